@@ -1,0 +1,2 @@
+// Package devices finds, watches, chooses and locks compute devices.
+package devices

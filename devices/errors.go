@@ -1,0 +1,98 @@
+package devices
+
+import (
+	"errors"
+	"strings"
+)
+
+// Errors from reading a device's name.
+var (
+	ErrEmptyName     = errors.New("empty device name")
+	ErrMalformedName = errors.New("malformed device name")
+	ErrUnknownType   = errors.New("unknown device type")
+	ErrIndexRange    = errors.New("device index out of range")
+)
+
+// Errors from choosing and locking. Match them with errors.Is.
+var (
+	// ErrNotFound means that the machine has no such device.
+	ErrNotFound = errors.New("no such device")
+	// ErrBusy means that nothing suitable is free. The error is a [*BusyError].
+	ErrBusy = errors.New("nothing suitable is free")
+	// ErrExcluded means that a named device is excluded.
+	ErrExcluded = errors.New("device is excluded")
+	// ErrLocked means that someone else has locked a named device.
+	ErrLocked = errors.New("device is locked")
+	// ErrNotLockable means that the device is the CPU.
+	ErrNotLockable = errors.New("the CPU cannot be locked")
+	// ErrFrozen means that [UseDefault] has fixed the process's default.
+	ErrFrozen = errors.New("the default device is frozen")
+	// ErrInvalid means that an argument makes no sense, whatever the machine's state.
+	ErrInvalid = errors.New("invalid request")
+	// ErrAbsent means that the machine has no hardware or driver for a back end.
+	ErrAbsent = errors.New("not present")
+	// ErrClosed means that the [System] was closed.
+	ErrClosed = errors.New("the device system is closed")
+)
+
+// BackendError says why a back end cannot be used.
+type BackendError struct {
+	Backend string
+	Err     error
+}
+
+func (e *BackendError) Error() string { return e.Backend + ": " + e.Err.Error() }
+
+// Unwrap returns the cause.
+func (e *BackendError) Unwrap() error { return e.Err }
+
+// Obstacle is what keeps one device from a request.
+type Obstacle struct {
+	// ID names the device.
+	ID     string
+	State  State
+	Reason string
+	// Holders are the locks in the way.
+	Holders []Claim
+}
+
+// BusyError is a refusal. It matches [ErrBusy], and also [ErrExcluded] or [ErrLocked] if that
+// is what is in the way of some device.
+type BusyError struct {
+	// Summary says what was asked for.
+	Summary   string
+	Obstacles []Obstacle
+	// Place is the request's position in the queue, from 1, or 0 if it is not waiting.
+	Place int
+}
+
+func (e *BusyError) Error() string {
+	var b strings.Builder
+	b.WriteString(e.Summary)
+	for _, o := range e.Obstacles {
+		b.WriteString("\n  " + o.ID + ": " + o.Reason)
+	}
+	return b.String()
+}
+
+// Unwrap returns the sentinel errors that e matches.
+func (e *BusyError) Unwrap() []error {
+	matches := []error{ErrBusy}
+	for _, o := range e.Obstacles {
+		if o.State == StateExcluded {
+			matches = append(matches, ErrExcluded)
+		} else if len(o.Holders) > 0 {
+			matches = append(matches, ErrLocked)
+		}
+	}
+	return matches
+}
+
+// classified is an error that matches a sentinel without repeating the sentinel's words.
+type classified struct {
+	class   error
+	message string
+}
+
+func (e classified) Error() string { return e.message }
+func (e classified) Unwrap() error { return e.class }

@@ -1,0 +1,128 @@
+package devices
+
+import "time"
+
+// SnapshotVersion is the format version of a [Snapshot] as JSON. New fields do not raise it.
+const SnapshotVersion = 1
+
+// Snapshot is the whole machine at one moment. It is never changed once returned, and may share
+// maps and slices with other snapshots.
+type Snapshot struct {
+	Version int       `json:"version"`
+	Host    string    `json:"host"`
+	Time    time.Time `json:"time"`
+	// User is the one whose default, exclusions and view of what is free this shows.
+	User string `json:"user"`
+	// Simulated is "SIMULATED" if the accelerators are made up.
+	Simulated string `json:"simulated,omitempty"`
+	// Devices starts with the CPU, then has the accelerators by type and number.
+	Devices []Status `json:"devices"`
+	// Waiters is the queue, in order.
+	Waiters  []Waiter  `json:"waiters"`
+	Problems []Problem `json:"problems,omitempty"`
+}
+
+// State is the one-word answer to "may I use it?".
+type State string
+
+// The states. Where several apply, a device has the first.
+const (
+	StateUnwell   State = "unwell"   // lost, stale or degraded
+	StateExcluded State = "excluded" // by you or for everyone
+	StateLocked   State = "locked"   // someone's claim is in your way
+	StateMasked   State = "masked"   // outside the inherited visibility mask
+	StateHost     State = "host"     // the CPU, which is always shared
+	StateSplit    State = "split"    // in MIG mode, so used through its instances
+	StateYours    State = "yours"    // leased to you, and free unless in use
+	StateInUse    State = "in use"
+	StateUnknown  State = "unknown" // its readings or the locks cannot be read
+	StateFree     State = "free"
+)
+
+// Mismatch is a disagreement between a device's locks and its real use.
+type Mismatch string
+
+// The mismatches.
+const (
+	MismatchIdle     Mismatch = "idle"     // locked, but doing nothing
+	MismatchUnlocked Mismatch = "unlocked" // in use with no lock
+	MismatchIntruder Mismatch = "intruder" // someone runs on another's lock
+)
+
+// Status is a device's readings together with who may use it.
+type Status struct {
+	Sample
+	Free  bool  `json:"free"`
+	State State `json:"state"`
+	// Reason says what is in the way, whose it is and until when.
+	Reason   string `json:"reason,omitempty"`
+	Default  bool   `json:"default"`
+	Excluded bool   `json:"excluded"`
+	// ExcludedForAll marks an administrator's exclusion.
+	ExcludedForAll bool   `json:"excluded_for_all,omitempty"`
+	ExclusionNote  string `json:"exclusion_note,omitempty"`
+	// Locks is nil if the lock directory cannot be read.
+	Locks []Claim `json:"locks"`
+	// Waiting counts the waiters that would take this device.
+	Waiting  int      `json:"waiting,omitempty"`
+	Mismatch Mismatch `json:"mismatch,omitempty"`
+	// IdleSince is, for MismatchIdle, when this [System] first saw it locked and idle.
+	IdleSince time.Time `json:"idle_since,omitzero"`
+	// Intruders names the users behind MismatchIntruder.
+	Intruders []string `json:"intruders,omitempty"`
+	// Links is its place in the topology, for a device read in detail.
+	Links []Link `json:"links,omitempty"`
+}
+
+// ClaimKind says what ends a lock.
+type ClaimKind string
+
+// The kinds of lock.
+const (
+	ClaimHold  ClaimKind = "hold"  // ends with its process
+	ClaimLease ClaimKind = "lease" // ends at its expiry
+)
+
+// Claim is someone's lock on one or more devices. Only User and UID are vouched for by the kernel.
+type Claim struct {
+	ID   string    `json:"id"`
+	Kind ClaimKind `json:"kind"`
+	User string    `json:"user"`
+	UID  int       `json:"uid"`
+	// Devices holds device IDs.
+	Devices []string           `json:"devices"`
+	Note    string             `json:"note"`
+	Since   time.Time          `json:"since"`
+	Expires Reading[time.Time] `json:"expires"`
+	// ShareBytes is the memory claimed on each device. Zero means the whole device.
+	ShareBytes uint64 `json:"share_bytes,omitempty"`
+	PID        int    `json:"pid,omitempty"`
+	Command    string `json:"command,omitempty"`
+}
+
+// Waiter is a request in the queue. Its Devices are all those that it would accept.
+type Waiter struct {
+	Claim
+	Count int `json:"count"`
+}
+
+// Link is the connection from one device to another.
+type Link struct {
+	// To is the other device's ID.
+	To string `json:"to"`
+	// Via describes the path, such as "NVLink x18" or "one PCIe switch".
+	Via string `json:"via"`
+	// Distance orders paths: 0 for a direct link, 10 for one PCIe switch, up to 50 across NUMA nodes.
+	Distance int `json:"distance"`
+}
+
+// Problem is something that keeps a snapshot from being complete.
+type Problem struct {
+	// Source is a back end's name, "locks" or "selection".
+	Source  string `json:"source"`
+	Message string `json:"message"`
+	// Absent says that the machine just has no such hardware or driver, which is no fault.
+	Absent bool `json:"absent,omitempty"`
+	// Pending says that the back end is still starting.
+	Pending bool `json:"pending,omitempty"`
+}

@@ -1,0 +1,165 @@
+package lockfile
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Handle is a record that this process published and holds the flock of.
+// It is not safe for concurrent use.
+type Handle struct {
+	Record
+	dir     *Dir
+	file    *os.File
+	granted bool
+}
+
+// Publish makes r visible as a pending claim under a new id.
+func (d *Dir) Publish(r Record) (*Handle, error) {
+	r.V, r.ID = Version, newID()
+	h := &Handle{Record: r, dir: d}
+	if err := h.write(); err != nil {
+		return nil, err
+	}
+	return h, nil
+}
+
+// Inherit takes over a granted record from a descriptor that another process passed on.
+func (d *Dir) Inherit(file *os.File) (*Handle, error) {
+	h := &Handle{dir: d, file: file, granted: true}
+	if err := json.NewDecoder(io.NewSectionReader(file, 0, maxRecordBytes)).Decode(&h.Record); err != nil {
+		return nil, d.fail(err)
+	}
+	return h, nil
+}
+
+func (h *Handle) path() string { return filepath.Join(h.dir.path, h.fileName()) }
+
+// write locks a private file before giving it its public name, so a probe never meets a taker.
+func (h *Handle) write() error {
+	content, err := json.Marshal(h.Record)
+	if err != nil {
+		return err
+	}
+	if len(content) >= maxRecordBytes {
+		return fmt.Errorf("a claim on %d devices does not fit a %d KiB lock record", len(h.Devices), maxRecordBytes>>10)
+	}
+	if err := h.dir.ensure(); err != nil {
+		return err
+	}
+	private := filepath.Join(h.dir.path, newID()+"."+string(temporary))
+	fd, err := unix.Open(private, unix.O_RDWR|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		return h.dir.fail(err)
+	}
+	file, mode := os.NewFile(uintptr(fd), h.path()), fs.FileMode(modePending)
+	if h.granted {
+		mode = modeGranted
+	}
+	if err = unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB); err == nil {
+		_, err = file.Write(append(content, '\n'))
+	}
+	if err == nil {
+		err = file.Chmod(mode)
+	}
+	if err == nil {
+		err = unix.Rename(private, h.path())
+	}
+	if err != nil {
+		_, _ = os.Remove(private), file.Close()
+		return h.dir.fail(err)
+	}
+	if h.file != nil {
+		_ = h.file.Close()
+	}
+	h.file = file
+	return nil
+}
+
+// Grant marks the claim as granted. A lease is flushed to disk, since it outlives a reboot.
+func (h *Handle) Grant() error {
+	err := h.file.Chmod(modeGranted)
+	if err == nil && h.Kind == Lease {
+		err = h.file.Sync()
+	}
+	if err != nil {
+		return h.dir.fail(err)
+	}
+	h.granted = true
+	return nil
+}
+
+// Keep touches the record, so that cleaners spare it, and publishes it again if it has vanished.
+func (h *Handle) Keep() (restored bool, err error) {
+	now := time.Now()
+	if err = os.Chtimes(h.path(), now, now); errors.Is(err, fs.ErrNotExist) {
+		err = h.write()
+		return err == nil, err
+	}
+	return false, err
+}
+
+// File returns the open record. Its flock lasts while any copy of the descriptor is open.
+func (h *Handle) File() *os.File { return h.file }
+
+// Close lets go of the flock and leaves the record, as a granted lease needs.
+// It never unlocks explicitly, which would free the lock in every process that shares it.
+func (h *Handle) Close() error { return h.file.Close() }
+
+// Release withdraws the claim.
+func (h *Handle) Release() error {
+	err := os.Remove(h.path())
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return errors.Join(err, h.Close())
+}
+
+// Shrink replaces a lease by one on the devices for which keep is true, or ends it if there are
+// none. If another process changed the lease first, it does nothing and returns false.
+func (d *Dir) Shrink(lease Entry, keep func(i int) bool) (bool, error) {
+	rest := lease.Record
+	rest.Devices, rest.Names, rest.Expires = nil, nil, lease.Until.UnixNano()
+	for i, key := range lease.Devices {
+		if keep(i) {
+			rest.Devices, rest.Names = append(rest.Devices, key), append(rest.Names, lease.Name(i))
+		}
+	}
+	if len(rest.Devices) == 0 {
+		return d.remove(lease)
+	}
+	replacement, err := d.Publish(rest)
+	if err != nil {
+		return false, err
+	}
+	if lease.UID != os.Geteuid() {
+		err = replacement.file.Chown(lease.UID, -1)
+	}
+	if err == nil {
+		err = replacement.Grant()
+	}
+	removed := false
+	if err == nil {
+		removed, err = d.remove(lease)
+	}
+	if !removed {
+		return false, errors.Join(err, replacement.Release())
+	}
+	return true, replacement.Close()
+}
+
+func (d *Dir) remove(e Entry) (bool, error) {
+	err := os.Remove(filepath.Join(d.path, e.fileName()))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return false, d.fail(err)
+	}
+	return err == nil, nil
+}

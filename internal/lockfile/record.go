@@ -1,0 +1,101 @@
+// Package lockfile stores claims on devices as files in one shared directory.
+// docs/lock-format.md specifies the format; package queue decides who may have what.
+package lockfile
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+const (
+	// Version is the record format. It rises only when the conflict rules change.
+	Version = 1
+	// MaxLease caps a lease, so that a temp cleaner never removes a live one.
+	MaxLease = 7 * 24 * time.Hour
+	// WaiterSilence is how long a waiter may leave its record untouched and keep its turn.
+	WaiterSilence = 10 * time.Second
+
+	maxRecordBytes = 16 << 10
+	idLength       = 32
+	modePending    = 0o644
+	modeGranted    = 0o444
+)
+
+// Kind says what keeps a record live.
+type Kind string
+
+// The kinds of record.
+const (
+	Hold  Kind = "hold"  // its flock
+	Lease Kind = "lease" // its flock while pending, then its expiry
+	Wait  Kind = "wait"  // its flock and a recent mtime
+
+	temporary Kind = "tmp"
+)
+
+// Record is the content of one file. All of it is self-reported.
+type Record struct {
+	V        int      `json:"v"`
+	ID       string   `json:"id"`
+	Kind     Kind     `json:"kind"`
+	Devices  []string `json:"devices"`
+	Names    []string `json:"names,omitempty"`
+	Count    int      `json:"count,omitempty"`
+	Named    bool     `json:"named,omitempty"`
+	Share    int64    `json:"share,omitempty"`
+	MinFree  int64    `json:"min_free,omitempty"`
+	Since    int64    `json:"since"`
+	Expires  int64    `json:"expires,omitempty"`
+	ForLease bool     `json:"for_lease,omitempty"`
+	PID      int      `json:"pid,omitempty"`
+	Note     string   `json:"note,omitempty"`
+	Command  string   `json:"command,omitempty"`
+}
+
+// Name returns what the i-th device was called when the record was written, or "".
+func (r Record) Name(i int) string {
+	if i < len(r.Names) {
+		return r.Names[i]
+	}
+	return ""
+}
+
+func (r Record) fileName() string { return r.ID + "." + string(r.Kind) }
+
+func newID() string {
+	var id [idLength / 2]byte
+	_, _ = rand.Read(id[:]) // documented never to fail
+	return hex.EncodeToString(id[:])
+}
+
+// splitName returns the id and kind in a file name, or false for a foreign name.
+func splitName(name string) (string, Kind, bool) {
+	id, suffix, _ := strings.Cut(name, ".")
+	kind := Kind(suffix)
+	known := kind == Hold || kind == Lease || kind == Wait || kind == temporary
+	return id, kind, known && len(id) == idLength && strings.Trim(id, "0123456789abcdef") == ""
+}
+
+var (
+	errGarbled = errors.New("it is garbled")
+	errNewer   = errors.New("it was written by a newer devtop: upgrade this one")
+)
+
+// decode parses the content of the file called name. With errNewer, Expires is still set.
+func decode(name string, content []byte) (Record, error) {
+	var r Record
+	err := json.Unmarshal(content, &r)
+	switch {
+	case r.V > Version:
+		return r, fmt.Errorf("%w (format %d)", errNewer, r.V)
+	case err != nil, r.V != Version, r.fileName() != name, r.Share < 0, r.MinFree < 0, len(r.Devices) == 0,
+		r.Kind == Wait && (r.Count < 1 || r.Count > len(r.Devices)):
+		return Record{}, errGarbled
+	}
+	return r, nil
+}

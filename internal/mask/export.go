@@ -1,0 +1,69 @@
+package mask
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Export returns the variables that confine a job to the chosen devices, which are of one type
+// and visible under inherited. Other vendors' devices are hidden, since the job has no lock on them.
+func Export(inherited Env, all, chosen []Device) Env {
+	kind := chosen[0].Type
+	if slices.Contains([]string{"opencl", "vulkan", "fpga", "ipu", "privateuseone"}, kind) {
+		return Env{} // no mask exists for these, and such a job may reach any vendor's driver
+	}
+	env := Env{}
+	if len(ofType(all, "cuda")) > 0 || kind == "cpu" {
+		env[CUDA] = ""
+	}
+	if len(ofType(all, "hip")) > 0 {
+		env[HIP] = "-1" // an empty value would make HIP read CUDA's variable
+	}
+	numbers := join(chosen, Device.number)
+	switch kind {
+	case "cuda":
+		env[CUDA], env["CUDA_DEVICE_ORDER"] = numbers, "PCI_BUS_ID"
+		if slices.ContainsFunc(chosen, func(d Device) bool { return d.Parent != "" }) {
+			env[CUDA] = join(chosen, func(d Device) string { return d.UUID })
+		}
+	case "hip":
+		env[HIP] = hipNumbers(inherited, all, chosen)
+		// ROCm builds of PyTorch and Ray also read CUDA's variable, and refuse one that disagrees.
+		if _, set := inherited[CUDA]; set && len(ofType(all, "cuda")) == 0 {
+			env[CUDA] = env[HIP]
+		}
+	case "xpu":
+		env[Level0], env["ZE_ENABLE_PCI_ID_DEVICE_ORDER"], env["ZE_FLAT_DEVICE_HIERARCHY"] = numbers, "1", "COMPOSITE"
+	case "hpu":
+		env[Habana] = numbers
+	case "xla":
+		env[TPU] = numbers
+		bounds := map[int]string{1: "1,1,1", 2: "1,2,1", 4: "2,2,1"}[len(chosen)]
+		if bounds != "" && len(chosen) < len(ofType(all, "xla")) {
+			env["TPU_HOST_BOUNDS"], env["TPU_CHIPS_PER_HOST_BOUNDS"] = "1,1,1", bounds
+		}
+	case "ve":
+		env[VE] = chosen[0].number()
+	}
+	return env
+}
+
+// hipNumbers counts within what an inherited ROCR_VISIBLE_DEVICES leaves, which stays as it is.
+func hipNumbers(inherited Env, all, chosen []Device) string {
+	order := ofType(all, "hip")
+	if value, set := inherited[ROCR]; set {
+		order = readROCR(value, all, order)
+	}
+	return join(chosen, func(d Device) string {
+		return strconv.Itoa(slices.IndexFunc(order, func(i int) bool { return all[i].Index == d.Index }))
+	})
+}
+
+func join(devices []Device, name func(Device) string) string {
+	names := make([]string, len(devices))
+	for i, d := range devices {
+		names[i] = name(d)
+	}
+	return strings.Join(names, ",")
+}

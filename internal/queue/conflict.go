@@ -1,0 +1,104 @@
+// Package queue decides which claims conflict and whose turn it is. It does no input or output.
+package queue
+
+import "slices"
+
+// Slot is one lockable device. Claims and wants refer to slots by position.
+type Slot struct {
+	Group      string // several devices of one job come from one group
+	Parent     int    // the slot that this one is a part of, or -1
+	Memory     uint64 // 0 if unknown
+	FreeMemory uint64
+	InUse      bool // or not known to be idle, or unwell
+	Unusable   bool // nobody can have it, even by name
+}
+
+// Claim is a hold or a lease, pending or granted.
+type Claim struct {
+	ID      string
+	UID     int
+	Lease   bool
+	Granted bool
+	Slots   []int
+	Share   uint64 // 0 is exclusive
+	Since   int64
+}
+
+// Machine is the devices and the live claims on them.
+type Machine struct {
+	Slots  []Slot
+	Claims []Claim
+}
+
+// Overlaps reports whether c covers the slot, its parent or a part of it.
+func (m Machine) Overlaps(c Claim, slot int) bool {
+	return slices.ContainsFunc(c.Slots, func(s int) bool { return m.related(s, slot) })
+}
+
+func (m Machine) related(a, b int) bool {
+	return a == b || m.Slots[a].Parent == b || m.Slots[b].Parent == a
+}
+
+// Conflicts returns the claims that keep c from having the slot.
+func (m Machine) Conflicts(c Claim, slot int) []Claim {
+	var exclusive, sharing []Claim
+	for _, other := range m.Claims {
+		switch {
+		case other.ID == c.ID || !m.Overlaps(other, slot):
+		case other.UID == c.UID && (other.Lease || c.Lease):
+		case other.Share > 0 && c.Share > 0 && slices.Contains(other.Slots, slot):
+			sharing = append(sharing, other)
+		default:
+			exclusive = append(exclusive, other)
+		}
+	}
+	if len(sharing) > 0 && m.shared(c, slot) > m.Slots[slot].Memory {
+		return append(exclusive, sharing...)
+	}
+	return exclusive
+}
+
+// shared returns the memory promised on a slot once c is there too. A user's jobs run
+// inside that user's lease, so each user counts for the larger of the two.
+func (m Machine) shared(c Claim, slot int) uint64 {
+	const ceiling = 1 << 52 // keeps forged shares from overflowing the sum
+	leased, held := map[int]uint64{}, map[int]uint64{}
+	add := func(claim Claim) {
+		if share := min(claim.Share, ceiling); claim.Lease {
+			leased[claim.UID] = max(leased[claim.UID], share)
+		} else {
+			held[claim.UID] = min(held[claim.UID]+share, ceiling)
+		}
+	}
+	add(c)
+	for _, other := range m.Claims {
+		if other.ID != c.ID && slices.Contains(other.Slots, slot) {
+			add(other)
+		}
+	}
+	var total uint64
+	for uid, share := range leased {
+		held[uid] = max(held[uid], share)
+	}
+	for _, share := range held {
+		total += share
+	}
+	return total
+}
+
+// Leased reports whether the user has a granted lease on the slot or its parent.
+func (m Machine) Leased(uid, slot int) bool {
+	return slices.ContainsFunc(m.Claims, func(c Claim) bool {
+		return c.Lease && c.Granted && c.UID == uid &&
+			(slices.Contains(c.Slots, slot) || slices.Contains(c.Slots, m.Slots[slot].Parent))
+	})
+}
+
+// Shared reports whether the slot has a share on it.
+func (m Machine) Shared(slot int) bool {
+	return slices.ContainsFunc(m.Claims, func(c Claim) bool { return c.Share > 0 && slices.Contains(c.Slots, slot) })
+}
+
+func (m Machine) claimed(slot int) bool {
+	return slices.ContainsFunc(m.Claims, func(c Claim) bool { return m.Overlaps(c, slot) })
+}

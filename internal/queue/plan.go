@@ -1,0 +1,153 @@
+package queue
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Want is a request for devices, by a waiter or by a newcomer.
+type Want struct {
+	ID      string
+	UID     int
+	Ticket  int64
+	Slots   []int // all acceptable ones, best first
+	Count   int
+	Named   bool // a named device is taken even if it is in use
+	Lease   bool
+	Share   uint64
+	MinFree uint64
+}
+
+func (w Want) claim(slots []int) Claim {
+	return Claim{ID: w.ID, UID: w.UID, Lease: w.Lease, Share: w.Share, Slots: slots}
+}
+
+// Turn is what the plan leaves for one want.
+type Turn struct {
+	Want
+	// Open lists the slots that it may take now, its user's leases first. It is nil unless
+	// there are enough of them in one group.
+	Open []int
+	// Behind maps each slot that is kept from it for an earlier waiter to that waiter's id.
+	Behind map[int]string
+}
+
+// Order sorts wants by turn: a user whose job has just started goes behind those waiting.
+func (m Machine) Order(wants []Want) []Want {
+	newestHold := map[int]int64{}
+	for _, c := range m.Claims {
+		if !c.Lease && c.Granted {
+			newestHold[c.UID] = max(newestHold[c.UID], c.Since)
+		}
+	}
+	return slices.SortedFunc(slices.Values(wants), func(a, b Want) int {
+		return cmp.Or(
+			cmp.Compare(max(a.Ticket, newestHold[a.UID]), max(b.Ticket, newestHold[b.UID])),
+			cmp.Compare(a.Ticket, b.Ticket), cmp.Compare(a.ID, b.ID))
+	})
+}
+
+// Plan walks the wants in order and returns each one's turn. Every taker computes the same plan.
+func (m Machine) Plan(wants []Want) []Turn {
+	p := planner{now: m, pencilled: Machine{m.Slots, slices.Clone(m.Claims)}, withheld: map[int]string{}}
+	turns := make([]Turn, 0, len(wants))
+	for _, w := range m.Order(wants) {
+		turns = append(turns, p.serve(w))
+	}
+	return turns
+}
+
+type planner struct {
+	now       Machine        // as it is
+	pencilled Machine        // with the waiters served so far
+	withheld  map[int]string // slots being gathered, and for whom
+}
+
+func (p *planner) serve(w Want) Turn {
+	turn := Turn{Want: w}
+	var leased, others, reachable []int
+	for _, slot := range w.Slots {
+		ownLease, conflicts := p.now.Leased(w.UID, slot), p.now.Conflicts(w.claim(nil), slot)
+		if p.comesFreeUnaided(w, slot, ownLease, conflicts) {
+			reachable = append(reachable, slot)
+		}
+		if len(conflicts) > 0 || !p.suits(w, slot, ownLease) {
+			continue
+		}
+		switch ahead := p.keptFor(w, slot, ownLease); {
+		case ahead != "":
+			if turn.Behind == nil {
+				turn.Behind = map[int]string{}
+			}
+			turn.Behind[slot] = ahead
+		case ownLease:
+			leased = append(leased, slot)
+		default:
+			others = append(others, slot)
+		}
+	}
+	if turn.Open = p.firstFullGroup(append(leased, others...), w.Count); turn.Open != nil {
+		p.pencilled.Claims = append(p.pencilled.Claims, w.claim(turn.Open[:w.Count]))
+		return turn
+	}
+	// A waiter gathers devices only if waiting for running jobs is enough to serve it.
+	for _, slot := range p.firstFullGroup(reachable, w.Count) {
+		p.withheld[slot] = cmp.Or(p.withheld[slot], w.ID)
+	}
+	return turn
+}
+
+// suits reports whether the slot's readings allow w to have it now.
+func (p *planner) suits(w Want, slot int, ownLease bool) bool {
+	s := p.now.Slots[slot]
+	switch {
+	case s.Unusable || w.Share > s.Memory || w.MinFree > s.FreeMemory:
+		return false
+	case !s.InUse || w.Named || ownLease:
+		return true
+	}
+	return w.Share > 0 && w.Share <= s.FreeMemory && p.now.Shared(slot)
+}
+
+// comesFreeUnaided reports whether w could have the slot once the jobs that hold it have ended.
+func (p *planner) comesFreeUnaided(w Want, slot int, ownLease bool, conflicts []Claim) bool {
+	if slices.ContainsFunc(conflicts, func(c Claim) bool { return c.Lease }) {
+		return false
+	}
+	s := p.now.Slots[slot]
+	return p.suits(w, slot, ownLease) || !s.Unusable && max(w.Share, w.MinFree) <= s.Memory && p.now.claimed(slot)
+}
+
+// keptFor returns the earlier waiter that w must leave the slot to, or "".
+func (p *planner) keptFor(w Want, slot int, ownLease bool) string {
+	if taken := p.pencilled.Conflicts(w.claim(nil), slot); len(taken) > 0 {
+		return taken[0].ID
+	}
+	if ownLease {
+		return ""
+	}
+	gatherer := ""
+	for other, id := range p.withheld {
+		if p.now.related(slot, other) && (gatherer == "" || id < gatherer) {
+			gatherer = id
+		}
+	}
+	return gatherer
+}
+
+// firstFullGroup returns the slots of the first group with at least count of them.
+func (p *planner) firstFullGroup(slots []int, count int) []int {
+	tried := map[string]bool{}
+	for _, first := range slots {
+		group := p.now.Slots[first].Group
+		if tried[group] {
+			continue
+		}
+		tried[group] = true
+		members := slices.DeleteFunc(slices.Clone(slots), func(s int) bool { return p.now.Slots[s].Group != group })
+		if len(members) >= count {
+			return members
+		}
+	}
+	return nil
+}

@@ -1,0 +1,142 @@
+// Package selection stores the saved default device and the exclusions.
+package selection
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	version      = 1
+	maxFileBytes = 1 << 20
+)
+
+// Entry names a device by its key. ID is what it was called at the time.
+type Entry struct {
+	Key  string `json:"key"`
+	ID   string `json:"id"`
+	Note string `json:"note,omitempty"`
+}
+
+// Saved is the content of one file.
+type Saved struct {
+	Version  int     `json:"version"`
+	Default  *Entry  `json:"default,omitempty"`
+	Excluded []Entry `json:"excluded,omitempty"`
+}
+
+// Store is one file, which need not exist yet.
+type Store struct {
+	Path   string
+	public bool
+}
+
+// UserDir returns the directory for the user's state, or "" if there is no home.
+func UserDir() string {
+	if state := os.Getenv("XDG_STATE_HOME"); state != "" {
+		return filepath.Join(state, "devtop")
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(home, ".local", "state", "devtop")
+}
+
+// SystemDir returns the directory for the exclusions that apply to everyone.
+func SystemDir() string { return cmp.Or(os.Getenv("DEVTOP_SYSTEM_DIR"), "/etc/devtop") }
+
+// ForUser returns the user's store in dir. Each host has its own, as homes are often shared.
+func ForUser(dir, host string) Store {
+	if dir == "" {
+		return Store{}
+	}
+	return Store{Path: filepath.Join(dir, url.PathEscape(host)+".json")}
+}
+
+// ForSystem returns everyone's store in dir.
+func ForSystem(dir string) Store {
+	return Store{Path: filepath.Join(dir, "excluded.json"), public: true}
+}
+
+// Load returns what is saved, which is nothing if the file does not exist.
+func (s Store) Load() (Saved, error) {
+	file, err := os.Open(s.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Saved{}, nil
+	} else if err != nil {
+		return Saved{}, err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes))
+	if err != nil {
+		return Saved{}, err
+	}
+	var saved Saved
+	err = json.Unmarshal(bytes.TrimPrefix(content, []byte("\ufeff")), &saved)
+	switch {
+	case saved.Version > version:
+		return Saved{}, fmt.Errorf("%s was written by a newer devtop (format %d): upgrade this one", s.Path, saved.Version)
+	case err == nil && saved.Version != version:
+		err = errors.New("it has no format version")
+	}
+	if err != nil {
+		return Saved{}, fmt.Errorf("%s is damaged (%w): mend or remove it", s.Path, err)
+	}
+	return saved, nil
+}
+
+// Update applies change to what is saved, under a lock, and replaces the file atomically.
+func (s Store) Update(change func(*Saved) error) error {
+	if s.Path == "" {
+		return errors.New("nowhere to save: set HOME or XDG_STATE_HOME")
+	}
+	if err := s.makeDir(); err != nil {
+		return err
+	}
+	guard, err := os.OpenFile(s.Path+".lock", os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer guard.Close()
+	if err := unix.Flock(int(guard.Fd()), unix.LOCK_EX); err != nil {
+		return fmt.Errorf("locking %s: %w", guard.Name(), err)
+	}
+
+	saved, err := s.Load()
+	if err != nil {
+		return err
+	}
+	if err := change(&saved); err != nil {
+		return err
+	}
+	saved.Version = version
+	content, err := json.MarshalIndent(saved, "", "  ")
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(s.Path, append(content, '\n'), 0o644,
+		renameio.WithTempDir(filepath.Dir(s.Path)), renameio.IgnoreUmask())
+}
+
+func (s Store) makeDir() error {
+	dir := filepath.Dir(s.Path)
+	if _, err := os.Stat(dir); err == nil {
+		return nil
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil || !s.public {
+		return err
+	}
+	return os.Chmod(dir, 0o755) // root's umask must not hide exclusions from everyone
+}

@@ -1,0 +1,153 @@
+// Package units reads and prints sizes and durations the way people type them.
+package units
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	gounits "github.com/docker/go-units"
+)
+
+// Binary size units.
+const (
+	KiB = 1 << (10 * (iota + 1))
+	MiB
+	GiB
+	TiB
+)
+
+const day = 24 * time.Hour
+
+// Compiled on first use, because most commands parse no size or duration.
+var (
+	sizeForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{1,15}(\.\d+)?|\.\d+)([kmgt]i?b?|b)$`) })
+	daysForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?)d(\d.*)?$`) })
+	spaced   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d\s+[\d.]`) })
+)
+
+// squeeze drops case and spaces, unless that would join two numbers.
+func squeeze(s string) string {
+	if spaced().MatchString(s) {
+		return s
+	}
+	return strings.ToLower(strings.Join(strings.Fields(s), ""))
+}
+
+// ParseSize reads 20G, 20GB, 20GiB, "20 gb" or 1.5G, all as powers of 1024.
+func ParseSize(s string) (uint64, error) {
+	typed := squeeze(s)
+	if !sizeForm().MatchString(typed) {
+		if sizeForm().MatchString(typed + "g") {
+			return 0, fmt.Errorf("size %q has no unit: try %sG or %sM", s, typed, typed)
+		}
+		return 0, fmt.Errorf("%q is not a size: try 20G, 1.5G or 512M", s)
+	}
+	if strings.HasSuffix(typed, "i") {
+		typed += "b"
+	}
+	n, err := gounits.RAMInBytes(typed)
+	if err != nil || n <= 0 || n > 1024*TiB {
+		return 0, fmt.Errorf("size %q is out of range: give more than 0 and at most 1024T", s)
+	}
+	return uint64(n), nil
+}
+
+// ParseDuration reads 100ms, 90m, 4h, 2d or 1d12h. The result is above zero.
+func ParseDuration(s string) (time.Duration, error) {
+	typed := squeeze(s)
+	var whole time.Duration
+	if m := daysForm().FindStringSubmatch(typed); m != nil {
+		days, _ := strconv.ParseFloat(m[1], 64) // the pattern admits only numbers
+		whole, typed = time.Duration(days*float64(day)), m[2]+"0s"
+	}
+	rest, err := time.ParseDuration(typed)
+	if err != nil {
+		if _, err := time.ParseDuration(typed + "s"); err == nil && strings.Trim(typed, "0123456789.") == "" {
+			return 0, fmt.Errorf("duration %q has no unit: try %ss, %sm or %sh", s, typed, typed, typed)
+		}
+		return 0, fmt.Errorf("%q is not a duration: try 30s, 90m, 4h or 2d", s)
+	}
+	if whole+rest <= 0 {
+		return 0, fmt.Errorf("duration %q is out of range: give more than zero, such as 90m", s)
+	}
+	return whole + rest, nil
+}
+
+// Size prints bytes in a few cells: 512K, 800M, 7.8G, 1.5T.
+func Size(n uint64) string {
+	switch {
+	case n >= 1000*GiB:
+		return strconv.FormatFloat(float64(n)/TiB, 'f', 1, 64) + "T"
+	case n >= 100*GiB:
+		return strconv.FormatUint((n+GiB/2)/GiB, 10) + "G"
+	case n >= 1000*MiB:
+		return strconv.FormatFloat(float64(n)/GiB, 'f', 1, 64) + "G"
+	case n >= 1000*KiB:
+		return strconv.FormatUint((n+MiB/2)/MiB, 10) + "M"
+	case n == 0:
+		return "0"
+	}
+	return strconv.FormatUint((n+KiB-1)/KiB, 10) + "K"
+}
+
+// Fraction prints used and total bytes in the unit of the total: 71/80G, 0.4/3.8G.
+func Fraction(used, total uint64) string {
+	unit, suffix, decimals := float64(GiB), "G", 0
+	switch {
+	case total < GiB:
+		unit, suffix = MiB, "M"
+	case total < 10*GiB:
+		decimals = 1
+	}
+	return strconv.FormatFloat(float64(used)/unit, 'f', decimals, 64) + "/" +
+		strconv.FormatFloat(float64(total)/unit, 'f', decimals, 64) + suffix
+}
+
+// Span prints a duration in its two largest units: 45s, 18m, 2h14m, 3d04h.
+func Span(d time.Duration) string {
+	d = max(d, 0).Round(time.Second)
+	switch {
+	case d < time.Minute:
+		return strconv.Itoa(int(d/time.Second)) + "s"
+	case d < time.Hour:
+		return strconv.Itoa(int(d/time.Minute)) + "m"
+	case d < day:
+		return fmt.Sprintf("%dh%02dm", d/time.Hour, d%time.Hour/time.Minute)
+	}
+	return fmt.Sprintf("%dd%02dh", d/day, d%day/time.Hour)
+}
+
+// Typed prints a duration as ParseDuration reads it, without zero parts: 4h, 1h30m, 500ms.
+func Typed(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+}
+
+// Clock prints a time of day, with the date unless that is today's.
+func Clock(t, now time.Time) string {
+	t = t.Local()
+	if t.Format(time.DateOnly) == now.Local().Format(time.DateOnly) {
+		return t.Format("15:04")
+	}
+	return t.Format("Jan 2 15:04")
+}
+
+// Ranges prints ascending numbers as the kernel prints CPU lists: 0-3,8.
+func Ranges(numbers []int) string {
+	var parts []string
+	for i := 0; i < len(numbers); i++ {
+		first := numbers[i]
+		for i+1 < len(numbers) && numbers[i+1] == numbers[i]+1 {
+			i++
+		}
+		part := strconv.Itoa(first)
+		if numbers[i] != first {
+			part += "-" + strconv.Itoa(numbers[i])
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, ",")
+}
