@@ -1,0 +1,91 @@
+// Package config reads the user's settings file. It never writes it.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/devtop/devtop/internal/units"
+)
+
+// The limits of the refresh interval, in the file and on the command line.
+const (
+	MinInterval = 50 * time.Millisecond
+	MaxInterval = time.Hour
+)
+
+const maxFileBytes = 64 * units.KiB
+
+// Settings holds the values in force.
+type Settings struct {
+	Interval, Lease time.Duration
+	Theme           string
+	ASCII           bool
+	InUseThreshold  uint64
+	// Hosts is what --host all means.
+	Hosts      []string
+	RemotePath string
+	// Columns is nil unless the file chooses the process columns.
+	Columns []string
+	// Keys holds only the actions that the file rebinds.
+	Keys map[string][]string
+}
+
+// Defaults returns the settings that apply without a file.
+func Defaults() Settings {
+	return Settings{Interval: time.Second, Lease: 4 * time.Hour, Theme: "default", InUseThreshold: units.GiB, RemotePath: "devtop"}
+}
+
+// Dir returns the directory of the settings and themes, or "" if there is no home.
+func Dir() string {
+	if base := os.Getenv("XDG_CONFIG_HOME"); base != "" {
+		return filepath.Join(base, "devtop")
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(home, ".config", "devtop")
+}
+
+// Path returns the settings file, which need not exist, or "" if there is no home.
+func Path() string {
+	if dir := Dir(); dir != "" {
+		return filepath.Join(dir, "config.toml")
+	}
+	return ""
+}
+
+// Load reads the settings file. The warnings name its unknown keys. With an error, which gives
+// the line of the first bad value, the settings are the defaults.
+func Load() (s Settings, warnings []string, err error) {
+	file, err := os.Open(Path())
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return Defaults(), nil, nil
+	} else if err != nil {
+		return Defaults(), nil, err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if err != nil {
+		return Defaults(), nil, err
+	}
+	if len(content) > maxFileBytes {
+		return Defaults(), nil, fmt.Errorf("%s is larger than %s", file.Name(), units.Size(maxFileBytes))
+	}
+	return decode(file.Name(), string(content))
+}
+
+// CheckInterval returns an error unless d is within the limits of the refresh interval.
+func CheckInterval(d time.Duration) error {
+	if d < MinInterval || d > MaxInterval {
+		return fmt.Errorf("%s is out of range: give %s to %s", units.Typed(d), units.Typed(MinInterval), units.Typed(MaxInterval))
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/devtop/devtop/internal/lockfile"
+	"github.com/devtop/devtop/internal/text"
+	"github.com/devtop/devtop/internal/units"
+)
+
+// field is one top-level setting: how it is explained, read and printed.
+type field struct {
+	name, help string
+	read       func(s *Settings, value any) error
+	print      func(s Settings) string
+}
+
+func fields() []field {
+	return []field{
+		{"interval", "How often the monitor and record read the devices: 50ms to 1h.",
+			readInterval, func(s Settings) string { return literal(units.Typed(s.Interval)) }},
+		{"theme", "A built-in theme, or the name of a file in the themes directory beside this one.",
+			readTheme, func(s Settings) string { return literal(s.Theme) }},
+		{"ascii", "Draw with ASCII characters only.",
+			func(s *Settings, v any) (err error) { s.ASCII, err = boolean(v); return err },
+			func(s Settings) string { return literal(s.ASCII) }},
+		{"in_use_threshold", "A device with this much memory held by compute processes is in use.",
+			func(s *Settings, v any) (err error) { s.InUseThreshold, err = size(v); return err },
+			func(s Settings) string { return literal(exactSize(s.InUseThreshold)) }},
+		{"lease", "How long a lease lasts unless you say otherwise: at most 7d.",
+			readLease, func(s Settings) string { return literal(units.Typed(s.Lease)) }},
+		{"hosts", "The ssh destinations that --host all stands for.",
+			func(s *Settings, v any) (err error) { s.Hosts, err = commaList(v); return err },
+			func(s Settings) string { return literalList(s.Hosts) }},
+		{"remote_path", "Where devtop is on those hosts.",
+			func(s *Settings, v any) (err error) { s.RemotePath, err = word(v); return err },
+			func(s Settings) string { return literal(s.RemotePath) }},
+		{"columns", "The process table's columns, in order. An empty list leaves the choice to devtop.",
+			readColumns, func(s Settings) string { return literalList(s.Columns) }},
+	}
+}
+
+func settingNames() []string {
+	var names []string
+	for _, f := range fields() {
+		names = append(names, f.name)
+	}
+	return append(names, keysTable)
+}
+
+func readInterval(s *Settings, value any) (err error) {
+	if s.Interval, err = duration(value); err != nil {
+		return err
+	}
+	return CheckInterval(s.Interval)
+}
+
+func readLease(s *Settings, value any) (err error) {
+	if s.Lease, err = duration(value); err == nil && s.Lease > lockfile.MaxLease {
+		return fmt.Errorf("%s is too long: a lease lasts at most 7d", units.Span(s.Lease))
+	}
+	return err
+}
+
+func readTheme(s *Settings, value any) error {
+	typed, err := word(value)
+	if err == nil {
+		s.Theme, err = oneOf("theme", typed, themeNames())
+	}
+	return err
+}
+
+func readColumns(s *Settings, value any) error {
+	names, err := commaList(value)
+	for _, typed := range names {
+		name, err := oneOf("column", typed, columnNames())
+		if err != nil {
+			return err
+		}
+		if slices.Contains(s.Columns, name) {
+			return fmt.Errorf("%q is listed twice", name)
+		}
+		s.Columns = append(s.Columns, name)
+	}
+	return err
+}
+
+// oneOf returns the choice that typed spells.
+func oneOf(noun, typed string, choices []string) (string, error) {
+	for _, choice := range choices {
+		if canonical(choice) == canonical(typed) {
+			return choice, nil
+		}
+	}
+	return "", fmt.Errorf("unknown %s %q%s: choose from %s", noun, text.Clip(typed, 64), text.Suggest(typed, choices), strings.Join(choices, ", "))
+}
+
+// exactSize prints n in the largest unit that loses nothing.
+func exactSize(n uint64) string {
+	unit := 0
+	for ; n%units.KiB == 0 && unit < len("KMGT"); unit++ {
+		n /= units.KiB
+	}
+	return strconv.FormatUint(n, 10) + string("BKMGT"[unit])
+}
