@@ -1,0 +1,98 @@
+/* What every call goes through. Part of nvml.c. */
+
+static void block_for(long microseconds) {
+    struct timespec left = {0, microseconds * 1000};
+    while (config.latency && nanosleep(&left, &left) && errno == EINTR) {}
+}
+
+static void count_call(const char *name) {
+    call_count++;
+    char line[128];
+    if (trace_fd >= 0 && write(trace_fd, line, snprintf(line, sizeof line, "%s\n", name)) < 0)
+        abort();
+}
+
+/* Counts a call and checks that the library is initialised. */
+static nvmlReturn_t enter(const char *name) {
+    count_call(name);
+    return init_count > 0 ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED;
+}
+
+/* Applies the faults that affect every call about a GPU. */
+static nvmlReturn_t reach(const struct gpu *g) {
+    if (g->hang_at_ms != NEVER && elapsed_ms() >= g->hang_at_ms)
+        for (;;)
+            pause();
+    if (g->lost_at_ms != NEVER && elapsed_ms() >= g->lost_at_ms)
+        return NVML_ERROR_GPU_IS_LOST;
+    return g->noperm ? NVML_ERROR_NO_PERMISSION : NVML_SUCCESS;
+}
+
+static bool is_handle(nvmlDevice_t device) {
+    const char *p = (const char *)device.handle;
+    return p >= (const char *)gpus && p < (const char *)(gpus + gpu_count);
+}
+
+/* Which handles a function accepts. */
+enum scope {
+    ANY,     /* a GPU or a MIG device */
+    WHOLE,   /* a GPU */
+    NON_MIG, /* a GPU that is not in MIG mode */
+    PART,    /* a MIG device */
+};
+
+static nvmlReturn_t enter_device(const char *name, nvmlDevice_t device, enum scope scope, long microseconds,
+                                 bool args_ok) {
+    nvmlReturn_t r = enter(name);
+    if (r) return r;
+    if (!is_handle(device)) return NVML_ERROR_INVALID_ARGUMENT;
+    const struct nvmlDevice_st *d = device.handle;
+    if ((r = reach(d->gpu))) return r;
+    if (!args_ok) return NVML_ERROR_INVALID_ARGUMENT;
+    if (d->mig >= 0 && (scope == WHOLE || scope == NON_MIG)) return NVML_ERROR_INVALID_ARGUMENT;
+    if (scope == NON_MIG && d->gpu->mig) return NVML_ERROR_NOT_SUPPORTED;
+    if (scope == PART && d->mig < 0) return NVML_ERROR_NOT_SUPPORTED;
+    block_for(microseconds);
+    return NVML_SUCCESS;
+}
+
+#define TRY(call) do { nvmlReturn_t r_ = (call); if (r_) return r_; } while (0)
+
+/* Opens a function that takes no device. */
+#define SYSTEM(args_ok) do { TRY(enter(__func__)); if (!(args_ok)) return NVML_ERROR_INVALID_ARGUMENT; } while (0)
+
+/* Opens a function with a parameter named device, and declares d and g. */
+#define DEVICE(...) DEVICE_CALL(__func__, __VA_ARGS__)
+#define DEVICE_CALL(name, scope, microseconds, args_ok)                 \
+    TRY(enter_device(name, device, scope, microseconds, args_ok));      \
+    __attribute__((unused)) struct nvmlDevice_st *d = device.handle;    \
+    __attribute__((unused)) struct gpu *g = d->gpu
+
+/* Defines a function that returns one value, an expression in d and g. */
+#define GETTER(name, scope, type, value)                \
+    nvmlReturn_t name(nvmlDevice_t device, type *out) { \
+        DEVICE(scope, US_QUERY, out);                   \
+        *out = (value);                                 \
+        return NVML_SUCCESS;                            \
+    }
+
+/* The same for two values. */
+#define GETTER2(name, scope, type, first, second)              \
+    nvmlReturn_t name(nvmlDevice_t device, type *a, type *b) { \
+        DEVICE(scope, US_QUERY, a && b);                       \
+        *a = (first);                                          \
+        *b = (second);                                         \
+        return NVML_SUCCESS;                                   \
+    }
+
+/* Exports target under another name, with the type that nvml.h gives it. */
+#define ALIAS(name, target) extern __typeof__(name) name __attribute__((alias(#target)));
+
+#define PRINT(out, size, ...) \
+    ((unsigned)snprintf(out, size, __VA_ARGS__) < (size) ? NVML_SUCCESS : NVML_ERROR_INSUFFICIENT_SIZE)
+
+/* The body of every generated stub. */
+__attribute__((visibility("hidden"))) int standin_not_supported(const char *name) {
+    count_call(name);
+    return NVML_ERROR_NOT_SUPPORTED;
+}
