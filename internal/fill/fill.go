@@ -1,0 +1,43 @@
+// Package fill puts what a back end has read into a sample, leaving out what it has not.
+package fill
+
+import (
+	"maps"
+
+	"github.com/devtop/devtop/devices"
+)
+
+// Extra adds a reading to a sample's Extra if it is known.
+func Extra[T uint64 | float64](s *devices.Sample, name string, reading devices.Reading[T]) {
+	if value, known := reading.Get(); known {
+		if s.Extra == nil {
+			s.Extra = map[string]float64{}
+		}
+		s.Extra[name] = float64(value)
+	}
+}
+
+// Label adds a word to a sample's Labels unless it is empty.
+func Label(s *devices.Sample, name, value string) {
+	if value != "" {
+		if s.Labels == nil {
+			s.Labels = map[string]string{}
+		}
+		s.Labels[name] = value
+	}
+}
+
+// Property adds a fact to info unless it is empty. Earlier copies of info keep the map they had.
+func Property(info *devices.Info, name, value string) {
+	if value != "" && info.Properties[name] != value {
+		properties := map[string]string{}
+		maps.Copy(properties, info.Properties)
+		properties[name] = value
+		info.Properties = properties
+	}
+}
+
+// Percent returns a reading that is unknown unless it lies within 0 to 100.
+func Percent(value float64, ok bool) devices.Reading[float64] {
+	return devices.KnownIf(value, ok && value >= 0 && value <= 100)
+}
