@@ -49,7 +49,7 @@ func (m Machine) Order(wants []Want) []Want {
 
 // Plan walks the wants in order and returns each one's turn. Every taker computes the same plan.
 func (m Machine) Plan(wants []Want) []Turn {
-	p := planner{now: m, pencilled: Machine{m.Slots, slices.Clone(m.Claims)}, withheld: map[int]string{}}
+	p := planner{now: m, pencilled: Machine{m.Slots, slices.Clone(m.Claims)}, gathered: map[userSlot]bool{}}
 	turns := make([]Turn, 0, len(wants))
 	for _, w := range m.Order(wants) {
 		turns = append(turns, p.serve(w))
@@ -58,9 +58,17 @@ func (m Machine) Plan(wants []Want) []Turn {
 }
 
 type planner struct {
-	now       Machine        // as it is
-	pencilled Machine        // with the waiters served so far
-	withheld  map[int]string // slots being gathered, and for whom
+	now       Machine    // as it is
+	pencilled Machine    // with the waiters served so far
+	gathering []gatherer // each user's first waiter for each slot, in turn
+	gathered  map[userSlot]bool
+}
+
+type userSlot struct{ uid, slot int }
+
+type gatherer struct {
+	userSlot
+	id string
 }
 
 func (p *planner) serve(w Want) Turn {
@@ -86,13 +94,15 @@ func (p *planner) serve(w Want) Turn {
 			others = append(others, slot)
 		}
 	}
-	if turn.Open = p.firstFullGroup(append(leased, others...), w.Count); turn.Open != nil {
+	if turn.Open = p.firstFullGroup(append(leased, others...), w); turn.Open != nil {
 		p.pencilled.Claims = append(p.pencilled.Claims, w.claim(turn.Open[:w.Count]))
 		return turn
 	}
 	// A waiter gathers devices only if waiting for running jobs is enough to serve it.
-	for _, slot := range p.firstFullGroup(reachable, w.Count) {
-		p.withheld[slot] = cmp.Or(p.withheld[slot], w.ID)
+	for _, slot := range p.firstFullGroup(reachable, w) {
+		if key := (userSlot{w.UID, slot}); !p.gathered[key] {
+			p.gathering, p.gathered[key] = append(p.gathering, gatherer{key, w.ID}), true
+		}
 	}
 	return turn
 }
@@ -120,23 +130,28 @@ func (p *planner) comesFreeUnaided(w Want, slot int, ownLease bool, conflicts []
 
 // keptFor returns the earlier waiter that w must leave the slot to, or "".
 func (p *planner) keptFor(w Want, slot int, ownLease bool) string {
-	if taken := p.pencilled.Conflicts(w.claim(nil), slot); len(taken) > 0 {
-		return taken[0].ID
-	}
-	if ownLease {
-		return ""
-	}
-	gatherer := ""
-	for other, id := range p.withheld {
-		if p.now.related(slot, other) && (gatherer == "" || id < gatherer) {
-			gatherer = id
+	if len(p.pencilled.Conflicts(w.claim(nil), slot)) > 0 {
+		// Nothing real is in the way, so the last waiter pencilled onto the slot is what filled it.
+		for _, c := range slices.Backward(p.pencilled.Claims) {
+			if p.now.Overlaps(c, slot) {
+				return c.ID
+			}
 		}
 	}
-	return gatherer
+	for _, g := range p.gathering {
+		// On a user's own lease, only that user's earlier jobs come first, and never before a renewal.
+		if p.now.related(slot, g.slot) && (!ownLease || g.uid == w.UID && !w.Lease) {
+			return g.id
+		}
+	}
+	return ""
 }
 
-// firstFullGroup returns the slots of the first group with at least count of them.
-func (p *planner) firstFullGroup(slots []int, count int) []int {
+// firstFullGroup returns the slots of the first group with enough of them. Named devices may mix.
+func (p *planner) firstFullGroup(slots []int, w Want) []int {
+	if w.Named && len(slots) >= w.Count {
+		return slots
+	}
 	tried := map[string]bool{}
 	for _, first := range slots {
 		group := p.now.Slots[first].Group
@@ -145,7 +160,7 @@ func (p *planner) firstFullGroup(slots []int, count int) []int {
 		}
 		tried[group] = true
 		members := slices.DeleteFunc(slices.Clone(slots), func(s int) bool { return p.now.Slots[s].Group != group })
-		if len(members) >= count {
+		if len(members) >= w.Count {
 			return members
 		}
 	}

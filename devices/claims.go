@@ -1,0 +1,133 @@
+package devices
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/devtop/devtop/internal/account"
+	"github.com/devtop/devtop/internal/lockfile"
+	"github.com/devtop/devtop/internal/queue"
+)
+
+// applyLocks scans the lock directory and puts its claims and waiters on the devices.
+func (s *System) applyLocks(v *survey) error {
+	v.machine.Slots = make([]queue.Slot, len(v.Devices))
+	for slot := range v.Devices {
+		v.machine.Slots[slot] = v.describeSlot(slot)
+	}
+	entries, err := s.locks.Scan(lockfile.Hold, lockfile.Lease, lockfile.Wait)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(entries, func(a, b lockfile.Entry) int { return cmp.Or(cmp.Compare(a.Since, b.Since), cmp.Compare(a.ID, b.ID)) })
+	for slot := range v.Devices {
+		v.Devices[slot].Locks = []Claim{}
+	}
+	v.records = make(map[string]lockfile.Entry, len(entries))
+	for _, e := range entries {
+		v.records[e.ID] = e
+		if e.Kind == lockfile.Wait {
+			v.wants = append(v.wants, v.wantOf(e))
+			continue
+		}
+		c := v.queueClaim(e)
+		v.machine.Claims = append(v.machine.Claims, c)
+		if !e.Granted {
+			continue
+		}
+		claim := v.claim(e)
+		for slot, info := range v.machine.Slots {
+			if slices.Contains(c.Slots, slot) || slices.Contains(c.Slots, info.Parent) {
+				v.Devices[slot].Locks = append(v.Devices[slot].Locks, claim)
+			}
+		}
+	}
+	for _, w := range v.machine.Order(v.wants) {
+		v.Waiters = append(v.Waiters, Waiter{v.claim(v.records[w.ID]), w.Count})
+		for _, slot := range w.Slots {
+			v.Devices[slot].Waiting++
+		}
+	}
+	return nil
+}
+
+func (v *survey) describeSlot(slot int) queue.Slot {
+	d := v.Devices[slot]
+	described := queue.Slot{
+		Group: d.Device().Type().String(), Parent: -1,
+		Memory: d.MemoryTotalBytes.Or(0), FreeMemory: d.MemoryFreeBytes.Or(0),
+		InUse:    v.uses[slot].state != StateFree || d.unwell(),
+		Unusable: d.Health == HealthLost || d.ExcludedForAll,
+	}
+	if parent, found := v.slots[d.Parent]; found {
+		described.Parent, described.Group = parent, d.Key // a process can use only one MIG instance
+	}
+	return described
+}
+
+func (v *survey) slotsOf(r lockfile.Record) []int {
+	slots := make([]int, 0, len(r.Devices))
+	for i, key := range r.Devices {
+		if slot := v.slotOf(key, r.Name(i)); slot >= 0 && !slices.Contains(slots, slot) {
+			slots = append(slots, slot)
+		}
+	}
+	return slots
+}
+
+func (v *survey) queueClaim(e lockfile.Entry) queue.Claim {
+	return queue.Claim{
+		ID: e.ID, UID: e.UID, Lease: e.Kind == lockfile.Lease, Granted: e.Granted,
+		Slots: v.slotsOf(e.Record), Share: uint64(e.Share), Since: e.Since,
+	}
+}
+
+func (v *survey) wantOf(e lockfile.Entry) queue.Want {
+	return queue.Want{
+		ID: e.ID, UID: e.UID, Ticket: e.Since, Slots: v.slotsOf(e.Record), Count: e.Count,
+		Named: e.Named, Lease: e.ForLease, Share: uint64(e.Share), MinFree: uint64(e.MinFree),
+	}
+}
+
+// claim describes a record, with its devices under their present names.
+func (v *survey) claim(e lockfile.Entry) Claim {
+	c := Claim{
+		ID: e.ID, Kind: ClaimHold, User: account.Name(e.UID), UID: e.UID, Note: e.Note, Since: time.Unix(0, e.Since).UTC(),
+		ShareBytes: uint64(e.Share), PID: e.PID, Command: e.Command, Devices: make([]string, len(e.Devices)),
+	}
+	if e.Kind == lockfile.Lease || e.ForLease {
+		c.Kind, c.Expires = ClaimLease, KnownIf(e.Until.UTC(), e.Kind == lockfile.Lease)
+	}
+	for i, key := range e.Devices {
+		c.Devices[i] = key
+		if slot := v.slotOf(key, e.Name(i)); slot >= 0 {
+			c.Devices[i] = v.Devices[slot].ID
+		}
+	}
+	return c
+}
+
+// holders returns the claims that keep the slot from a claim like c.
+func (v *survey) holders(c queue.Claim, slot int) []Claim {
+	var holders []Claim
+	for _, other := range v.machine.Conflicts(c, slot) {
+		holders = append(holders, v.claim(v.records[other.ID]))
+	}
+	return holders
+}
+
+// record names the slots in a new lock record.
+func (v *survey) record(kind lockfile.Kind, slots []int, r Request) lockfile.Record {
+	record := lockfile.Record{
+		Kind: kind, Share: int64(min(r.Share, math.MaxInt64)), Since: time.Now().UnixNano(),
+		PID: r.PID, Note: r.Note, Command: r.Command,
+	}
+	for _, slot := range slots {
+		record.Devices, record.Names = append(record.Devices, v.Devices[slot].Key), append(record.Names, v.Devices[slot].ID)
+	}
+	return record
+}
+
+func (v *survey) exclusiveHold() queue.Claim { return queue.Claim{UID: v.uid} }

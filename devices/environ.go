@@ -1,0 +1,69 @@
+package devices
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/devtop/devtop/internal/mask"
+)
+
+const claimVariable = "DEVTOP_CLAIM"
+
+func (v *survey) maskDevices() []mask.Device {
+	all := make([]mask.Device, len(v.Devices))
+	for slot, d := range v.Devices {
+		device := d.Device()
+		all[slot] = mask.Device{
+			Type: device.Type().String(), Index: device.Index(), UUID: cmp.Or(d.Properties["rocm_uuid"], d.Key),
+			Parent: d.Parent, Path: d.Properties["mig_instance"], Module: d.Properties["module_id"],
+		}
+	}
+	return all
+}
+
+func (s *System) hiddenSlots(v *survey) map[int]string {
+	if !s.anyMask(func(string) bool { return true }) {
+		return nil
+	}
+	return mask.Hidden(s.env, v.maskDevices())
+}
+
+func (s *System) anyMask(matches func(value string) bool) bool {
+	return slices.ContainsFunc(mask.Variables(), func(name string) bool {
+		value, set := s.env[name]
+		return set && matches(value)
+	})
+}
+
+// choice describes the slots, with the variables that confine a job to them.
+func (s *System) choice(v *survey, slots []int) Choice {
+	all := v.maskDevices()
+	var c Choice
+	var chosen []mask.Device
+	var ids, keys []string
+	for _, slot := range slots {
+		d := v.Devices[slot]
+		c.Devices = append(c.Devices, d.Info)
+		if all[slot].Type == all[slots[0]].Type {
+			chosen, ids, keys = append(chosen, all[slot]), append(ids, d.ID), append(keys, d.Key)
+		}
+	}
+	c.Variables = mask.Export(s.env, all, chosen)
+	c.Variables["DEVTOP_DEVICES"] = strings.Join(ids, ",")
+	c.Variables["DEVTOP_DEVICE_KEYS"] = strings.Join(keys, ",")
+	c.Variables["DEVTOP_DEVICE"] = torchName(c.Devices[0])
+	return c
+}
+
+// torchName returns what torch.device wants in a process whose mask starts with the device.
+func torchName(first Info) string {
+	switch t := first.Device().Type(); t {
+	case CUDA, HIP: // ROCm builds of PyTorch call their devices cuda
+		return "cuda:0"
+	case XPU, HPU, XLA, VE:
+		return t.String() + ":0"
+	default:
+		return first.ID
+	}
+}

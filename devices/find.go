@@ -1,0 +1,205 @@
+package devices
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/devtop/devtop/internal/devicelist"
+)
+
+// automaticTypes are chosen without being named, in this order.
+var automaticTypes = []Type{CUDA, HIP, XPU, HPU, XLA}
+
+// backendNames says which back end to blame when a type has no devices.
+var backendNames = map[Type]string{CUDA: "nvidia", HIP: "amd", XPU: "intel", MPS: "apple", OpenCL: "opencl", Vulkan: "vulkan"}
+
+// Find reads the named devices in full. Names are as people type them: "cuda:1", "CUDA:1", "gpu:1",
+// "1", "0,2-3", a UUID or its unique prefix, or a PCI address. A device named through OpenCL or
+// Vulkan has that API's description, with the key and the locks of the physical device.
+func (s *System) Find(ctx context.Context, names ...string) ([]Status, error) {
+	v, items, err := s.surveyNamed(ctx, query{View: View{Detail: Slow}, cpuLoad: true}, names)
+	if err != nil {
+		return nil, err
+	}
+	var found []Status
+	for _, item := range items {
+		slot, sample, err := v.resolve(item)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(found, func(d Status) bool { return d.ID == sample.ID }) {
+			status := v.Devices[slot]
+			status.Sample = sample
+			found = append(found, status)
+		}
+	}
+	return found, nil
+}
+
+func (s *System) findOne(ctx context.Context, d Device) (Status, error) {
+	found, err := s.Find(ctx, s.indexed(d).String())
+	if err != nil {
+		return Status{}, err
+	}
+	return found[0], nil
+}
+
+// surveyNamed reads no more than it takes to know the named devices, so that others cannot delay it.
+func (s *System) surveyNamed(ctx context.Context, q query, names []string) (*survey, []devicelist.Item, error) {
+	items, err := devicelist.Parse(names, typeNames)
+	if err != nil {
+		return nil, nil, classified{ErrMalformedName, err.Error()}
+	}
+	readAll := s.anyMask(func(value string) bool { return strings.Contains(value, "U-") || strings.Contains(value, "MIG-") })
+	for _, item := range items {
+		for _, api := range []Type{OpenCL, Vulkan} {
+			if item.Type == api.String() {
+				q.apis, readAll = append(q.apis, api), true
+			}
+		}
+	}
+	if !readAll {
+		q.only = func(info Info) bool {
+			return slices.ContainsFunc(items, func(item devicelist.Item) bool { return couldName(item, info, s.pool) })
+		}
+	}
+	v, err := s.survey(ctx, q)
+	return v, items, err
+}
+
+// couldName is called with the pool locked.
+func couldName(item devicelist.Item, info Info, p *pool) bool {
+	d := info.Device()
+	if item.Identity != "" {
+		if owner := p.idOfKey(item.Identity); owner != "" {
+			return owner == info.ID
+		}
+		return !d.IsCPU()
+	}
+	return (item.Type == d.Type().String() || item.Type == devicelist.AnyGPU && !d.IsCPU()) &&
+		(item.Index < 0 || item.Index == max(d.Index(), 0))
+}
+
+// idOfKey returns the ID of the device already known by that whole key, or "".
+func (p *pool) idOfKey(key string) string {
+	for _, d := range p.drivers {
+		for _, s := range d.sensors {
+			if strings.EqualFold(s.latest.Key, key) {
+				return s.id
+			}
+		}
+	}
+	return ""
+}
+
+// surveySlots is surveyNamed for callers that act on physical devices.
+func (s *System) surveySlots(ctx context.Context, names []string) (*survey, []int, error) {
+	v, items, err := s.surveyNamed(ctx, query{}, names)
+	if err != nil {
+		return nil, nil, err
+	}
+	var slots []int
+	for _, item := range items {
+		slot, _, err := v.resolve(item)
+		if err != nil {
+			return nil, nil, err
+		}
+		if !slices.Contains(slots, slot) {
+			slots = append(slots, slot)
+		}
+	}
+	return v, slots, nil
+}
+
+// resolve returns the slot that item names, and the view of it that was named.
+func (v *survey) resolve(item devicelist.Item) (int, Sample, error) {
+	if item.Type == devicelist.AnyGPU {
+		item.Type = v.gpuType().String()
+	}
+	all := slices.Clone(v.aliases)
+	for _, d := range v.Devices {
+		if item.Identity != "" && strings.EqualFold(d.Key, item.Identity) {
+			return v.slots[d.Key], d.Sample, nil
+		}
+		all = append(all, d.Sample)
+	}
+	if item.Identity != "" {
+		all = all[len(v.aliases):]
+	}
+	matches := slices.DeleteFunc(all, func(sample Sample) bool { return !names(item, sample.Info) })
+	switch len(matches) {
+	case 1:
+		return v.slots[matches[0].Key], matches[0], nil
+	case 0:
+		return 0, Sample{}, v.notFound(item)
+	}
+	return 0, Sample{}, classified{ErrMalformedName, fmt.Sprintf("%q could be %s or %s: say which", item.Typed, matches[0].ID, matches[1].ID)}
+}
+
+func names(item devicelist.Item, info Info) bool {
+	if item.Identity != "" {
+		key := strings.ToLower(info.Key)
+		_, uuid, _ := strings.Cut(key, "-")
+		return info.Parent == "" && item.Identity == info.PCIAddress ||
+			uuid != "" && (strings.HasPrefix(key, item.Identity) || strings.HasPrefix(uuid, item.Identity))
+	}
+	d := info.Device()
+	return item.Type == d.Type().String() && (item.Index < 0 || item.Index == max(d.Index(), 0)) &&
+		strings.TrimPrefix(info.ID, d.String()) == item.Part
+}
+
+// gpuType returns what "gpu" means on this machine.
+func (v *survey) gpuType() Type {
+	for _, t := range automaticTypes {
+		if slices.ContainsFunc(v.Devices, func(d Status) bool { return d.Device().Is(t) }) {
+			return t
+		}
+	}
+	if len(v.Devices) > 1 {
+		return v.Devices[1].Device().Type()
+	}
+	return CUDA
+}
+
+// whyNone returns the reason that a type's back end found nothing, or nil.
+func (v *survey) whyNone(t Type) *BackendError {
+	for _, failure := range v.readings.failures {
+		if failure.Backend == backendNames[t] {
+			return failure
+		}
+	}
+	return nil
+}
+
+func (v *survey) notFound(item devicelist.Item) error {
+	var ids []string
+	for _, d := range v.Devices {
+		if d.Parent == "" {
+			ids = append(ids, d.ID)
+		}
+	}
+	if len(ids) > 9 {
+		ids = append(ids[:2], "... "+ids[len(ids)-1])
+	}
+	has := "this machine has " + strings.Join(ids, ", ")
+	if item.Identity != "" {
+		mistyped := devicelist.Mistyped(item.Typed, append([]string{devicelist.AnyGPU}, typeNames...))
+		return classified{ErrNotFound, mistyped.Error() + " (" + has + ")"}
+	}
+	name := item.Type
+	if item.Index >= 0 {
+		name += fmt.Sprintf(":%d%s", item.Index, item.Part)
+	}
+	missing := classified{ErrNotFound, "there is no " + name + ": " + has}
+	switch cause := v.whyNone(Type(slices.Index(typeNames, item.Type))); {
+	case cause == nil:
+		return missing
+	case errors.Is(cause, ErrAbsent):
+		return fmt.Errorf("%w (%w)", missing, cause)
+	default:
+		return fmt.Errorf("cannot reach %s: %w", name, cause)
+	}
+}

@@ -1,0 +1,236 @@
+package devices
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+)
+
+const closePatience = 200 * time.Millisecond
+
+// pool makes every driver call in a goroutine of its own, because a cgo call cannot be cancelled.
+// Callers wait for as long as they care to; a call that hangs costs one thread.
+type pool struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	mu      sync.Mutex
+	changed chan struct{} // closed and replaced whenever a call returns
+	drivers []*driver
+	paths   map[[2]string]*path
+}
+
+// driver is the state of one back end.
+type driver struct {
+	name     string
+	backend  Backend
+	started  time.Time // when Probe was called
+	probed   bool
+	err      error
+	sensors  []*sensor
+	inFlight int
+}
+
+// sensor is the state of one device.
+type sensor struct {
+	info            Info // as Probe gave it
+	id              string
+	latest          Sample
+	detail          Detail
+	asked, answered time.Time
+	busy            bool
+	overdue         bool // someone has already waited in vain for the call in flight
+}
+
+func newPool(backends map[string]Backend) *pool {
+	p := &pool{changed: make(chan struct{}), paths: map[[2]string]*path{}}
+	p.ctx, p.cancel = context.WithCancel(context.Background())
+	for _, name := range slices.Sorted(maps.Keys(backends)) {
+		p.drivers = append(p.drivers, &driver{name: name, backend: backends[name]})
+	}
+	return p
+}
+
+// call runs work without the lock, then finish with it. The caller holds the lock.
+func (p *pool) call(d *driver, work func() error, finish func(error)) {
+	d.inFlight++
+	go func() {
+		err := recovering(work)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		d.inFlight--
+		finish(err)
+		close(p.changed)
+		p.changed = make(chan struct{})
+	}()
+}
+
+func recovering(work func() error) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("the back end panicked: %v", r)
+		}
+	}()
+	return work()
+}
+
+// sleep releases the lock until a call returns, the deadline passes or ctx ends.
+func (p *pool) sleep(ctx context.Context, deadline time.Time) {
+	changed, timer := p.changed, time.NewTimer(time.Until(deadline))
+	defer timer.Stop()
+	p.mu.Unlock()
+	defer p.mu.Lock()
+	select {
+	case <-changed:
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+}
+
+// await sleeps until done, and reports whether that came about in time.
+func (p *pool) await(ctx context.Context, deadline time.Time, done func() bool) bool {
+	for !done() {
+		if ctx.Err() != nil || !time.Now().Before(deadline) {
+			return false
+		}
+		p.sleep(ctx, deadline)
+	}
+	return true
+}
+
+func (p *pool) probe(d *driver) {
+	if !d.started.IsZero() {
+		return
+	}
+	d.started = time.Now()
+	var found []Info
+	p.call(d, func() (err error) {
+		found, err = d.backend.Probe(p.ctx)
+		return err
+	}, func(err error) {
+		d.probed, d.err = true, err
+		for _, info := range found {
+			s := &sensor{info: info, id: p.unusedID(info)}
+			s.latest = s.complete(d, Sample{Info: info})
+			d.sensors = append(d.sensors, s)
+		}
+	})
+}
+
+// unusedID moves a device up if another back end has taken its number.
+func (p *pool) unusedID(info Info) string {
+	taken := func(id string) bool {
+		return slices.ContainsFunc(p.drivers, func(d *driver) bool {
+			return slices.ContainsFunc(d.sensors, func(s *sensor) bool { return s.id == id })
+		})
+	}
+	id := info.ID
+	for index := 0; taken(id); index++ {
+		id = fmt.Sprintf("%v:%d", info.Device().Type(), index)
+	}
+	return id
+}
+
+func (p *pool) ask(d *driver, s *sensor, detail Detail) {
+	s.busy, s.asked = true, time.Now()
+	var sample Sample
+	p.call(d, func() (err error) {
+		sample, err = d.backend.Sample(p.ctx, s.info, detail)
+		return err
+	}, func(err error) {
+		s.busy, s.overdue, s.answered, s.detail = false, false, time.Now(), detail
+		if err != nil {
+			s.latest = s.stale(err.Error())
+			return
+		}
+		if sample.ID == "" {
+			sample.Info = s.info
+		}
+		s.latest = s.complete(d, sample)
+	})
+}
+
+// stale returns what is still true of a device that gives no answer.
+func (s *sensor) stale(cause string) Sample {
+	return Sample{Info: s.latest.Info, MemoryTotalBytes: s.latest.MemoryTotalBytes, Health: HealthStale, HealthNote: cause}
+}
+
+func (s *sensor) complete(d *driver, sample Sample) Sample {
+	sample.ID = s.id
+	sample.derive(d.name)
+	sample.Parts = slices.Clone(sample.Parts)
+	for i := range sample.Parts {
+		sample.Parts[i].Parent = sample.Key
+		sample.Parts[i].derive(d.name)
+	}
+	return sample
+}
+
+// derive fills in what a back end may leave out.
+func (s *Sample) derive(backend string) {
+	s.Backend, s.Key, s.Health = backend, cmp.Or(s.Key, s.PCIAddress, s.ID), cmp.Or(s.Health, HealthOK)
+	if used, total := s.MemoryUsedBytes, s.MemoryTotalBytes; !s.MemoryFreeBytes.known && used.known && total.known {
+		s.MemoryFreeBytes = Known(total.value - min(used.value, total.value))
+	}
+}
+
+func (p *pool) driver(name string) *driver {
+	return p.drivers[slices.IndexFunc(p.drivers, func(d *driver) bool { return d.name == name })]
+}
+
+// do runs one call on a device's back end, and gives up on it when ctx ends or the driver is too slow.
+func (p *pool) do(ctx context.Context, device Info, work func(Backend, Info) error) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.ctx.Err() != nil {
+		return ErrClosed
+	}
+	d, done := p.driver(device.Backend), false
+	device = d.ownInfo(device)
+	var result error
+	p.call(d, func() error { return work(d.backend, device) }, func(err error) { done, result = true, err })
+	if !p.await(ctx, time.Now().Add(probePatience), func() bool { return done }) {
+		result = cmp.Or(ctx.Err(), errors.New("the driver is not answering"))
+	}
+	if result != nil {
+		return &BackendError{d.name, result}
+	}
+	return nil
+}
+
+// ownInfo gives a device back the ID that its back end knows it by.
+func (d *driver) ownInfo(device Info) Info {
+	for _, s := range d.sensors {
+		if s.id == device.ID {
+			device.ID = s.info.ID
+			break
+		}
+	}
+	return device
+}
+
+func (p *pool) close() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.ctx.Err() != nil {
+		return nil
+	}
+	p.cancel()
+	var errs []error
+	deadline := time.Now().Add(closePatience)
+	for _, d := range p.drivers {
+		idle := func() bool { return d.inFlight == 0 }
+		hung := slices.ContainsFunc(d.sensors, func(s *sensor) bool { return s.overdue })
+		if d.started.IsZero() || hung || !p.await(context.Background(), deadline, idle) || d.err != nil && len(d.sensors) == 0 {
+			continue
+		}
+		p.call(d, d.backend.Close, func(err error) { errs = append(errs, err) })
+		p.await(context.Background(), time.Now().Add(answerPatience), idle)
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,84 @@
+package devices
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/devtop/devtop/internal/account"
+	"github.com/devtop/devtop/internal/procinfo"
+)
+
+var contained = sync.OnceValue(procinfo.Contained)
+
+// identifyProcesses adds what the host knows to each device's processes. With host set,
+// the CPU, which is the first sample, gets all of the host's.
+func (s *System) identifyProcesses(samples []Sample, host bool) {
+	s.processes.Refresh(func(lookup func(int) (procinfo.Process, bool)) {
+		for i := range samples {
+			sample := &samples[i]
+			sample.Processes = slices.Clone(sample.Processes) // the pool keeps the original
+			for j := range sample.Processes {
+				p := &sample.Processes[j]
+				if p.User.known || p.Command.known || !couldBeOn(p.PID, sample.Nodes) {
+					continue
+				}
+				if found, ok := lookup(p.PID); ok {
+					p.identify(found)
+				}
+			}
+		}
+		if host && len(samples) > 0 && samples[0].ID == cpuID {
+			samples[0].Processes = hostProcesses(lookup)
+		}
+	})
+}
+
+// couldBeOn is false for a PID that, inside a container, provably names some other process.
+func couldBeOn(pid int, nodes []string) bool {
+	return len(nodes) == 0 || !contained() || len(procinfo.OpenFiles(pid, nodes...)) > 0
+}
+
+func hostProcesses(lookup func(int) (procinfo.Process, bool)) []Process {
+	pids, err := procinfo.PIDs()
+	if err != nil {
+		return nil
+	}
+	processes := make([]Process, 0, len(pids))
+	for _, pid := range pids {
+		if found, ok := lookup(pid); ok {
+			p := Process{PID: pid}
+			p.identify(found)
+			processes = append(processes, p)
+		}
+	}
+	return processes
+}
+
+func (p *Process) identify(found procinfo.Process) {
+	p.User, p.Command = Known(account.Name(found.UID)), Known(found.Command)
+	p.CPUPercent, p.HostMemoryBytes = KnownIf(roundToTenth(found.CPUPercent), found.HasCPU), Known(found.Resident)
+	p.Started, p.Birth, p.ParentPID = found.Started.UTC(), found.Birth, found.Parent
+	p.Container, p.Pod, p.SlurmJob = found.Container, found.Pod, found.SlurmJob
+}
+
+// slotsRunning returns the slots that pid or one of its descendants computes on.
+func (v *survey) slotsRunning(pid int) []int {
+	belongs := func(p Process) bool {
+		const deepest = 64
+		for ancestor, depth := p.PID, 0; ancestor > 0 && depth < deepest && !p.Graphics; depth++ {
+			if ancestor == pid {
+				return true
+			}
+			found, _ := procinfo.Find(ancestor)
+			ancestor = found.Parent
+		}
+		return false
+	}
+	var slots []int
+	for slot, d := range v.Devices {
+		if !v.split(slot) && slices.ContainsFunc(d.Processes, belongs) {
+			slots = append(slots, slot)
+		}
+	}
+	return slots
+}

@@ -1,0 +1,178 @@
+package devices
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/devtop/devtop/internal/account"
+	"github.com/devtop/devtop/internal/lockfile"
+	"github.com/devtop/devtop/internal/queue"
+	"github.com/devtop/devtop/internal/selection"
+)
+
+const simulatedMark = "SIMULATED"
+
+// survey is a snapshot with the working that led to it. A device's position is its slot.
+type survey struct {
+	Snapshot
+	readings readings
+	uid      int
+	slots    map[string]int // by key
+	aliases  []Sample       // other APIs' views of a device, under that device's key
+	uses     []use
+	masks    map[int]string // the variable that hides a slot
+
+	machine queue.Machine
+	wants   []queue.Want
+	records map[string]lockfile.Entry // by id
+
+	locksErr, selectionErr error
+}
+
+// survey reads the devices, the saved selection and the locks.
+func (s *System) survey(ctx context.Context, q query) (*survey, error) {
+	r, err := s.pool.gather(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(r.primary, compareSamples)
+	slices.SortStableFunc(r.secondary, compareSamples)
+	s.identifyProcesses(r.primary, slices.Contains(q.Focus, cpuID))
+	if !q.Secondary && len(q.apis) == 0 {
+		r.secondary = slices.DeleteFunc(r.secondary, func(sample Sample) bool { return sample.Software })
+	}
+	return s.judge(r), nil
+}
+
+func compareSamples(a, b Sample) int {
+	x, y := a.Device(), b.Device()
+	return cmp.Or(cmp.Compare(x.kind, y.kind), cmp.Compare(x.ordinal, y.ordinal))
+}
+
+// judge reads the saved selection and the locks afresh, and applies them to r.
+func (s *System) judge(r readings) *survey {
+	v := &survey{readings: r, uid: s.uid, slots: make(map[string]int, len(r.primary))}
+	v.Snapshot = Snapshot{
+		Version: SnapshotVersion, Host: s.host, Time: time.Now().UTC().Truncate(time.Millisecond), User: account.Name(s.uid),
+		Devices: make([]Status, 0, len(r.primary)), Waiters: []Waiter{}, Problems: slices.Clip(r.problems),
+	}
+	if s.simulated {
+		v.Simulated = simulatedMark
+	}
+	for _, sample := range r.primary {
+		v.add(sample)
+	}
+	for _, sample := range r.secondary {
+		if twin := v.twinOf(sample); twin >= 0 {
+			sample.Key = v.Devices[twin].Key
+			v.aliases = append(v.aliases, sample)
+		} else {
+			v.add(sample)
+		}
+	}
+	for _, d := range v.Devices {
+		v.uses = append(v.uses, useOf(d.Sample, s.inUseThreshold))
+	}
+	v.masks = s.hiddenSlots(v)
+	if v.selectionErr = s.applySelection(v); v.selectionErr != nil {
+		v.Problems = append(v.Problems, Problem{Source: "selection", Message: v.selectionErr.Error()})
+	}
+	if v.locksErr = s.applyLocks(v); v.locksErr != nil {
+		v.Problems = append(v.Problems, Problem{Source: "locks", Message: v.locksErr.Error()})
+	}
+	for slot := range v.Devices {
+		v.setState(slot)
+	}
+	s.setMismatches(v)
+	return v
+}
+
+func (v *survey) add(sample Sample) {
+	if _, taken := v.slots[sample.Key]; taken {
+		sample.Key = sample.ID // two devices must never share a lock by accident
+	}
+	v.slots[sample.Key] = len(v.Devices)
+	v.Devices = append(v.Devices, Status{Sample: sample})
+}
+
+// twinOf returns the slot of the physical device that a secondary API is showing, or -1.
+func (v *survey) twinOf(sample Sample) int {
+	if slot, found := v.slots[sample.Key]; found {
+		return slot
+	}
+	if sample.Software {
+		return -1
+	}
+	return slices.IndexFunc(v.Devices, func(d Status) bool {
+		if sample.PCIAddress != "" {
+			return d.PCIAddress == sample.PCIAddress
+		}
+		return d.Backend != sample.Backend && d.ID != cpuID && d.PCIAddress == "" && d.Name == sample.Name
+	})
+}
+
+// slotOf finds the device that was stored under key while it was called id, or returns -1.
+// A device that is lost, hung or asleep may not have told its UUID, then or now.
+func (v *survey) slotOf(key, id string) int {
+	if slot, found := v.slots[key]; found {
+		return slot
+	}
+	gpu, _, _ := strings.Cut(id, "/")
+	return slices.IndexFunc(v.Devices, func(d Status) bool {
+		silent := d.Health == HealthStale || d.Health == HealthLost || d.Health == HealthAsleep
+		unidentified := d.Key == d.ID || silent && (d.Key == d.PCIAddress || gpu != id)
+		return key == d.ID || key != "" && key == d.PCIAddress || unidentified && d.ID == gpu
+	})
+}
+
+func (v *survey) slotOfEntry(e selection.Entry) int { return v.slotOf(e.Key, e.ID) }
+
+func (s *System) applySelection(v *survey) error {
+	mine, mineErr := s.mine.Load()
+	everyones, everyonesErr := s.everyones.Load()
+	if mine.Default != nil {
+		if slot := v.slotOfEntry(*mine.Default); slot >= 0 {
+			v.Devices[slot].Default = true
+		}
+	}
+	exclude := func(slot int, note string, forAll bool) {
+		for i := range v.Devices {
+			if d := &v.Devices[i]; slot >= 0 && (i == slot || d.Parent == v.Devices[slot].Key) {
+				d.Excluded, d.ExcludedForAll, d.ExclusionNote = true, forAll, note
+			}
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for slot, d := range v.Devices {
+		if slices.ContainsFunc(s.excluded, d.Device().within) {
+			exclude(slot, "by this program", false)
+		}
+	}
+	for _, e := range mine.Excluded {
+		exclude(v.slotOfEntry(e), e.Note, false)
+	}
+	for _, e := range everyones.Excluded {
+		exclude(v.slotOfEntry(e), e.Note, true)
+	}
+	return errors.Join(mineErr, everyonesErr)
+}
+
+// within reports whether pattern names d. Without an index it names every device of its type.
+func (d Device) within(pattern Device) bool {
+	return d.kind == pattern.kind && (!pattern.HasIndex() || max(d.Index(), 0) == pattern.Index())
+}
+
+// failure returns why the machine's accelerators could not all be listed, or nil.
+func (v *survey) failure() error {
+	for _, failure := range v.readings.failures {
+		if !errors.Is(failure, ErrAbsent) {
+			return failure
+		}
+	}
+	return nil
+}

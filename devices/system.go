@@ -1,0 +1,159 @@
+package devices
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/devtop/devtop/internal/lockfile"
+	"github.com/devtop/devtop/internal/mask"
+	"github.com/devtop/devtop/internal/procinfo"
+	"github.com/devtop/devtop/internal/selection"
+	"github.com/devtop/devtop/internal/units"
+)
+
+// System is a machine's devices, together with the rules for choosing and locking them.
+// It is safe for concurrent use.
+type System struct {
+	host           string
+	uid            int
+	env            mask.Env
+	inUseThreshold uint64
+	simulated      bool
+	locks          *lockfile.Dir
+	mine           selection.Store
+	everyones      selection.Store
+
+	pool      *pool
+	processes procinfo.Table
+	process   processDefault
+
+	mu        sync.Mutex
+	idleSince map[string]time.Time // by device key
+	held      map[*Lock]struct{}
+	excluded  []Device // by SetExcluded
+}
+
+// Option configures [Open].
+type Option func(*options)
+
+type options struct {
+	backends                     map[string]Backend
+	lockDir, stateDir, systemDir string
+	environ                      []string
+	inUseThreshold               uint64
+	simulated                    bool
+}
+
+// WithBackend uses the given back end instead of the registered ones. It may be repeated.
+// The CPU is always there.
+func WithBackend(name string, b Backend) Option {
+	return func(o *options) { o.backends[name] = b }
+}
+
+// WithLockDir replaces DEVTOP_LOCK_DIR. Locks exclude only those who use the same directory.
+func WithLockDir(dir string) Option { return func(o *options) { o.lockDir = dir } }
+
+// WithStateDir sets where the user's default and exclusions are saved.
+func WithStateDir(dir string) Option { return func(o *options) { o.stateDir = dir } }
+
+// WithSystemDir replaces DEVTOP_SYSTEM_DIR, where everyone's exclusions are saved.
+func WithSystemDir(dir string) Option { return func(o *options) { o.systemDir = dir } }
+
+// WithEnviron sets the environment, as NAME=value, that visibility masks and a parent's claim
+// are read from. The default is the process's.
+func WithEnviron(environ []string) Option { return func(o *options) { o.environ = environ } }
+
+// WithInUseThreshold sets how much held memory makes a device in use. The default is 1 GiB.
+func WithInUseThreshold(bytes uint64) Option {
+	return func(o *options) {
+		if bytes > 0 {
+			o.inUseThreshold = bytes
+		}
+	}
+}
+
+// Simulated marks every snapshot as made up.
+func Simulated() Option { return func(o *options) { o.simulated = true } }
+
+// Open returns a System with the CPU and every registered back end. It does no work:
+// drivers load when first needed, and their failures show as a snapshot's problems.
+func Open(opts ...Option) *System {
+	o := options{
+		backends: map[string]Backend{}, environ: os.Environ(), inUseThreshold: units.GiB,
+		lockDir: lockfile.DefaultPath(), stateDir: selection.UserDir(), systemDir: selection.SystemDir(),
+	}
+	for _, opt := range opts {
+		opt(&o)
+	}
+	if len(o.backends) == 0 {
+		for name, factory := range registeredBackends() {
+			o.backends[name] = factory()
+		}
+	}
+	o.backends[cpuID] = &cpuBackend{}
+
+	host, err := os.Hostname()
+	if err != nil {
+		host = "localhost"
+	}
+	return &System{
+		host: host, uid: os.Geteuid(), env: mask.ParseEnv(o.environ),
+		inUseThreshold: o.inUseThreshold, simulated: o.simulated,
+		locks: lockfile.At(o.lockDir), mine: selection.ForUser(o.stateDir, host), everyones: selection.ForSystem(o.systemDir),
+		pool: newPool(o.backends), held: map[*Lock]struct{}{},
+	}
+}
+
+// Close releases the System's holds, leaves its leases, and unloads the drivers.
+// It does not wait for a driver that hangs.
+func (s *System) Close() error {
+	var errs []error
+	for _, lock := range s.holds() {
+		errs = append(errs, lock.Release())
+	}
+	return errors.Join(append(errs, s.pool.close())...)
+}
+
+func (s *System) holds() []*Lock {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.held))
+}
+
+// View says what [System.Look] reads. The zero value is a brief look at every device.
+type View struct {
+	Detail Detail
+	// Focus holds the keys of devices to read at [Slow] detail and with their links.
+	// The key "cpu" adds all the host's processes.
+	Focus []string
+	// Live suits a caller that will look again soon. It barely waits for a slow driver, and leaves
+	// rates unknown the first time.
+	Live bool
+	// Secondary adds the devices that only OpenCL or Vulkan shows.
+	Secondary bool
+}
+
+// Snapshot reads every device in full. It fails only if ctx ends or s is closed: a device that does
+// not answer is stale, and other trouble is listed in the snapshot's problems.
+func (s *System) Snapshot(ctx context.Context) (Snapshot, error) {
+	return s.Look(ctx, View{Detail: Full})
+}
+
+// Look is [System.Snapshot] with control over what is read.
+func (s *System) Look(ctx context.Context, view View) (Snapshot, error) {
+	v, err := s.survey(ctx, query{View: view, cpuLoad: true})
+	if err != nil {
+		return Snapshot{}, err
+	}
+	for i := range v.Devices {
+		if slices.Contains(view.Focus, v.Devices[i].Key) {
+			v.Devices[i].Links = s.pool.links(ctx, v.Devices[i], v.Devices, view.Live)
+		}
+	}
+	return v.Snapshot, nil
+}

@@ -1,0 +1,29 @@
+package devices
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/devtop/devtop/internal/lockfile"
+	"github.com/devtop/devtop/internal/queue"
+)
+
+var errCollision = errors.New("another claim got there first")
+
+// verify is the second scan, made after publishing the claim id. Of two racing claimants the later
+// publisher always sees the earlier, and this alone is what keeps them apart.
+func (s *System) verify(v *survey, id string, slots []int) error {
+	entries, err := s.locks.Scan(lockfile.Hold, lockfile.Lease)
+	if err != nil {
+		return err
+	}
+	machine := queue.Machine{Slots: v.machine.Slots}
+	for _, e := range entries {
+		machine.Claims = append(machine.Claims, v.queueClaim(e))
+	}
+	own := slices.IndexFunc(machine.Claims, func(c queue.Claim) bool { return c.ID == id })
+	if own < 0 || slices.ContainsFunc(slots, func(slot int) bool { return len(machine.Conflicts(machine.Claims[own], slot)) > 0 }) {
+		return errCollision
+	}
+	return nil
+}
