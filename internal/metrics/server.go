@@ -1,0 +1,81 @@
+package metrics
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/exporter-toolkit/web"
+
+	"github.com/devtop/devtop/devices"
+)
+
+const maxScrapes = 16
+
+// Exporter answers scrapes.
+type Exporter struct {
+	// Look takes the snapshot for one scrape.
+	Look    func(context.Context) (devices.Snapshot, error)
+	Version string
+	// WebConfig is the path of an exporter-toolkit file for TLS and authentication, or "".
+	WebConfig string
+	Log       *slog.Logger
+}
+
+// CheckWebConfig reports what is wrong with a file for [Exporter.WebConfig].
+func CheckWebConfig(path string) error { return web.Validate(path) }
+
+// Serve answers on listener until ctx ends.
+func (e Exporter) Serve(ctx context.Context, listener net.Listener) error {
+	server := &http.Server{
+		Handler:           e.handler(),
+		ReadHeaderTimeout: 10 * time.Second,
+		WriteTimeout:      30 * time.Second,
+		IdleTimeout:       5 * time.Minute,
+	}
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	err := web.Serve(listener, server, &web.FlagConfig{WebConfigFile: &e.WebConfig}, e.Log)
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return err
+}
+
+func (e Exporter) handler() http.Handler {
+	inFlight := make(chan struct{}, maxScrapes)
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case inFlight <- struct{}{}:
+			defer func() { <-inFlight }()
+			e.scrape(w, r)
+		default:
+			http.Error(w, fmt.Sprintf("the limit is %d scrapes at once", maxScrapes), http.StatusServiceUnavailable)
+		}
+	})
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "This is devtop. Its metrics are at /metrics.\n")
+	})
+	return mux
+}
+
+func (e Exporter) scrape(w http.ResponseWriter, r *http.Request) {
+	snapshot, err := e.Look(r.Context())
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collector{snapshot, e.Version})
+	promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+		ErrorHandling: promhttp.ContinueOnError, // one odd device must not hide the rest
+		ErrorLog:      slog.NewLogLogger(e.Log.Handler(), slog.LevelError),
+	}).ServeHTTP(w, r)
+}
