@@ -1,0 +1,122 @@
+package canvas
+
+import (
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// maxRewrite is the most unchanged cells that are cheaper to write again than to jump over.
+const maxRewrite = 3
+
+// AppendDiff appends the bytes that turn a terminal showing old into c. It starts and ends with the
+// terminal's own colours, and relies on automatic wrapping being off.
+func (c *Canvas) AppendDiff(out []byte, old *Canvas) []byte {
+	whole := old.width != c.width || old.height != c.height || old.palette != c.palette
+	p := pen{out: out, palette: c.palette, x: -1, y: -1}
+	if whole {
+		p.out = append(p.out, ansi.EraseEntireScreen...)
+	}
+	for y := range c.height {
+		line := c.line(y)
+		var before []cell
+		if !whole {
+			before = old.line(y)
+		}
+		for x, cell := range line {
+			if cell.char == 0 || whole && cell == blank && c.palette.Bg[0] == "" || !whole && cell == before[x] {
+				continue
+			}
+			p.moveTo(x, y, line)
+			p.draw(cell)
+		}
+	}
+	if p.ink != (inkState{}) {
+		p.out = append(p.out, ansi.ResetStyle...)
+	}
+	return p.out
+}
+
+type inkState struct {
+	fg, bg        string
+	bold, reverse bool
+}
+
+// pen tracks the terminal's cursor and colours, so as to send only what changes.
+type pen struct {
+	out     []byte
+	palette *Palette
+	ink     inkState
+	x, y    int // negative if not known
+}
+
+func (p *pen) moveTo(x, y int, line []cell) {
+	switch {
+	case y != p.y || p.x < 0:
+		p.out = strconv.AppendInt(append(p.out, "\x1b["...), int64(y+1), 10)
+		p.out = append(strconv.AppendInt(append(p.out, ';'), int64(x+1), 10), 'H')
+	case x-p.x <= maxRewrite && p.canRewrite(line[p.x:x]):
+		for _, cell := range line[p.x:x] {
+			p.out = append(p.out, byte(cell.char))
+		}
+	default:
+		p.out = append(strconv.AppendInt(append(p.out, "\x1b["...), int64(x-p.x), 10), 'C')
+	}
+	p.x, p.y = x, y
+}
+
+func (p *pen) canRewrite(cells []cell) bool {
+	for _, cell := range cells {
+		if cell.char == 0 || cell.char >= utf8.RuneSelf || cell.mark != 0 || p.inkFor(cell) != p.ink {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *pen) inkFor(c cell) inkState {
+	ink := inkState{p.palette.Fg[c.style.Fg], p.palette.Bg[c.style.Bg], c.style.Bold, c.style.Reverse}
+	if c.char == ' ' && c.mark == 0 && !ink.reverse {
+		ink.fg, ink.bold = p.ink.fg, p.ink.bold // neither shows on a space
+	}
+	return ink
+}
+
+func (p *pen) draw(c cell) {
+	if c.char == 0 {
+		return
+	}
+	p.dip(p.inkFor(c))
+	p.out = utf8.AppendRune(p.out, c.char)
+	p.x++
+	if c.mark != 0 {
+		p.out = utf8.AppendRune(p.out, c.mark)
+	}
+	// Terminals disagree on the width of other characters, so the next cell is addressed outright.
+	if c.mark != 0 || !surelyNarrow(c.char) {
+		p.x = -1
+	}
+}
+
+func (p *pen) dip(ink inkState) {
+	if ink == p.ink {
+		return
+	}
+	p.out = append(p.out, "\x1b["...)
+	p.parameter(ink.fg != p.ink.fg, ink.fg != "", ink.fg, "39")
+	p.parameter(ink.bg != p.ink.bg, ink.bg != "", ink.bg, "49")
+	p.parameter(ink.bold != p.ink.bold, ink.bold, "1", "22")
+	p.parameter(ink.reverse != p.ink.reverse, ink.reverse, "7", "27")
+	p.out[len(p.out)-1] = 'm'
+	p.ink = ink
+}
+
+func (p *pen) parameter(changed, on bool, set, unset string) {
+	if !on {
+		set = unset
+	}
+	if changed {
+		p.out = append(append(p.out, set...), ';')
+	}
+}
