@@ -42,11 +42,12 @@ func (m Machine) related(a, b int) bool {
 // Conflicts returns the claims that keep c from having the slot.
 func (m Machine) Conflicts(c Claim, slot int) []Claim {
 	var exclusive, sharing []Claim
+	isParentOrPart := func(s int) bool { return s != slot && m.related(s, slot) }
 	for _, other := range m.Claims {
 		switch {
 		case other.ID == c.ID || !m.Overlaps(other, slot):
 		case other.UID == c.UID && (other.Lease || c.Lease):
-		case other.Share > 0 && c.Share > 0 && slices.Contains(other.Slots, slot):
+		case other.Share > 0 && c.Share > 0 && !slices.ContainsFunc(other.Slots, isParentOrPart):
 			sharing = append(sharing, other)
 		default:
 			exclusive = append(exclusive, other)
@@ -99,6 +100,6 @@ func (m Machine) Shared(slot int) bool {
 	return slices.ContainsFunc(m.Claims, func(c Claim) bool { return c.Share > 0 && slices.Contains(c.Slots, slot) })
 }
 
-func (m Machine) claimed(slot int) bool {
-	return slices.ContainsFunc(m.Claims, func(c Claim) bool { return m.Overlaps(c, slot) })
+func (m Machine) hasJob(slot int) bool {
+	return slices.ContainsFunc(m.Claims, func(c Claim) bool { return !c.Lease && m.Overlaps(c, slot) })
 }

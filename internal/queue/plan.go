@@ -50,6 +50,7 @@ func (m Machine) Order(wants []Want) []Want {
 // Plan walks the wants in order and returns each one's turn. Every taker computes the same plan.
 func (m Machine) Plan(wants []Want) []Turn {
 	p := planner{now: m, pencilled: Machine{m.Slots, slices.Clone(m.Claims)}, gathered: map[userSlot]bool{}}
+	p.jobless = Machine{m.Slots, slices.DeleteFunc(slices.Clone(m.Claims), func(c Claim) bool { return !c.Lease })}
 	turns := make([]Turn, 0, len(wants))
 	for _, w := range m.Order(wants) {
 		turns = append(turns, p.serve(w))
@@ -60,6 +61,7 @@ func (m Machine) Plan(wants []Want) []Turn {
 type planner struct {
 	now       Machine    // as it is
 	pencilled Machine    // with the waiters served so far
+	jobless   Machine    // once every job has ended
 	gathering []gatherer // each user's first waiter for each slot, in turn
 	gathered  map[userSlot]bool
 }
@@ -75,11 +77,11 @@ func (p *planner) serve(w Want) Turn {
 	turn := Turn{Want: w}
 	var leased, others, reachable []int
 	for _, slot := range w.Slots {
-		ownLease, conflicts := p.now.Leased(w.UID, slot), p.now.Conflicts(w.claim(nil), slot)
-		if p.comesFreeUnaided(w, slot, ownLease, conflicts) {
+		ownLease := p.now.Leased(w.UID, slot)
+		if p.comesFreeUnaided(w, slot, ownLease) {
 			reachable = append(reachable, slot)
 		}
-		if len(conflicts) > 0 || !p.suits(w, slot, ownLease) {
+		if len(p.now.Conflicts(w.claim(nil), slot)) > 0 || !p.suits(w, slot, ownLease) {
 			continue
 		}
 		switch ahead := p.keptFor(w, slot, ownLease); {
@@ -120,12 +122,12 @@ func (p *planner) suits(w Want, slot int, ownLease bool) bool {
 }
 
 // comesFreeUnaided reports whether w could have the slot once the jobs that hold it have ended.
-func (p *planner) comesFreeUnaided(w Want, slot int, ownLease bool, conflicts []Claim) bool {
-	if slices.ContainsFunc(conflicts, func(c Claim) bool { return c.Lease }) {
+func (p *planner) comesFreeUnaided(w Want, slot int, ownLease bool) bool {
+	if len(p.jobless.Conflicts(w.claim(nil), slot)) > 0 {
 		return false
 	}
 	s := p.now.Slots[slot]
-	return p.suits(w, slot, ownLease) || !s.Unusable && max(w.Share, w.MinFree) <= s.Memory && p.now.claimed(slot)
+	return p.suits(w, slot, ownLease) || !s.Unusable && max(w.Share, w.MinFree) <= s.Memory && p.now.hasJob(slot)
 }
 
 // keptFor returns the earlier waiter that w must leave the slot to, or "".
