@@ -15,6 +15,7 @@ import (
 
 const (
 	abandonedAfter = time.Minute
+	maxListings    = 1000
 	maxFiles       = 100_000
 )
 
@@ -28,7 +29,20 @@ type Entry struct {
 
 // Scan returns the live records of the given kinds, and removes the caller's own dead ones.
 // An error never means that nothing is held.
-func (d *Dir) Scan(kinds ...Kind) ([]Entry, error) {
+func (d *Dir) Scan(kinds ...Kind) (live []Entry, err error) {
+	for range maxListings {
+		if live, err = d.scanOnce(kinds); !errors.Is(err, errLeaseVanished) {
+			break
+		}
+	}
+	return live, err
+}
+
+// errLeaseVanished asks for a fresh listing: a lease that went after this one was taken may have
+// left a replacement that it lacks.
+var errLeaseVanished = errors.New("its leases keep changing: try again")
+
+func (d *Dir) scanOnce(kinds []Kind) ([]Entry, error) {
 	if err := d.Check(); err != nil {
 		return nil, err
 	}
@@ -118,7 +132,9 @@ func probe(dir int, name string) (fd int, held bool, stat unix.Stat_t, err error
 
 func (s scanner) examine(name string, kind Kind) (e Entry, live bool, err error) {
 	fd, held, stat, err := probe(s.dir, name)
-	if slices.Contains([]error{unix.ENOENT, unix.ELOOP, unix.EACCES, unix.ENXIO, unix.EOPNOTSUPP}, err) {
+	if kind == Lease && errors.Is(err, unix.ENOENT) {
+		return e, false, errLeaseVanished
+	} else if slices.Contains([]error{unix.ENOENT, unix.ELOOP, unix.EACCES, unix.ENXIO, unix.EOPNOTSUPP}, err) {
 		return e, false, nil
 	} else if err != nil {
 		return e, false, fmt.Errorf("%s: %w", name, err)
