@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	maxFileBytes = 64 << 10
-	readPatience = 150 * time.Millisecond
+	maxFileBytes   = 64 << 10
+	smallFileBytes = 2 << 10
+	readPatience   = 150 * time.Millisecond
 )
 
 // Dir is a directory in one of the kernel's trees.
@@ -127,7 +128,8 @@ func Read(path string, buffer []byte, limit int) []byte {
 			return nil
 		}
 		buffer = buffer[:len(buffer)+n]
-		if n < len(room) {
+		// A small file ends at the first short read, but the kernel's lists come a page at a time.
+		if n == 0 || n < len(room) && len(buffer) < smallFileBytes {
 			break
 		}
 	}

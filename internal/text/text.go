@@ -52,9 +52,10 @@ func ShellQuote(s string) string {
 
 // Nearest returns the candidate that word is most likely a misspelling of, or "".
 func Nearest(word string, candidates []string) string {
+	word = strings.ToLower(Clip(word, 64))
 	best, limit := "", len(word)/3+2
 	for _, candidate := range candidates {
-		if d := editDistance(strings.ToLower(Clip(word, 64)), candidate); d < limit {
+		if d := editDistance(word, candidate); d < limit {
 			best, limit = candidate, d
 		}
 	}

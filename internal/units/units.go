@@ -25,7 +25,7 @@ const day = 24 * time.Hour
 // Compiled on first use, because most commands parse no size or duration.
 var (
 	sizeForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{1,15}(\.\d+)?|\.\d+)([kmgt]i?b?|b)$`) })
-	daysForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?)d(\d.*)?$`) })
+	daysForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?)d(\d.*[hms])?$`) })
 	spaced   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d\s+[\d.]`) })
 )
 
@@ -82,7 +82,7 @@ func Size(n uint64) string {
 	switch {
 	case n >= 1000*GiB:
 		return strconv.FormatFloat(float64(n)/TiB, 'f', 1, 64) + "T"
-	case n >= 100*GiB:
+	case n >= 100*GiB-GiB/20:
 		return strconv.FormatUint((n+GiB/2)/GiB, 10) + "G"
 	case n >= 1000*MiB:
 		return strconv.FormatFloat(float64(n)/GiB, 'f', 1, 64) + "G"

@@ -1,0 +1,131 @@
+package procinfo
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+const tablePID = 42
+
+// procTree is a stand-in /proc with one process.
+type procTree struct {
+	*testing.T
+	root  string
+	table Table
+}
+
+func newProcTree(t *testing.T) *procTree {
+	p := &procTree{T: t, root: t.TempDir()}
+	t.Setenv("HOST_PROC", p.root)
+	p.write("stat", "cpu 1 2 3\nbtime 1700000000\n")
+	p.write("42/status", "Name:\tpython\nUid:\t1001\t0\t0\t0\n")
+	return p
+}
+
+func (p *procTree) write(name, content string) {
+	path := filepath.Join(p.root, name)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
+		p.Fatal(err)
+	}
+}
+
+func (p *procTree) set(name, command string, birth, ticks int) Process {
+	p.write("42/stat", fmt.Sprintf("42 (%s) S 7 42 42 0 -1 0 0 0 0 0 %d %d 0 0 20 0 1 0 %d 999 3 0\n", name, ticks, ticks, birth))
+	p.write("42/cmdline", command)
+	process, found := p.look()
+	if !found {
+		p.Fatal("the process was not found")
+	}
+	return process
+}
+
+func (p *procTree) look() (process Process, found bool) {
+	p.table.Refresh(func(lookup func(int) (Process, bool)) { process, found = lookup(tablePID) })
+	return process, found
+}
+
+func TestStatIsReadPastAnAwkwardName(t *testing.T) {
+	got := newProcTree(t).set("a) S 1 (b", "python\x00train.py\x00", 500, 0)
+	if got.Parent != 7 || got.UID != 1001 || got.Command != "python train.py" || got.Birth != 500 ||
+		got.Started.Unix() != 1700000005 || got.Resident != 3*uint64(os.Getpagesize()) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestCPULoadNeedsTwoLooksAtTheSameProcess(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newProcTree(t)
+		first := p.set("python", "old", 500, 100)
+		time.Sleep(2 * time.Second)
+		if second := p.set("python", "old", 500, 250); first.HasCPU || !second.HasCPU || second.CPUPercent != 150 {
+			t.Errorf("got %+v, then %+v", first, second)
+		}
+		time.Sleep(time.Second)
+		if reused := p.set("python", "new", 900, 0); reused.HasCPU || reused.Command != "new" {
+			t.Errorf("a reused PID reads as %+v", reused)
+		}
+	})
+}
+
+func TestCommandIsReadAgainAfterExecOrAWhile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newProcTree(t)
+		p.set("sh", "sh job.sh", 500, 0)
+		if got := p.set("python", "python job.py", 500, 0).Command; got != "python job.py" {
+			t.Errorf("after exec: %q", got)
+		}
+		time.Sleep(4 * identityLifetime)
+		if got := p.set("python", "worker 3", 500, 0).Command; got != "worker 3" {
+			t.Errorf("after retitling: %q", got)
+		}
+	})
+}
+
+func TestCommandIsBoundedAndNeverEmpty(t *testing.T) {
+	p := newProcTree(t)
+	if got := p.set("kworker", "", 1, 0).Command; got != "[kworker]" {
+		t.Errorf("got %q", got)
+	}
+	if got := p.set("python", strings.Repeat("x", 1<<20), 2, 0).Command; len(got) != maxCommandBytes {
+		t.Errorf("got %d bytes", len(got))
+	}
+}
+
+func TestVanishingProcessIsNotFoundAndForgotten(t *testing.T) {
+	for name, content := range map[string]string{"42/stat": "42 (python) S 7", "42/status": ""} {
+		p := newProcTree(t)
+		p.set("python", "python", 500, 0)
+		p.table.Refresh(func(func(int) (Process, bool)) {})
+		p.write(name, content)
+		if got, found := p.look(); found || len(p.table.seen) > 0 {
+			t.Errorf("with %s cut short: %+v, and %d remembered", name, got, len(p.table.seen))
+		}
+	}
+}
+
+func TestOpenFilesAndContainment(t *testing.T) {
+	p := newProcTree(t)
+	link := func(name, target string) {
+		p.write(name, "")
+		if path := filepath.Join(p.root, name); errors.Join(os.Remove(path), os.Symlink(target, path)) != nil {
+			t.Fatalf("cannot link %s", name)
+		}
+	}
+	link("42/fd/0", "/dev/null")
+	link("42/fd/5", "/dev/nvidia0")
+	if got := OpenFiles(tablePID, "/dev/dri/", "/dev/nvidia"); !maps.Equal(got, map[string]string{"5": "/dev/nvidia0"}) {
+		t.Errorf("open files: %v", got)
+	}
+	for namespace, want := range map[string]bool{hostPIDNamespace: false, "pid:[4026532999]": true} {
+		if link("self/ns/pid", namespace); Contained() != want {
+			t.Errorf("%s: contained is not %v", namespace, want)
+		}
+	}
+}
