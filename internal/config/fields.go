@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"github.com/devtop/devtop/internal/lockfile"
+	"github.com/devtop/devtop/internal/screen"
 	"github.com/devtop/devtop/internal/text"
 	"github.com/devtop/devtop/internal/units"
+	"github.com/devtop/devtop/themes"
 )
 
 // field is one top-level setting: how it is explained, read and printed.
@@ -65,6 +67,8 @@ func readLease(s *Settings, value any) (err error) {
 	return err
 }
 
+func themeNames() []string { return themes.Names(Dir()) }
+
 func readTheme(s *Settings, value any) error {
 	typed, err := word(value)
 	if err == nil {
@@ -76,7 +80,7 @@ func readTheme(s *Settings, value any) error {
 func readColumns(s *Settings, value any) error {
 	names, err := commaList(value)
 	for _, typed := range names {
-		name, err := oneOf("column", typed, columnNames())
+		name, err := oneOf("column", typed, screen.ColumnNames())
 		if err != nil {
 			return err
 		}

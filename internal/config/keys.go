@@ -10,6 +10,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/devtop/devtop/internal/screen"
 	"github.com/devtop/devtop/internal/text"
 )
 
@@ -23,42 +24,40 @@ func (d *decoder) bindings(table string, value toml.Primitive) error {
 	if err := d.meta.PrimitiveDecode(value, &byAction); err != nil {
 		return d.locate(err)
 	}
-	actions := slices.Sorted(maps.Keys(defaultKeys()))
+	actions := slices.Sorted(maps.Keys(screen.DefaultKeys()))
 	d.settings.Keys = map[string][]string{}
 	var bound []string
 	for _, typed := range d.inFileOrder(table) {
-		action, err := oneOf("action", typed, actions)
-		switch {
-		case err == nil:
+		switch action := canonical(typed); {
+		case slices.Contains(actions, action):
 			bound = append(bound, typed)
-			err = d.visit(keysTable+"."+action, byAction[typed], func(v any) (err error) {
+			err := d.visit(keysTable+"."+action, byAction[typed], func(v any) (err error) {
 				d.settings.Keys[action], err = keyList(v)
 				return err
 			})
 			if err != nil {
 				return err
 			}
-		case slices.Contains(settingNames(), canonical(typed)):
+		case slices.Contains(settingNames(), action):
 			d.warn(byAction[typed], fmt.Sprintf("%q is ignored here: move it above [keys]", typed))
 		default:
 			d.warn(byAction[typed], fmt.Sprintf("unknown action %q%s", typed, text.Suggest(typed, actions)))
 		}
 	}
-	return d.checkBindings(bound, byAction, actions)
+	return d.checkBindings(bound, byAction)
 }
 
 // checkBindings judges the table as a whole, since two actions may swap keys. It blames the last
 // line without which the complaint would be another, or none.
-func (d *decoder) checkBindings(bound []string, byAction map[string]toml.Primitive, actions []string) error {
-	fault := checkKeys(d.settings.Keys)
+func (d *decoder) checkBindings(bound []string, byAction map[string]toml.Primitive) error {
+	fault := screen.CheckKeys(d.settings.Keys)
 	if fault == nil {
 		return nil
 	}
 	for _, typed := range slices.Backward(bound) {
-		action, _ := oneOf("action", typed, actions)
 		rest := maps.Clone(d.settings.Keys)
-		delete(rest, action)
-		if err := checkKeys(rest); err == nil || err.Error() != fault.Error() {
+		delete(rest, canonical(typed))
+		if err := screen.CheckKeys(rest); err == nil || err.Error() != fault.Error() {
 			return d.refuse(byAction[typed], fault.Error())
 		}
 	}
@@ -76,8 +75,9 @@ func isTable(value any) error {
 func keyList(value any) ([]string, error) {
 	keys, err := list(value)
 	for i, key := range keys {
-		if utf8.RuneCountInString(key) > 1 {
-			keys[i] = strings.ToLower(key)
+		keys[i] = strings.ToLower(key)
+		if _, size := utf8.DecodeLastRuneInString(key); size == len(key) || len(key)-size == len("alt+") && strings.HasPrefix(keys[i], "alt+") {
+			keys[i] = strings.ToLower(key[:len(key)-size]) + key[len(key)-size:]
 		}
 	}
 	return keys, err

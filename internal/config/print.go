@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/BurntSushi/toml"
+
+	"github.com/devtop/devtop/internal/screen"
 )
 
 // Commented returns a settings file, with explanations, that gives s.
@@ -15,13 +17,13 @@ func (s Settings) Commented() string {
 	b.WriteString("# devtop settings. Flags win over this file, and devtop never rewrites it.\n")
 	for _, f := range fields() {
 		fmt.Fprintf(&b, "\n# %s\n", f.help)
-		if choices := map[string]func() []string{"theme": themeNames, "columns": columnNames}[f.name]; choices != nil {
+		if choices := map[string]func() []string{"theme": themeNames, "columns": screen.ColumnNames}[f.name]; choices != nil {
 			fmt.Fprintf(&b, "# Choices: %s\n", strings.Join(choices(), ", "))
 		}
 		fmt.Fprintf(&b, "%s = %s\n", f.name, f.print(s))
 	}
 	fmt.Fprintf(&b, "\n# The monitor's keys. A line replaces all the keys of its action.\n[%s]\n", keysTable)
-	keys := defaultKeys()
+	keys := screen.DefaultKeys()
 	maps.Copy(keys, s.Keys)
 	for _, action := range slices.Sorted(maps.Keys(keys)) {
 		fmt.Fprintf(&b, "%s = %s\n", action, literalList(keys[action]))

@@ -1,0 +1,150 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/devtop/devtop/internal/units"
+)
+
+func writeSettings(t *testing.T, content string) {
+	t.Helper()
+	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
+	if err := os.Mkdir(Dir(), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(Path(), []byte(content), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func mustLoad(t *testing.T, content string) Settings {
+	t.Helper()
+	writeSettings(t, content)
+	s, warnings, err := Load()
+	if err != nil || warnings != nil {
+		t.Fatalf("%q: %v, %v", content, warnings, err)
+	}
+	return s
+}
+
+func sample(t *testing.T) (string, Settings) {
+	t.Helper()
+	content, err := os.ReadFile("testdata/config.toml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content), Settings{
+		Interval: 2 * time.Second, Theme: "high-contrast", ASCII: true, InUseThreshold: 1536 * units.MiB, Lease: 36 * time.Hour,
+		Hosts: []string{"node1", "usera@node2"}, RemotePath: "/opt/devtop", Columns: []string{"pid", "gpu_memory", "command"},
+		Keys: map[string][]string{"lock": {"L"}, "lock_for": {"l", "alt+L"}, "quit": {"q", "f10"}},
+	}
+}
+
+func TestFilesAsPeopleSaveThemReadAlike(t *testing.T) {
+	clean, want := sample(t)
+	for name, content := range map[string]string{
+		"clean":       clean,
+		"BOM":         "\ufeff" + clean,
+		"CRLF":        strings.ReplaceAll(clean, "\n", "\r\n"),
+		"blank lines": "\n \n" + strings.ReplaceAll(clean, "\n", " \n\n\t"),
+		"case": strings.NewReplacer("2s", "2S", "high-contrast", "High Contrast", "1.5G", "1.5 gib", "1d12h", "1D 12H", "true", `"True"`,
+			"gpu_memory", "GPU Memory", "f10", "F10", "alt+", "Alt+", "interval", "Interval", "in_use_", "in-use-", "[keys]", "[Keys]").Replace(clean),
+		"one string": strings.Replace(clean, `["node1", "usera@node2"]`, `"node1, usera@node2"`, 1),
+	} {
+		if got := mustLoad(t, content); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestNoFileGivesTheDefaults(t *testing.T) {
+	for _, home := range []string{t.TempDir(), os.DevNull, ""} {
+		t.Setenv("XDG_CONFIG_HOME", "")
+		t.Setenv("HOME", home)
+		if s, warnings, err := Load(); !reflect.DeepEqual(s, Defaults()) || warnings != nil || err != nil {
+			t.Errorf("HOME=%s: %+v, %v, %v", home, s, warnings, err)
+		}
+	}
+}
+
+func TestUnknownKeysAreWarnedOfAndTheRestApplies(t *testing.T) {
+	writeSettings(t, "intervall = \"2s\"\nascii = true\n[zzz]\na = 1\n[keys]\nquitt = \"Q\"\nlease = \"1h\"\n")
+	s, warnings, err := Load()
+	want := []string{
+		Path() + `, line 1: unknown setting "intervall" (did you mean "interval"?)`,
+		Path() + `, line 3: unknown setting "zzz"`,
+		Path() + `, line 6: unknown action "quitt" (did you mean "quit"?)`,
+		Path() + `, line 7: "lease" is ignored here: move it above [keys]`,
+	}
+	if err != nil || !s.ASCII || s.Interval != time.Second || !reflect.DeepEqual(warnings, want) {
+		t.Errorf("got %+v, %q, %v", s, warnings, err)
+	}
+}
+
+func TestBadValueGivesItsLine(t *testing.T) {
+	for lines, want := range map[string]string{
+		`interval = 2`:                       `line 2: interval: duration "2" has no unit`,
+		`interval = 2s`:                      "line 2: ",
+		`interval = "10ms"`:                  "line 2: interval: 10ms is out of range: give 50ms to 1h",
+		`interval = "2h"`:                    "line 2: interval: 2h is out of range",
+		`interval = ["2s"]`:                  "line 2: interval: give one value",
+		`lease = "8d"`:                       "line 2: lease: 8d00h is too long",
+		`theme = "nrod"`:                     `line 2: theme: unknown theme "nrod" (did you mean "nord"?)`,
+		`theme = "\u001b[2J"`:                `line 2: theme: unknown theme "\x1b[2J"`,
+		`ascii = "maybe"`:                    "line 2: ascii: give true or false",
+		`in_use_threshold = 512`:             `line 2: in_use_threshold: size "512" has no unit`,
+		`hosts = [["a"]]`:                    "line 2: hosts: give a list",
+		`remote_path = " "`:                  "line 2: remote_path: the value is empty",
+		`columns = ["pid", "usr"]`:           `line 2: columns: unknown column "usr" (did you mean "user"?)`,
+		`columns = ["pid", "PID"]`:           `line 2: columns: "pid" is listed twice`,
+		`keys = "q"`:                         "line 2: keys: write it as a table",
+		"ascii = true\nASCII = false":        "line 3: ascii is set twice",
+		"[keys]\nquit = \"d\"\nhelp = \"h\"": `line 3: key "d" is bound to both default and quit`,
+		"[keys]\nhelp = \"h\"\nkill = \"z\"": "line 4: kill cannot have the lower-case key",
+		"[keys]\nquit = \"escape!\"":         "line 3: unknown key",
+	} {
+		for _, content := range []string{"# mine\n" + lines + "\n", "\ufeff# mine\r\n" + strings.ReplaceAll(lines, "\n", "\r\n") + "\r\n"} {
+			writeSettings(t, content)
+			if s, _, err := Load(); err == nil || !strings.HasPrefix(err.Error(), Path()+", "+want) || !reflect.DeepEqual(s, Defaults()) {
+				t.Errorf("%q: got %v, want %s", content, err, want)
+			}
+		}
+	}
+}
+
+func TestOversizedFileIsRefused(t *testing.T) {
+	writeSettings(t, strings.Repeat("#", maxFileBytes+1))
+	if _, _, err := Load(); err == nil || !strings.Contains(err.Error(), "larger than 64K") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestUsersOwnThemeCanBeNamed(t *testing.T) {
+	writeSettings(t, `theme = "MINE"`)
+	if err := os.CopyFS(filepath.Join(Dir(), "themes"), fstest.MapFS{"mine.toml": {}}); err != nil {
+		t.Fatal(err)
+	}
+	if s, _, err := Load(); s.Theme != "mine" || err != nil {
+		t.Errorf("got %q, %v", s.Theme, err)
+	}
+}
+
+func TestCommentedFileReadsBackTheSame(t *testing.T) {
+	_, custom := sample(t)
+	custom.RemotePath, custom.InUseThreshold = "it's \"here\"\\\x1b", 1001
+	for _, want := range []Settings{Defaults(), custom} {
+		got := mustLoad(t, want.Commented())
+		if got.Commented() != want.Commented() {
+			t.Errorf("got\n%s\nwant\n%s", got.Commented(), want.Commented())
+		}
+		if got.Keys = want.Keys; !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	}
+}
