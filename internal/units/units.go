@@ -24,7 +24,7 @@ const day = 24 * time.Hour
 
 // Compiled on first use, because most commands parse no size or duration.
 var (
-	sizeForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{1,15}(\.\d+)?|\.\d+)([kmgt]i?b?|b)$`) })
+	sizeForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{1,16}(\.\d+)?|\.\d+)([kmgt]i?b?|b)$`) })
 	daysForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?)d(\d.*[hms])?$`) })
 	spaced   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d\s+[\d.]`) })
 )
