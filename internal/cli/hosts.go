@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/source"
+)
+
+func addHostFlags(cmd *cobra.Command) {
+	cmd.Flags().StringArray("host", nil, "use these `HOSTS` over ssh: a,b,c, or all for those in the settings")
+	cmd.Flags().String("remote-path", "", "devtop's `PATH` on those hosts")
+}
+
+// hosts returns the hosts that --host names, or nil without that flag.
+func (a *app) hosts(cmd *cobra.Command) ([]source.Host, error) {
+	typed, program := cmd.Flags().Lookup("host"), cmd.Flags().Lookup("remote-path")
+	if !typed.Changed && program.Changed {
+		return nil, usagef("--remote-path needs --host")
+	} else if !typed.Changed {
+		return nil, nil
+	}
+	names, err := source.HostNames(flagValues(typed), a.settings.Hosts)
+	if err != nil {
+		return nil, usagef("--host: %v", err)
+	}
+	path := cmp.Or(strings.TrimSpace(program.Value.String()), a.settings.RemotePath)
+	hosts := make([]source.Host, len(names))
+	for i, name := range names {
+		hosts[i] = source.Host{Name: name, Program: path, Demo: a.demo}
+	}
+	return hosts, nil
+}
+
+// listHosts prints the hosts as they answer, and fails if any does not.
+func (a *app) listHosts(ctx context.Context, hosts []source.Host, asJSON, onlyFree bool) error {
+	ctx, stop := interruptible(ctx) // each ssh has a session of its own, out of Ctrl-C's reach
+	defer stop()
+	var outcome error
+	for batch := range source.Survey(ctx, hosts) {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		var snapshots []devices.Snapshot
+		for _, answer := range batch {
+			if answer.Err != nil {
+				a.reportHost(answer)
+				outcome = exitStatus(exitFailed)
+			} else {
+				snapshots = append(snapshots, answer.Snapshot)
+			}
+		}
+		if len(snapshots) > 0 {
+			if err := a.printSnapshots(snapshots, asJSON, onlyFree); err != nil {
+				a.printError(err)
+				outcome = exitStatus(exitFailed)
+			}
+		}
+	}
+	return outcome
+}
+
+func (a *app) reportHost(failed source.Answer) { a.warn(failed.Host.Name + ": " + failed.Err.Error()) }
+
+// runOnHosts picks a host and becomes the ssh that runs the command there. There is no second
+// try: a refusal cannot be told from a command that itself exits with 75.
+func (a *app) runOnHosts(cmd *cobra.Command, hosts []source.Host, request devices.Request, argv []string) error {
+	ssh, err := exec.LookPath("ssh")
+	if err != nil {
+		return fmt.Errorf("--host needs OpenSSH's client: %w", err)
+	}
+	ctx, stop := interruptible(cmd.Context())
+	host, err := source.Pick(source.Survey(ctx, hosts), request, a.reportHost)
+	stop()
+	if sig, ok := errors.AsType[interruption](context.Cause(ctx)); ok {
+		return sig
+	}
+	if err != nil {
+		return err
+	}
+
+	var flags []string
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if !slices.Contains([]string{"host", "remote-path", "demo"}, flag.Name) {
+			for _, value := range flagValues(flag) {
+				flags = append(flags, "--"+flag.Name+"="+value)
+			}
+		}
+	})
+	if len(hosts) > 1 {
+		a.warn("running on " + host.Name)
+	}
+	// A remote terminal would merge the two output streams and rewrite line endings in a pipe.
+	terminal := term.IsTerminal(syscall.Stdin) && term.IsTerminal(syscall.Stdout) && term.IsTerminal(syscall.Stderr)
+	err = syscall.Exec(ssh, append([]string{"ssh"}, host.RunArgs(flags, argv, terminal)...), os.Environ())
+	return fmt.Errorf("starting %s: %w", ssh, err)
+}
+
+func flagValues(flag *pflag.Flag) []string {
+	if list, ok := flag.Value.(pflag.SliceValue); ok {
+		return list.GetSlice()
+	}
+	return []string{flag.Value.String()}
+}
