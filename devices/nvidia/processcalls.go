@@ -1,0 +1,120 @@
+//go:build linux && cgo
+
+package nvidia
+
+/*
+static int list_processes(void *function, void *device, unsigned *count, void *records) {
+	return ((int (*)(void *, unsigned *, void *))function)(device, count, records);
+}
+
+static int list_loads(void *function, void *device, void *samples, unsigned *count, unsigned long long since) {
+	return ((int (*)(void *, void *, unsigned *, unsigned long long))function)(device, samples, count, since);
+}
+*/
+import "C"
+
+import (
+	"encoding/binary"
+	"reflect"
+	"time"
+	"unsafe"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+)
+
+// These calls bypass go-nvml's wrappers. Those ask twice for every list, misread driver 535.54's
+// records, and panic if the list of loads grows between their two calls.
+
+const (
+	initialRecords = 128
+	maxRecords     = 1 << 20
+	// A record starts with the PID and the memory in use, whatever its version.
+	recordBytesV1, recordBytesV2, recordBytesWide = 16, 24, 32
+)
+
+// processList is the newest version that the driver has of one list.
+type processList struct {
+	symbol      string
+	function    unsafe.Pointer
+	recordBytes int
+	graphics    bool
+}
+
+type processCalls struct {
+	compute, mps, graphics processList
+	loads                  unsafe.Pointer
+}
+
+func findProcessCalls(lib library) processCalls {
+	v3Bytes := recordBytesV2
+	if lib.has("nvmlDeviceGetConfComputeMemSizeInfo") && !lib.has("nvmlDeviceGetRunningProcessDetailList") {
+		v3Bytes = recordBytesWide
+	}
+	find := func(kind string) (list processList) {
+		name := "nvmlDeviceGet" + kind + "RunningProcesses"
+		for _, list = range []processList{
+			{symbol: name + "_v3", recordBytes: v3Bytes}, {symbol: name + "_v2", recordBytes: recordBytesV2}, {symbol: name, recordBytes: recordBytesV1},
+		} {
+			if list.function, list.graphics = lib.function(list.symbol), kind == "Graphics"; list.function != nil {
+				break
+			}
+		}
+		return list
+	}
+	return processCalls{find("Compute"), find("MPSCompute"), find("Graphics"), lib.function("nvmlDeviceGetProcessUtilization")}
+}
+
+// processBuffers is kept between samples, so that each list takes one call.
+type processBuffers struct {
+	records []byte
+	loads   []nvml.ProcessUtilizationSample
+	count   C.uint
+	listed  int // how many processes the last sample had
+}
+
+func handleOf(device nvml.Device) unsafe.Pointer {
+	return reflect.ValueOf(device).FieldByName("Handle").UnsafePointer()
+}
+
+// fill repeats call with more room until the list fits, and returns its length.
+func (b *processBuffers) fill(room int, call func(room int) C.int) (int, nvml.Return) {
+	for room = max(room, initialRecords); room <= maxRecords; room = 2 * max(room, int(b.count)) {
+		b.count = C.uint(room)
+		switch code := nvml.Return(call(room)); code {
+		case nvml.ERROR_INSUFFICIENT_SIZE:
+		case nvml.SUCCESS:
+			return min(int(b.count), room), code
+		default:
+			return 0, code
+		}
+	}
+	return 0, nvml.ERROR_INSUFFICIENT_SIZE
+}
+
+func (b *processBuffers) list(list processList, handle unsafe.Pointer, visit func(pid int, memory uint64)) nvml.Return {
+	n, code := b.fill(len(b.records)/recordBytesWide, func(room int) C.int {
+		if len(b.records) < room*recordBytesWide { // room for the widest, in case a driver is misjudged
+			b.records = make([]byte, room*recordBytesWide)
+		}
+		return C.list_processes(list.function, handle, &b.count, unsafe.Pointer(&b.records[0]))
+	})
+	for i := range n {
+		record := b.records[i*list.recordBytes:]
+		visit(int(binary.NativeEndian.Uint32(record)), binary.NativeEndian.Uint64(record[8:]))
+	}
+	return code
+}
+
+func (b *processBuffers) loadsSince(function, handle unsafe.Pointer, since time.Time) ([]nvml.ProcessUtilizationSample, nvml.Return) {
+	n, code := b.fill(len(b.loads), func(room int) C.int {
+		if len(b.loads) < room {
+			b.loads = make([]nvml.ProcessUtilizationSample, room)
+		}
+		clear(b.loads)
+		return C.list_loads(function, handle, unsafe.Pointer(&b.loads[0]), &b.count, C.ulonglong(since.UnixMicro()))
+	})
+	if code == nvml.ERROR_NOT_FOUND { // no process did anything
+		code = nvml.SUCCESS
+	}
+	return b.loads[:n], code
+}
