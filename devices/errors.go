@@ -3,6 +3,8 @@ package devices
 import (
 	"errors"
 	"strings"
+
+	"github.com/devtop/devtop/internal/text"
 )
 
 // Errors from reading a device's name.
@@ -70,7 +72,7 @@ func (e *BusyError) Error() string {
 	var b strings.Builder
 	b.WriteString(e.Summary)
 	for _, o := range e.Obstacles {
-		b.WriteString("\n  " + o.ID + ": " + o.Reason)
+		b.WriteString("\n  " + text.Clean(o.ID+": "+o.Reason))
 	}
 	return b.String()
 }

@@ -39,14 +39,6 @@ func (s *System) Find(ctx context.Context, names ...string) ([]Status, error) {
 	return found, nil
 }
 
-func (s *System) findOne(ctx context.Context, d Device) (Status, error) {
-	found, err := s.Find(ctx, s.indexed(d).String())
-	if err != nil {
-		return Status{}, err
-	}
-	return found[0], nil
-}
-
 // surveyNamed reads no more than it takes to know the named devices, so that others cannot delay it.
 func (s *System) surveyNamed(ctx context.Context, q query, names []string) (*survey, []devicelist.Item, error) {
 	items, err := devicelist.Parse(names, typeNames)

@@ -97,10 +97,7 @@ func Open(opts ...Option) *System {
 	}
 	o.backends[cpuID] = &cpuBackend{}
 
-	host, err := os.Hostname()
-	if err != nil {
-		host = "localhost"
-	}
+	host := selection.Host()
 	return &System{
 		host: host, uid: os.Geteuid(), env: mask.ParseEnv(o.environ),
 		inUseThreshold: o.inUseThreshold, simulated: o.simulated,

@@ -128,3 +128,6 @@ func Signal(pid int, birth uint64, sig syscall.Signal) error {
 	}
 	return nil
 }
+
+// Program returns the process's short name, without arguments.
+func (p Process) Program() string { return p.name }

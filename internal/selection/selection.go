@@ -140,3 +140,9 @@ func (s Store) makeDir() error {
 	}
 	return os.Chmod(dir, 0o755) // root's umask must not hide exclusions from everyone
 }
+
+// Host returns this machine's name.
+func Host() string {
+	host, _ := os.Hostname()
+	return cmp.Or(host, "localhost")
+}

@@ -1,0 +1,44 @@
+package devices
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/devtop/devtop/internal/queue"
+)
+
+// Assigned returns the user's standing choice, without locking: their leases, else their saved
+// default, else no devices. A default that cannot be had even by name gives way to a free device,
+// except that an inherited mask which hides it is left as it is.
+func (s *System) Assigned(ctx context.Context) (Choice, error) {
+	v, _, err := s.look(ctx, Request{})
+	if err != nil {
+		return Choice{}, err
+	}
+	if err := errors.Join(v.selectionErr, v.locksErr); err != nil {
+		return Choice{}, err
+	}
+	var leased []int
+	for slot := range v.Devices {
+		if v.machine.Leased(v.uid, slot) && v.reachable(slot) && !v.split(slot) {
+			leased = append(leased, slot)
+		}
+	}
+	slot := slices.IndexFunc(v.Devices, func(d Status) bool { return d.Default })
+	switch {
+	case len(leased) > 0:
+		return s.choice(v, leased), nil
+	case slot < 0:
+		return Choice{}, nil
+	case v.masks[slot] != "":
+		return Choice{Warnings: []string{"your default " + v.Devices[slot].ID + " is hidden by " + v.masks[slot] + ", which stays as it is"}}, nil
+	case !v.reachable(slot) || len(v.machine.Conflicts(queue.Claim{UID: v.uid, Lease: true}, slot)) > 0:
+		return s.Choose(ctx, Request{})
+	}
+	c := s.choice(v, []int{slot})
+	if d := v.Devices[slot]; d.State == StateInUse || d.State == StateUnwell {
+		c.Warnings = []string{"your default " + d.ID + " is " + d.Reason}
+	}
+	return c, nil
+}

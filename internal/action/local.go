@@ -1,0 +1,99 @@
+package action
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/keeper"
+	"github.com/devtop/devtop/internal/procinfo"
+	"github.com/devtop/devtop/internal/say"
+)
+
+// Local returns the performer for this machine.
+func Local(system *devices.System) Performer { return local{system} }
+
+type local struct{ system *devices.System }
+
+func (l local) Perform(ctx context.Context, a Action) (string, error) {
+	message, err := l.perform(ctx, a)
+	if busy, ok := errors.AsType[*devices.BusyError](err); ok && len(busy.Obstacles) > 0 {
+		err = fmt.Errorf("%s is %s", busy.Obstacles[0].ID, busy.Obstacles[0].Reason) // one line
+	}
+	if err != nil {
+		return "", err
+	}
+	return message, nil
+}
+
+func (l local) perform(ctx context.Context, a Action) (string, error) {
+	switch a.Kind {
+	case MakeDefault:
+		d, err := l.system.SaveDefault(ctx, a.Device)
+		return strings.Join(append([]string{say.Default(d)}, say.DefaultWarnings(d)...), "; "), err
+	case ToggleExclude:
+		return l.toggleExclude(ctx, a.Device)
+	case ToggleLease:
+		if ended, err := l.system.Unlock(ctx, a.Device); err != nil || len(ended) > 0 {
+			return say.Unlocked(ended), err
+		}
+		fallthrough
+	case Lease:
+		if a.Duration <= 0 {
+			return "", errors.New("a lease needs a duration")
+		}
+		return locked(l.system.Acquire(ctx, devices.Request{Devices: []string{a.Device}, Lease: a.Duration, Note: a.Note}))
+	case Adopt:
+		if a.Birth == 0 {
+			return "", unidentified(a.PID)
+		}
+		return locked(keeper.Adopt(ctx, l.system, devices.Request{PID: a.PID, Note: a.Note}, a.Birth))
+	case Signal:
+		return signal(a)
+	}
+	return "", fmt.Errorf("this devtop does not know the action %q", a.Kind)
+}
+
+func locked(lock *devices.Lock, err error) (string, error) {
+	if err != nil {
+		return "", err
+	}
+	return strings.Join(append([]string{say.Locked(lock.Claim)}, lock.Warnings...), "; "), nil
+}
+
+func (l local) toggleExclude(ctx context.Context, key string) (string, error) {
+	exclusion := devices.Exclusion{Devices: []string{key}}
+	before, err := l.system.Include(ctx, exclusion)
+	if err != nil {
+		return "", err
+	}
+	if i := slices.IndexFunc(before, func(d devices.Status) bool { return d.ExcludedForAll }); i >= 0 {
+		return "", fmt.Errorf("%s is excluded for everyone, which only root can undo", before[i].ID)
+	}
+	if before[0].Excluded {
+		return say.Included(before[0], false), nil
+	}
+	if before, err = l.system.Exclude(ctx, exclusion); err != nil {
+		return "", err
+	}
+	return say.Excluded(before[0], false), nil
+}
+
+func unidentified(pid int) error {
+	return fmt.Errorf("cannot tell which process %d is on this host", pid)
+}
+
+func signal(a Action) (string, error) {
+	sig, known := map[string]syscall.Signal{"TERM": syscall.SIGTERM, "KILL": syscall.SIGKILL, "INT": syscall.SIGINT}[a.Signal]
+	switch {
+	case !known:
+		return "", fmt.Errorf("%q is not TERM, KILL or INT", a.Signal)
+	case a.Birth == 0:
+		return "", unidentified(a.PID)
+	}
+	return fmt.Sprintf("sent SIG%s to %d", a.Signal, a.PID), procinfo.Signal(a.PID, a.Birth, sig)
+}

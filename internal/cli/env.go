@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/devtop/devtop/internal/lockfile"
+	"github.com/devtop/devtop/internal/mask"
+	"github.com/devtop/devtop/internal/procinfo"
+	"github.com/devtop/devtop/internal/selection"
+	"github.com/devtop/devtop/internal/shellenv"
+)
+
+const ifChangedFlag = "if-changed"
+
+func (a *app) stores() (mine, everyones selection.Store) {
+	return selection.ForUser(a.places().state, selection.Host()), selection.ForSystem(a.places().system)
+}
+
+func (a *app) envCommand() *cobra.Command {
+	var shellName string
+	var ifChanged bool
+	cmd := &cobra.Command{
+		Use:     "env",
+		Short:   "Print exports for your leases, else your default",
+		Long:    "Print exports for your leases, else your default. It locks nothing.",
+		Example: "  eval \"$(devtop env)\"\n  devtop env --shell fish | source",
+		Args:    arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if shellName == "" {
+				shellName = callingShell()
+			}
+			shell, err := shellenv.Named(shellName)
+			if err != nil {
+				return usagef("--shell: %w", err)
+			}
+			mine, everyones := a.stores()
+			env, stamp := mask.ParseEnv(os.Environ()), shellenv.Stamp(mine, everyones, lockfile.At(a.places().locks))
+			if ifChanged && shellenv.Current(env, stamp) {
+				return nil
+			}
+			system := a.open()
+			defer system.Close()
+			// On failure the exports are still undone and stamped, so that a hook complains only once.
+			choice, err := system.Assigned(cmd.Context())
+			a.warn(choice.Warnings...)
+			if a.demo {
+				fmt.Fprintln(a.stdout, ": "+simulatedMark+";")
+			}
+			fmt.Fprint(a.stdout, shellenv.Script(shell, env, choice.Variables, stamp))
+			if err == nil && len(choice.Devices)+len(choice.Warnings) == 0 && !ifChanged {
+				a.warn("you have no lease and no default here, so no device is exported")
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&shellName, "shell", "", "bash, zsh or fish (default: the calling shell)")
+	cmd.Flags().BoolVar(&ifChanged, ifChangedFlag, false, "print nothing, and load no driver, if the exports are current")
+	return cmd
+}
+
+// callingShell asks the parent process, since SHELL names the login shell and not this one.
+func callingShell() string {
+	if parent, _ := procinfo.Find(os.Getppid()); parent.Program() == "fish" {
+		return "fish"
+	}
+	return "bash"
+}
+
+func (a *app) initCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "init SHELL",
+		Short: "Print a shell hook that keeps those exports current",
+		Long:  "Print a hook for bash, zsh or fish, so that every command uses your leases or your latest default.",
+		Example: `  echo 'eval "$(devtop init bash)"' >> ~/.bashrc
+  echo 'eval "$(devtop init zsh)"' >> ~/.zshrc
+  echo 'devtop init fish | source' >> ~/.config/fish/config.fish`,
+		Args:      arguments(1, 1),
+		ValidArgs: shellenv.Names(),
+		RunE: func(_ *cobra.Command, args []string) error {
+			shell, err := shellenv.Named(args[0])
+			if err != nil {
+				return usagef("%w", err)
+			}
+			self, err := os.Executable()
+			if err != nil {
+				return err
+			}
+			words := []string{self}
+			if a.demo {
+				words = append(words, "--demo")
+			}
+			_, err = fmt.Fprint(a.stdout, shell.Hook(words...))
+			return err
+		},
+	}
+}

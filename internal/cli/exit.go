@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/text"
+)
+
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitBusy        = 75
+	exitCannotRun   = 126
+	exitNoCommand   = 127
+	exitSignalsFrom = 128
+)
+
+// exitStatus is an error that ends devtop with that code and no message.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+// codedError ends devtop with its message and a code of its own.
+type codedError struct {
+	code int
+	error
+}
+
+func (e codedError) Unwrap() error { return e.error }
+
+func usagef(format string, args ...any) error {
+	return codedError{exitUsage, fmt.Errorf(format, args...)}
+}
+
+// exit reports err and returns the code to end with.
+func (a *app) exit(err error) int {
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	if sig, ok := errors.AsType[interruption](err); ok {
+		// A shell stops a loop only if its command really died of the signal.
+		signal.Reset(sig.Signal)
+		_ = syscall.Kill(os.Getpid(), sig.Signal)
+		return exitSignalsFrom + int(sig.Signal)
+	}
+	a.printError(err)
+	if coded, ok := errors.AsType[codedError](err); ok {
+		return coded.code
+	}
+	for _, mistake := range []error{devices.ErrMalformedName, devices.ErrNotFound, devices.ErrInvalid, devices.ErrNotLockable} {
+		if errors.Is(err, mistake) {
+			return exitUsage
+		}
+	}
+	if errors.Is(err, devices.ErrBusy) {
+		return exitBusy
+	}
+	return exitFailed
+}
+
+func (a *app) printError(err error) {
+	lines := strings.Split(err.Error(), "\n")
+	for i, line := range lines {
+		lines[i] = text.Clean(line)
+	}
+	fmt.Fprintln(a.stderr, a.prefix()+strings.Join(lines, "\n"))
+}
+
+// interruption is the cause of a context that a signal ended.
+type interruption struct{ syscall.Signal }
+
+func (i interruption) Error() string { return i.String() }
+
+// interruptible ends the context on INT, TERM or HUP. Signals that were ignored, as under nohup,
+// stay ignored, for devtop and for a command that it becomes.
+func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	signals := make(chan os.Signal, 1)
+	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(sig) {
+			signal.Notify(signals, sig)
+		}
+	}
+	stop, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		select {
+		case sig := <-signals:
+			cancel(interruption{sig.(syscall.Signal)})
+		case <-stop:
+			if len(signals) > 0 {
+				cancel(interruption{(<-signals).(syscall.Signal)})
+			}
+		}
+	}()
+	return ctx, sync.OnceFunc(func() {
+		signal.Stop(signals)
+		close(stop)
+		<-stopped
+		cancel(nil)
+	})
+}

@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/keeper"
+	"github.com/devtop/devtop/internal/say"
+)
+
+type lockResult struct {
+	devices.Claim
+	Keys      []string `json:"keys"`
+	Simulated string   `json:"simulated,omitempty"`
+}
+
+func (a *app) lockCommand() *cobra.Command {
+	var request requestFlags
+	var length durationFlag
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "lock [DEVICE...]",
+		Short: "Lease devices for a while, or hold them for a running process",
+		Long: "Lease devices for a while, or hold them for a running process.\n" +
+			"With no device it takes your leases, then your default, then free ones. Locking your lease again renews it.",
+		Example: `  devtop lock cuda:0 --for 8h --note notebook
+  devtop lock -n 2 --wait
+  devtop lock --pid 4121`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := request.check(cmd); err != nil {
+				return err
+			}
+			request.Devices = args
+			system := a.open()
+			defer system.Close()
+			take := system.Acquire
+			switch {
+			case !cmd.Flags().Changed("pid"):
+				request.Lease = cmp.Or(time.Duration(length), a.settings.Lease)
+			case length > 0 || request.PID < 1:
+				return usagef("--pid takes a process's number, and no --for: the lock ends with that process")
+			default:
+				take = func(ctx context.Context, r devices.Request) (*devices.Lock, error) {
+					return keeper.Adopt(ctx, system, r, 0)
+				}
+			}
+			lock, err := a.acquire(cmd.Context(), request, take)
+			if err != nil {
+				return err
+			}
+			if !asJSON {
+				a.say(say.Locked(lock.Claim))
+				return nil
+			}
+			result := lockResult{Claim: lock.Claim, Simulated: a.simulated()}
+			for _, d := range lock.Devices {
+				result.Keys = append(result.Keys, d.Key)
+			}
+			return printJSON(a, result)
+		},
+	}
+	request.register(cmd)
+	cmd.Flags().Var(&length, "for", "how long the lease lasts, 7d at most (default 4h, or the setting)")
+	cmd.Flags().IntVar(&request.PID, "pid", 0, "hold until this process ends; by default, the devices that it runs on")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the lock as JSON")
+	return cmd
+}
+
+func (a *app) unlockCommand() *cobra.Command {
+	var all, force bool
+	cmd := &cobra.Command{
+		Use:     "unlock [DEVICE...]",
+		Short:   "End your leases",
+		Long:    "End your leases. With no device, it ends your only one. A job's hold ends only with the job.",
+		Example: "  devtop unlock cuda:0\n  devtop unlock --all\n  sudo devtop unlock --force cuda:3",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if all && len(args) > 0 || force && !all && len(args) == 0 {
+				return usagef("name the devices or give --all, but not both")
+			}
+			system := a.open()
+			defer system.Close()
+			if !all && len(args) == 0 {
+				if err := requireOneLease(cmd.Context(), system); err != nil {
+					return err
+				}
+			}
+			unlock := system.Unlock
+			if force {
+				unlock = system.ForceUnlock
+			}
+			ended, err := unlock(cmd.Context(), args...)
+			switch {
+			case len(ended) > 0:
+				a.say(say.Unlocked(ended))
+			case err == nil && len(args) == 0:
+				a.warn("there is no lease to end")
+			case err == nil:
+				err = a.whyNotUnlocked(cmd.Context(), system, args)
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "end all of them")
+	cmd.Flags().BoolVar(&force, "force", false, "end other users' leases too (needs root)")
+	return cmd
+}
+
+func requireOneLease(ctx context.Context, system *devices.System) error {
+	snapshot, err := system.Look(ctx, devices.View{})
+	var leases []string
+	for _, c := range holders(snapshot) {
+		if c.Kind == devices.ClaimLease && c.User == snapshot.User {
+			leases = append(leases, strings.Join(c.Devices, ","))
+		}
+	}
+	if len(leases) > 1 {
+		return usagef("you have leases on %s: name one, or give --all", strings.Join(leases, " and "))
+	}
+	return err
+}
+
+// whyNotUnlocked fails if a device stays locked. One that was not locked is as the user wants it.
+func (a *app) whyNotUnlocked(ctx context.Context, system *devices.System, names []string) error {
+	found, err := system.Find(ctx, names...)
+	errs := []error{err}
+	for _, d := range found {
+		if len(d.Locks) == 0 {
+			a.warn(d.ID + " was not locked")
+		} else if c := d.Locks[0]; c.Kind == devices.ClaimHold {
+			errs = append(errs, fmt.Errorf("%s is held by %s's process %d, and is freed when that ends", d.ID, c.User, c.PID))
+		} else {
+			errs = append(errs, fmt.Errorf("%s is leased to %s; only they can end that, or root with --force", d.ID, c.User))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/mask"
+)
+
+type queryResult struct {
+	devices.Report
+	Simulated string `json:"simulated,omitempty"`
+}
+
+func (a *app) queryCommand() *cobra.Command {
+	var asJSON, verbose bool
+	cmd := &cobra.Command{
+		Use:     "query DEVICE",
+		Short:   "Print a device's static properties",
+		Example: "  devtop query cuda:0\n  devtop query 0 --verbose\n  devtop query opencl:0 --json",
+		Args:    arguments(1, -1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			system := a.open()
+			defer system.Close()
+			// The CUDA driver would otherwise not describe a device that this shell's mask hides.
+			if err := os.Unsetenv(mask.CUDA); err != nil {
+				return err
+			}
+			report, err := system.Describe(cmd.Context(), strings.Join(args, " "), verbose)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(a, queryResult{report, a.simulated()})
+			}
+			if a.demo {
+				fmt.Fprintln(a.stdout, simulatedMark+" GPUs")
+			}
+			_, err = fmt.Fprint(a.stdout, report)
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "add the compute driver's attributes")
+	return cmd
+}

@@ -1,0 +1,105 @@
+// Package cli is devtop's command line, and wires its packages together.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"runtime/debug"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/devtop/devtop/internal/config"
+	"github.com/devtop/devtop/internal/keeper"
+	"github.com/devtop/devtop/internal/text"
+
+	_ "github.com/devtop/devtop/devices/all"        // every back end
+	_ "github.com/devtop/devtop/internal/termquiet" // no terminal queries at start-up
+)
+
+// The groups of commands in the help.
+const (
+	groupWatch  = "watch"
+	groupChoose = "choose"
+)
+
+// Main runs devtop with the program's arguments, its name included, and returns the exit code.
+func Main(args []string, version string) int {
+	a := &app{version: cmp.Or(version, builtVersion()), settings: config.Defaults(), stdout: os.Stdout, stderr: os.Stderr}
+	if isKeeper, err := keeper.Main(args); isKeeper {
+		return a.exit(err)
+	}
+	root := a.rootCommand()
+	root.SetArgs(args[1:])
+	return a.exit(root.ExecuteContext(context.Background()))
+}
+
+func builtVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "dev"
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "devtop",
+		Short: "Watch, choose and lock GPUs",
+		Long: "devtop shows what your devices are doing, which one you may use, and keeps it for you.\n" +
+			"With no command it opens the monitor, or prints the list once if there is no terminal.",
+		Example: `  devtop                          open the monitor
+  devtop --demo                   try it on eight simulated GPUs
+  devtop run -- python train.py   run on a free GPU, and lock it for as long
+  devtop --host alpha,beta        watch two servers over SSH`,
+		Version:           a.version,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		Args:              noUnknownCommand,
+		PersistentPreRunE: a.prepare,
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetVersionTemplate("devtop {{.Version}}\n")
+	root.SetFlagErrorFunc(flagError)
+	root.PersistentFlags().BoolVar(&a.demo, "demo", false, "use eight simulated GPUs, with locks and a selection of their own")
+	a.addMonitor(root)
+
+	root.AddGroup(&cobra.Group{ID: groupWatch, Title: "Watching:"}, &cobra.Group{ID: groupChoose, Title: "Choosing and locking:"})
+	add := func(group string, commands ...*cobra.Command) {
+		for _, cmd := range commands {
+			cmd.GroupID = group
+			root.AddCommand(cmd)
+		}
+	}
+	add(groupWatch, a.listCommand(), a.queryCommand(), a.statsCommand(), a.queueCommand(), a.recordCommand(), a.serveCommand())
+	add(groupChoose, a.runCommand(), a.lockCommand(), a.unlockCommand(), a.defaultCommand(),
+		a.excludeCommand(), a.includeCommand(), a.envCommand(), a.initCommand())
+	return root
+}
+
+func noUnknownCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, cmd := range root.Commands() {
+		names = append(names, cmd.Name())
+	}
+	return usagef("unknown command %q%s; see devtop --help", args[0], text.Suggest(args[0], names))
+}
+
+// prepare reads the settings. The commands that help with a broken file run despite one.
+func (a *app) prepare(cmd *cobra.Command, _ []string) error {
+	settings, warnings, err := config.Load()
+	a.settings = settings
+	top := cmd
+	for top.HasParent() && top.Parent().HasParent() {
+		top = top.Parent()
+	}
+	if slices.Contains([]string{"doctor", "help", "completion", "man", cobra.ShellCompRequestCmd}, top.Name()) || cmd.Flags().Changed(ifChangedFlag) {
+		return nil
+	}
+	a.warn(warnings...)
+	return err
+}
