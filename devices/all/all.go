@@ -2,3 +2,11 @@
 //
 //	import _ "github.com/devtop/devtop/devices/all"
 package all
+
+import (
+	_ "github.com/devtop/devtop/devices/accel"  // Gaudi, TPU and other accelerators
+	_ "github.com/devtop/devtop/devices/amd"    // hip
+	_ "github.com/devtop/devtop/devices/apple"  // mps
+	_ "github.com/devtop/devtop/devices/intel"  // xpu
+	_ "github.com/devtop/devtop/devices/nvidia" // cuda
+)
