@@ -1,0 +1,157 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const (
+	firstUID = 61001
+	// A keeper lets go a moment after its job ends.
+	settlingTime = 30 * time.Second
+)
+
+// trial is one stress run.
+type trial struct {
+	binary, driver, dir string // devtop, the stand-in driver, and a directory that every user may write
+	processes, gpus     int
+	grants              int // how many to reach
+	seed                uint64
+	stopAtViolation     bool
+	progress            io.Writer
+
+	witness                witness
+	kills, stops, refusals atomic.Int64
+	leftLocked             int
+}
+
+// users returns three uids, or only one's own without the privilege to be others.
+func users() []int {
+	if os.Geteuid() != 0 {
+		return []int{os.Geteuid()}
+	}
+	return []int{firstUID, firstUID + 1, firstUID + 2}
+}
+
+func (t *trial) command(uid int, args ...string) *exec.Cmd {
+	cmd := exec.Command(t.binary, args...)
+	cmd.Dir = t.dir
+	cmd.Env = []string{
+		"PATH=/usr/bin:/bin", "HOME=" + t.dir + "/home" + strconv.Itoa(uid), "LD_LIBRARY_PATH=" + t.driver,
+		"DEVTOP_LOCK_DIR=" + t.dir + "/locks", "DEVTOP_SYSTEM_DIR=" + t.dir, "HOST_SYS=" + t.dir, "HOST_DEV=" + t.dir,
+		"NVML_STANDIN_IDLE=all", "NVML_STANDIN_GPUS=" + strconv.Itoa(t.gpus),
+	}
+	if uid != os.Geteuid() {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(uid)}}
+	}
+	return cmd
+}
+
+func (t *trial) output(uid int, args ...string) ([]byte, error) {
+	out, err := t.command(uid, args...).Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("%q: %w: %s", args, err, exit.Stderr)
+	}
+	return out, err
+}
+
+// survey returns each GPU's memory, and how many GPUs are not free or are waited for.
+func (t *trial) survey() (memory map[string]uint64, taken int, err error) {
+	out, err := t.output(users()[0], "list", "--json")
+	if err != nil {
+		return nil, 0, err
+	}
+	var snapshot struct {
+		Devices []struct {
+			ID      string
+			Memory  uint64 `json:"memory_total_bytes"`
+			Locks   []struct{}
+			Free    bool
+			Waiting int
+		}
+	}
+	if err := json.Unmarshal(out, &snapshot); err != nil || len(snapshot.Devices) != 1+t.gpus {
+		return nil, 0, errors.Join(err, fmt.Errorf("devtop does not see %d GPUs: %s", t.gpus, out))
+	}
+	memory = map[string]uint64{}
+	for _, d := range snapshot.Devices[1:] {
+		if memory[d.ID] = d.Memory; !d.Free || len(d.Locks) > 0 || d.Waiting > 0 {
+			taken++
+		}
+	}
+	return memory, taken, nil
+}
+
+// run returns an error if the trial could not be carried out. The witness has the verdict.
+func (t *trial) run(ctx context.Context) (err error) {
+	defer syscall.Umask(syscall.Umask(0o077))
+	if t.witness.memory, _, err = t.survey(); err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var workers sync.WaitGroup
+	failures, uids := make([]error, t.processes), users()
+	for i := range t.processes {
+		w := worker{trial: t, uid: uids[i%len(uids)], leases: i < len(uids), random: rand.New(rand.NewPCG(t.seed, uint64(i)))}
+		workers.Go(func() { failures[i] = w.work(ctx); stop() })
+	}
+	t.watch(ctx)
+	stop()
+	workers.Wait()
+	if err := errors.Join(failures...); err != nil {
+		return err
+	}
+	for deadline := time.Now().Add(settlingTime); ; time.Sleep(50 * time.Millisecond) {
+		if _, t.leftLocked, err = t.survey(); err != nil || t.leftLocked == 0 || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
+// watch returns once there have been enough grants.
+func (t *trial) watch(ctx context.Context) {
+	for reports := time.Tick(30 * time.Second); ; {
+		grants, violations := t.witness.counts()
+		if grants >= t.grants || violations > 0 && t.stopAtViolation {
+			return
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-reports:
+			fmt.Fprintf(t.progress, "%d grants, %d refusals, %d violations\n", grants, t.refusals.Load(), violations)
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+func (t *trial) String() string {
+	return fmt.Sprintf("processes %d, users %d, GPUs %d, seed %d\ngrants %d (at most %d at once), refusals %d, kill -9 %d, stops %d\n"+
+		"double grants %d, oversubscribed shares %d, left locked %d",
+		t.processes, len(users()), t.gpus, t.seed, t.witness.grants, t.witness.peak, t.refusals.Load(), t.kills.Load(), t.stops.Load(),
+		t.witness.doubleGrants, t.witness.oversubscribed, t.leftLocked)
+}
+
+func (t *trial) verdict() error {
+	switch {
+	case t.witness.firstViolation != "":
+		return errors.New(t.witness.firstViolation)
+	case t.leftLocked > 0:
+		return fmt.Errorf("%d GPUs were left locked", t.leftLocked)
+	case t.witness.grants < t.grants:
+		return fmt.Errorf("only %d of %d grants were made", t.witness.grants, t.grants)
+	}
+	return nil
+}
