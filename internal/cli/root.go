@@ -75,6 +75,7 @@ func (a *app) rootCommand() *cobra.Command {
 	add(groupWatch, a.listCommand(), a.queryCommand(), a.statsCommand(), a.queueCommand(), a.recordCommand(), a.serveCommand())
 	add(groupChoose, a.runCommand(), a.lockCommand(), a.unlockCommand(), a.defaultCommand(),
 		a.excludeCommand(), a.includeCommand(), a.envCommand(), a.initCommand())
+	a.addSetUp(root)
 	return root
 }
 

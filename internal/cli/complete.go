@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/config"
+	"github.com/devtop/devtop/internal/shellenv"
+	"github.com/devtop/devtop/internal/text"
+	"github.com/devtop/devtop/themes"
+)
+
+// completionPatience keeps a hung driver from holding the prompt.
+const completionPatience = 5 * time.Second
+
+func (a *app) completionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "completion SHELL",
+		Short: "Print tab completion for bash, zsh or fish",
+		Long: "Print tab completion for bash, zsh or fish. The deb and rpm packages install it for you.\n" +
+			"bash needs its bash-completion package, and zsh needs compinit.",
+		Example: `  echo 'source <(devtop completion bash)' >> ~/.bashrc
+  echo 'source <(devtop completion zsh)' >> ~/.zshrc
+  devtop completion fish > ~/.config/fish/completions/devtop.fish`,
+		Args:      arguments(1, 1),
+		ValidArgs: shellenv.Names(),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch strings.ToLower(strings.TrimSpace(args[0])) {
+			case "bash":
+				return cmd.Root().GenBashCompletionV2(a.stdout, true)
+			case "zsh":
+				return cmd.Root().GenZshCompletion(a.stdout)
+			case "fish":
+				return cmd.Root().GenFishCompletion(a.stdout, true)
+			}
+			return usagef("unknown shell %q: choose from %s", args[0], strings.Join(cmd.ValidArgs, ", "))
+		},
+	}
+}
+
+func (a *app) addCompletions(root *cobra.Command) {
+	all := a.completeDevices(func(devices.Snapshot, devices.Status) bool { return true })
+	lockable := a.completeDevices(func(_ devices.Snapshot, d devices.Status) bool { return !d.Device().IsCPU() })
+	byCommand := map[string]cobra.CompletionFunc{
+		"query": onlyFirst(all), "default": onlyFirst(all), "stats": all, "lock": lockable, "run": completeFiles,
+		"exclude": a.completeDevices(func(_ devices.Snapshot, d devices.Status) bool { return !d.Excluded }),
+		"include": a.completeDevices(func(_ devices.Snapshot, d devices.Status) bool { return d.Excluded }),
+		"unlock":  a.completeDevices(canUnlock),
+	}
+	byFlag := map[string]cobra.CompletionFunc{
+		"devices": all, "theme": completeThemes, "host": completeHosts, "replay": completeFiles, "web-config": completeFiles,
+		"shell": cobra.FixedCompletions(shellenv.Names(), cobra.ShellCompDirectiveNoFileComp),
+	}
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
+		cmd.ValidArgsFunction = byCommand[cmd.Name()]
+		for name, complete := range byFlag {
+			if cmd.Flags().Lookup(name) != nil {
+				_ = cmd.RegisterFlagCompletionFunc(name, complete) // fails only for a flag that is absent or done
+			}
+		}
+	}
+}
+
+func canUnlock(s devices.Snapshot, d devices.Status) bool {
+	return slices.ContainsFunc(d.Locks, func(c devices.Claim) bool {
+		return c.Kind == devices.ClaimLease && (c.User == s.User || s.User == "root")
+	})
+}
+
+// completeDevices offers the machine's suitable devices, each with its state.
+func (a *app) completeDevices(suitable func(devices.Snapshot, devices.Status) bool) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
+		defer cancel()
+		system := a.open()
+		defer system.Close()
+		snapshot, _ := system.Look(ctx, devices.View{}) // a prompt is no place for an error
+		var choices []cobra.Completion
+		for _, d := range snapshot.Devices {
+			if suitable(snapshot, d) && !slices.Contains(args, d.ID) {
+				about := strings.TrimSpace(cmp.Or(d.Reason, string(d.State)) + " " + a.simulated())
+				choices = append(choices, cobra.CompletionWithDesc(d.ID, text.Clean(about)))
+			}
+		}
+		return continueList(typed, choices)
+	}
+}
+
+func completeThemes(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	names := slices.DeleteFunc(themes.Names(config.Dir()), func(name string) bool {
+		return !strings.HasPrefix(name, typed) || text.Clean(name) != name
+	})
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+func completeHosts(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	settings, _, _ := config.Load()
+	if len(settings.Hosts) > 0 && !strings.Contains(typed, ",") {
+		settings.Hosts = append(settings.Hosts, "all")
+	}
+	return continueList(typed, settings.Hosts)
+}
+
+func completeFiles(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return nil, cobra.ShellCompDirectiveDefault
+}
+
+// continueList completes the last entry of a list such as "cuda:0,cu".
+func continueList(typed string, choices []cobra.Completion) ([]cobra.Completion, cobra.ShellCompDirective) {
+	done := typed[:strings.LastIndex(typed, ",")+1]
+	var offered []cobra.Completion
+	for _, choice := range choices {
+		name, _, _ := strings.Cut(choice, "\t")
+		if done != "" {
+			choice = name // cobra's script for bash drops a described word that has a comma
+		}
+		if strings.HasPrefix(done+name, typed) && !slices.Contains(strings.Split(done, ","), name) {
+			offered = append(offered, done+choice)
+		}
+	}
+	return offered, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}
+
+func onlyFirst(complete cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return complete(cmd, args, typed)
+	}
+}

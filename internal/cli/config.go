@@ -1,0 +1,28 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+func (a *app) configCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "config",
+		Short: "Print the settings in force, as a commented file",
+		Long: "Print the settings in force, as a commented file.\n" +
+			"devtop reads ~/.config/devtop/config.toml (under XDG_CONFIG_HOME if that is set), and never writes it.",
+		// The shell would empty an existing file before devtop could read it, hence the test.
+		Example: `  devtop config
+  mkdir -p ~/.config/devtop && cd ~/.config/devtop
+  test -e config.toml || devtop config > config.toml`,
+		Args: arguments(0, 0),
+		RunE: func(*cobra.Command, []string) error {
+			if a.demo {
+				fmt.Fprintln(a.stdout, "# These also apply to the", simulatedMark, "GPUs.")
+			}
+			_, err := fmt.Fprint(a.stdout, a.settings.Commented())
+			return err
+		},
+	}
+}
