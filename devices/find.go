@@ -121,7 +121,7 @@ func (v *survey) resolve(item devicelist.Item) (int, Sample, error) {
 	if item.Identity != "" {
 		all = all[len(v.aliases):]
 	}
-	matches := slices.DeleteFunc(all, func(sample Sample) bool { return !names(item, sample.Info) })
+	matches := slices.DeleteFunc(all, func(d Sample) bool { return !item.Names(d.ID, d.Key, d.PCIAddress, d.Parent) })
 	switch len(matches) {
 	case 1:
 		return v.slots[matches[0].Key], matches[0], nil
@@ -129,18 +129,6 @@ func (v *survey) resolve(item devicelist.Item) (int, Sample, error) {
 		return 0, Sample{}, v.notFound(item)
 	}
 	return 0, Sample{}, classified{ErrMalformedName, fmt.Sprintf("%q could be %s or %s: say which", item.Typed, matches[0].ID, matches[1].ID)}
-}
-
-func names(item devicelist.Item, info Info) bool {
-	if item.Identity != "" {
-		key := strings.ToLower(info.Key)
-		_, uuid, _ := strings.Cut(key, "-")
-		return info.Parent == "" && item.Identity == info.PCIAddress ||
-			uuid != "" && (strings.HasPrefix(key, item.Identity) || strings.HasPrefix(uuid, item.Identity))
-	}
-	d := info.Device()
-	return item.Type == d.Type().String() && (item.Index < 0 || item.Index == max(d.Index(), 0)) &&
-		strings.TrimPrefix(info.ID, d.String()) == item.Part
 }
 
 // gpuType returns what "gpu" means on this machine.

@@ -45,34 +45,39 @@ func (a *app) list(cmd *cobra.Command, flags listFlags) error {
 	if err != nil {
 		return err
 	}
-	return a.printSnapshots([]devices.Snapshot{snapshot}, flags.asJSON, flags.onlyFree)
+	return a.printList([]devices.Snapshot{snapshot}, flags, false)
 }
 
+// printSnapshots prints other hosts' snapshots.
 func (a *app) printSnapshots(snapshots []devices.Snapshot, asJSON, onlyFree bool) error {
+	return a.printList(snapshots, listFlags{asJSON: asJSON, onlyFree: onlyFree}, true)
+}
+
+func (a *app) printList(snapshots []devices.Snapshot, flags listFlags, withHost bool) error {
 	for i, s := range snapshots {
-		if onlyFree {
+		if flags.onlyFree {
 			snapshots[i].Devices = slices.DeleteFunc(slices.Clone(s.Devices), func(d devices.Status) bool { return !d.Free })
 		}
-		if asJSON {
+		if flags.asJSON {
 			if err := printJSON(a, snapshots[i]); err != nil {
 				return err
 			}
 		}
 	}
-	if !asJSON {
-		if err := table.Devices(a.stdout, snapshots); err != nil {
+	if !flags.asJSON {
+		if err := table.Devices(a.stdout, snapshots, withHost); err != nil {
 			return err
 		}
 	}
-	return a.reportProblems(snapshots...)
+	return a.reportProblems(withHost, snapshots...)
 }
 
 // reportProblems warns of failed back ends, and fails if locks or selections cannot be read.
-func (a *app) reportProblems(snapshots ...devices.Snapshot) error {
+func (a *app) reportProblems(withHost bool, snapshots ...devices.Snapshot) error {
 	var errs []error
 	for _, s := range snapshots {
 		host := ""
-		if len(snapshots) > 1 {
+		if withHost {
 			host = s.Host + ": "
 		}
 		for _, p := range s.Problems {

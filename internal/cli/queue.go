@@ -33,7 +33,7 @@ func (a *app) queueCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := a.reportProblems(s); err != nil {
+			if err := a.reportProblems(false, s); err != nil {
 				return err
 			}
 			if asJSON {

@@ -30,6 +30,21 @@ type Item struct {
 	Identity string
 }
 
+// Names reports whether the item means the device with that ID, key, PCI address and parent.
+// The caller has replaced the type [AnyGPU] by the machine's own.
+func (item Item) Names(id, key, pciAddress, parent string) bool {
+	if item.Identity != "" {
+		key = strings.ToLower(key)
+		_, uuid, _ := strings.Cut(key, "-")
+		return parent == "" && item.Identity == pciAddress ||
+			uuid != "" && (strings.HasPrefix(key, item.Identity) || strings.HasPrefix(uuid, item.Identity))
+	}
+	name, part, _ := strings.Cut(id, "/")
+	kind, digits, _ := strings.Cut(name, ":")
+	index, _ := parseIndex(digits) // a device without a number answers to 0
+	return item.Type == kind && (item.Index < 0 || item.Index == index) && part == strings.TrimPrefix(item.Part, "/")
+}
+
 // Parse reads words such as "CUDA:1", "gpu:1", "0, 2-3" and "cuda:0,1", given the known type names.
 func Parse(words, types []string) ([]Item, error) {
 	typed := strings.Join(words, ",")

@@ -53,8 +53,8 @@ func mark(out io.Writer, snapshots ...devices.Snapshot) {
 	}
 }
 
-// Devices prints one row a device, with a host column if there are several snapshots.
-func Devices(out io.Writer, snapshots []devices.Snapshot) error {
+// Devices prints one row a device.
+func Devices(out io.Writer, snapshots []devices.Snapshot, withHost bool) error {
 	mark(out, snapshots...)
 	rows := [][]string{{"HOST", "DEVICE", "NAME", "UTIL", "MEMORY", "TEMP", "POWER", "STATE"}}
 	for _, s := range snapshots {
@@ -65,7 +65,7 @@ func Devices(out io.Writer, snapshots []devices.Snapshot) error {
 			})
 		}
 	}
-	if len(snapshots) == 1 {
+	if !withHost {
 		for i := range rows {
 			rows[i] = rows[i][1:]
 		}

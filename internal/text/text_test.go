@@ -68,7 +68,7 @@ func TestShellQuoteSurvivesRealShells(t *testing.T) {
 func TestNearestSuggestsOnlyPlausibleMisspellings(t *testing.T) {
 	candidates := []string{"interval", "theme", "lease"}
 	for word, want := range map[string]string{
-		"intervall": "interval", "THEME": "theme", "leese": "lease", "colour": "", "": "", strings.Repeat("x", 500): "",
+		"intervall": "interval", "THEME": "theme", "leese": "lease", "laees": "lease", "colour": "", "": "", strings.Repeat("x", 500): "",
 	} {
 		if got := text.Nearest(word, candidates); got != want {
 			t.Errorf("Nearest(%.20q) = %q, want %q", word, got, want)

@@ -1,0 +1,78 @@
+package devices_test
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	"github.com/devtop/devtop/devices"
+)
+
+func TestWhatCountsAsFree(t *testing.T) {
+	const mib, nobody = 1 << 20, 1<<22 + 1
+	type sample = devices.Sample
+	running := func(bytes uint64, load float64, graphics bool) func(*sample) {
+		return func(s *sample) {
+			s.MemoryUsedBytes, s.UtilizationPercent = devices.Known(bytes), devices.Known(load)
+			s.Processes = []devices.Process{{PID: nobody, Graphics: graphics, MemoryBytes: devices.Known(bytes), UtilizationPercent: devices.Known(load)}}
+		}
+	}
+	unread := func(s *sample) { *s = sample{Info: s.Info} }
+	for name, c := range map[string]struct {
+		edit func(*sample)
+		want devices.State
+	}{
+		"idle":                   {func(*sample) {}, devices.StateFree},
+		"small idle process":     {running(642*mib, 0, false), devices.StateFree},
+		"small working process":  {running(300*mib, 3, false), devices.StateInUse},
+		"idle process at 1 GiB":  {running(gib, 0, false), devices.StateInUse},
+		"busy desktop":           {running(3*gib, 40, true), devices.StateFree},
+		"memory held by nobody":  {func(s *sample) { s.MemoryUsedBytes = devices.Known[uint64](32 * gib) }, devices.StateInUse},
+		"load after a job ended": {func(s *sample) { s.UtilizationPercent = devices.Known(80.0) }, devices.StateFree},
+		"unknown load":           {func(s *sample) { s.UtilizationPercent = devices.Reading[float64]{} }, devices.StateUnknown},
+		"unknown memory":         {func(s *sample) { s.MemoryUsedBytes = devices.Reading[uint64]{} }, devices.StateUnknown},
+		"nothing readable":       {unread, devices.StateUnknown},
+		"never has readings":     {func(s *sample) { unread(s); s.NoLoadReading, s.NoMemoryReading = true, true }, devices.StateFree},
+		"the host's memory":      {func(s *sample) { s.SharedMemory, s.MemoryUsedBytes = true, devices.Known[uint64](9*gib) }, devices.StateFree},
+		"asleep":                 {func(s *sample) { unread(s); s.Health = devices.HealthAsleep }, devices.StateFree},
+		"degraded":               {func(s *sample) { s.Health = devices.HealthDegraded }, devices.StateUnwell},
+		"lost":                   {func(s *sample) { s.Health = devices.HealthLost }, devices.StateUnwell},
+		"prohibited":             {func(s *sample) { s.Labels = map[string]string{"compute_mode": "prohibited"} }, devices.StateUnknown},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHost(t, gpus(1).change(0, c.edit))
+			d := h.status("0")
+			equal(t, d.State, c.want)
+			equal(t, d.Free, c.want == devices.StateFree)
+			equal(t, d.Reason == "", d.Free)
+			equal(t, errorOf(h.open().Choose(t.Context(), devices.Request{})) == nil, d.Free)
+		})
+	}
+}
+
+func TestTheInUseThresholdCanBeRaised(t *testing.T) {
+	f := gpus(1).change(0, func(s *devices.Sample) { s.MemoryUsedBytes = devices.Known[uint64](2 * gib) })
+	dir := t.TempDir()
+	s := devices.Open(devices.WithBackend("fake", f), devices.WithInUseThreshold(3*gib), devices.WithEnviron(nil),
+		devices.WithLockDir(dir+"/locks"), devices.WithStateDir(dir), devices.WithSystemDir(dir))
+	defer s.Close()
+	equal(t, ok(s.Find(t.Context(), "0"))[0].Free, true)
+}
+
+func TestMismatchesBetweenLocksAndUse(t *testing.T) {
+	by := func(p devices.Process) func(*devices.Sample) {
+		return func(s *devices.Sample) { busy(s); s.Processes = []devices.Process{p} }
+	}
+	f := gpus(4).change(1, busy).change(2, by(devices.Process{PID: 1, User: devices.Known("userb")})).change(3, by(devices.Process{PID: os.Getpid()}))
+	s := newHost(t, f).open()
+	ok(s.Acquire(t.Context(), devices.Request{Devices: []string{"0,2,3"}, Lease: time.Hour}))
+	first := ok(s.Look(t.Context(), devices.View{})).Devices[1:]
+	for i, want := range []devices.Mismatch{devices.MismatchIdle, devices.MismatchUnlocked, devices.MismatchIntruder, ""} {
+		equal(t, first[i].Mismatch, want)
+	}
+	equal(t, first[2].Intruders[0], "userb")
+	equal(t, first[0].IdleSince.IsZero(), false)
+	equal(t, ok(s.Look(t.Context(), devices.View{})).Devices[1].IdleSince, first[0].IdleSince)
+	f.change(0, busy)
+	equal(t, ok(s.Look(t.Context(), devices.View{})).Devices[1].IdleSince.IsZero(), true)
+}
