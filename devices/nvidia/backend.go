@@ -18,7 +18,7 @@ import (
 type backend struct {
 	lib  library
 	gpus []*gpu
-	// jetson serves every call when there is no NVML.
+	// jetson is nil on other machines. It serves every call when NVML shows no GPU.
 	jetson devices.Backend
 
 	mu     sync.Mutex
@@ -29,10 +29,12 @@ func newBackend() devices.Backend { return &backend{} }
 
 func (b *backend) Probe(ctx context.Context) ([]devices.Info, error) {
 	infos, err := b.probeNVML()
-	if err != nil {
-		board := jetson.Backend()
-		if found, boardErr := board.Probe(ctx); boardErr == nil {
-			b.jetson = board
+	if len(infos) > 1 || len(infos) == 1 && infos[0].PCIAddress != "" { // a Jetson has one GPU, and not on PCI
+		return infos, nil
+	}
+	board := jetson.Backend()
+	if found, boardErr := board.Probe(ctx); boardErr == nil {
+		if b.jetson = board; err != nil {
 			return found, nil
 		}
 	}
@@ -100,7 +102,7 @@ func (b *backend) gpu(device devices.Info) (*gpu, error) {
 }
 
 func (b *backend) Sample(ctx context.Context, device devices.Info, detail devices.Detail) (devices.Sample, error) {
-	if b.jetson != nil {
+	if len(b.gpus) == 0 && b.jetson != nil {
 		return b.jetson.Sample(ctx, device, detail)
 	}
 	g, err := b.gpu(device)
@@ -115,13 +117,14 @@ func (b *backend) Sample(ctx context.Context, device devices.Info, detail device
 			return devices.Sample{}, err
 		}
 	}
-	return g.sample(detail), nil
+	s := g.sample(detail)
+	if b.jetson != nil && s.NoLoadReading && (s.SharedMemory || s.MemoryTotalBytes.Or(0) == 0) { // Orin's NVML names the GPU and tells little else
+		return b.jetson.Sample(ctx, g.info, detail)
+	}
+	return s, nil
 }
 
 func (b *backend) Close() error {
-	if b.jetson != nil {
-		return b.jetson.Close()
-	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	d := b.driver

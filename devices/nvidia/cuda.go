@@ -137,7 +137,7 @@ func (b *backend) EmptyCache(_ context.Context, device devices.Info) error {
 
 // uuidOf returns the hex digits of a device's UUID, or "" for a Jetson's one GPU.
 func (b *backend) uuidOf(device devices.Info) string {
-	if b.jetson != nil {
+	if b.jetson != nil && device.PCIAddress == "" {
 		return ""
 	}
 	uuid := strings.ToLower(cmp.Or(device.Properties["uuid"], device.Key, device.ID))

@@ -3,6 +3,7 @@
 package nvidia
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -75,7 +76,7 @@ func (g *gpu) activeLinks(c *caller, device nvml.Device) []int {
 		return *known
 	}
 	var links []int
-	for link := range nvml.NVLINK_MAX_LINKS {
+	for link := range linksToTry(c, device) {
 		// One link may be unsupported where the next is not, which the caller must not remember.
 		const name = "nvmlDeviceGetNvLinkState"
 		state, ok := ask(c, name, with(device.GetNvLinkState, link))
@@ -90,6 +91,17 @@ func (g *gpu) activeLinks(c *caller, device nvml.Device) []int {
 		g.nvlinks.Store(&links)
 	}
 	return links
+}
+
+// linksToTry spares a GPU that has no NVLink a call for each link that it might have had.
+func linksToTry(c *caller, device nvml.Device) int {
+	field := []nvml.FieldValue{{FieldId: nvml.FI_DEV_NVLINK_LINK_COUNT}}
+	c.do("nvmlDeviceGetFieldValues", func() nvml.Return { return device.GetFieldValues(field) })
+	code := cmp.Or(c.last, nvml.Return(field[0].NvmlReturn))
+	if code == nvml.ERROR_NOT_SUPPORTED || code == nvml.SUCCESS && binary.NativeEndian.Uint32(field[0].Value[:]) == 0 {
+		return 0
+	}
+	return nvml.NVLINK_MAX_LINKS // their numbers may have gaps
 }
 
 // linkPeers counts the GPU's NVLinks by what is at the far end.

@@ -52,7 +52,7 @@ func readMemory(c *caller, device nvml.Device, s *devices.Sample) {
 		old, ok = ask(c, "nvmlDeviceGetMemoryInfo", device.GetMemoryInfo)
 		memory = nvml.Memory_v2{Total: old.Total, Used: old.Used, Free: old.Free}
 	}
-	if memory.Total == 0 && (ok || c.last == nvml.ERROR_NOT_SUPPORTED) { // GB10 has none of its own
+	if memory.Total == 0 && (ok || c.last == nvml.ERROR_NOT_SUPPORTED && c.lib.has("nvmlDeviceGetMemoryInfo")) { // GB10 has none of its own
 		host, err := mem.VirtualMemory()
 		if s.SharedMemory, ok = true, err == nil; ok {
 			memory = nvml.Memory_v2{Total: host.Total, Used: host.Total - host.Available, Free: host.Available}

@@ -1,4 +1,4 @@
-// Package jetson reads the GPU of an NVIDIA Jetson from sysfs, for releases that have no NVML.
+// Package jetson reads the GPU of an NVIDIA Jetson from sysfs, for releases whose NVML is missing or has no readings.
 package jetson
 
 import (
@@ -67,6 +67,7 @@ func thermalZone() sysfs.Dir {
 
 func (b *backend) Sample(_ context.Context, info devices.Info, detail devices.Detail) (devices.Sample, error) {
 	s := devices.Sample{Info: info, Nodes: []string{"/dev/nvgpu/", "/dev/nvhost-"}}
+	s.SharedMemory = true
 	readMemory(&s)
 	openfiles.Owners(&s, func(path string) bool {
 		return strings.HasPrefix(path, "/dev/nvgpu/") || strings.HasPrefix(path, "/dev/nvhost-") && strings.HasSuffix(path, "-gpu")

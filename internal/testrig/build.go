@@ -50,7 +50,8 @@ var buildBinary = sync.OnceValue(func() error {
 })
 
 // NVML returns a directory for LD_LIBRARY_PATH that holds the stand-in driver. Driver 470 is in
-// its "old" and driver 535.54 in its "wide". It skips the test where the stand-in cannot be loaded.
+// its "old", driver 535.54 in its "wide", and one that can only count GPUs in its "bare".
+// It skips the test where the stand-in cannot be loaded.
 func NVML(t testing.TB) string {
 	t.Helper()
 	if !canLoadDriver() {

@@ -1,4 +1,4 @@
-// Package standin builds stand-ins for NVIDIA's driver libraries, described in docs/standin.md.
+// Package standin builds stand-ins for NVIDIA's driver libraries, described in docs/testing.md.
 package standin
 
 import (
@@ -22,6 +22,8 @@ type driver struct {
 	dir, define string
 	// lacks matches the functions of nvml.h that it does not export. The lists are not complete.
 	lacks []string
+	// only, if set, names all that it exports.
+	only []string
 }
 
 var drivers = []driver{
@@ -37,10 +39,14 @@ var drivers = []driver{
 		`nvmlDeviceGet(JpgUtilization|OfaUtilization|DriverModel_v2|GpuFabricInfoV?)`,
 		`nvmlSystemGetDriverBranch|nvml.*ConfCompute.*|nvmlGpm.*|nvml.*_v1`,
 	}},
+	// No release is this poor. Any call that a client makes without looking it up first ends the client.
+	{dir: "bare", define: "STANDIN_BARE_DRIVER", only: []string{
+		"nvmlInit", "nvmlInit_v2", "nvmlShutdown", "nvmlErrorString", "nvmlDeviceGetCount_v2", "nvmlDeviceGetHandleByIndex_v2",
+	}},
 }
 
-// Build writes libnvidia-ml.so.1 and libcuda.so.1 into dir, and older drivers into dir/old and
-// dir/wide. It needs go, cc and nm, and a working directory inside the module.
+// Build writes libnvidia-ml.so.1 and libcuda.so.1 into dir, and other drivers into dir/old,
+// dir/wide and dir/bare. It needs go, cc and nm, and a working directory inside the module.
 func Build(dir string) error {
 	work, err := os.MkdirTemp("", "devtop-standin")
 	if err != nil {
@@ -95,7 +101,7 @@ func (d driver) build(work, include, dir string, functions []string) error {
 	lacks := regexp.MustCompile("^(" + strings.Join(d.lacks, "|") + ")$")
 	stubs, exports := "int standin_not_supported(const char *);\n", "{ global:\n"
 	for _, name := range functions {
-		if lacks.MatchString(name) {
+		if lacks.MatchString(name) || d.only != nil && !slices.Contains(d.only, name) {
 			continue
 		}
 		exports += name + ";\n"

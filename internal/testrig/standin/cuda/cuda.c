@@ -50,7 +50,8 @@
 
 #ifdef STANDIN_CUDA_HEADER
 #include <cuda.h>
-#undef cuDeviceGetUuid
+#undef cuDeviceGetUuid /* CUDA 13 makes it a name for version 2 */
+__typeof__(cuDeviceGetUuid_v2) cuDeviceGetUuid;
 #define SAME_RESULT(name, number) _Static_assert(name == number, #name);
 #define SAME_ATTRIBUTE(name, number, value) _Static_assert(CU_DEVICE_ATTRIBUTE_##name == number, #name);
 RESULTS(SAME_RESULT)

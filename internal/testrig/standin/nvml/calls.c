@@ -48,6 +48,7 @@ static nvmlReturn_t enter_device(const char *name, nvmlDevice_t device, enum sco
     if (!is_handle(device)) return NVML_ERROR_INVALID_ARGUMENT;
     const struct nvmlDevice_st *d = device.handle;
     if ((r = reach(d->gpu))) return r;
+    if (d->gpu->failing && microseconds) return NVML_ERROR_UNKNOWN; /* names come from memory, and take no time */
     if (!args_ok) return NVML_ERROR_INVALID_ARGUMENT;
     if (d->mig >= 0 && (scope == WHOLE || scope == NON_MIG)) return NVML_ERROR_INVALID_ARGUMENT;
     if (scope == NON_MIG && d->gpu->mig) return NVML_ERROR_NOT_SUPPORTED;
@@ -55,6 +56,9 @@ static nvmlReturn_t enter_device(const char *name, nvmlDevice_t device, enum sco
     block_for(microseconds);
     return NVML_SUCCESS;
 }
+
+/* The memory and processes of a whole GPU in MIG mode are for privileged users. */
+static bool is_confined(const struct nvmlDevice_st *d) { return config.confined && d->gpu->mig && d->mig < 0; }
 
 #define TRY(call) do { nvmlReturn_t r_ = (call); if (r_) return r_; } while (0)
 

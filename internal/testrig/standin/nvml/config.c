@@ -72,6 +72,7 @@ static bool parse_pid(const char *item) {
 static bool parse_fault(const char *item) {
     if (!strcmp(item, "noperm")) return config.noperm = true;
     if (!strcmp(item, "unified")) return config.unified = true;
+    if (!strcmp(item, "confined")) return config.confined = true;
     if (!strcmp(item, "noisy")) return config.noisy = true;
     if (!strcmp(item, "mismatch")) return (config.init_error = NVML_ERROR_LIB_RM_VERSION_MISMATCH);
     if (!strcmp(item, "nodriver")) return (config.init_error = NVML_ERROR_DRIVER_NOT_LOADED);
@@ -93,6 +94,7 @@ static bool parse_fault(const char *item) {
     if (delayed) return false;
     if (!strncmp(item, "mig:", 4)) return g->mig = true;
     if (!strncmp(item, "hot:", 4)) return g->hot = true;
+    if (!strncmp(item, "failing:", 8)) return g->failing = true;
     if (!strncmp(item, "noperm:", 7)) return g->noperm = true;
     if (!strncmp(item, "prohibited:", 11)) return (g->compute_mode = NVML_COMPUTEMODE_PROHIBITED);
     if (!strncmp(item, "exclusive:", 10)) return (g->compute_mode = NVML_COMPUTEMODE_EXCLUSIVE_PROCESS);

@@ -25,7 +25,7 @@ struct nvmlDevice_st {
 
 struct gpu {
     unsigned index;
-    bool idle, hot, mig, noperm;
+    bool idle, hot, mig, noperm, failing;
     long long lost_at_ms, hang_at_ms; /* since the first nvmlInit, or NEVER */
     unsigned xid;                     /* raised once on each event set, unless 0 */
     nvmlComputeMode_t compute_mode;
@@ -37,7 +37,7 @@ struct gpu {
 static struct gpu gpus[MAX_GPUS];
 static unsigned gpu_count = 8;
 static struct {
-    bool invalid, frozen, latency, noperm, unified, procmem_na, noisy;
+    bool invalid, frozen, latency, noperm, unified, procmem_na, noisy, confined;
     nvmlReturn_t init_error;
     enum { NO_NVLINK, NVLINK_PAIRS, NVLINK_SWITCH } nvlink;
 } config;

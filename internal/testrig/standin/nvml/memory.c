@@ -4,6 +4,7 @@
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *out) {
     DEVICE(ANY, US_QUERY, out);
     if (config.unified) return NVML_ERROR_NOT_SUPPORTED;
+    if (is_confined(d)) return NVML_ERROR_NO_PERMISSION;
     out->total = MIB * total_mib(d);
     out->used = MIB * (used_mib(d) + reserved_mib(d));
     out->free = out->total - out->used;
@@ -14,6 +15,7 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *ou
     DEVICE(ANY, US_QUERY, out);
     if (out->version != nvmlMemory_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
     if (config.unified) return NVML_ERROR_NOT_SUPPORTED;
+    if (is_confined(d)) return NVML_ERROR_NO_PERMISSION;
     out->total = MIB * total_mib(d);
     out->reserved = MIB * reserved_mib(d);
     out->used = MIB * used_mib(d);

@@ -37,12 +37,16 @@ nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t device, unsigned l
     return PRINT(out->busId, sizeof out->busId, NVML_DEVICE_PCI_BUS_ID_FMT, 0, out->bus, 0);
 }
 
-/* Knows only the NVLink data counters, in KiB over all links: 1 GiB/s out and 2 GiB/s in. */
+/* Knows only the number of links, and their data counters in KiB: 1 GiB/s out and 2 GiB/s in. */
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t *values) {
     DEVICE(WHOLE, US_QUERY, values);
     if (!config.nvlink) return NVML_ERROR_NOT_SUPPORTED;
     long long now = clock_us(CLOCK_REALTIME);
     for (nvmlFieldValue_t *v = values; v < values + count; v++) {
+        if (v->fieldId == NVML_FI_DEV_NVLINK_LINK_COUNT) {
+            *v = (nvmlFieldValue_t){v->fieldId, .timestamp = now, .valueType = NVML_VALUE_TYPE_UNSIGNED_INT, .value.uiVal = NVLINKS};
+            continue;
+        }
         unsigned gib = v->fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX   ? 1
                        : v->fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX ? 2
                                                                              : 0;

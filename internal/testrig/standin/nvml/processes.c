@@ -20,7 +20,7 @@ static bool is_listed(const struct nvmlDevice_st *d, unsigned j, enum process_ki
 static nvmlReturn_t list_processes(const char *name, nvmlDevice_t device, enum process_kind kind,
                                    unsigned *count, void *out, size_t entry_size) {
     DEVICE_CALL(name, ANY, US_PROCESSES, count);
-    if (config.noperm) return NVML_ERROR_NO_PERMISSION;
+    if (config.noperm || is_confined(d)) return NVML_ERROR_NO_PERMISSION;
     unsigned room = *count, n = 0;
     for (unsigned j = 0; j < g->process_count; j++)
         n += is_listed(d, j, kind);
