@@ -1,7 +1,6 @@
 package devices
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -14,18 +13,15 @@ func (v *survey) maskDevices() []mask.Device {
 	all := make([]mask.Device, len(v.Devices))
 	for slot, d := range v.Devices {
 		device := d.Device()
-		all[slot] = mask.Device{
-			Type: device.Type().String(), Index: device.Index(), UUID: cmp.Or(d.Properties["rocm_uuid"], d.Key),
-			Parent: d.Parent, Path: d.Properties["mig_instance"], Module: d.Properties["module_id"],
-		}
+		all[slot] = mask.Describe(mask.Device{
+			Type: device.Type().String(), Index: device.Index(), UUID: d.Key, Parent: d.Parent,
+			Address: d.PCIAddress, Integrated: d.SharedMemory,
+		}, d.Properties)
 	}
 	return all
 }
 
 func (s *System) hiddenSlots(v *survey) map[int]string {
-	if !s.anyMask(func(string) bool { return true }) {
-		return nil
-	}
 	return mask.Hidden(s.env, v.maskDevices())
 }
 

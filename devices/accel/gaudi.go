@@ -10,6 +10,7 @@ import (
 	"github.com/devtop/devtop/internal/fill"
 	"github.com/devtop/devtop/internal/hwmon"
 	"github.com/devtop/devtop/internal/mask"
+	"github.com/devtop/devtop/internal/openfiles"
 	"github.com/devtop/devtop/internal/sysfs"
 )
 
@@ -28,6 +29,9 @@ func gaudi(f function) *accelerator {
 	a.number, a.exclusive = number, true
 	if n, known := number.Get(); known {
 		a.nodes = []string{fmt.Sprint("/dev/accel/accel", n), fmt.Sprint("/dev/hl", n)}
+	}
+	if strings.HasPrefix(member.Name(), "accel") {
+		fill.Property(&a.info, mask.PropertyHiddenBy, openfiles.HiddenBy("accel", member.Name()))
 	}
 	if module, ok := attributes.Uint("module_id"); ok {
 		fill.Property(&a.info, mask.PropertyModule, strconv.FormatUint(module, 10))

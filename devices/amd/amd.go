@@ -9,7 +9,6 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/drm"
 	"github.com/devtop/devtop/internal/pci"
-	"github.com/devtop/devtop/internal/sysfs"
 )
 
 func init() { devices.Register("amd", newBackend) }
@@ -35,7 +34,7 @@ func (b *backend) Probe(context.Context) ([]devices.Info, error) {
 	case len(nodes) > 0:
 		return nil, fmt.Errorf("%w: the device cgroup hides every AMD GPU", devices.ErrAbsent)
 	}
-	return nil, fmt.Errorf("%w: no AMD card in %s", devices.ErrAbsent, sysfs.Sys("class/drm"))
+	return nil, drm.Absence(pci.AMD, "AMD", "amdgpu")
 }
 
 func (b *backend) Sample(_ context.Context, info devices.Info, detail devices.Detail) (devices.Sample, error) {

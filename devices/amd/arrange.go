@@ -24,7 +24,7 @@ type gpu struct {
 	card        drm.Card
 	node        node
 	partitioned bool
-	unreachable string // why ROCm cannot use it from here
+	hiddenBy    string // what keeps ROCm from it
 
 	// hasFiles is false where sysfs shows a node but not its card.
 	hasFiles bool
@@ -44,7 +44,7 @@ func arrange(nodes []node, cards []drm.Card) []*gpu {
 			continue
 		}
 		card, found := cardOf(n, cards)
-		gpus = append(gpus, &gpu{index: index, node: n, card: card, hasFiles: found, unreachable: drm.Unreachable(n.render())})
+		gpus = append(gpus, &gpu{index: index, node: n, card: card, hasFiles: found, hiddenBy: drm.HiddenBy(n.render())})
 	}
 	spare := slices.DeleteFunc(slices.Clone(cards), func(card drm.Card) bool {
 		return slices.ContainsFunc(gpus, func(g *gpu) bool { return g.card.Address == card.Address })
@@ -52,18 +52,18 @@ func arrange(nodes []node, cards []drm.Card) []*gpu {
 	reason := ""
 	switch {
 	case len(hidden) > 0:
-		reason = "its KFD node cannot be read, as when the device cgroup denies it"
+		reason = "the device cgroup"
 		// A hidden node does not name its card, but the kernel adds nodes and cards in one order.
 		slices.SortStableFunc(spare, func(a, b drm.Card) int { return cmp.Compare(cardNumber(a), cardNumber(b)) })
 	case len(nodes) > 0:
-		reason = "the compute driver does not support it"
+		reason = "ROCm, whose kernel driver does not support it"
 	}
 	for i, card := range spare {
 		index := len(nodes) + i
 		if len(spare) == len(hidden) {
 			index = hidden[i]
 		}
-		gpus = append(gpus, &gpu{index: index, card: card, hasFiles: true, unreachable: reason})
+		gpus = append(gpus, &gpu{index: index, card: card, hasFiles: true, hiddenBy: reason})
 	}
 	slices.SortFunc(gpus, func(a, b *gpu) int { return cmp.Compare(a.index, b.index) })
 	assignKeys(gpus)
@@ -144,6 +144,6 @@ func (g *gpu) describe() devices.Info {
 	}
 	fill.Property(&info, "render_node", cmp.Or(g.node.render(), g.card.Render))
 	fill.Property(&info, mask.PropertyROCmUUID, g.node.uuid())
-	fill.Property(&info, mask.PropertyUnreachable, g.unreachable)
+	fill.Property(&info, mask.PropertyHiddenBy, g.hiddenBy)
 	return info
 }

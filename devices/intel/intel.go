@@ -5,6 +5,7 @@ package intel
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,7 +15,6 @@ import (
 	"github.com/devtop/devtop/internal/hwmon"
 	"github.com/devtop/devtop/internal/mask"
 	"github.com/devtop/devtop/internal/pci"
-	"github.com/devtop/devtop/internal/sysfs"
 )
 
 func init() { devices.Register("intel", newBackend) }
@@ -25,15 +25,15 @@ func newBackend() devices.Backend { return &backend{map[string]*gpu{}} }
 
 func (b *backend) Probe(context.Context) ([]devices.Info, error) {
 	var infos []devices.Info
-	for _, card := range drm.Cards(pci.Intel) {
+	for _, card := range cards() {
 		info := card.Info("Intel")
 		info.ID = fmt.Sprint("xpu:", len(infos))
-		info.SharedMemory = strings.HasPrefix(card.Address, "0000:00:02.") // where every integrated GPU sits
+		info.SharedMemory = integrated(card)
 		info.NoMemoryReading = true
 		g := &gpu{card: card, sensors: hwmon.Open(card.Dir), meter: drm.Meter{Address: card.Address, SharedMemory: info.SharedMemory}}
 		g.files = filesOf(card)
 		fill.Property(&info, "render_node", card.Render)
-		fill.Property(&info, mask.PropertyUnreachable, drm.Unreachable(card.Render))
+		fill.Property(&info, mask.PropertyHiddenBy, drm.HiddenBy(card.Render))
 		if n := tiles(card); n > 1 {
 			fill.Property(&info, mask.PropertyTiles, strconv.Itoa(n))
 		}
@@ -41,10 +41,21 @@ func (b *backend) Probe(context.Context) ([]devices.Info, error) {
 		infos = append(infos, info)
 	}
 	if len(infos) == 0 {
-		return nil, fmt.Errorf("%w: no Intel card in %s", devices.ErrAbsent, sysfs.Sys("class/drm"))
+		return nil, drm.Absence(pci.Intel, "Intel", "i915", "xe")
 	}
 	return infos, nil
 }
+
+// cards is in Level Zero's order, which puts an integrated GPU last.
+func cards() []drm.Card {
+	all := drm.Cards(pci.Intel)
+	return slices.Concat(
+		slices.DeleteFunc(slices.Clone(all), integrated),
+		slices.DeleteFunc(all, func(card drm.Card) bool { return !integrated(card) }))
+}
+
+// integrated goes by the slot where every integrated GPU sits.
+func integrated(card drm.Card) bool { return strings.HasPrefix(card.Address, "0000:00:02.") }
 
 // tiles counts the parts that Level Zero can show as devices of their own.
 func tiles(card drm.Card) int {

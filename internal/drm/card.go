@@ -3,12 +3,12 @@
 package drm
 
 import (
-	"errors"
+	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/openfiles"
 	"github.com/devtop/devtop/internal/pci"
 	"github.com/devtop/devtop/internal/sysfs"
@@ -45,19 +45,34 @@ func Cards(vendor uint16) []Card {
 	return cards
 }
 
-// Unreachable says why a compute runtime in this process's place would skip a render node, or
-// returns "". It does not open the node, which would wake the card.
-func Unreachable(render string) string {
-	dri := openfiles.Dev().Sub("dri")
-	// With no /dev/dri at all, nothing can run and there is no numbering to correct.
-	if render == "" || !dri.Has("") {
+// HiddenBy names what would make a compute runtime in this process's place skip a render node,
+// or returns "".
+func HiddenBy(render string) string {
+	if render == "" {
 		return ""
 	}
-	switch err := unix.Access(string(dri.Sub(render)), unix.R_OK|unix.W_OK); {
-	case errors.Is(err, unix.ENOENT):
-		return "/dev/dri/" + render + " is missing"
-	case errors.Is(err, unix.EPERM):
-		return "the device cgroup denies /dev/dri/" + render
+	return openfiles.HiddenBy("dri", render)
+}
+
+// Absence says why Cards found none of a vendor's. It wraps devices.ErrAbsent.
+func Absence(vendor uint16, brand string, modules ...string) error {
+	absent := func(format string, args ...any) error {
+		return fmt.Errorf("%w: %s", devices.ErrAbsent, fmt.Sprintf(format, args...))
 	}
-	return ""
+	if runtime.GOOS != "linux" {
+		return absent("%s cards are read through Linux's sysfs, and this is %s", brand, runtime.GOOS)
+	}
+	for _, dir := range sysfs.Sys("bus/pci/drivers/vfio-pci").Glob("*:*") {
+		if device, ok := pci.Read(dir); ok && device.Vendor == vendor && strings.HasPrefix(dir.Text("class"), "0x03") {
+			return absent("the %s card at %s is bound to vfio-pci, for a virtual machine", brand, device.Address)
+		}
+	}
+	none := fmt.Sprintf("no %s card in %s", brand, sysfs.Sys("class/drm"))
+	switch loaded := slices.IndexFunc(modules, sysfs.Sys("module").Has); {
+	case sysfs.Sys("class/misc").Has("dxg"):
+		return absent("%s: WSL2 shows such cards only through OpenCL and Vulkan", none)
+	case loaded >= 0:
+		return absent("%s, though %s is loaded: if there is one, the kernel's log says why it was not taken", none, modules[loaded])
+	}
+	return absent("%s, and the %s module is not loaded", none, strings.Join(modules, " or "))
 }

@@ -72,11 +72,11 @@ func FuzzMasks(f *testing.F) {
 	all := nvidiaMachine()
 	for _, kind := range []string{"hip", "xpu", "hpu", "xla"} {
 		for i := range 3 {
-			all = append(all, Device{Type: kind, Index: i, UUID: fmt.Sprintf("GPU-0%d", i)})
+			all = append(all, Device{Type: kind, Index: i, UUID: fmt.Sprintf("GPU-0%d", i), Tiles: i})
 		}
 	}
 	f.Fuzz(func(t *testing.T, cuda, rocr, hip, others string, set uint8) {
-		inherited, values := Env{}, map[string]string{CUDA: cuda, ROCR: rocr, HIP: hip, Level0: others, Habana: others, TPU: others}
+		inherited, values := Env{}, map[string]string{CUDA: cuda, ROCR: rocr, HIP: hip, Level0: others, Habana: others, TPU: others, Ordinal: hip}
 		for i, name := range Variables() {
 			if set>>i&1 == 1 {
 				inherited[name] = values[name]

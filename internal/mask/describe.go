@@ -1,9 +1,42 @@
 package mask
 
+import (
+	"cmp"
+	"strconv"
+)
+
 // The device properties through which a back end tells the masks what they need.
 const (
-	PropertyROCmUUID    = "rocm_uuid"
-	PropertyModule      = "module_id"
-	PropertyTiles       = "tiles"
-	PropertyUnreachable = "unreachable" // why the vendor's runtime cannot open the device
+	PropertyROCmUUID = "rocm_uuid"
+	PropertyModule   = "module_id"
+	PropertyTiles    = "tiles"
+	// PropertyHiddenBy names what keeps the vendor's runtime from a device, such as "the device cgroup".
+	PropertyHiddenBy = "hidden_by"
+
+	propertyMIGInstance = "mig_instance"
 )
+
+// Device is what the masks need to know about one device.
+type Device struct {
+	Type       string // cuda, hip, xpu, hpu, xla, ve
+	Index      int
+	UUID       string // the runtime's name for it, if any
+	Parent     string // the UUID of the GPU, for a MIG instance
+	Address    string // on the PCI bus
+	Integrated bool
+
+	Path     string // a MIG instance's "gi/ci"
+	Module   string // a Gaudi's module id
+	Tiles    int    // of an Intel GPU that has several
+	HiddenBy string
+}
+
+// Describe returns d with what its back end put in its properties.
+func Describe(d Device, properties map[string]string) Device {
+	d.UUID = cmp.Or(properties[PropertyROCmUUID], d.UUID)
+	d.Path, d.Module, d.HiddenBy = properties[propertyMIGInstance], properties[PropertyModule], properties[PropertyHiddenBy]
+	if tiles, several := properties[PropertyTiles]; several {
+		d.Tiles, _ = strconv.Atoi(tiles)
+	}
+	return d
+}

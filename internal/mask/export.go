@@ -2,7 +2,6 @@ package mask
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -17,8 +16,12 @@ func Export(inherited Env, all, chosen []Device) Env {
 	if len(ofType(all, "cuda")) > 0 || kind == "cpu" {
 		env[CUDA] = ""
 	}
+	// An empty value means no restriction to Level Zero and to older releases of HIP.
 	if len(ofType(all, "hip")) > 0 {
-		env[HIP] = "-1" // an empty value would make HIP read CUDA's variable
+		env[HIP], env[Ordinal] = "-1", "-1"
+	}
+	if len(ofType(all, "xpu")) > 0 {
+		env[Level0] = "-1"
 	}
 	numbers := join(chosen, Device.number)
 	switch kind {
@@ -29,12 +32,13 @@ func Export(inherited Env, all, chosen []Device) Env {
 		}
 	case "hip":
 		env[HIP] = hipNumbers(inherited, all, chosen)
+		env[Ordinal] = env[HIP]
 		// ROCm builds of PyTorch and Ray also read CUDA's variable, and refuse one that disagrees.
 		if _, set := inherited[CUDA]; set && len(ofType(all, "cuda")) == 0 {
 			env[CUDA] = env[HIP]
 		}
 	case "xpu":
-		env[Level0], env["ZE_ENABLE_PCI_ID_DEVICE_ORDER"], env["ZE_FLAT_DEVICE_HIERARCHY"] = numbers, "1", "COMPOSITE"
+		env[Level0] = newLevelZero(inherited, all).maskFor(chosen)
 	case "hpu":
 		env[Habana] = numbers
 	case "xla":
@@ -47,17 +51,6 @@ func Export(inherited Env, all, chosen []Device) Env {
 		env[VE] = chosen[0].number()
 	}
 	return env
-}
-
-// hipNumbers counts within what an inherited ROCR_VISIBLE_DEVICES leaves, which stays as it is.
-func hipNumbers(inherited Env, all, chosen []Device) string {
-	order := ofType(all, "hip")
-	if value, set := inherited[ROCR]; set {
-		order = readROCR(value, all, order)
-	}
-	return join(chosen, func(d Device) string {
-		return strconv.Itoa(slices.IndexFunc(order, func(i int) bool { return all[i].Index == d.Index }))
-	})
 }
 
 func join(devices []Device, name func(Device) string) string {

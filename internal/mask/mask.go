@@ -8,16 +8,6 @@ import (
 	"strings"
 )
 
-// Device is what the masks need to know about one device.
-type Device struct {
-	Type   string // cuda, hip, xpu, hpu, xla, ve
-	Index  int
-	UUID   string // the runtime's name for it, if any
-	Parent string // the UUID of the GPU, for a MIG instance
-	Path   string // a MIG instance's "gi/ci"
-	Module string // a Gaudi's module id
-}
-
 // Env is a set of environment variables.
 type Env map[string]string
 
@@ -43,21 +33,28 @@ func (env Env) List() []string {
 
 // The visibility variables.
 const (
-	CUDA   = "CUDA_VISIBLE_DEVICES"
-	ROCR   = "ROCR_VISIBLE_DEVICES"
-	HIP    = "HIP_VISIBLE_DEVICES"
-	Level0 = "ZE_AFFINITY_MASK"
-	Habana = "HABANA_VISIBLE_MODULES"
-	TPU    = "TPU_VISIBLE_CHIPS"
-	VE     = "VE_NODE_NUMBER"
+	CUDA    = "CUDA_VISIBLE_DEVICES"
+	ROCR    = "ROCR_VISIBLE_DEVICES"
+	HIP     = "HIP_VISIBLE_DEVICES"
+	Ordinal = "GPU_DEVICE_ORDINAL" // what HIP_VISIBLE_DEVICES is to HIP, for AMD's OpenCL
+	Level0  = "ZE_AFFINITY_MASK"
+	Habana  = "HABANA_VISIBLE_MODULES"
+	TPU     = "TPU_VISIBLE_CHIPS"
+	VE      = "VE_NODE_NUMBER"
 )
 
 // Variables lists the variables that bound a choice.
-func Variables() []string { return []string{CUDA, ROCR, HIP, Level0, Habana, TPU} }
+func Variables() []string { return []string{CUDA, ROCR, HIP, Level0, Habana, TPU, Ordinal} }
 
-// Hidden maps the position of each device that env hides to the variable that hides it.
+// Hidden maps the position of each device that a job could not reach to the variable, or
+// whatever else, that hides it.
 func Hidden(env Env, all []Device) map[int]string {
 	hidden := map[int]string{}
+	for i, d := range all {
+		if d.HiddenBy != "" {
+			hidden[i] = d.HiddenBy
+		}
+	}
 	apply := func(variable string, before []int, read func(string, []Device, []int) []int) []int {
 		value, set := env[variable]
 		if !set {
@@ -72,17 +69,18 @@ func Hidden(env Env, all []Device) map[int]string {
 		return after
 	}
 	apply(CUDA, ofType(all, "cuda"), readCUDA)
-	apply(hipVariable(env), apply(ROCR, ofType(all, "hip"), readROCR), readHIP)
-	apply(Level0, ofType(all, "xpu"), readList)
+	apply(hipVariable(env, all), apply(ROCR, ofType(all, "hip"), readROCR), readHIP)
+	apply(Level0, ofType(all, "xpu"), func(string, []Device, []int) []int { return newLevelZero(env, all).visibleCards() })
 	apply(Habana, ofType(all, "hpu"), readList)
 	apply(TPU, ofType(all, "xla"), readList)
 	return hidden
 }
 
+// ofType returns the positions of the devices that a type's runtime finds, and so counts.
 func ofType(all []Device, kind string) []int {
 	var positions []int
 	for i, d := range all {
-		if d.Type == kind {
+		if d.Type == kind && d.HiddenBy == "" {
 			positions = append(positions, i)
 		}
 	}
@@ -91,15 +89,23 @@ func ofType(all []Device, kind string) []int {
 
 // readList reads a plain list of numbers. Empty means no restriction to these runtimes.
 func readList(value string, all []Device, candidates []int) []int {
-	if strings.TrimSpace(value) == "" || value == "all" {
+	value = strings.ReplaceAll(value, " ", "")
+	if value == "" || value == "all" {
 		return candidates
 	}
-	var numbers []string
-	for entry := range strings.SplitSeq(value, ",") {
-		number, _, _ := strings.Cut(strings.TrimSpace(entry), ".") // Level Zero's device.tile
-		numbers = append(numbers, number)
-	}
+	numbers := strings.Split(value, ",")
 	return slices.DeleteFunc(slices.Clone(candidates), func(i int) bool { return !slices.Contains(numbers, all[i].number()) })
+}
+
+// cNumber reads a number as strtol does in base 0, where 010 is 8 and 0x10 is 16. It returns -1
+// for anything else.
+func cNumber(s string) int {
+	s = strings.TrimSpace(s)
+	n, err := strconv.ParseInt(s, 0, 32)
+	if err != nil || strings.ContainsAny(s, "_oO") || strings.HasPrefix(strings.ToLower(s), "0b") {
+		return -1
+	}
+	return int(n)
 }
 
 func (d Device) number() string {

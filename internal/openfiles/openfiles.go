@@ -175,6 +175,3 @@ func Owners(s *devices.Sample, matches func(path string) bool) {
 		}
 	}
 }
-
-// Dev returns /dev, or HOST_DEV if that is set.
-func Dev() sysfs.Dir { return sysfs.Dir(cmp.Or(os.Getenv("HOST_DEV"), "/dev")) }
