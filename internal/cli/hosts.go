@@ -37,9 +37,10 @@ func (a *app) hosts(cmd *cobra.Command) ([]source.Host, error) {
 		return nil, usagef("--host: %v", err)
 	}
 	path := cmp.Or(strings.TrimSpace(program.Value.String()), a.settings.RemotePath)
+	all, _ := cmd.Flags().GetBool("all") // false for a command without that flag
 	hosts := make([]source.Host, len(names))
 	for i, name := range names {
-		hosts[i] = source.Host{Name: name, Program: path, Demo: a.demo}
+		hosts[i] = source.Host{Name: name, Program: path, Demo: a.demo, Secondary: all}
 	}
 	return hosts, nil
 }

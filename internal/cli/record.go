@@ -11,9 +11,13 @@ import (
 	"github.com/devtop/devtop/sampler"
 )
 
+type recordFlags struct {
+	count        int
+	all, control bool
+}
+
 func (a *app) recordCommand() *cobra.Command {
-	var count int
-	var control bool
+	var flags recordFlags
 	cmd := &cobra.Command{
 		Use:   "record",
 		Short: "Print snapshots as JSON lines, for --replay or a logger",
@@ -21,19 +25,20 @@ func (a *app) recordCommand() *cobra.Command {
 			"  devtop --replay night.jsonl",
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if cmd.Flags().Changed("count") && count < 1 {
+			if cmd.Flags().Changed("count") && flags.count < 1 {
 				return usagef("--count must be 1 or more; leave it out to record until stopped")
 			}
-			return a.record(cmd, count, control)
+			return a.record(cmd, flags)
 		},
 	}
 	addIntervalFlag(cmd)
-	cmd.Flags().IntVar(&count, "count", 0, "stop after `N` snapshots")
-	cmd.Flags().BoolVar(&control, "control", false, "also answer requests on standard input, as --host needs, and end with it")
+	cmd.Flags().IntVar(&flags.count, "count", 0, "stop after `N` snapshots")
+	cmd.Flags().BoolVar(&flags.all, "all", false, "also the devices that only OpenCL or Vulkan shows")
+	cmd.Flags().BoolVar(&flags.control, "control", false, "also answer requests on standard input, as --host needs, and end with it")
 	return cmd
 }
 
-func (a *app) record(cmd *cobra.Command, count int, control bool) error {
+func (a *app) record(cmd *cobra.Command, flags recordFlags) error {
 	interval, err := a.interval(cmd)
 	if err != nil {
 		return err
@@ -42,19 +47,19 @@ func (a *app) record(cmd *cobra.Command, count int, control bool) error {
 	defer stop()
 	system := a.open()
 	defer system.Close()
-	view := devices.View{Detail: devices.Full}
-	if control {
+	view := devices.View{Detail: devices.Full, Secondary: flags.all}
+	if flags.control {
 		view.Detail = devices.Brief // the viewer's focus asks for more
 	}
 	poller := sampler.Local(system, interval, view)
 	defer poller.Close()
 
 	recorder := source.NewRecorder(a.stdout)
-	if !control {
-		return recorder.Record(ctx, poller, count)
+	if !flags.control {
+		return recorder.Record(ctx, poller, flags.count)
 	}
 	done := make(chan error, 2)
-	go func() { done <- recorder.Record(ctx, poller, count) }()
+	go func() { done <- recorder.Record(ctx, poller, flags.count) }()
 	go func() { done <- recorder.Answer(ctx, os.Stdin, poller, action.Local(system)) }()
 	return <-done
 }

@@ -23,6 +23,8 @@ type Host struct {
 	Program string
 	// Demo asks for its simulated GPUs.
 	Demo bool
+	// Secondary asks for the devices that only OpenCL or Vulkan shows, too.
+	Secondary bool
 }
 
 // HostNames reads lists of hosts, parted by commas or spaces, and drops repeats.

@@ -3,7 +3,6 @@ package source
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +15,8 @@ const (
 	maxFrames     = 1_000_000
 	maxSpoolBytes = 32 * units.GiB
 	maxWarnings   = 100
+	// decodedBytes is how much of a recording is decoded in full as it is indexed.
+	decodedBytes = 4 * units.MiB
 )
 
 // indexer finds the snapshots of a recording.
@@ -72,10 +73,10 @@ func (x *indexer) scan() error {
 	}
 }
 
-// timeOf checks a line and returns its time. Decoding in full takes several times as long,
-// so a line that starts as `record` writes it is checked for syntax alone.
+// timeOf checks a line and returns its time. Decoding a day's recording would take most of a
+// minute, so further in, a line that looks whole is left for [Recording.Frame] to check.
 func (x *indexer) timeOf(line []byte) (time.Time, error) {
-	if x.found > 0 && bytes.HasPrefix(line, []byte(lineStart+`1,"host":"`)) && json.Valid(line) {
+	if x.lines.consumed > decodedBytes && looksWhole(line) {
 		_, rest, _ := bytes.Cut(line, []byte(`,"time":"`))
 		stamp, _, _ := bytes.Cut(rest, []byte(`"`))
 		if at, err := time.Parse(time.RFC3339, string(stamp)); err == nil {
@@ -84,6 +85,13 @@ func (x *indexer) timeOf(line []byte) (time.Time, error) {
 	}
 	snapshot, err := decodeSnapshot(line)
 	return snapshot.Time, err
+}
+
+// looksWhole is false for what crashes and full disks leave: a line that is cut short, has run
+// into the next, or has a block of zeros.
+func looksWhole(line []byte) bool {
+	return bytes.HasPrefix(line, []byte(lineStart+`1,"host":"`)) && bytes.HasSuffix(line, []byte("}")) &&
+		bytes.Count(line, []byte("{")) == bytes.Count(line, []byte("}")) && bytes.IndexByte(line, 0) < 0
 }
 
 func (x *indexer) add(line []byte, at time.Time) error {

@@ -43,6 +43,9 @@ func connect(ctx context.Context, host Host, recordArgs ...string) (*link, error
 		"-o", "ClearAllForwardings=yes",
 		"-o", "ControlMaster=no", // use the user's shared connection, but leave none behind
 	}
+	if host.Secondary {
+		recordArgs = append(recordArgs, "--all")
+	}
 	ctx, kill := context.WithCancel(ctx)
 	cmd := exec.CommandContext(ctx, "ssh", host.sshArgs(options, "record", recordArgs...)...)
 	l := &link{host: host, cmd: cmd, kill: kill}

@@ -34,10 +34,13 @@ type offer struct {
 	// rank orders equal prospects, lowest first.
 	rank      float64
 	obstacles []devices.Obstacle
+	// lacksNamed says that the host has no such device as one that was named.
+	lacksNamed bool
 }
 
 // Pick returns the host on which to run a request. It stops listening at the first batch with a
-// host that has the devices free. If no host will do, the error is a [*devices.BusyError].
+// host that has the devices free. If no host will do, the error is a [*devices.BusyError], or
+// [devices.ErrNotFound] if every host answered and none has the named devices at all.
 func Pick(survey iter.Seq[[]Answer], request devices.Request, skipped func(Answer)) (Host, error) {
 	named, err := namedIn(request)
 	if err != nil {
@@ -45,14 +48,17 @@ func Pick(survey iter.Seq[[]Answer], request devices.Request, skipped func(Answe
 	}
 	var best offer
 	refusal, answered := &devices.BusyError{Summary: "no host has what was asked for"}, false
+	mayExist := false
 	for batch := range survey {
 		for _, answer := range batch {
 			if answer.Err != nil {
 				skipped(answer)
+				mayExist = true
 				continue
 			}
 			o := assess(answer, request, named)
 			answered, refusal.Obstacles = true, append(refusal.Obstacles, o.obstacles...)
+			mayExist = mayExist || !o.lacksNamed
 			if o.prospect > best.prospect || o.prospect == best.prospect && o.rank < best.rank {
 				best = o
 			}
@@ -66,6 +72,8 @@ func Pick(survey iter.Seq[[]Answer], request devices.Request, skipped func(Answe
 		return best.host, nil
 	case !answered:
 		return Host{}, errors.New("no host answered")
+	case !mayExist:
+		return Host{}, fmt.Errorf("%w: %s", devices.ErrNotFound, refusal.Error())
 	}
 	return Host{}, refusal
 }
@@ -94,6 +102,7 @@ func assess(answer Answer, request devices.Request, named []devicelist.Item) off
 	pool, missing := candidates(answer.Snapshot.Devices, named)
 	if missing != "" {
 		object("", devices.Status{}, "has no "+missing)
+		o.lacksNamed = named != nil
 		return o
 	}
 	count := max(request.Count, 1)
@@ -149,9 +158,9 @@ func candidates(all []devices.Status, named []devicelist.Item) (pool []devices.S
 		}
 	}
 	for _, item := range named {
-		i := slices.IndexFunc(all, func(d devices.Status) bool { return names(item, d.Info) })
+		i := find(all, item)
 		if i < 0 {
-			return nil, item.Typed
+			return nil, "device " + item.Typed
 		}
 		if !slices.ContainsFunc(pool, func(d devices.Status) bool { return d.ID == all[i].ID }) {
 			pool = append(pool, all[i])
@@ -160,15 +169,15 @@ func candidates(all []devices.Status, named []devicelist.Item) (pool []devices.S
 	return pool, ""
 }
 
-func names(item devicelist.Item, info devices.Info) bool {
-	if item.Identity != "" {
-		key := strings.ToLower(info.Key)
-		_, uuid, _ := strings.Cut(key, "-")
-		return item.Identity == info.PCIAddress || strings.HasPrefix(key, item.Identity) || strings.HasPrefix(uuid, item.Identity)
+// find returns the index of the device that item names, or -1. A snapshot lists devices by type,
+// so "gpu" means the type of the first one after the CPU.
+func find(all []devices.Status, item devicelist.Item) int {
+	if item.Type == devicelist.AnyGPU {
+		if first := slices.IndexFunc(all, func(d devices.Status) bool { return !d.Device().IsCPU() }); first >= 0 {
+			item.Type = all[first].Device().Type().String()
+		}
 	}
-	d := info.Device()
-	return (item.Type == d.Type().String() || item.Type == devicelist.AnyGPU && !d.IsCPU()) &&
-		(item.Index < 0 || item.Index == max(d.Index(), 0)) && strings.TrimPrefix(info.ID, d.String()) == item.Part
+	return slices.IndexFunc(all, func(d devices.Status) bool { return item.Names(d.ID, d.Key, d.PCIAddress, d.Parent) })
 }
 
 // prospectOf judges one device. An exact request names it and will take it even if it is in use.

@@ -60,7 +60,7 @@ func TestPick(t *testing.T) {
 		"too little free":              {r{MinFree: 70 * units.GiB}, "f", "", "a cuda:0: has only 60.0G free\n  b: has no GPU"},
 		"too large even after waiting": {r{Wait: true, MinFree: units.TiB}, "f", "f", "has only 80.0G in all"},
 		"too many":                     {r{Wait: true, Count: 3}, "ff", "f", "a: has only 2 GPUs"},
-		"an absent name":               {r{Devices: []string{"hip:0"}}, "f", "f", "b: has no hip:0"},
+		"a name that one host lacks":   {r{Devices: []string{"gpu:1"}}, "fl", "f", "b: has no device gpu:1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for range 50 { // the answer must not depend on the tie-break's chance
@@ -70,6 +70,17 @@ func TestPick(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestANameThatNoHostHasIsAMistakeNotABusyFleet(t *testing.T) {
+	request := devices.Request{Devices: []string{"hip:0"}}
+	if _, err := pickAmong(request, "f", "f"); !errors.Is(err, devices.ErrNotFound) || errors.Is(err, devices.ErrBusy) {
+		t.Errorf("got %v", err)
+	}
+	oneDown := [][]Answer{{answerOf("a", "f"), {Err: errors.New("down")}}}
+	if _, err := Pick(slices.Values(oneDown), request, func(Answer) {}); !errors.Is(err, devices.ErrBusy) {
+		t.Errorf("with a host that may have it down: %v", err)
 	}
 }
 

@@ -93,6 +93,7 @@ func TestRecordingsAsPeopleSaveThem(t *testing.T) {
 		"joined gzip":      {content: zipped("\ufeff"+a) + zipped(b+c)},
 		"cut short":        {clean + a[:90], []string{"line 4 is skipped: cut short"}},
 		"damaged":          {a + "\n" + b[:90] + "\n" + b + c, []string{"line 3 is skipped: damaged"}},
+		"a wrong type":     {a + strings.Replace(b, `"free":false`, `"free":7`, 1) + b + c, []string{"line 2 is skipped: damaged"}},
 		"zeros":            {a + strings.Replace(b, "cuda", "\x00\x00", 1) + b + c, []string{"line 2 is skipped: damaged"}},
 		"nohup's notice":   {"nohup: ignoring input\n" + clean, []string{"line 1 is skipped: damaged"}},
 		"long line":        {a + strings.Repeat("x", 2*maxLineBytes) + "\n" + b + c, []string{"line 2 is skipped: " + errTooLarge.Error()}},
@@ -145,10 +146,50 @@ func TestSearchOnAClockThatSteppedBack(t *testing.T) {
 	}
 }
 
-func TestAWrongTypeIsNamedWhenItsFrameIsRead(t *testing.T) {
-	r := indexed(t, fileWith(t, lineAt(1)+strings.Replace(lineAt(2), `"free":false`, `"free":7`, 1)))
-	if _, err := r.Frame(1); err == nil || !strings.Contains(err.Error(), "line 2 is damaged") {
+func TestDamageFarIntoARecording(t *testing.T) {
+	good := lineAt(1)
+	lead := decodedBytes/len(good) + 1
+	bad := []string{
+		good[:strings.Index(good, "}")+1] + "\n",
+		good[:90] + good,
+		strings.Replace(good, "cuda", "\x00\x00", 1),
+		strings.Replace(lineAt(2), `"free":false`, `"free":7`, 1), // the one that looks whole
+	}
+	withBrace := strings.Replace(lineAt(3), "GPU-0", "GPU-{", 1)
+	r := indexed(t, fileWith(t, strings.Repeat(good, lead)+strings.Join(bad, "")+withBrace))
+	var want []string
+	for i := range 3 {
+		want = append(want, fmt.Sprintf("line %d is skipped: damaged", lead+1+i))
+	}
+	if got := r.Warnings(); !slices.Equal(got, want) {
+		t.Errorf("warnings %q", got)
+	}
+	if _, err := r.Frame(lead); err == nil || !strings.Contains(err.Error(), fmt.Sprintf("line %d is damaged", lead+4)) {
 		t.Errorf("got %v", err)
+	}
+	if s, err := r.Frame(lead + 1); err != nil || s.Devices[0].Key != "GPU-{" {
+		t.Errorf("after the damage: %+v, %v", s, err)
+	}
+}
+
+func TestTheSampleOfVersionOneStillReads(t *testing.T) {
+	r := indexed(t, "testdata/v1.jsonl")
+	if n, _ := r.Len(); n != 2 || len(r.Warnings()) > 0 {
+		t.Fatalf("%d snapshots, warnings %q", n, r.Warnings())
+	}
+	s, err := r.Frame(1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	busy, leased, lost := testrig.Device(t, s, "cuda:0"), testrig.Device(t, s, "cuda:1"), testrig.Device(t, s, "cuda:2")
+	if busy.UtilizationPercent != devices.Known(95.0) || len(busy.Processes) != 1 || busy.Processes[0].MemoryBytes != devices.Known[uint64](8388608000) {
+		t.Errorf("cuda:0: %+v", busy)
+	}
+	if len(leased.Locks) != 1 || leased.Locks[0].Kind != devices.ClaimLease || leased.Locks[0].Note != "eval" || leased.Processes == nil {
+		t.Errorf("cuda:1: %+v", leased)
+	}
+	if _, known := lost.PowerWatts.Get(); known || lost.Health != devices.HealthLost || lost.Processes != nil {
+		t.Errorf("cuda:2: %+v", lost)
 	}
 }
 
