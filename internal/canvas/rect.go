@@ -21,6 +21,12 @@ func (r Rect) CutTop(n int) (top, rest Rect) {
 // CutBottom splits r before its last n lines.
 func (r Rect) CutBottom(n int) (rest, bottom Rect) { return r.CutTop(r.H - n) }
 
+// CutLeft splits r after its first n columns.
+func (r Rect) CutLeft(n int) (left, rest Rect) {
+	n = max(min(n, r.W), 0)
+	return Rect{r.X, r.Y, n, r.H}, Rect{r.X + n, r.Y, r.W - n, r.H}
+}
+
 // Column returns the i-th of n equal columns of r.
 func (r Rect) Column(i, n int) Rect {
 	left, right := r.W*i/n, r.W*(i+1)/n

@@ -1,7 +1,122 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"strings"
+	"sync"
+
+	"github.com/muesli/termenv"
+	"github.com/spf13/cobra"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/action"
+	"github.com/devtop/devtop/internal/config"
+	"github.com/devtop/devtop/internal/source"
+	"github.com/devtop/devtop/internal/terminal"
+	"github.com/devtop/devtop/model"
+	"github.com/devtop/devtop/sampler"
+	"github.com/devtop/devtop/themes"
+)
+
+type monitorFlags struct {
+	theme, replay   string
+	ascii, readOnly bool
+}
 
 func (a *app) addMonitor(root *cobra.Command) {
-	root.RunE = func(cmd *cobra.Command, _ []string) error { return a.list(cmd, listFlags{}) }
+	var flags monitorFlags
+	addIntervalFlag(root)
+	addHostFlags(root)
+	root.Flags().StringVar(&flags.theme, "theme", "", "use the colour theme of this `NAME`; the key c shows them all")
+	root.Flags().BoolVar(&flags.ascii, "ascii", false, "draw with ASCII characters only")
+	root.Flags().BoolVar(&flags.readOnly, "readonly", false, "turn off the keys that change something")
+	root.Flags().StringVar(&flags.replay, "replay", "", "play a `FILE` from devtop record, or - for standard input")
+	root.RunE = func(cmd *cobra.Command, _ []string) error { return a.monitor(cmd, flags) }
+}
+
+func (a *app) monitor(cmd *cobra.Command, flags monitorFlags) error {
+	options, err := a.monitorOptions(cmd, flags)
+	if err != nil {
+		return err
+	}
+	hosts, err := a.hosts(cmd)
+	if err != nil {
+		return err
+	}
+	replaying := cmd.Flags().Changed("replay")
+	screen, hasScreen := terminal.Open()
+	switch {
+	case replaying && (hosts != nil || a.demo):
+		return usagef("--replay shows what was recorded, so it cannot go with --host or --demo")
+	case replaying && flags.replay == "":
+		return usagef("--replay needs a file, or - for standard input")
+	case replaying:
+		recording, err := source.OpenRecording(flags.replay)
+		if err != nil {
+			return err
+		}
+		defer recording.Close()
+		if options.Recording = recording; !hasScreen {
+			return usagef("--replay needs a terminal; a recording is JSON lines, which jq can read")
+		}
+	case !hasScreen:
+		return a.list(cmd, listFlags{})
+	case hosts == nil:
+		system := a.open()
+		defer system.Close()
+		options.Hosts = []model.Host{{Source: sampler.Local(system, options.Interval, devices.View{Live: true}), Performer: action.Local(system)}}
+	}
+	for _, host := range hosts {
+		remote := source.Dial(host, options.Interval)
+		options.Hosts = append(options.Hosts, model.Host{Name: host.Name, Source: remote, Performer: remote})
+	}
+	defer closeSources(options.Hosts)
+	if flags.readOnly {
+		for i := range options.Hosts {
+			options.Hosts[i].Performer = nil
+		}
+	}
+	return show(cmd.Context(), screen, options)
+}
+
+func show(ctx context.Context, screen *terminal.Terminal, options model.Options) error {
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	monitor := model.New(ctx, options)
+	if err := screen.Run(ctx, monitor); err != nil {
+		return err
+	}
+	return monitor.Err()
+}
+
+func closeSources(hosts []model.Host) {
+	var closing sync.WaitGroup
+	for _, host := range hosts {
+		closing.Go(func() { host.Source.Close() })
+	}
+	closing.Wait()
+}
+
+// monitorOptions lets flags win over the settings, and those over what the terminal seems to be.
+func (a *app) monitorOptions(cmd *cobra.Command, flags monitorFlags) (model.Options, error) {
+	options := model.Options{
+		Lease: a.settings.Lease, Columns: a.settings.Columns, Keys: a.settings.Keys, Simulated: a.demo,
+		ThemeDir: config.Dir(), Colours: terminal.Colours(), ASCII: a.settings.ASCII || terminal.LacksUnicode(),
+	}
+	if cmd.Flags().Changed("ascii") {
+		options.ASCII = flags.ascii
+	}
+	var err error
+	if options.Interval, err = a.interval(cmd); err != nil {
+		return options, err
+	}
+	theme := a.settings.Theme
+	if options.Colours == termenv.ANSI && theme == config.Defaults().Theme {
+		theme = "terminal"
+	}
+	if options.Theme, err = themes.Load(cmp.Or(strings.TrimSpace(flags.theme), theme), config.Dir()); err != nil && flags.theme != "" {
+		return options, usagef("--theme: %w", err)
+	}
+	return options, err
 }

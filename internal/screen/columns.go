@@ -139,7 +139,8 @@ const minCommandWidth = 18
 func (s *State) Fields(width int) []Field {
 	list := &s.Processes
 	var fields []Field
-	spare := width
+	const cursorWidth = 1
+	spare := width - cursorWidth - 1
 	for _, column := range s.Columns {
 		ofDevice := column == ColumnDevice || column == ColumnGPUMemory || column == ColumnGPU
 		if ofDevice && list.OfHost || column == ColumnJob && list.jobWidth == 0 {
@@ -159,7 +160,7 @@ func (s *State) Fields(width int) []Field {
 	if spare > 3*len(fields) {
 		gap, spare = 2, spare-len(fields)
 	}
-	x := 0
+	x := cursorWidth
 	for i := range fields {
 		if fields[i].Column == ColumnCommand {
 			fields[i].Width = max(fields[i].Width+spare+gap, 0)

@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"math"
 	"strconv"
 	"strings"
 
@@ -23,6 +24,7 @@ const (
 	Warning
 	Danger
 	Locked
+	Tones // how many there are
 )
 
 // Phrase is text in one tone.
@@ -37,8 +39,10 @@ func Number(r devices.Reading[float64], unit string) string {
 	if !known {
 		return Unknown
 	}
-	return strconv.FormatFloat(value, 'f', 0, 64) + unit
+	return strconv.Itoa(int(math.Round(value))) + unit
 }
+
+func decimal(value float64, places int) string { return strconv.FormatFloat(value, 'f', places, 64) }
 
 // Bytes prints a size.
 func Bytes(r devices.Reading[uint64]) string {
@@ -126,4 +130,13 @@ func CountFree(snapshot *devices.Snapshot) (free, total int) {
 		}
 	}
 	return free, total
+}
+
+// IDWidth returns the cells that a column of the devices' IDs needs.
+func IDWidth(snapshot *devices.Snapshot) int {
+	width := len("DEVICE")
+	for i := range snapshot.Devices {
+		width = max(width, min(len(snapshot.Devices[i].ID), maxIDWidth))
+	}
+	return width
 }

@@ -47,6 +47,15 @@ func (s Series) Ago(steps int, m Metric) (value float64, known bool) {
 	return float64(stored) - 1, stored > 0
 }
 
+// Peak returns the highest value of a metric, or 0 if there is none.
+func (s Series) Peak(m Metric) float64 {
+	peak := uint16(1)
+	for _, p := range s {
+		peak = max(peak, p[m])
+	}
+	return float64(peak - 1)
+}
+
 // History keeps the devices' readings at even steps of time, so that a graph's axis is true
 // however early or late the snapshots come.
 type History struct {

@@ -40,6 +40,17 @@ func (h *Host) Starting() bool {
 	return slices.ContainsFunc(h.Snapshot.Problems, func(p devices.Problem) bool { return p.Pending })
 }
 
+// Faults returns what the host itself says is wrong.
+func (h *Host) Faults() []Phrase {
+	var faults []Phrase
+	for _, p := range h.Snapshot.Problems {
+		if !p.Absent && !p.Pending {
+			faults = append(faults, Phrase{p.Source + ": " + p.Message, Warning})
+		}
+	}
+	return faults
+}
+
 // Show replaces the snapshot and keeps the cursor on its device.
 func (h *Host) Show(snapshot devices.Snapshot, received time.Time) {
 	index := h.Index

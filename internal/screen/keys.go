@@ -69,6 +69,11 @@ func (c Command) Acts() bool {
 	return c.Signal() != "" || slices.Contains([]Command{MakeDefault, Exclude, Lock, LockFor, Adopt}, c)
 }
 
+// Plays reports whether c moves through a recording.
+func (c Command) Plays() bool {
+	return slices.Contains([]Command{Pause, StepBack, StepForward, MinuteBack, MinuteForward, HourBack, HourForward, GoTo, Slower, Faster}, c)
+}
+
 // Signal returns the name of the signal that c sends, or "".
 func (c Command) Signal() string {
 	switch c {
@@ -81,8 +86,6 @@ func (c Command) Signal() string {
 	}
 	return ""
 }
-
-const replayGroup = "replay"
 
 type binding struct {
 	key.Binding
@@ -130,7 +133,7 @@ func NewKeymap(rebound map[string][]string) Keymap {
 	bind(Terminate, "send TERM, after asking", "T")
 	bind(Kill, "send KILL, after asking", "K")
 	bind(Interrupt, "send INT, after asking", "I")
-	group = replayGroup
+	group = "replay"
 	bind(Pause, "pause or play", "space")
 	bind(StepBack, "a snapshot back", ",")
 	bind(StepForward, "a snapshot forward", ".")

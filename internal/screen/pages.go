@@ -84,7 +84,7 @@ func userSections(snapshot *devices.Snapshot) []section {
 func (s *State) helpSections() []section {
 	var sections []section
 	for _, b := range s.Keys {
-		if !b.Enabled() || b.group == replayGroup && s.Replay == nil || b.command.Acts() && s.ReadOnly {
+		if !b.Enabled() || b.command.Plays() && s.Replay == nil || b.command.Acts() && s.ReadOnly {
 			continue
 		}
 		if len(sections) == 0 || sections[len(sections)-1].title != b.group {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/text"
 )
 
 // Row is a process on one device.
@@ -26,6 +27,11 @@ type rowID struct {
 
 func (r Row) id() rowID { return rowID{r.PID, r.Birth, r.Device.Key} }
 
+// Intrudes reports whether the process runs on another user's lock.
+func (r Row) Intrudes() bool {
+	return !r.Graphics && slices.Contains(r.Device.Intruders, r.User.Or(""))
+}
+
 // Order is how the process table is sorted.
 type Order struct {
 	Column   Column
@@ -41,6 +47,7 @@ type ProcessList struct {
 	OfHost          bool
 	Filter          string
 	Tree            bool
+	Users           []*Usage
 
 	deviceOrder, hostOrder           Order
 	followed                         rowID
@@ -56,6 +63,19 @@ func (l *ProcessList) order() *Order {
 
 // Order returns how the table is sorted.
 func (l *ProcessList) Order() Order { return *l.order() }
+
+// Absence says why the table has no rows.
+func (l *ProcessList) Absence() string {
+	switch {
+	case l.Total > 0:
+		return "no process matches the filter"
+	case l.Unlisted > 0 && l.OfHost:
+		return "the host's processes are not listed"
+	case l.Unlisted > 0:
+		return "processes cannot be listed on " + text.Count(l.Unlisted, "device")
+	}
+	return "no processes"
+}
 
 // Selected returns the row under the cursor.
 func (l *ProcessList) Selected() (Row, bool) {
@@ -86,6 +106,7 @@ func (s *State) ListProcesses() {
 	selected := s.Device()
 	l.OfHost = selected != nil && IsCPU(selected)
 	l.collect(&s.Host().Snapshot)
+	l.Users = Totals(&s.Host().Snapshot)
 	order := l.Order()
 	compare := func(a, b Row) int {
 		result := order.Column.compare(a, b)

@@ -37,6 +37,8 @@ func (c *Cursor) reveal(visible, length int) {
 // Prompt is a question on the last line.
 type Prompt struct {
 	Label, Value, Hint string
+	// Fault is what was wrong with the last answer.
+	Fault string
 	// Cursor counts runes into Value. It is negative if the answer is a single key.
 	Cursor int
 }
@@ -59,6 +61,7 @@ type State struct {
 	Now              time.Time
 	Interval         time.Duration
 	ReadOnly, Remote bool
+	Simulated        bool
 	Keys             Keymap
 	Columns          []Column
 
@@ -171,11 +174,7 @@ func (s *State) Problems() []Phrase {
 	if trouble := s.Trouble(host); trouble.Text != "" && host.HasData() {
 		problems = append(problems, trouble)
 	}
-	for _, p := range host.Snapshot.Problems {
-		if !p.Absent && !p.Pending {
-			problems = append(problems, Phrase{p.Source + ": " + p.Message, Warning})
-		}
-	}
+	problems = append(problems, host.Faults()...)
 	if s.Replay != nil {
 		for _, warning := range s.Replay.Warnings {
 			problems = append(problems, Phrase{warning, Warning})

@@ -76,3 +76,19 @@ func Totals(snapshot *devices.Snapshot) []*Usage {
 	})
 	return totals
 }
+
+// LeasedTo reports whether user has a lease on d.
+func LeasedTo(d *devices.Status, user string) bool {
+	return slices.ContainsFunc(d.Locks, func(c devices.Claim) bool { return c.Kind == devices.ClaimLease && c.User == user })
+}
+
+// OwnJob returns the compute process of user's that has the most memory on d.
+func OwnJob(d *devices.Status, user string) (job *devices.Process, found bool) {
+	for i := range d.Processes {
+		p := &d.Processes[i]
+		if owner, known := p.User.Get(); known && owner == user && !p.Graphics && (job == nil || p.MemoryBytes.Or(0) > job.MemoryBytes.Or(0)) {
+			job = p
+		}
+	}
+	return job, job != nil && !IsCPU(d)
+}

@@ -1,0 +1,78 @@
+package model
+
+import (
+	"slices"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/devtop/devtop/internal/screen"
+)
+
+const (
+	earlyKeysPatience = 10 * time.Second
+	maxEarlyKeys      = 256
+)
+
+// earlyKeys holds what is typed before the devices are known, lest it act on the wrong one.
+type earlyKeys struct {
+	holding bool
+	keys    []tea.KeyMsg
+}
+
+type waitedEnough struct{}
+
+// hold keeps a key for later, unless it needs no device and can overtake nothing that matters.
+func (m *Model) hold(key tea.KeyMsg) (held bool, cmd tea.Cmd) {
+	if !m.early.holding {
+		return false, nil
+	}
+	matters := func(k tea.KeyMsg) bool { c := m.state.Keys.Lookup(k); return c.Acts() || c == screen.Filter }
+	switch m.state.Keys.Lookup(key) {
+	case screen.Quit:
+		if !slices.ContainsFunc(m.early.keys, matters) {
+			return false, nil
+		}
+	case screen.Help, screen.Back, screen.NextTheme:
+		if len(m.early.keys) == 0 {
+			return false, nil
+		}
+	}
+	if len(m.early.keys) == 0 {
+		m.state.Notice = screen.Phrase{Text: "waiting for the devices; ctrl+c quits", Tone: screen.Muted}
+		cmd = tea.Tick(earlyKeysPatience, func(time.Time) tea.Msg { return waitedEnough{} })
+	}
+	if len(m.early.keys) < maxEarlyKeys {
+		m.early.keys = append(m.early.keys, key)
+	}
+	return true, cmd
+}
+
+func (m *Model) releaseEarlyKeys() tea.Cmd {
+	if !m.early.holding || !m.state.Host().Ready && m.player == nil {
+		return nil
+	}
+	keys := m.early.keys
+	m.early = earlyKeys{}
+	commands := make([]tea.Cmd, len(keys))
+	for i, key := range keys {
+		m.state.Settle()
+		commands[i] = m.pressed(key)
+	}
+	return tea.Batch(commands...)
+}
+
+// dropEarlyKeys gives up waiting for the devices. Only a request to quit is still honoured.
+func (m *Model) dropEarlyKeys() tea.Cmd {
+	keys := m.early.keys
+	m.early = earlyKeys{}
+	if len(keys) == 0 {
+		return nil
+	}
+	const complaint = "the devices did not appear in time, so the keys typed ahead did nothing"
+	if m.state.Keys.Lookup(keys[len(keys)-1]) == screen.Quit {
+		m.actions.fail(complaint)
+		return tea.Quit
+	}
+	return m.notify(complaint, screen.Danger)
+}

@@ -1,0 +1,156 @@
+package model
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/screen"
+)
+
+const (
+	// shortestBeat makes fast play skip snapshots instead of drawing faster.
+	shortestBeat = 100 * time.Millisecond
+	// recalledSteps is how much history is read back after a jump.
+	recalledSteps = 300
+)
+
+// Recording is a series of snapshots that can be read in any order, from any goroutine.
+type Recording interface {
+	// Len returns how many snapshots are known, at least 1, and whether that is all of them.
+	Len() (n int, complete bool)
+	Frame(i int) (devices.Snapshot, error)
+	// Time never decreases with i.
+	Time(i int) time.Time
+	// Search returns the last snapshot that is not after t, or 0.
+	Search(t time.Time) int
+	Warnings() []string
+}
+
+// player moves through a recording. It has one command in flight, which a key replaces.
+type player struct {
+	*screen.Replay
+	ctx       context.Context
+	recording Recording
+	host      *screen.Host
+
+	cancel context.CancelFunc
+	job    int
+	// whole says that the history leads up to the snapshot on screen.
+	whole bool
+}
+
+// playback is the result of a player's command: a snapshot, a history, or neither.
+type playback struct {
+	job      int
+	frame    int
+	snapshot *devices.Snapshot
+	history  *screen.History
+	err      error
+}
+
+func (p *player) start(work func(ctx context.Context) playback) tea.Cmd {
+	if p.cancel != nil {
+		p.cancel()
+	}
+	p.job++
+	ctx, cancel := context.WithCancel(p.ctx)
+	p.cancel = cancel
+	job := p.job
+	return func() tea.Msg {
+		result := work(ctx)
+		result.job = job
+		return result
+	}
+}
+
+// seek shows a snapshot at once, and the history before it as soon as that has been read.
+func (p *player) seek(frame int) tea.Cmd {
+	p.measure()
+	frame = min(max(frame, 0), p.Count-1)
+	p.whole = p.whole && (frame == p.Frame || frame == p.Frame+1 && p.stride() == 1)
+	p.Frame = frame
+	return p.read(frame, 0)
+}
+
+func (p *player) read(frame int, after time.Duration) tea.Cmd {
+	recording := p.recording
+	return p.start(func(ctx context.Context) playback {
+		select {
+		case <-ctx.Done():
+			return playback{}
+		case <-time.After(after):
+		}
+		snapshot, err := recording.Frame(frame)
+		return playback{frame: frame, snapshot: &snapshot, err: err}
+	})
+}
+
+func (p *player) recall() tea.Cmd {
+	recording, last, stride := p.recording, p.Frame, p.stride()
+	history := screen.NewHistory(time.Duration(stride)*p.spacing(), historySteps)
+	return p.start(func(ctx context.Context) playback {
+		for i := last - min(last/stride, recalledSteps)*stride; i <= last && ctx.Err() == nil; i += stride {
+			if snapshot, err := recording.Frame(i); err == nil {
+				history.Add(&snapshot)
+			}
+		}
+		return playback{history: history}
+	})
+}
+
+func (p *player) update(result playback) tea.Cmd {
+	if result.job != p.job || p.ctx.Err() != nil {
+		return nil
+	}
+	p.measure()
+	switch {
+	case result.history != nil:
+		p.host.History, p.whole = result.history, true
+	case result.err != nil:
+		p.Frame, p.Warnings = result.frame, slices.Insert(p.Warnings, 0, result.err.Error())
+	case result.snapshot != nil:
+		p.Frame = result.frame
+		p.host.Show(*result.snapshot, time.Time{})
+		p.host.History.Add(result.snapshot)
+	}
+	switch stride := p.stride(); {
+	case !p.whole:
+		return p.recall()
+	case !p.Paused && p.Frame < p.Count-1:
+		p.whole = p.Frame > 0 || p.host.History.Step == time.Duration(stride)*p.spacing() // one snapshot has no spacing yet
+		return p.read(min(p.Frame+stride, p.Count-1), time.Duration(stride)*p.spacing()/time.Duration(p.Speed))
+	case p.Growing:
+		return p.read(p.Frame, 5*shortestBeat)
+	}
+	return nil
+}
+
+func (p *player) measure() {
+	count, complete := p.recording.Len()
+	p.Count, p.Growing, p.Warnings = count, !complete, p.recording.Warnings()
+	p.Start, p.End = p.recording.Time(0), p.recording.Time(count-1)
+}
+
+// spacing is the usual time between the recording's snapshots.
+func (p *player) spacing() time.Duration {
+	const sampled = 15
+	var gaps []time.Duration
+	for i := 1; i < min(p.Count, sampled+1); i++ {
+		gaps = append(gaps, p.recording.Time(i).Sub(p.recording.Time(i-1)))
+	}
+	if len(gaps) == 0 {
+		return time.Second
+	}
+	slices.Sort(gaps)
+	const grain = 10 * time.Millisecond
+	return max(gaps[(len(gaps)-1)/2].Round(grain), grain)
+}
+
+// stride is how many snapshots one beat advances.
+func (p *player) stride() int {
+	return max(int(time.Duration(p.Speed)*shortestBeat/p.spacing()), 1)
+}

@@ -1,0 +1,108 @@
+package model
+
+import (
+	"errors"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/devtop/devtop/internal/action"
+	"github.com/devtop/devtop/internal/screen"
+)
+
+const (
+	noticeLifetime    = 6 * time.Second
+	maxWaitingActions = 64
+)
+
+// actionQueue runs actions one at a time, in the order of their keys.
+type actionQueue struct {
+	// waiting starts with the one that is running.
+	waiting  []request
+	quitting bool
+	unseen   error
+}
+
+type request struct {
+	action.Action
+	host    int
+	subject string
+}
+
+type outcome struct {
+	message string
+	err     error
+}
+
+type noticeExpired int
+
+func (q *actionQueue) fail(message string) { q.unseen = errors.Join(q.unseen, errors.New(message)) }
+
+// Err returns what went wrong with the last keys, if the monitor ended before it could show that.
+func (m *Model) Err() error {
+	if len(m.actions.waiting) > 0 {
+		return errors.Join(m.actions.unseen, errors.New("quit while working on "+m.actions.waiting[0].subject+", so that may or may not have been done"))
+	}
+	return m.actions.unseen
+}
+
+func (m *Model) request(subject string, a action.Action) tea.Cmd {
+	q := &m.actions
+	if len(q.waiting) >= maxWaitingActions {
+		return m.notify("too many actions are waiting", screen.Danger)
+	}
+	if q.waiting = append(q.waiting, request{a, m.state.HostCursor.Index, subject}); len(q.waiting) > 1 {
+		return nil
+	}
+	m.notices++
+	m.state.Notice = screen.Phrase{Text: "working on " + subject + "…", Tone: screen.Muted}
+	return m.perform(q.waiting[0])
+}
+
+func (m *Model) perform(r request) tea.Cmd {
+	ctx, performer := m.ctx, m.options.Hosts[r.host].Performer
+	return func() tea.Msg {
+		message, err := performer.Perform(ctx, r.Action)
+		return outcome{message, err}
+	}
+}
+
+func (m *Model) finished(o outcome) tea.Cmd {
+	q := &m.actions
+	host, tone := q.waiting[0].host, screen.Good
+	q.waiting = q.waiting[1:]
+	m.lookNow(host)
+	if o.err != nil {
+		o.message, tone = o.err.Error(), screen.Danger
+	}
+	if name := m.options.Hosts[host].Name; name != "" {
+		o.message = name + ": " + o.message
+	}
+	if o.err != nil && q.quitting {
+		q.fail(o.message)
+	}
+	notice := m.notify(o.message, tone)
+	switch {
+	case len(q.waiting) > 0:
+		return tea.Batch(notice, m.perform(q.waiting[0]))
+	case q.quitting:
+		return tea.Quit
+	}
+	return notice
+}
+
+// quit lets the actions finish first, unless it is asked twice.
+func (m *Model) quit() tea.Cmd {
+	if len(m.actions.waiting) == 0 || m.actions.quitting {
+		return tea.Quit
+	}
+	m.actions.quitting = true
+	return m.notify("finishing; "+m.state.Keys.Key(screen.Quit)+" again quits at once", screen.Muted)
+}
+
+func (m *Model) notify(message string, tone screen.Tone) tea.Cmd {
+	m.notices++
+	m.state.Notice = screen.Phrase{Text: message, Tone: tone}
+	expired := noticeExpired(m.notices)
+	return tea.Tick(noticeLifetime, func(time.Time) tea.Msg { return expired })
+}

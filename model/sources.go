@@ -1,0 +1,93 @@
+package model
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/devtop/devtop/internal/screen"
+	"github.com/devtop/devtop/sampler"
+)
+
+// news is what a host's source said, and when.
+type news struct {
+	sampler.Update
+	host int
+	at   time.Time
+}
+
+// clock keeps ages true while no news comes.
+type clock time.Time
+
+func (m *Model) listen(host int) tea.Cmd {
+	ctx, source := m.ctx, m.options.Hosts[host].Source
+	return func() tea.Msg {
+		snapshot, err := source.Next(ctx)
+		return news{sampler.Update{Snapshot: snapshot, Err: err}, host, time.Now()}
+	}
+}
+
+func (m *Model) tick() tea.Cmd {
+	wait := m.state.Patience()
+	if host := m.state.Host(); m.state.Remote || host.HasData() && m.state.Trouble(host).Text != "" {
+		wait = time.Second
+	}
+	return tea.Tick(wait, func(now time.Time) tea.Msg { return clock(now) })
+}
+
+func (m *Model) received(n news) tea.Cmd {
+	host := m.state.Hosts[n.host]
+	m.state.Now = n.at
+	switch {
+	case errors.Is(n.Err, io.EOF) || m.ctx.Err() != nil:
+		host.Err = errors.New("no more snapshots")
+		return m.dropEarlyKeys()
+	case n.Err != nil:
+		host.Err = n.Err
+		return tea.Batch(m.listen(n.host), m.dropEarlyKeys())
+	}
+	host.Show(n.Snapshot, n.at)
+	host.History.Add(&host.Snapshot)
+	if host == m.state.Host() {
+		m.state.Refresh()
+	}
+	return tea.Batch(m.listen(n.host), m.releaseEarlyKeys())
+}
+
+// focus is the device that is being read in detail. The zero value is none.
+type focus struct {
+	host int
+	key  string
+}
+
+// refocus asks for slow readings and the host's processes only while they are on screen.
+func (m *Model) refocus() {
+	var wanted focus
+	s := m.state
+	if d := s.Device(); d != nil && s.Shows(screen.PageDevices) && s.Host().Ready && (screen.IsCPU(d) || s.Page() == screen.PageDetails) {
+		wanted = focus{s.HostCursor.Index, d.Key}
+	}
+	if was := m.focus; wanted != was && m.player == nil {
+		m.focus = wanted
+		if was.key != "" {
+			m.lookNow(was.host)
+		}
+		if wanted.key != "" && (was.key == "" || was.host != wanted.host) {
+			m.lookNow(wanted.host)
+		}
+	}
+}
+
+// lookNow tells a host what is in focus there, which also brings its next snapshot forward.
+func (m *Model) lookNow(host int) {
+	focuser, ok := m.options.Hosts[host].Source.(sampler.Focuser)
+	switch {
+	case !ok:
+	case m.focus.host == host && m.focus.key != "":
+		focuser.Focus(m.focus.key)
+	default:
+		focuser.Focus()
+	}
+}

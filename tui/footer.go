@@ -1,0 +1,72 @@
+package tui
+
+import (
+	"github.com/devtop/devtop/internal/canvas"
+	"github.com/devtop/devtop/internal/screen"
+)
+
+// footer draws the last line: a question, else the outcome of an action, else the keys that apply.
+func (v *view) footer() {
+	whole := v.all.Sub(v.layout.Footer)
+	line := whole.Line(1, 0, whole.W-2)
+	switch {
+	case v.Prompt != nil:
+		prompt(line, v.Prompt)
+	case v.Notice.Text != "":
+		mark := '·'
+		switch v.Notice.Tone {
+		case screen.Good:
+			mark = '✓'
+		case screen.Danger:
+			mark = '✗'
+		}
+		line.Put(0, 0, mark, bold(toned(v.Notice.Tone)))
+		if end := line.Text(2, 0, v.Notice.Text, toned(v.Notice.Tone)); line.W-end > 20 {
+			hints(line.Line(end+2, 0, line.W), nil, v.StandingHints())
+		}
+	default:
+		hints(line, v.Hints(), v.StandingHints())
+	}
+}
+
+// hints draws the standing ones at the right, and at the left as many of the others as fit.
+func hints(line canvas.Area, others, standing []screen.Hint) {
+	width := func(h screen.Hint) int { return canvas.Width(h.Key) + 1 + len(h.Does) }
+	draw := func(x int, h screen.Hint) int {
+		return line.Text(line.Text(x, 0, h.Key, bold(accent))+1, 0, h.Does, muted)
+	}
+	left, right := 0, line.W
+	for i := len(standing) - 1; i >= 0 && right >= width(standing[i]); i-- {
+		right -= width(standing[i])
+		draw(right, standing[i])
+		right -= 2
+	}
+	for _, h := range others {
+		if left+width(h) > right {
+			break
+		}
+		left = draw(left, h) + 2
+	}
+}
+
+func prompt(line canvas.Area, p *screen.Prompt) {
+	if p.Cursor < 0 {
+		end := line.Right(line.W, 0, " "+p.Hint, bold(plain))
+		line.Line(0, 0, end).Text(0, 0, p.Label, bold(toned(screen.Danger)))
+		return
+	}
+	x := line.Line(0, 0, line.W*2/3).Text(0, 0, p.Label, bold(accent)) + 1
+	runes := []rune(p.Value)
+	start := 0
+	for start < p.Cursor && x+canvas.Width(string(runes[start:p.Cursor])) >= line.W {
+		start++
+	}
+	cursor := line.Text(x, 0, string(runes[start:p.Cursor]), plain)
+	end := line.Text(cursor, 0, string(runes[p.Cursor:]), plain)
+	line.Line(cursor, 0, 1).Restyle(func(canvas.Style) canvas.Style { return canvas.Style{Reverse: true} })
+	if p.Fault != "" {
+		line.Text(end+2, 0, p.Fault, toned(screen.Danger))
+	} else {
+		line.Text(end+2, 0, p.Hint, muted)
+	}
+}

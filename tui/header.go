@@ -1,0 +1,138 @@
+package tui
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/canvas"
+	"github.com/devtop/devtop/internal/screen"
+	"github.com/devtop/devtop/internal/units"
+)
+
+// header draws the first line. What matters most is placed first, and the rest only if it fits.
+func (v *view) header() {
+	line := v.all.Sub(v.layout.Header)
+	left, right := 1, line.W-1
+	fromLeft := func(label, value string, style canvas.Style) {
+		if value != "" && left+len(label)+canvas.Width(value) <= right {
+			left = line.Text(line.Text(left, 0, label, muted), 0, value, style) + 2
+		}
+	}
+	fromRight := func(value string, style canvas.Style) {
+		if value != "" && right-canvas.Width(value) >= left {
+			right = line.Right(right, 0, value, style) - 2
+		}
+	}
+	overview := v.Page() == screen.PageHosts
+	if v.Simulated || v.snapshot.Simulated != "" {
+		fromRight("SIMULATED", canvas.Style{Fg: canvas.Ink(screen.Warning), Bold: true})
+	}
+	fromLeft("", "devtop", bold(accent))
+	if !overview && v.host.Title() != "" {
+		left = line.Line(0, 0, max(right/2, min(left+8, right))).Text(left, 0, v.host.Title(), bold(plain)) + 2
+	}
+	fromRight(v.mode())
+	if v.ReadOnly && v.Replay == nil {
+		fromRight("read-only", toned(screen.Warning))
+	}
+	switch {
+	case overview:
+		summary, style := v.fleet()
+		fromLeft("", summary, style)
+	case v.Replay != nil && v.host.HasData():
+		fromRight(v.snapshot.Time.Local().Format(time.DateTime), bold(plain))
+		fallthrough
+	default:
+		if v.layout.Table.Empty() {
+			summary, style := v.availability(v.host)
+			fromLeft("", summary, style)
+		}
+		if v.host.HasData() && screen.IsCPU(&v.snapshot.Devices[0]) {
+			cpu := &v.snapshot.Devices[0]
+			fromLeft("ram ", screen.Memory(cpu.MemoryUsedBytes, cpu.MemoryTotalBytes), plain)
+			fromLeft("cpu ", screen.Number(cpu.UtilizationPercent, "%"), plain)
+		}
+	}
+	if v.Replay == nil && !v.Now.IsZero() {
+		fromRight(v.Now.Local().Format(time.TimeOnly), muted)
+	}
+}
+
+func (v *view) mode() (string, canvas.Style) {
+	overview := v.Page() == screen.PageHosts
+	switch {
+	case v.Replay != nil:
+		return "replay", accent
+	case !overview && v.host.Starting():
+		return "drivers starting…", toned(screen.Warning)
+	case !overview && !v.host.HasData():
+		return "", muted
+	case !overview && v.Trouble(v.host).Text != "":
+		return "stale", bold(toned(screen.Danger))
+	}
+	return "live " + units.Typed(v.Interval), muted
+}
+
+// fleet counts the free accelerators of the hosts that answer.
+func (v *view) fleet() (string, canvas.Style) {
+	free, total, silent := 0, 0, 0
+	for _, h := range v.Hosts {
+		if v.Trouble(h).Text != "" {
+			silent++
+			continue
+		}
+		f, t := screen.CountFree(&h.Snapshot)
+		free, total = free+f, total+t
+	}
+	summary := strconv.Itoa(free) + "/" + strconv.Itoa(total) + " free"
+	if silent > 0 {
+		summary += " on " + strconv.Itoa(len(v.Hosts)-silent) + " of " + strconv.Itoa(len(v.Hosts)) + " hosts"
+	}
+	if free == 0 {
+		return summary, muted
+	}
+	return summary, bold(toned(screen.Good))
+}
+
+// problems draws the first few. The help page has them all, unabridged.
+func (v *view) problems() {
+	area := v.all.Sub(v.layout.Problems)
+	if area.H == 0 {
+		return
+	}
+	problems := v.Problems()
+	for y, p := range problems[:area.H] {
+		line := area.Line(1, y, area.W-2)
+		if y == area.H-1 && len(problems) > area.H || canvas.Width(p.Text)+2 > line.W {
+			line = line.Line(0, 0, line.Right(line.W, 0, " "+v.Keys.Key(screen.Help)+" more", muted))
+		}
+		line.Text(0, 0, "! "+p.Text, toned(p.Tone))
+	}
+}
+
+// timeline draws the place in a recording.
+func (v *view) timeline() {
+	line, r := v.all.Sub(v.layout.Timeline), v.Replay
+	if line.H == 0 {
+		return
+	}
+	status, count := "playing", strconv.Itoa(r.Count)
+	if r.Paused {
+		status = "paused"
+	} else if r.Frame == r.Count-1 && !r.Growing {
+		status = "ended"
+	}
+	if r.Growing {
+		count += "+"
+	}
+	line.Text(1, 0, status, bold(accent))
+	line.Right(14, 0, strconv.Itoa(r.Speed)+"×", plain)
+	left, right := 16, line.W-1
+	line.Line(left, 0, right-left).Right(right-left, 0, strconv.Itoa(r.Frame+1)+"/"+count, muted)
+	if right -= 2*len(count) + 3; right-left >= 40 {
+		left = line.Text(left, 0, units.Clock(r.Start, r.End), muted) + 1
+		right = line.Right(right, 0, units.Clock(r.End, r.End), muted) - 1
+	}
+	bar(line.Line(left, 0, right-left), devices.Known(100*float64(r.Frame)/float64(max(r.Count-1, 1))), screen.MetricLoad)
+}

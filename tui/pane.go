@@ -1,0 +1,187 @@
+package tui
+
+import (
+	"strconv"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/canvas"
+	"github.com/devtop/devtop/internal/screen"
+	"github.com/devtop/devtop/internal/units"
+)
+
+// pane draws one device: its meters at the left, its history at the right, and its verdict in the borders.
+func (v *view) pane(a canvas.Area, index int) {
+	d := &v.snapshot.Devices[index]
+	selected := index == v.host.Index
+	frame, name := border, bold(plain)
+	if selected {
+		name = bold(accent)
+		if !v.OnProcesses {
+			frame = accent
+		}
+	}
+	b := newBox(a, frame, false)
+	if verdict := screen.VerdictOn(d, v.snapshot.User); d.State != devices.StateHost {
+		b.top.tag(string(verdict.Symbol)+" "+verdict.Word, bold(toned(verdict.Tone)))
+	}
+	if selected {
+		b.top.label(">", name)
+	}
+	b.top.label(d.ID, name)
+	if d.Default {
+		b.top.label("* default", bold(toned(screen.Good)))
+	}
+	b.top.label(screen.ShortName(d.Name), muted)
+	b.bottom.phrases(screen.Explain(d, v.snapshot))
+	b.bottom.left++
+
+	inside := b.inside()
+	left, rest := inside.Bounds().CutLeft(min(max(inside.W*46/100, 26), 44))
+	_, rest = rest.CutLeft(2)
+	used := meters(inside.Sub(left), screen.Meters(d))
+	_, below := left.CutTop(used)
+	switch {
+	case !screen.IsCPU(d):
+	case below.H >= 4:
+		_, below = below.CutTop(2)
+		cores(inside.Sub(below), d.CorePercent)
+		below = canvas.Rect{X: below.X, Y: used, W: below.W, H: 1}
+	case rest.W >= 40:
+		var grid canvas.Rect
+		grid, rest = rest.CutLeft(coresWidth(len(d.CorePercent), rest.W/2, rest.H))
+		_, rest = rest.CutLeft(2)
+		cores(inside.Sub(grid), d.CorePercent)
+	}
+	notes(inside.Sub(below), screen.Notes(d))
+	b.bottom.tag(v.history(inside.Sub(rest), d), muted)
+}
+
+// history draws a device's load, over its memory if there is room, and returns a caption.
+func (v *view) history(a canvas.Area, d *devices.Status) string {
+	const minForTwo = 9
+	load, memory := v.plotOf(d, screen.MetricLoad), v.plotOf(d, screen.MetricMemory)
+	span := units.Span(v.span(load, a.W))
+	switch {
+	case d.NoLoadReading || d.State == devices.StateSplit:
+		v.graph(a, memory)
+		return "memory " + span
+	case a.H < minForTwo:
+		v.graph(a, load)
+		return "load " + span
+	}
+	upper, lower := a.Bounds().CutBottom(a.H / 3)
+	v.graph(a.Sub(upper), load)
+	v.graph(a.Sub(lower), memory)
+	return "load, memory " + span
+}
+
+// meters draws one a line and returns the lines used. Those that do not fit share the last.
+func meters(a canvas.Area, list []screen.Meter) int {
+	const labelWidth, valueWidth = 6, 10
+	for y, m := range list {
+		line := a.Line(0, y, a.W)
+		if y == a.H-1 && len(list) > a.H {
+			x := 0
+			for _, m := range list[y:] {
+				if line.W-x >= max(len(m.Label)+1, labelWidth)+canvas.Width(m.Value) {
+					x = inARow(line, x, screen.Phrase{Text: m.Label, Tone: screen.Muted}, screen.Phrase{Text: m.Value}) + 1
+				}
+			}
+			return a.H
+		}
+		line.Text(0, 0, m.Label, muted)
+		bar(line.Line(labelWidth, 0, line.W-labelWidth-valueWidth), m.Percent, m.Metric)
+		figure(line, line.W, m.Value)
+	}
+	return len(list)
+}
+
+// notes flows short facts over the lines of an area, and leaves out those that do not fit.
+func notes(a canvas.Area, list []screen.Phrase) {
+	x, y := 0, 0
+	for _, note := range list {
+		if x+canvas.Width(note.Text) > a.W {
+			if x > 0 && y+1 >= a.H {
+				continue
+			} else if x > 0 {
+				x, y = 0, y+1
+			}
+		}
+		x = a.Text(x, y, note.Text, toned(note.Tone)) + 2
+	}
+}
+
+const minCoreWidth, maxCoreWidth = 15, 26
+
+// coresWidth returns how much of an area the cores need.
+func coresWidth(count, width, height int) int {
+	columns := (count + height - 1) / max(height, 1)
+	if columns*minCoreWidth <= width {
+		return min(columns*maxCoreWidth, width)
+	}
+	return min(2*columns, width)
+}
+
+// cores draws a bar for each core if they fit, and else a cell each, or a cell for several.
+func cores(a canvas.Area, loads []devices.Reading[float64]) {
+	if a.H == 0 || a.W == 0 || len(loads) == 0 {
+		return
+	}
+	columns := (len(loads) + a.H - 1) / a.H
+	if columns*minCoreWidth > a.W {
+		coreCells(a, loads)
+		return
+	}
+	rows, pitch, digits := (len(loads)+columns-1)/columns, (a.W+2)/columns, len(strconv.Itoa(len(loads)-1))
+	for i, load := range loads {
+		line := a.Line(i/rows*pitch, i%rows, pitch-2)
+		line.Text(0, 0, "c"+strconv.Itoa(i), muted)
+		bar(line.Line(digits+2, 0, line.W-digits-7), load, screen.MetricLoad)
+		figure(line, line.W, screen.Number(load, "%"))
+	}
+}
+
+func coreCells(a canvas.Area, loads []devices.Reading[float64]) {
+	pitch := 1
+	if len(loads) <= a.H*(a.W/2) {
+		pitch = 2
+	}
+	perLine := a.W / pitch
+	share := (len(loads) + perLine*a.H - 1) / (perLine * a.H)
+	for i := 0; i*share < len(loads); i++ {
+		busiest := -1.0
+		for _, load := range loads[i*share : min((i+1)*share, len(loads))] {
+			busiest = max(busiest, load.Or(-1))
+		}
+		char, style := '–', muted
+		if busiest >= 0 {
+			level := scaled(busiest, 100, len(coreLevels)-1)
+			char, style = coreLevels[level], shade(screen.MetricLoad, level, len(coreLevels))
+		}
+		a.Put(i%perLine*pitch, i/perLine, char, style)
+	}
+}
+
+var coreLevels = []rune("▁▂▃▄▅▆▇")
+
+// focus draws the selected device's history and standing, below the table.
+func (v *view) focus() {
+	if v.layout.Focus.Empty() {
+		return
+	}
+	d := v.Device()
+	b := newBox(v.all.Sub(v.layout.Focus), border, true)
+	inside := b.inside()
+	graph, side := inside.Bounds().CutLeft(inside.W - min(inside.W*45/100, 60))
+	_, side = side.CutLeft(2)
+	b.top.tag(v.history(inside.Sub(graph), d), muted)
+	b.top.label(d.ID, bold(accent))
+	b.top.label(screen.ShortName(d.Name), muted)
+	if screen.IsCPU(d) {
+		first, grid := side.CutTop(1)
+		notes(inside.Sub(first), screen.Notes(d))
+		cores(inside.Sub(grid), d.CorePercent)
+		return
+	}
+	notes(inside.Sub(side), append(screen.Explain(d, v.snapshot), screen.Notes(d)...))
+}
