@@ -9,4 +9,6 @@ import (
 	_ "github.com/devtop/devtop/devices/apple"  // mps
 	_ "github.com/devtop/devtop/devices/intel"  // xpu
 	_ "github.com/devtop/devtop/devices/nvidia" // cuda
+	_ "github.com/devtop/devtop/devices/opencl" // opencl
+	_ "github.com/devtop/devtop/devices/vulkan" // vulkan
 )
