@@ -132,7 +132,7 @@ func (x *indexer) skip(cause error, last bool) {
 		if last {
 			what = "cut short"
 		}
-		cause = errors.New("not a snapshot as `devtop record` writes them, one JSON object a line")
+		cause = fmt.Errorf("%s; expected what `devtop record` writes, one JSON object a line", inertLine(cause.Error()))
 	}
 	if x.refusal == nil {
 		x.refusal = fmt.Errorf("line %d is %w", x.line, cause)

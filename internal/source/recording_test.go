@@ -114,13 +114,14 @@ func TestRecordingsAsPeopleSaveThem(t *testing.T) {
 
 func TestWhatIsNoRecordingIsRefused(t *testing.T) {
 	for path, want := range map[string]string{
-		fileWith(t, ""):                                 "holds no snapshots",
-		fileWith(t, "\na,b\n1,2\n"):                     "line 2 is not a snapshot",
-		fileWith(t, `{"version":1}`):                    "line 1 is not a snapshot",
-		fileWith(t, `{"version":1,"reply":{"id":1}}`):   "line 1 is not a snapshot",
-		fileWith(t, `{"devices":"many","version":7}`):   "newer devtop (format 7",
-		fileWith(t, "\x1f\x8bnonsense"):                 "damaged gzip",
-		fileWith(t, strings.Repeat("{}", maxObjects+1)): "over the limit",
+		fileWith(t, ""):                                                           "holds no snapshots",
+		fileWith(t, "\na,b\n1,2\n"):                                               "line 2 is not a devtop snapshot",
+		fileWith(t, `{"version":1}`):                                              "line 1 is not a devtop snapshot",
+		fileWith(t, `{"version":1,"reply":{"id":1}}`):                             "line 1 is not a devtop snapshot",
+		fileWith(t, `{"devices":"many","version":7}`):                             "newer devtop (format 7",
+		fileWith(t, "\x1f\x8bnonsense"):                                           "damaged gzip",
+		fileWith(t, strings.Repeat("{}", maxObjects+1)):                           "over the limit",
+		fileWith(t, strings.Replace(lineAt(1), `"free":false`, `"free":"no"`, 1)): "free of type bool",
 		"/dev/zero":           "over the limit",
 		t.TempDir():           "is a directory",
 		t.TempDir() + "/none": "no such file",
