@@ -2,8 +2,10 @@ package cli
 
 import (
 	"os"
+	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/action"
@@ -12,8 +14,8 @@ import (
 )
 
 type recordFlags struct {
-	count        int
-	all, control bool
+	count              int
+	all, gzip, control bool
 }
 
 func (a *app) recordCommand() *cobra.Command {
@@ -21,12 +23,18 @@ func (a *app) recordCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "record",
 		Short: "Print snapshots as JSON lines, for --replay or a logger",
-		Example: "  devtop record --interval 5s > night.jsonl\n" +
-			"  devtop --replay night.jsonl",
+		Example: "  devtop record --gzip > night.jsonl.gz\n" +
+			"  devtop --replay night.jsonl.gz",
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("count") && flags.count < 1 {
 				return usagef("--count must be 1 or more; leave it out to record until stopped")
+			}
+			if flags.gzip && flags.control {
+				return usagef("--gzip cannot go with --control")
+			}
+			if flags.gzip && term.IsTerminal(syscall.Stdout) {
+				return usagef("--gzip writes binary data: redirect it, as in > night.jsonl.gz")
 			}
 			return a.record(cmd, flags)
 		},
@@ -34,6 +42,7 @@ func (a *app) recordCommand() *cobra.Command {
 	addIntervalFlag(cmd)
 	cmd.Flags().IntVar(&flags.count, "count", 0, "stop after `N` snapshots")
 	cmd.Flags().BoolVar(&flags.all, "all", false, "also the devices that only OpenCL or Vulkan shows")
+	cmd.Flags().BoolVar(&flags.gzip, "gzip", false, "compress, and still write each snapshot at once")
 	cmd.Flags().BoolVar(&flags.control, "control", false, "also answer requests on standard input, as --host needs, and end with it")
 	return cmd
 }
@@ -54,6 +63,9 @@ func (a *app) record(cmd *cobra.Command, flags recordFlags) error {
 	poller := sampler.Local(system, interval, view)
 	defer poller.Close()
 
+	if flags.gzip {
+		return source.RecordGzip(ctx, a.stdout, poller, flags.count)
+	}
 	recorder := source.NewRecorder(a.stdout)
 	if !flags.control {
 		return recorder.Record(ctx, poller, flags.count)

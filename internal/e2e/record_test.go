@@ -8,6 +8,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"syscall"
@@ -65,6 +66,23 @@ func TestRecordFlushesEachLineAndEndsWell(t *testing.T) {
 	if r := testrig.Finish(t, m.Program(t, "sh", "-c", `"$0" record >/dev/full`, binary)); r.Code != 1 || !strings.Contains(r.Stderr, "no space left") {
 		t.Errorf("onto a full disk: %+v", r)
 	}
+}
+
+func TestRecordGzipHoldsNothingBack(t *testing.T) {
+	cmd := testrig.NewMachine(t).Command(t, "record", "--gzip", "--interval", "1m")
+	out, err := cmd.StdoutPipe()
+	sshMust(t, err)
+	sshMust(t, cmd.Start())
+	unpacked, err := gzip.NewReader(out)
+	sshMust(t, err)
+	lines := bufio.NewReader(unpacked)
+	line, err := lines.ReadString('\n')
+	sshMust(t, err)
+	recordLines(t, line)
+	sshMust(t, cmd.Process.Signal(syscall.SIGTERM))
+	_, err = io.ReadAll(lines) // checks the trailer
+	sshMust(t, err)
+	sshMust(t, cmd.Wait())
 }
 
 // recordFrames returns real lines, an hour apart, whose hosts are frame1, frame2 and frame3.

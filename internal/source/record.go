@@ -2,6 +2,8 @@ package source
 
 import (
 	"bytes"
+	"cmp"
+	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,6 +35,21 @@ func (r *Recorder) Record(ctx context.Context, from sampler.Source, count int) e
 		}
 	}
 	return nil
+}
+
+// RecordGzip is [Recorder.Record], compressed. A pipe to gzip holds back many snapshots, and
+// loses them to Ctrl-C or a crash; this holds back none.
+func RecordGzip(ctx context.Context, out io.Writer, from sampler.Source, count int) error {
+	packer := gzip.NewWriter(out)
+	err := NewRecorder(flushing{packer}).Record(ctx, from, count)
+	return cmp.Or(err, packer.Close())
+}
+
+type flushing struct{ packer *gzip.Writer }
+
+func (f flushing) Write(line []byte) (int, error) {
+	n, err := f.packer.Write(line)
+	return n, cmp.Or(err, f.packer.Flush())
 }
 
 // Answer carries out a viewer's requests in order, until in ends.
