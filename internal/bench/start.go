@@ -1,0 +1,72 @@
+//go:build linux && cgo
+
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os/exec"
+	"time"
+)
+
+// The machine of most measurements.
+const usualGPUs, usualProcesses = 8, 32
+
+// eachProgram returns a figure per program, to which measure has added, for those that are installed.
+func (l *lab) eachProgram(runs int, measure func(program, *figure) error) ([]figure, error) {
+	figures := make([]figure, len(l.programs))
+	for range runs { // in turns, so that a busy moment costs them all alike
+		for i, p := range l.programs {
+			if p.path == "" {
+				figures[i].absence = "missing"
+			} else if err := measure(p, &figures[i]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return figures, nil
+}
+
+func measureStart(l *lab) (*table, error) {
+	jobs, err := l.startCrowd(usualProcesses)
+	if err != nil {
+		return nil, err
+	}
+	defer jobs.close()
+	frames, err := l.eachProgram(3*l.runs, func(p program, f *figure) error {
+		s, err := l.watch(p, jobs.on(usualGPUs))
+		if err == nil {
+			f.add(milliseconds(s.firstFrame))
+			s.close()
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	shots, err := l.eachProgram(3*l.runs, func(p program, f *figure) error {
+		if p.once == nil {
+			f.absence = "has none"
+			return nil
+		}
+		return timeCommand(l.command(jobs.on(usualGPUs), p.path, p.once...), gpuName, f)
+	})
+	if err != nil {
+		return nil, err
+	}
+	t := l.peerTable("Start, ms", "devtop ÷ gpustat")
+	t.compare("First frame with the GPUs", atMost(overGpustat(frames), 0.15).ahead(frames), frames)
+	t.compare("One-shot (`list --json`)", atMost(overGpustat(shots), 0.2).ahead(shots), shots)
+	return t, nil
+}
+
+// timeCommand adds the wall time of a command that must succeed and print want.
+func timeCommand(cmd *exec.Cmd, want string, f *figure) error {
+	started := time.Now()
+	out, err := cmd.CombinedOutput()
+	f.add(milliseconds(time.Since(started)))
+	if err != nil || !bytes.Contains(out, []byte(want)) {
+		return fmt.Errorf("%v ended with %v and printed %.300q", cmd.Args, cmd.ProcessState, out)
+	}
+	return nil
+}
