@@ -100,6 +100,7 @@ func (s *System) Acquire(ctx context.Context, r Request) (*Lock, error) {
 		switch {
 		case a.turn.Open != nil:
 			if lock, err := s.take(ctx, a); !errors.Is(err, errCollision) {
+				w.served = err == nil
 				return lock, err
 			}
 			fallthrough

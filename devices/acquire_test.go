@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/testrig"
 )
 
 func named(names string) devices.Request { return devices.Request{Devices: []string{names}} }
@@ -141,11 +142,7 @@ func TestAHoldIsRestoredWhenItsRecordIsDeleted(t *testing.T) {
 	h := newHost(t, gpus(1))
 	ok(h.open().Acquire(t.Context(), devices.Request{}))
 	must(os.RemoveAll(h.locks()))
-	for deadline := time.Now().Add(time.Minute); h.status("0").State != devices.StateLocked; time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("the record never came back")
-		}
-	}
+	testrig.Eventually(t, "the record", func() bool { return h.records() > 0 && h.status("0").State == devices.StateLocked })
 }
 
 func TestAnUnusableLockDirectoryIsNeitherFreeNorBusy(t *testing.T) {

@@ -25,10 +25,13 @@ func (s *System) applyLocks(v *survey) error {
 	for slot := range v.Devices {
 		v.Devices[slot].Locks = []Claim{}
 	}
-	v.records = make(map[string]lockfile.Entry, len(entries))
+	v.records, v.machine.Served = make(map[string]lockfile.Entry, len(entries)), map[int]int64{}
 	for _, e := range entries {
 		v.records[e.ID] = e
-		if e.Kind == lockfile.Wait {
+		if e.Kind == lockfile.Wait && e.Granted {
+			v.machine.Served[e.UID] = e.Served.UnixNano()
+			continue
+		} else if e.Kind == lockfile.Wait {
 			v.wants = append(v.wants, v.wantOf(e))
 			continue
 		}

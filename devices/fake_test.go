@@ -12,7 +12,10 @@ import (
 	"testing"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/testrig"
 )
+
+func TestMain(m *testing.M) { testrig.Main(m) }
 
 const gib = 1 << 30
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/testrig"
 )
 
 func TestAHungOrPanickingDeviceHarmsOnlyItsOwnRow(t *testing.T) {
@@ -36,9 +37,7 @@ func TestAHungOrPanickingDeviceHarmsOnlyItsOwnRow(t *testing.T) {
 	fails(t, errorOf(s.Acquire(t.Context(), devices.Request{})), devices.ErrBusy, "not answering", "driver bug")
 	equal(t, hungCalls.Load(), 1)
 	close(wake)
-	for healths(devices.View{}) != "ok stale ok" {
-		must(t.Context().Err())
-	}
+	testrig.Eventually(t, "it to recover", func() bool { return healths(devices.View{}) == "ok stale ok" })
 }
 
 func TestALookEndsWithItsContext(t *testing.T) {

@@ -26,6 +26,7 @@ type waiter struct {
 	ticket  int64
 	handle  *lockfile.Handle
 	touched time.Time
+	served  bool
 	// seen is the directory's time of change, taken before the latest survey.
 	seen time.Time
 }
@@ -37,10 +38,17 @@ func (w *waiter) id() string {
 	return w.handle.ID
 }
 
+// leave ends the wait. Its errors cost nothing: a record without its flock is dead anyway.
 func (w *waiter) leave() {
-	if w.handle != nil {
-		_ = w.handle.Release() // a record without its flock is dead anyway
+	if w.handle == nil {
+		return
 	}
+	if w.served {
+		_ = w.handle.MarkServed()
+	} else {
+		_ = w.handle.Release()
+	}
+	_, _ = w.system.locks.Scan(lockfile.Wait) // sweeps the user's mark if this was their last waiter
 }
 
 // enter publishes the wait record, again and with the same ticket if the acceptable devices have changed.
@@ -58,7 +66,9 @@ func (w *waiter) enter(a *attempt) error {
 	if err != nil {
 		return err
 	}
-	w.leave()
+	if w.handle != nil {
+		_ = w.handle.Release() // as in leave
+	}
 	w.handle, w.touched = handle, time.Now()
 	return nil
 }

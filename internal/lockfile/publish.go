@@ -97,6 +97,19 @@ func (h *Handle) Grant() error {
 	return nil
 }
 
+// MarkServed leaves a wait record behind as the time of its user's latest turn, which the hold
+// alone would forget when it ends.
+func (h *Handle) MarkServed() error {
+	_, err := h.Keep()
+	if err == nil {
+		err = h.Grant()
+	}
+	if err != nil {
+		return errors.Join(err, h.Release())
+	}
+	return h.Close()
+}
+
 // Keep touches the record, so that cleaners spare it, and publishes it again if it has vanished.
 func (h *Handle) Keep() (restored bool, err error) {
 	now := time.Now()

@@ -33,7 +33,7 @@ type Kind string
 const (
 	Hold  Kind = "hold"  // its flock
 	Lease Kind = "lease" // its flock while pending, then its expiry
-	Wait  Kind = "wait"  // its flock and a recent mtime
+	Wait  Kind = "wait"  // its flock and a recent mtime; once granted, its user's other waiters
 
 	temporary Kind = "tmp"
 )

@@ -25,6 +25,7 @@ type Entry struct {
 	UID     int
 	Granted bool
 	Until   time.Time // when a lease ends
+	Served  time.Time // when a granted waiter had its turn
 }
 
 // Scan returns the live records of the given kinds, and removes the caller's own dead ones.
@@ -86,7 +87,26 @@ func (d *Dir) scanOnce(kinds []Kind) ([]Entry, error) {
 			}
 		}
 	}
-	return live, nil
+	return s.dropSpentTurns(live), nil
+}
+
+// dropSpentTurns keeps only the latest granted wait record of each user who still has a waiter.
+func (s scanner) dropSpentTurns(entries []Entry) []Entry {
+	waiting, latest := map[int]bool{}, map[int]time.Time{}
+	for _, e := range entries {
+		if e.Kind == Wait && !e.Granted {
+			waiting[e.UID] = true
+		} else if e.Served.After(latest[e.UID]) {
+			latest[e.UID] = e.Served
+		}
+	}
+	return slices.DeleteFunc(entries, func(e Entry) bool {
+		spent := e.Kind == Wait && e.Granted && (!waiting[e.UID] || e.Served.Before(latest[e.UID]))
+		if spent {
+			s.sweep(e.fileName(), e.UID)
+		}
+		return spent
+	})
 }
 
 // Alive reports whether the process behind a hold or a waiter is still there, without a full scan.
@@ -96,7 +116,7 @@ func (d *Dir) Alive(e Entry) bool {
 		return false
 	}
 	_ = unix.Close(fd)
-	return held && (e.Kind != Wait || age(stat.Mtim) <= WaiterSilence)
+	return held && (e.Kind != Wait || stat.Mode&0o777 != modeGranted && age(stat.Mtim) <= WaiterSilence)
 }
 
 // Changed returns when a record last came or went.
@@ -146,7 +166,10 @@ func (s scanner) examine(name string, kind Kind) (e Entry, live bool, err error)
 
 	e = Entry{UID: int(stat.Uid), Granted: stat.Mode&0o777 == modeGranted}
 	live = held
-	if held || kind == Lease && e.Granted {
+	if kind == Wait && e.Granted {
+		live, e.Served = true, time.Unix(stat.Mtim.Unix())
+	}
+	if live || kind == Lease && e.Granted {
 		e.Record, err = s.read(fd, name)
 	}
 	if kind == Lease {
@@ -157,7 +180,7 @@ func (s scanner) examine(name string, kind Kind) (e Entry, live bool, err error)
 	}
 	switch {
 	case !live && err == nil:
-		s.sweep(name, stat)
+		s.sweep(name, int(stat.Uid))
 	case live && err != nil && kind != Wait:
 		return e, false, fmt.Errorf("cannot tell what %s of %s claims: %w", name, account.Name(e.UID), err)
 	}
@@ -179,13 +202,13 @@ func (s scanner) read(fd int, name string) (Record, error) {
 func (s scanner) sweepTemporary(name string) {
 	var stat unix.Stat_t
 	if unix.Fstatat(s.dir, name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && age(stat.Mtim) > abandonedAfter {
-		s.sweep(name, stat)
+		s.sweep(name, int(stat.Uid))
 	}
 }
 
 // sweep removes a dead file if that is ours to do. One that stays is harmless.
-func (s scanner) sweep(name string, stat unix.Stat_t) {
-	if s.uid == 0 || s.uid == int(stat.Uid) {
+func (s scanner) sweep(name string, owner int) {
+	if s.uid == 0 || s.uid == owner {
 		_ = unix.Unlinkat(s.dir, name, 0)
 	}
 }

@@ -181,3 +181,20 @@ func scanContinually(t *testing.T, d *Dir, visit func([]Entry)) (stop func()) {
 	}()
 	return func() { close(stopping); <-stopped }
 }
+
+func TestAUsersLatestTurnStaysWhileTheyWait(t *testing.T) {
+	d := newDir(t)
+	first, second, last := publish(t, d, Wait), publish(t, d, Wait), publish(t, d, Wait)
+	check(t, first.MarkServed())
+	backdate(t, first.path(), time.Hour)
+	check(t, second.MarkServed())
+	for _, e := range wantLive(t, d, 2) {
+		if e.Granted != (e.ID == second.ID) || e.Granted == e.Served.IsZero() {
+			t.Errorf("%+v", e)
+		}
+	}
+	wantFiles(t, d.Path(), 2)
+	check(t, last.Release())
+	wantLive(t, d, 0)
+	wantFiles(t, d.Path(), 0)
+}

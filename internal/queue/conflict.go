@@ -28,6 +28,8 @@ type Claim struct {
 type Machine struct {
 	Slots  []Slot
 	Claims []Claim
+	// Served holds, by uid, when a user who is still waiting last had a turn.
+	Served map[int]int64
 }
 
 // Overlaps reports whether c covers the slot, its parent or a part of it.

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 )
 
@@ -34,23 +35,24 @@ type Turn struct {
 
 // Order sorts wants by turn: a user whose job has just started goes behind those waiting.
 func (m Machine) Order(wants []Want) []Want {
-	newestHold := map[int]int64{}
+	lastTurn := map[int]int64{}
+	maps.Copy(lastTurn, m.Served)
 	for _, c := range m.Claims {
 		if !c.Lease && c.Granted {
-			newestHold[c.UID] = max(newestHold[c.UID], c.Since)
+			lastTurn[c.UID] = max(lastTurn[c.UID], c.Since)
 		}
 	}
 	return slices.SortedFunc(slices.Values(wants), func(a, b Want) int {
 		return cmp.Or(
-			cmp.Compare(max(a.Ticket, newestHold[a.UID]), max(b.Ticket, newestHold[b.UID])),
+			cmp.Compare(max(a.Ticket, lastTurn[a.UID]), max(b.Ticket, lastTurn[b.UID])),
 			cmp.Compare(a.Ticket, b.Ticket), cmp.Compare(a.ID, b.ID))
 	})
 }
 
 // Plan walks the wants in order and returns each one's turn. Every taker computes the same plan.
 func (m Machine) Plan(wants []Want) []Turn {
-	p := planner{now: m, pencilled: Machine{m.Slots, slices.Clone(m.Claims)}, gathered: map[userSlot]bool{}}
-	p.jobless = Machine{m.Slots, slices.DeleteFunc(slices.Clone(m.Claims), func(c Claim) bool { return !c.Lease })}
+	p := planner{now: m, pencilled: Machine{Slots: m.Slots, Claims: slices.Clone(m.Claims)}, gathered: map[userSlot]bool{}}
+	p.jobless = Machine{Slots: m.Slots, Claims: slices.DeleteFunc(slices.Clone(m.Claims), func(c Claim) bool { return !c.Lease })}
 	turns := make([]Turn, 0, len(wants))
 	for _, w := range m.Order(wants) {
 		turns = append(turns, p.serve(w))

@@ -26,6 +26,7 @@ func TestPlan(t *testing.T) {
 	altered := func(m Machine, change func(s []Slot)) Machine { change(m.Slots); return m }
 	justStarted := hold(userA, 0, 0)
 	justStarted.Since = 100
+	justServed := Machine{Slots: gpus(1).Slots, Served: map[int]int64{userA: 100}}
 	big, small := want("big", userA, 2, 0, 1), want("small", userB, 1, 0, 1)
 	firstInUse := altered(gpus(2), func(s []Slot) { s[0].InUse, s[0].FreeMemory = true, 30 })
 	named, roomy, sharer := small, small, small
@@ -38,6 +39,7 @@ func TestPlan(t *testing.T) {
 		"nor behind unlocked use":         {planOf(firstInUse, big, small), "big[] small[1]"},
 		"nor behind an unusable device":   {planOf(altered(gpus(2), func(s []Slot) { s[0].Unusable = true }), big, small), "big[] small[1]"},
 		"users take turns":                {planOf(gpus(2, justStarted), want("sweep", userA, 1, 0, 1), small), "small[1] sweep[]"},
+		"even once the job has ended":     {planOf(justServed, want("sweep", userA, 1, 0), want("small", userB, 1, 0)), "small[0] sweep[]"},
 		"own lease first":                 {planOf(gpus(2, lease(userB, 0, 1)), small), "small[1 0]"},
 		"own lease ahead of a gatherer": {
 			planOf(gpus(3, hold(userC, 0, 0), lease(userB, 0, 2)), want("big", userA, 2, 0, 1, 2), want("small", userB, 1, 1, 2)), "big[] small[2]"},
@@ -46,7 +48,7 @@ func TestPlan(t *testing.T) {
 		"named though in use":         {planOf(firstInUse, named), "small[0 1]"},
 		"enough free memory":          {planOf(altered(gpus(2), func(s []Slot) { s[0].FreeMemory = 30 }), roomy), "small[1]"},
 		"no share beside strangers":   {planOf(firstInUse, sharer), "small[1]"},
-		"a share beside other shares": {planOf(Machine{firstInUse.Slots, []Claim{hold(userC, 50, 0)}}, sharer), "small[0 1]"},
+		"a share beside other shares": {planOf(Machine{Slots: firstInUse.Slots, Claims: []Claim{hold(userC, 50, 0)}}, sharer), "small[0 1]"},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("%s: got %s, want %s", name, c[0], c[1])

@@ -64,7 +64,7 @@ func drawQueue(t *rapid.T) (Machine, []Want) {
 
 func granted(m Machine, w Want, slots []int, now int64) Machine {
 	c := Claim{ID: w.ID, UID: w.UID, Lease: w.Lease, Granted: true, Slots: slots, Share: w.Share, Since: now}
-	return Machine{m.Slots, append(slices.Clone(m.Claims), c)}
+	return Machine{Slots: m.Slots, Claims: append(slices.Clone(m.Claims), c)}
 }
 
 // breach states the rules of exclusion afresh, and describes the first that m breaks.
@@ -125,7 +125,7 @@ func TestNoDeviceIsGivenTwice(t *testing.T) {
 func TestPlanDoesNotDependOnListingOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		m, wants := drawQueue(t)
-		shuffled := Machine{m.Slots, rapid.Permutation(m.Claims).Draw(t, "claims")}
+		shuffled := Machine{Slots: m.Slots, Claims: rapid.Permutation(m.Claims).Draw(t, "claims")}
 		if a, b := m.Plan(wants), shuffled.Plan(rapid.Permutation(wants).Draw(t, "wants")); !reflect.DeepEqual(a, b) {
 			t.Fatalf("the plans differ:\n%+v\n%+v", a, b)
 		}
