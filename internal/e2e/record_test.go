@@ -19,8 +19,6 @@ import (
 	"github.com/devtop/devtop/internal/testrig"
 )
 
-const recordLastFrameKey = "\x1b[F" // End
-
 func recordLines(t testing.TB, output string) (snapshots []devices.Snapshot) {
 	t.Helper()
 	for line := range strings.Lines(output) {
@@ -120,12 +118,15 @@ func TestReplayOfUntidyRecordings(t *testing.T) {
 			}
 			terminal := testrig.StartTerminal(t, cmd, 120, 30)
 			sshRow(t, terminal, "frame1", "03:00:00")
+			sshRow(t, terminal, "playing", "05:00") // the whole of it is indexed
 			terminal.WaitFor(t, tc.warning)
 			terminal.Type("l")
-			terminal.WaitUntil(t, "the last frame", func(screen string) bool {
-				terminal.Type(recordLastFrameKey)
-				return sshHasRow(screen, "frame3", "05:00:00")
-			})
+			for _, step := range []struct{ key, host, clock string }{
+				{".", "frame2", "04:00:00"}, {"}", "frame3", "05:00:00"}, {",", "frame2", "04:00:00"}, {"{", "frame1", "03:00:00"},
+			} {
+				terminal.Type(step.key)
+				sshRow(t, terminal, step.host, step.clock)
+			}
 			terminal.Type("q")
 			if code := terminal.Wait(t); code != 0 {
 				t.Errorf("exit code %d", code)
@@ -135,5 +136,16 @@ func TestReplayOfUntidyRecordings(t *testing.T) {
 				t.Errorf("a replay took a lock: %v", locks)
 			}
 		})
+	}
+}
+
+func TestRecordingsNeverGoThroughATerminal(t *testing.T) {
+	m := testrig.NewMachine(t)
+	for args, want := range map[string]string{"--replay -": "pipe a recording in", "record --gzip": "redirect it"} {
+		terminal := testrig.StartTerminal(t, m.Command(t, strings.Fields(args)...), 120, 30)
+		terminal.WaitFor(t, want)
+		if terminal.Wait(t) == 0 {
+			t.Errorf("%s succeeded", args)
+		}
 	}
 }

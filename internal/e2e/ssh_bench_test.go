@@ -123,7 +123,7 @@ func BenchmarkDayOfRecording(b *testing.B) {
 		terminal.WaitFor(b, "H100")
 		opened += time.Since(began)
 		for !strings.Contains(terminal.Screen(), "23:59:59") {
-			terminal.Type(recordLastFrameKey)
+			terminal.Type("g100%\r")
 			time.Sleep(200 * time.Millisecond)
 		}
 		indexed += time.Since(began)

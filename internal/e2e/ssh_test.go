@@ -39,7 +39,7 @@ func TestSSHMonitorLeasesGoesStaleRecoversAndLeavesNothing(t *testing.T) {
 	sshRow(t, terminal, "beta", "H100")
 
 	far[1].setCut(true)
-	sshRow(t, terminal, "beta", "onnection")
+	sshRow(t, terminal, "beta", "stale", "onnection")
 	sshLeavesNothing(t, far[1].Machine)
 	far[1].setCut(false)
 	terminal.WaitUntil(t, "beta to recover", func(screen string) bool {

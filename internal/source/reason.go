@@ -11,8 +11,10 @@ import (
 
 const maxReasonBytes = 300
 
-// errLogin marks a refusal that only the user can mend. Retrying it quickly gets an address banned.
-var errLogin = errors.New("login failed")
+// loginError is a refusal that only the user can mend. Retrying it quickly gets an address banned.
+type loginError string
+
+func (e loginError) Error() string { return string(e) }
 
 // explainExit turns the way ssh ended into one line that says what to do.
 func explainExit(host Host, status int, stderr string, started bool) error {
@@ -37,17 +39,17 @@ func explainExit(host Host, status int, stderr string, started bool) error {
 	case started && (status == sshFailed || status <= 0):
 		return errors.New("connection lost")
 	case status == notFound:
-		return fmt.Errorf("%s not found there: install it, or give its path with --remote-path", program)
+		return fmt.Errorf("%s not found there: install it, or use --remote-path", program)
 	case status == cannotExecute:
 		return fmt.Errorf("%s cannot be run there: %s", program, last)
 	case status == badUsage && said("unknown flag", "unknown command") != "":
 		return fmt.Errorf("its devtop is too old: upgrade it there (%s)", said("unknown flag", "unknown command"))
 	case status == sshFailed && said("IDENTIFICATION HAS CHANGED") != "":
-		return fmt.Errorf("%w: its host key has changed; run `ssh %s` to see more", errLogin, host.Name)
+		return loginError("its host key has changed: run `ssh " + host.Name + "` to see more")
 	case status == sshFailed && said("Host key verification failed") != "":
-		return fmt.Errorf("%w: unknown host key; run `ssh %s` once to check it", errLogin, host.Name)
+		return loginError("unknown host key: run `ssh " + host.Name + "` once to check it")
 	case status == sshFailed && said("Permission denied (", "Too many authentication failures") != "":
-		return fmt.Errorf("%w: no key was accepted, and devtop asks for no password; try ssh-add or ssh-copy-id", errLogin)
+		return loginError("no key was accepted: try ssh-add or ssh-copy-id (devtop asks for no password)")
 	case status == sshFailed && said("ssh: ") != "":
 		return errors.New(said("ssh: "))
 	case status != 0 && last != "":

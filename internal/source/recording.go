@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/term"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -66,6 +68,9 @@ func OpenRecording(path string) (*Recording, error) {
 
 // open sets r.store and returns the input as text.
 func (r *Recording) open() (io.Reader, error) {
+	if term.IsTerminal(int(r.input.Fd())) {
+		return nil, errors.New("it is a terminal: pipe a recording in, or name a file")
+	}
 	position, seekErr := r.input.Seek(0, io.SeekCurrent)
 	buffered := bufio.NewReader(r.input)
 	head, _ := buffered.Peek(2) // a failure comes again at the first read

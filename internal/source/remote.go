@@ -121,7 +121,7 @@ func (r *Remote) reconnect(ctx context.Context) {
 			return
 		}
 		r.publish(sampler.Update{Err: err})
-		if errors.Is(err, errLogin) {
+		if _, refused := errors.AsType[loginError](err); refused {
 			pause = r.patience.lastRetry
 		} else if wasUp && time.Since(began) > r.patience.late {
 			pause = r.patience.firstRetry

@@ -71,7 +71,7 @@ func TestChatterBeforeTheStreamIsIgnored(t *testing.T) {
 
 func TestReasonsSayWhatToDo(t *testing.T) {
 	for body, want := range map[string]string{
-		`echo 'sh: devtop: not found' >&2; exit 127`:                                             "devtop not found there: install it, or give its path with --remote-path",
+		`echo 'sh: devtop: not found' >&2; exit 127`:                                             "devtop not found there: install it, or use --remote-path",
 		`echo 'Exec format error' >&2; exit 126`:                                                 "devtop cannot be run there: Exec format error",
 		`echo 'devtop: unknown flag: --control' >&2; echo hint >&2; exit 2`:                      "too old",
 		`echo '{"version":2,"devices":7}'; exec cat`:                                             "newer devtop (format 2",
