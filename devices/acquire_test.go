@@ -28,6 +28,12 @@ func TestAutomaticChoiceGoesByLeaseDefaultTypeAndMemory(t *testing.T) {
 	equal(t, ok(s.Acquire(ctx, named("mps"))).Variables["DEVTOP_DEVICE"], "mps")
 }
 
+func TestADiscreteGPUComesBeforeAnIntegratedOne(t *testing.T) {
+	f := cards("hip:0", "hip:1").change(0, func(s *devices.Sample) { s.SharedMemory = true })
+	f.change(1, func(s *devices.Sample) { s.MemoryTotalBytes = devices.Known[uint64](8 * gib) })
+	equal(t, ids(ok(newHost(t, f).open().Choose(t.Context(), devices.Request{}))), "hip:1")
+}
+
 func TestClaimingOneAnyOrGivenGPUs(t *testing.T) {
 	h, ctx := newHost(t, cards("cuda:0", "cuda:1", "cuda:2", "cuda:3", "hip:0").change(1, busy)), t.Context()
 	s := h.open()

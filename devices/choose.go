@@ -138,7 +138,11 @@ func (a *attempt) comparePreference(x, y int) int {
 		case d.Default:
 			return -1
 		}
-		return int(uint8(slices.Index(automaticTypes, d.Device().Type()))) // other types last
+		byType := 2 * int(uint8(slices.Index(automaticTypes, d.Device().Type()))) // other types last
+		if d.SharedMemory {
+			return byType + 1 // an integrated GPU has much memory, but is the slower one
+		}
+		return byType
 	}
 	// Idle cards differ by a few MiB, which should not reorder them.
 	free := func(slot int) uint64 {

@@ -14,7 +14,10 @@ import (
 var automaticTypes = []Type{CUDA, HIP, XPU, HPU, XLA}
 
 // backendNames says which back end to blame when a type has no devices.
-var backendNames = map[Type]string{CUDA: "nvidia", HIP: "amd", XPU: "intel", MPS: "apple", OpenCL: "opencl", Vulkan: "vulkan"}
+var backendNames = map[Type]string{
+	CUDA: "nvidia", HIP: "amd", XPU: "intel", MPS: "apple", OpenCL: "opencl", Vulkan: "vulkan",
+	HPU: "accel", XLA: "accel", FPGA: "accel", IPU: "accel", VE: "accel", PrivateUse1: "accel",
+}
 
 // Find reads the named devices in full. Names are as people type them: "cuda:1", "CUDA:1", "gpu:1",
 // "1", "0,2-3", a UUID or its unique prefix, or a PCI address. A device named through OpenCL or

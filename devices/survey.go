@@ -108,6 +108,9 @@ func (v *survey) twinOf(sample Sample) int {
 		return -1
 	}
 	return slices.IndexFunc(v.Devices, func(d Status) bool {
+		if sample.Key == d.ID { // a Jetson's GPU, which has no PCI address
+			return true
+		}
 		if sample.PCIAddress != "" {
 			return d.PCIAddress == sample.PCIAddress
 		}
