@@ -49,13 +49,13 @@ func TestRecordFlushesEachLineAndEndsWell(t *testing.T) {
 	m := testrig.NewMachine(t, "NVML_STANDIN_GPUS=0")
 	cmd := m.Command(t, "record", "--interval", "1m")
 	out, err := cmd.StdoutPipe()
-	sshMust(t, err)
-	sshMust(t, cmd.Start())
+	abortOn(t, err)
+	abortOn(t, cmd.Start())
 	line, err := bufio.NewReader(out).ReadString('\n')
-	sshMust(t, err)
+	abortOn(t, err)
 	recordLines(t, line)
-	sshMust(t, cmd.Process.Signal(syscall.SIGTERM))
-	sshMust(t, cmd.Wait())
+	abortOn(t, cmd.Process.Signal(syscall.SIGTERM))
+	abortOn(t, cmd.Wait())
 
 	binary := testrig.Binary(t)
 	if r := testrig.Finish(t, m.Program(t, "sh", "-c", `"$0" record --interval 100ms | head -n 1`, binary)); r.Stderr != "" || len(recordLines(t, r.Stdout)) != 1 {
@@ -69,18 +69,18 @@ func TestRecordFlushesEachLineAndEndsWell(t *testing.T) {
 func TestRecordGzipHoldsNothingBack(t *testing.T) {
 	cmd := testrig.NewMachine(t).Command(t, "record", "--gzip", "--interval", "1m")
 	out, err := cmd.StdoutPipe()
-	sshMust(t, err)
-	sshMust(t, cmd.Start())
+	abortOn(t, err)
+	abortOn(t, cmd.Start())
 	unpacked, err := gzip.NewReader(out)
-	sshMust(t, err)
+	abortOn(t, err)
 	lines := bufio.NewReader(unpacked)
 	line, err := lines.ReadString('\n')
-	sshMust(t, err)
+	abortOn(t, err)
 	recordLines(t, line)
-	sshMust(t, cmd.Process.Signal(syscall.SIGTERM))
+	abortOn(t, cmd.Process.Signal(syscall.SIGTERM))
 	_, err = io.ReadAll(lines) // checks the trailer
-	sshMust(t, err)
-	sshMust(t, cmd.Wait())
+	abortOn(t, err)
+	abortOn(t, cmd.Wait())
 }
 
 // recordFrames returns real lines, an hour apart, whose hosts are frame1, frame2 and frame3.
@@ -89,7 +89,7 @@ func recordFrames(t *testing.T, m *testrig.Machine) (lines []string) {
 	for i := range 3 {
 		s.Host, s.Time = fmt.Sprint("frame", i+1), time.Date(2026, 1, 2, 3+i, 0, 0, 0, time.UTC)
 		line, err := json.Marshal(s)
-		sshMust(t, err)
+		abortOn(t, err)
 		lines = append(lines, string(line)+"\n")
 	}
 	return lines
@@ -111,21 +111,21 @@ func TestReplayOfUntidyRecordings(t *testing.T) {
 		"standard input":            {zipped.String(), ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			cmd := m.Command(t, "--replay", sshPut(t, m, "night", tc.content))
+			cmd := m.Command(t, "--replay", putFile(t, m, "night", tc.content))
 			if name == "standard input" {
 				cmd = m.Command(t, "--replay", "-")
 				cmd.Stdin = strings.NewReader(tc.content)
 			}
 			terminal := testrig.StartTerminal(t, cmd, 120, 30)
-			sshRow(t, terminal, "frame1", "03:00:00")
-			sshRow(t, terminal, "playing", "05:00") // the whole of it is indexed
+			awaitRow(t, terminal, "frame1", "03:00:00")
+			awaitRow(t, terminal, "playing", "05:00") // the whole of it is indexed
 			terminal.WaitFor(t, tc.warning)
 			terminal.Type("l")
 			for _, step := range []struct{ key, host, clock string }{
 				{".", "frame2", "04:00:00"}, {"}", "frame3", "05:00:00"}, {",", "frame2", "04:00:00"}, {"{", "frame1", "03:00:00"},
 			} {
 				terminal.Type(step.key)
-				sshRow(t, terminal, step.host, step.clock)
+				awaitRow(t, terminal, step.host, step.clock)
 			}
 			terminal.Type("q")
 			if code := terminal.Wait(t); code != 0 {

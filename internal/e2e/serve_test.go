@@ -27,7 +27,7 @@ import (
 // serveOn starts the exporter and returns its address.
 func serveOn(t testing.TB, m *testrig.Machine, args ...string) string {
 	t.Helper()
-	log := sshDaemon(t, m.Command(t, append([]string{"serve", "--listen", "0"}, args...)...))
+	log := startDaemon(t, m.Command(t, append([]string{"serve", "--listen", "0"}, args...)...))
 	var found []string
 	testrig.Eventually(t, "devtop to listen on loopback", func() bool {
 		found = regexp.MustCompile(`address=(127\.0\.0\.1:\d+)\s`).FindStringSubmatch(log())
@@ -36,8 +36,8 @@ func serveOn(t testing.TB, m *testrig.Machine, args ...string) string {
 	return found[1]
 }
 
-// serveGet returns a page and its status, which is 0 if there was no answer.
-func serveGet(client *http.Client, address string) (string, int) {
+// httpGet returns a page and its status, which is 0 if there was no answer.
+func httpGet(client *http.Client, address string) (string, int) {
 	response, err := client.Get(address)
 	if err != nil {
 		return err.Error(), 0
@@ -47,11 +47,11 @@ func serveGet(client *http.Client, address string) (string, int) {
 	return string(body), response.StatusCode
 }
 
-var serveClient = &http.Client{Timeout: 30 * time.Second}
+var patientClient = &http.Client{Timeout: 30 * time.Second}
 
-func serveScrape(t testing.TB, address string) string {
+func scrape(t testing.TB, address string) string {
 	t.Helper()
-	page, status := serveGet(serveClient, "http://"+address+"/metrics")
+	page, status := httpGet(patientClient, "http://"+address+"/metrics")
 	if status != http.StatusOK {
 		t.Fatalf("status %d: %s", status, page)
 	}
@@ -65,7 +65,7 @@ func TestServePassesPromtoolAndAnswersEveryDashboardQuery(t *testing.T) {
 	m.Run(t, "lock", "2", "--note", `say "hi" to C:\new\`)
 	exporter := serveOn(t, m)
 
-	page := serveScrape(t, exporter)
+	page := scrape(t, exporter)
 	if !strings.Contains(page, `note="say \"hi\" to C:\\new\\"`) || strings.Contains(page, "secret") || strings.Contains(page, "train.py") {
 		t.Errorf("the note is missing or a command line is there:\n%s", page)
 	}
@@ -77,18 +77,18 @@ func TestServePassesPromtoolAndAnswersEveryDashboardQuery(t *testing.T) {
 
 	shipped := func(name string) string {
 		data, err := os.ReadFile("../../contrib/" + name)
-		sshMust(t, err)
+		abortOn(t, err)
 		return string(data)
 	}
-	sshPut(t, m, "alerts.yml", shipped("alerts.yml"))
-	config := sshPut(t, m, "prometheus.yml", strings.NewReplacer("127.0.0.1:9835", exporter, "15s", "1s").Replace(shipped("prometheus.yml")))
-	server := sshSpareAddress(t)
-	sshDaemon(t, m.Program(t, prometheus, "--config.file", config, "--storage.tsdb.path", m.Dir+"/data", "--web.listen-address", server))
+	putFile(t, m, "alerts.yml", shipped("alerts.yml"))
+	config := putFile(t, m, "prometheus.yml", strings.NewReplacer("127.0.0.1:9835", exporter, "15s", "1s").Replace(shipped("prometheus.yml")))
+	server := spareAddress(t)
+	startDaemon(t, m.Program(t, prometheus, "--config.file", config, "--storage.tsdb.path", m.Dir+"/data", "--web.listen-address", server))
 
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
-	sshMust(t, json.Unmarshal([]byte(shipped("grafana-dashboard.json")), &dashboard))
+	abortOn(t, json.Unmarshal([]byte(shipped("grafana-dashboard.json")), &dashboard))
 	queries := []string{
 		`count by (instance) (devtop_info)`, // behind the dashboard's choice of host
 		`ALERTS{alertname="GPULost", device="cuda:7"}`, `ALERTS{alertname="GPULockedButIdle", device="cuda:2"}`,
@@ -102,7 +102,7 @@ func TestServePassesPromtoolAndAnswersEveryDashboardQuery(t *testing.T) {
 	}
 	for _, query := range queries {
 		testrig.Eventually(t, "data for "+query, func() bool {
-			body, _ := serveGet(serveClient, "http://"+server+"/api/v1/query?query="+url.QueryEscape(query))
+			body, _ := httpGet(patientClient, "http://"+server+"/api/v1/query?query="+url.QueryEscape(query))
 			var answer struct{ Data struct{ Result []struct{} } }
 			return json.Unmarshal([]byte(body), &answer) == nil && len(answer.Data.Result) > 0
 		})
@@ -114,25 +114,25 @@ func TestServeForgetsAFinishedJob(t *testing.T) {
 	m := testrig.NewMachine(t, fmt.Sprint("NVML_STANDIN_PIDS=", worker))
 	address := serveOn(t, m)
 	job := m.Command(t, "run", "-d", "0", "--", "sleep", "600")
-	sshMust(t, job.Start())
+	abortOn(t, job.Start())
 	user := `user="` + m.Snapshot(t).User + `"`
 	testrig.Eventually(t, "the job's series", func() bool {
-		page := serveScrape(t, address)
-		return sshHasRow(page, "devtop_lock_claims{", user) && sshHasRow(page, "devtop_user_memory_bytes{", user)
+		page := scrape(t, address)
+		return hasRow(page, "devtop_lock_claims{", user) && hasRow(page, "devtop_user_memory_bytes{", user)
 	})
-	sshMust(t, job.Process.Kill())
+	abortOn(t, job.Process.Kill())
 	_ = job.Wait()
-	sshMust(t, syscall.Kill(worker, syscall.SIGKILL))
-	testrig.Eventually(t, "its series to go", func() bool { return !strings.Contains(serveScrape(t, address), user) })
+	abortOn(t, syscall.Kill(worker, syscall.SIGKILL))
+	testrig.Eventually(t, "its series to go", func() bool { return !strings.Contains(scrape(t, address), user) })
 }
 
 func TestServeAnswersWhileAGPUHangsForGood(t *testing.T) {
 	for _, fault := range []string{"hang:3", "hang:3@1"} {
 		address := serveOn(t, testrig.NewMachine(t, "NVML_STANDIN_FAULT="+fault))
 		testrig.Eventually(t, "cuda:3 to be stale with no readings, and cuda:4 live", func() bool {
-			page := serveScrape(t, address)
-			return sshHasRow(page, `devtop_device_health{device="cuda:3",health="stale"`, "} 1") &&
-				!strings.Contains(page, `utilization_ratio{device="cuda:3"`) && sshHasRow(page, `utilization_ratio{device="cuda:4"`, "} 0.75")
+			page := scrape(t, address)
+			return hasRow(page, `devtop_device_health{device="cuda:3",health="stale"`, "} 1") &&
+				!strings.Contains(page, `utilization_ratio{device="cuda:3"`) && hasRow(page, `utilization_ratio{device="cuda:4"`, "} 0.75")
 		})
 	}
 }
@@ -141,16 +141,16 @@ func TestServeWithTLSAndAPassword(t *testing.T) {
 	lender := httptest.NewTLSServer(nil) // for its loopback certificate, and a client that trusts it
 	defer lender.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
-	sshMust(t, err)
+	abortOn(t, err)
 	hash, err := bcrypt.GenerateFromPassword([]byte("right"), bcrypt.MinCost)
-	sshMust(t, err)
+	abortOn(t, err)
 	m := testrig.NewMachine(t)
-	sshPut(t, m, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
-	sshPut(t, m, "cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw})))
-	address := serveOn(t, m, "--demo", "--web-config", sshPut(t, m, "web.yml",
+	putFile(t, m, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	putFile(t, m, "cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw})))
+	address := serveOn(t, m, "--demo", "--web-config", putFile(t, m, "web.yml",
 		"tls_server_config: {cert_file: cert.pem, key_file: key.pem}\nbasic_auth_users: {usera: '"+string(hash)+"'}\n"))
 	for prefix, want := range map[string]int{"https://usera:right@": 200, "https://usera:wrong@": 401, "https://": 401, "http://": 400} {
-		page, status := serveGet(lender.Client(), prefix+address+"/metrics")
+		page, status := httpGet(lender.Client(), prefix+address+"/metrics")
 		if status != want || strings.Contains(page, "SIMULATED") != (want == 200) {
 			t.Errorf("%s: status %d: %.200s", prefix, status, page)
 		}
@@ -162,7 +162,7 @@ func TestServeNamesWhatIsWrong(t *testing.T) {
 	for flag, want := range map[string]string{
 		"--listen=" + serveOn(t, m): "address already in use",
 		"--listen=99999":            "not an address",
-		"--web-config=" + sshPut(t, m, "web.yml", "tsl: 1\n"): "web.yml",
+		"--web-config=" + putFile(t, m, "web.yml", "tsl: 1\n"): "web.yml",
 	} {
 		if r := m.Run(t, "serve", "--listen=0", flag); r.Code == 0 || !strings.Contains(r.Stderr, want) {
 			t.Errorf("%s: %+v", flag, r)
@@ -173,9 +173,9 @@ func TestServeNamesWhatIsWrong(t *testing.T) {
 func BenchmarkScrape(b *testing.B) {
 	for _, fault := range []string{"", "hang:3"} {
 		b.Run("fault="+fault, func(b *testing.B) {
-			address := serveOn(b, testrig.NewMachine(b, sshBusyServer(b, "NVML_STANDIN_FAULT="+fault)...))
+			address := serveOn(b, testrig.NewMachine(b, busyServerEnv(b, "NVML_STANDIN_FAULT="+fault)...))
 			for b.Loop() {
-				serveScrape(b, address)
+				scrape(b, address)
 			}
 		})
 	}

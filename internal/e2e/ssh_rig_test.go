@@ -20,35 +20,35 @@ import (
 	"github.com/devtop/devtop/internal/testrig"
 )
 
-func sshMust(t testing.TB, err error) {
+func abortOn(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-// sshPut writes a file in a machine's directory and returns its path.
-func sshPut(t testing.TB, m *testrig.Machine, name, content string) string {
+// putFile writes a file in a machine's directory and returns its path.
+func putFile(t testing.TB, m *testrig.Machine, name, content string) string {
 	t.Helper()
 	path := filepath.Join(m.Dir, name)
-	sshMust(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	sshMust(t, os.WriteFile(path, []byte(content), 0o700))
+	abortOn(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	abortOn(t, os.WriteFile(path, []byte(content), 0o700))
 	return path
 }
 
-// sshMachine returns a machine with devtop on its PATH, behind whatever is put in its bin.
-func sshMachine(t testing.TB, env ...string) *testrig.Machine {
+// machineWithDevtop returns a machine with devtop on its PATH, behind whatever is put in its bin.
+func machineWithDevtop(t testing.TB, env ...string) *testrig.Machine {
 	m := testrig.NewMachine(t, env...)
-	sshMust(t, os.Mkdir(m.Dir+"/bin", 0o755))
-	sshMust(t, os.Symlink(testrig.Binary(t), m.Dir+"/bin/devtop"))
+	abortOn(t, os.Mkdir(m.Dir+"/bin", 0o755))
+	abortOn(t, os.Symlink(testrig.Binary(t), m.Dir+"/bin/devtop"))
 	return m.With("PATH=" + m.Dir + "/bin:/usr/bin:/bin")
 }
 
 // sshStandIn returns a machine whose ssh runs the command locally, after a greeting.
 // The host "dead" never answers, and "busy" has no idle GPU.
 func sshStandIn(t testing.TB, env ...string) *testrig.Machine {
-	m := sshMachine(t, append([]string{"NVML_STANDIN_IDLE=2,5"}, env...)...)
-	sshPut(t, m, "bin/ssh", `#!/bin/sh
+	m := machineWithDevtop(t, append([]string{"NVML_STANDIN_IDLE=2,5"}, env...)...)
+	putFile(t, m, "bin/ssh", `#!/bin/sh
 while [ "$1" != -- ]; do shift; done
 export FAR_HOST="$2"
 case $2 in dead) exec sleep 600;; busy) unset NVML_STANDIN_IDLE;; esac
@@ -58,8 +58,8 @@ exec sh -c "exec $3"
 	return m
 }
 
-// sshProcesses returns the processes that run in a machine's environment.
-func sshProcesses(m *testrig.Machine) (pids []int) {
+// processesOf returns the processes that run in a machine's environment.
+func processesOf(m *testrig.Machine) (pids []int) {
 	mark := []byte("DEVTOP_LOCK_DIR=" + m.Getenv("DEVTOP_LOCK_DIR") + "\x00")
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
@@ -72,21 +72,21 @@ func sshProcesses(m *testrig.Machine) (pids []int) {
 	return pids
 }
 
-func sshLeavesNothing(t testing.TB, machines ...*testrig.Machine) {
+func awaitNoProcesses(t testing.TB, machines ...*testrig.Machine) {
 	t.Helper()
 	for _, m := range machines {
-		testrig.Eventually(t, "every process of "+m.Dir+" to end", func() bool { return len(sshProcesses(m)) == 0 })
+		testrig.Eventually(t, "every process of "+m.Dir+" to end", func() bool { return len(processesOf(m)) == 0 })
 	}
 }
 
-// sshDaemon starts a server and returns a function that gives its output so far.
-func sshDaemon(t testing.TB, cmd *exec.Cmd) func() string {
+// startDaemon starts a server and returns a function that gives its output so far.
+func startDaemon(t testing.TB, cmd *exec.Cmd) func() string {
 	t.Helper()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	sshMust(t, err)
+	abortOn(t, err)
 	defer log.Close()
 	cmd.Stdout, cmd.Stderr = log, log
-	sshMust(t, cmd.Start())
+	abortOn(t, cmd.Start())
 	output := func() string { data, _ := os.ReadFile(log.Name()); return string(data) }
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
@@ -98,9 +98,9 @@ func sshDaemon(t testing.TB, cmd *exec.Cmd) func() string {
 	return output
 }
 
-func sshSpareAddress(t testing.TB) string {
+func spareAddress(t testing.TB) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	sshMust(t, err)
+	abortOn(t, err)
 	defer listener.Close()
 	return listener.Addr().String()
 }
@@ -129,20 +129,20 @@ func sshLab(t testing.TB, names ...string) (*testrig.Machine, []*sshServer) {
 		t.Skip("this account has no login shell, so sshd would run nothing for it")
 	}
 	if os.Getuid() == 0 {
-		sshMust(t, os.MkdirAll("/run/sshd", 0o755)) // root's sshd insists on it, and only its service makes it
+		abortOn(t, os.MkdirAll("/run/sshd", 0o755)) // root's sshd insists on it, and only its service makes it
 	}
-	viewer := sshMachine(t, "NVML_STANDIN_GPUS=0")
+	viewer := machineWithDevtop(t, "NVML_STANDIN_GPUS=0")
 	for _, key := range []string{"user", "host"} {
-		sshMust(t, exec.Command(keygen, "-q", "-t", "ed25519", "-N", "", "-f", viewer.Dir+"/"+key).Run())
+		abortOn(t, exec.Command(keygen, "-q", "-t", "ed25519", "-N", "", "-f", viewer.Dir+"/"+key).Run())
 	}
 	hostKey, err := os.ReadFile(viewer.Dir + "/host.pub")
-	sshMust(t, err)
+	abortOn(t, err)
 
 	config := "Host stranger\n HostKeyAlias unknown\nHost keyless\n PubkeyAuthentication no\nHost behind\n ProxyJump stranger\n"
 	var servers []*sshServer
 	for i, name := range names {
-		s, address := &sshServer{Machine: sshMachine(t, "NVML_STANDIN_IDLE=all")}, sshSpareAddress(t)
-		cmd := exec.Command(sshd, "-D", "-e", "-f", sshPut(t, s.Machine, "sshd_config", fmt.Sprintf(`ListenAddress %s
+		s, address := &sshServer{Machine: machineWithDevtop(t, "NVML_STANDIN_IDLE=all")}, spareAddress(t)
+		cmd := exec.Command(sshd, "-D", "-e", "-f", putFile(t, s.Machine, "sshd_config", fmt.Sprintf(`ListenAddress %s
 HostKey %s/host
 AuthorizedKeysFile %[2]s/user.pub
 Banner %s
@@ -150,8 +150,8 @@ SetEnv "%s"
 PidFile none
 StrictModes no
 PermitUserRC no
-`, address, viewer.Dir, sshPut(t, s.Machine, "banner", "Authorised use only\n"), strings.Join(s.Env, `" "`))))
-		log := sshDaemon(t, cmd)
+`, address, viewer.Dir, putFile(t, s.Machine, "banner", "Authorised use only\n"), strings.Join(s.Env, `" "`))))
+		log := startDaemon(t, cmd)
 		testrig.Eventually(t, "sshd to listen", func() bool { return strings.Contains(log(), "Server listening") })
 		aliases := []string{"stranger keyless", "behind"}[min(i, 1)]
 		config += fmt.Sprintf("Host %s %s\n Port %d\n", name, aliases, s.plugIn(t, address))
@@ -165,15 +165,15 @@ PermitUserRC no
  IdentityAgent none
  GlobalKnownHostsFile /dev/null
  UserKnownHostsFile %s
-`, viewer.Dir, sshPut(t, viewer, "known_hosts", "lab "+string(hostKey)))
-	sshPut(t, viewer, "bin/ssh", fmt.Sprintf("#!/bin/sh\nexec %s -F %s \"$@\"\n", ssh, sshPut(t, viewer, "ssh_config", config)))
+`, viewer.Dir, putFile(t, viewer, "known_hosts", "lab "+string(hostKey)))
+	putFile(t, viewer, "bin/ssh", fmt.Sprintf("#!/bin/sh\nexec %s -F %s \"$@\"\n", ssh, putFile(t, viewer, "ssh_config", config)))
 	return viewer, servers
 }
 
 // plugIn relays a new loopback port to address, and returns that port.
 func (s *sshServer) plugIn(t testing.TB, address string) int {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	sshMust(t, err)
+	abortOn(t, err)
 	t.Cleanup(func() { listener.Close(); s.setCut(true) })
 	go func() {
 		for {
@@ -219,13 +219,13 @@ func (s *sshServer) setCut(cut bool) {
 	}
 }
 
-// sshRow waits for a line of the screen that has all the words.
-func sshRow(t testing.TB, terminal *testrig.Terminal, words ...string) {
+// awaitRow waits for a line of the screen that has all the words.
+func awaitRow(t testing.TB, terminal *testrig.Terminal, words ...string) {
 	t.Helper()
-	terminal.WaitUntil(t, fmt.Sprintf("a line with %q", words), func(screen string) bool { return sshHasRow(screen, words...) })
+	terminal.WaitUntil(t, fmt.Sprintf("a line with %q", words), func(screen string) bool { return hasRow(screen, words...) })
 }
 
-func sshHasRow(screen string, words ...string) bool {
+func hasRow(screen string, words ...string) bool {
 	return slices.ContainsFunc(strings.Split(screen, "\n"), func(line string) bool {
 		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(line, word) })
 	})

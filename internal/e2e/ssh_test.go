@@ -16,8 +16,8 @@ import (
 func TestSSHMonitorLeasesGoesStaleRecoversAndLeavesNothing(t *testing.T) {
 	viewer, far := sshLab(t, "alpha", "beta")
 	terminal := testrig.StartTerminal(t, viewer.Command(t, "--host", "alpha, beta", "--interval", "200ms"), 140, 40)
-	sshRow(t, terminal, "alpha", "H100")
-	sshRow(t, terminal, "beta", "H100")
+	awaitRow(t, terminal, "alpha", "H100")
+	awaitRow(t, terminal, "beta", "H100")
 
 	terminal.Type("\r")
 	terminal.WaitFor(t, "cuda:7")
@@ -36,14 +36,14 @@ func TestSSHMonitorLeasesGoesStaleRecoversAndLeavesNothing(t *testing.T) {
 		t.Errorf("beta's cuda:0 is %s", d.State)
 	}
 	terminal.Type("\x1b")
-	sshRow(t, terminal, "beta", "H100")
+	awaitRow(t, terminal, "beta", "H100")
 
 	far[1].setCut(true)
-	sshRow(t, terminal, "beta", "stale", "onnection")
-	sshLeavesNothing(t, far[1].Machine)
+	awaitRow(t, terminal, "beta", "stale", "onnection")
+	awaitNoProcesses(t, far[1].Machine)
 	far[1].setCut(false)
 	terminal.WaitUntil(t, "beta to recover", func(screen string) bool {
-		return sshHasRow(screen, "beta", "H100") && !strings.Contains(screen, "onnection") && len(sshProcesses(far[1].Machine)) > 0
+		return hasRow(screen, "beta", "H100") && !strings.Contains(screen, "onnection") && len(processesOf(far[1].Machine)) > 0
 	})
 
 	terminal.Type("q")
@@ -51,15 +51,15 @@ func TestSSHMonitorLeasesGoesStaleRecoversAndLeavesNothing(t *testing.T) {
 		t.Errorf("exit code %d", code)
 	}
 	terminal.Restored(t)
-	sshLeavesNothing(t, viewer, far[0].Machine, far[1].Machine)
+	awaitNoProcesses(t, viewer, far[0].Machine, far[1].Machine)
 }
 
 func TestSSHKilledViewerLeavesNothing(t *testing.T) {
 	viewer, far := sshLab(t, "alpha")
 	cmd := viewer.Command(t, "--host", "alpha", "--interval", "1m")
 	testrig.StartTerminal(t, cmd, 120, 30).WaitFor(t, "H100")
-	sshMust(t, cmd.Process.Kill())
-	sshLeavesNothing(t, viewer, far[0].Machine)
+	abortOn(t, cmd.Process.Kill())
+	awaitNoProcesses(t, viewer, far[0].Machine)
 }
 
 func TestSSHRunKeepsArgumentsAndExitCode(t *testing.T) {
@@ -86,16 +86,16 @@ func TestSSHRunKeepsArgumentsAndExitCode(t *testing.T) {
 	terminal.WaitFor(t, "on a terminal")
 	terminal.Type("\x03")
 	terminal.Wait(t)
-	sshLeavesNothing(t, viewer, far[1].Machine)
+	awaitNoProcesses(t, viewer, far[1].Machine)
 }
 
 func TestSSHPromptsBecomeReasons(t *testing.T) {
 	viewer, _ := sshLab(t, "alpha", "beta")
 	terminal := testrig.StartTerminal(t, viewer.Command(t, "--host", "stranger,keyless,behind,alpha"), 160, 30)
-	sshRow(t, terminal, "stranger", "unknown host key")
-	sshRow(t, terminal, "behind", "unknown host key")
-	sshRow(t, terminal, "keyless", "no key was accepted")
-	sshRow(t, terminal, "alpha", "H100")
+	awaitRow(t, terminal, "stranger", "unknown host key")
+	awaitRow(t, terminal, "behind", "unknown host key")
+	awaitRow(t, terminal, "keyless", "no key was accepted")
+	awaitRow(t, terminal, "alpha", "H100")
 	for _, leak := range []string{"fingerprint", "password:", "Authorised"} {
 		if strings.Contains(string(terminal.Raw()), leak) {
 			t.Errorf("%q reached the screen", leak)
@@ -106,12 +106,12 @@ func TestSSHPromptsBecomeReasons(t *testing.T) {
 func TestSSHRemotePath(t *testing.T) {
 	viewer, far := sshLab(t, "alpha")
 	moved := far[0].Dir + "/dev top"
-	sshMust(t, os.Rename(far[0].Dir+"/bin/devtop", moved))
+	abortOn(t, os.Rename(far[0].Dir+"/bin/devtop", moved))
 	if r := viewer.Run(t, "list", "--host", "alpha", "--remote-path", "devtop-absent"); r.Code != 1 || !strings.Contains(r.Stderr, "--remote-path") {
 		t.Errorf("%+v", r)
 	}
-	sshPut(t, viewer, "home/.config/devtop/config.toml", "hosts = ['alpha']\nremote_path = '"+moved+"'\n")
-	if r := viewer.Run(t, "list", "--host", "all"); r.Code != 0 || !sshHasRow(r.Stdout, "alpha", "cuda:0") {
+	putFile(t, viewer, "home/.config/devtop/config.toml", "hosts = ['alpha']\nremote_path = '"+moved+"'\n")
+	if r := viewer.Run(t, "list", "--host", "all"); r.Code != 0 || !hasRow(r.Stdout, "alpha", "cuda:0") {
 		t.Errorf("%+v", r)
 	}
 }
@@ -122,39 +122,39 @@ func TestSSHPlainSessionEndsWithItsLink(t *testing.T) {
 	terminal.WaitFor(t, "cuda:7")
 	far[0].setCut(true)
 	terminal.Wait(t)
-	sshLeavesNothing(t, far[0].Machine)
+	awaitNoProcesses(t, far[0].Machine)
 }
 
 func TestDeadHostHoldsUpNoOther(t *testing.T) {
 	m := sshStandIn(t)
 	terminal := testrig.StartTerminal(t, m.Command(t, "--host", "dead,alpha,beta"), 120, 30)
-	sshRow(t, terminal, "alpha", "H100")
-	sshRow(t, terminal, "beta", "H100")
-	sshRow(t, terminal, "dead", "not answering")
+	awaitRow(t, terminal, "alpha", "H100")
+	awaitRow(t, terminal, "beta", "H100")
+	awaitRow(t, terminal, "dead", "not answering")
 	terminal.Type("q")
 	terminal.Wait(t)
-	sshLeavesNothing(t, m)
+	awaitNoProcesses(t, m)
 
 	list := m.Command(t, "list", "--host", "dead,alpha,beta")
 	terminal = testrig.StartTerminal(t, list, 160, 60)
-	sshRow(t, terminal, "alpha", "cuda:7")
-	sshRow(t, terminal, "beta", "cuda:7")
-	sshMust(t, list.Process.Signal(syscall.SIGINT)) // fails if it had already given up on dead
+	awaitRow(t, terminal, "alpha", "cuda:7")
+	awaitRow(t, terminal, "beta", "cuda:7")
+	abortOn(t, list.Process.Signal(syscall.SIGINT)) // fails if it had already given up on dead
 	if code := terminal.Wait(t); code == 0 {
 		t.Error("an incomplete list exited with 0")
 	}
-	sshLeavesNothing(t, m)
+	awaitNoProcesses(t, m)
 
 	if r := m.Run(t, "run", "--host", "dead,busy,beta", "--", "printenv", "FAR_HOST"); r.Stdout != "beta\n" || strings.Contains(r.Stderr, "dead") {
 		t.Errorf("%+v", r)
 	}
-	sshLeavesNothing(t, m)
+	awaitNoProcesses(t, m)
 }
 
 func TestListOfHosts(t *testing.T) {
 	m := sshStandIn(t)
 	free := m.Run(t, "list", "--host", "alpha,busy", "--host", "beta,alpha", "--free")
-	if strings.Count(free.Stdout, "cuda:") != 4 || !sshHasRow(free.Stdout, "beta", "cuda:5") || strings.Contains(free.Stdout, "busy") {
+	if strings.Count(free.Stdout, "cuda:") != 4 || !hasRow(free.Stdout, "beta", "cuda:5") || strings.Contains(free.Stdout, "busy") {
 		t.Errorf("%+v", free)
 	}
 	hosts := map[string]string{}
@@ -176,7 +176,7 @@ func TestRunOnHostsRefusesWaitsAndNeverRunsTwice(t *testing.T) {
 	if r := m.Run(t, "run", "--host", "alpha,beta", "--", "sh", "-c", "echo ran; exit 75"); r.Code != 75 || r.Stdout != "ran\n" {
 		t.Errorf("a command's own 75: %+v", r)
 	}
-	if r := m.Run(t, "run", "--host", "busy,alpha", "-n", "3", "--", "echo", "ran"); r.Code != 75 || r.Stdout != "" || !sshHasRow(r.Stderr, "busy cuda:2", "in use") {
+	if r := m.Run(t, "run", "--host", "busy,alpha", "-n", "3", "--", "echo", "ran"); r.Code != 75 || r.Stdout != "" || !hasRow(r.Stderr, "busy cuda:2", "in use") {
 		t.Errorf("a refusal: %+v", r)
 	}
 	if r := m.Run(t, "run", "--host", "busy", "--wait", "--timeout", "200ms", "--", "echo", "ran"); r.Code != 75 || r.Stdout != "" || !strings.Contains(r.Stderr, "200ms") {
