@@ -136,7 +136,10 @@ func functions() []function {
 	buffer := make([]byte, 0, 16)
 	for _, dir := range sysfs.Sys("bus/pci/devices").Glob("*") {
 		vendor := readID(dir, "vendor", buffer)
-		if families[vendor] != nil && (vendor != pci.Intel || strings.HasPrefix(dir.Name(), "0000:00:") && npuModels[readID(dir, "device", buffer)] != "") {
+		couldBeNPU := func() bool {
+			return strings.HasPrefix(dir.Name(), "0000:00:") && npuModels[readID(dir, "device", buffer)] != ""
+		}
+		if vendor == 0 || families[vendor] != nil && (vendor != pci.Intel || couldBeNPU()) { // with no vendor, uevent may tell
 			add(dir)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/drm"
@@ -32,6 +33,9 @@ type gpu struct {
 	total    devices.Reading[uint64] // as last seen awake, else as KFD has it
 	sensors  *hwmon.Chip
 	meter    drm.Meter
+
+	errorCounts map[string]string
+	errorsRead  time.Time
 }
 
 // arrange numbers the nodes as KFD does, and after them any cards that it does not drive.

@@ -5,11 +5,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/drm"
 	"github.com/devtop/devtop/internal/fill"
 )
+
+// Reading the error counts makes the driver query the memory controller.
+const errorCountInterval = 30 * time.Second
 
 func (g *gpu) sample(info devices.Info, detail devices.Detail, compute *computeProcesses) devices.Sample {
 	if g.hasFiles {
@@ -42,9 +46,7 @@ func (g *gpu) sample(info devices.Info, detail devices.Detail, compute *computeP
 	if detail > devices.Brief {
 		g.readDetails(&s)
 	}
-	if detail == devices.Slow {
-		g.readErrorCounts(&s)
-	}
+	g.readErrorCounts(&s)
 	return s
 }
 
@@ -96,6 +98,8 @@ func (g *gpu) readDetails(s *devices.Sample) {
 	fill.Extra(s, "memory_clock_mhz", g.clock("freq2_input", "pp_dpm_mclk"))
 	fill.Extra(s, "memory_utilization_percent", fill.Percent(g.card.Scaled("mem_busy_percent", 1)))
 	fill.Extra(s, "video_percent", fill.Percent(g.card.Scaled("vcn_busy_percent", 1)))
+	fill.Extra(s, "visible_vram_used_bytes", devices.KnownIf(g.card.Uint("mem_info_vis_vram_used")))
+	fill.Extra(s, "visible_vram_total_bytes", devices.KnownIf(g.card.Uint("mem_info_vis_vram_total")))
 	fill.Extra(s, "pcie_replays", devices.KnownIf(g.card.Uint("pcie_replay_count")))
 	fill.Label(s, "performance_level", g.card.Text("power_dpm_force_performance_level"))
 	fill.Label(s, "compute_partition", g.card.Text("current_compute_partition"))
@@ -106,12 +110,16 @@ func (g *gpu) readDetails(s *devices.Sample) {
 	g.card.ReadLink(s)
 }
 
-// readErrorCounts makes the driver query the memory controller, so it is not for every refresh.
 func (g *gpu) readErrorCounts(s *devices.Sample) {
-	counts := g.card.Pairs("ras/umc_err_count", ":")
+	if time.Since(g.errorsRead) >= errorCountInterval {
+		g.errorCounts, g.errorsRead = g.card.Pairs("ras/umc_err_count", ":"), time.Now()
+	}
 	for key, name := range map[string]string{"ce": "ecc_corrected", "ue": "ecc_uncorrected"} {
-		count, err := strconv.ParseUint(counts[key], 10, 64)
+		count, err := strconv.ParseUint(g.errorCounts[key], 10, 64)
 		fill.Extra(s, name, devices.KnownIf(count, err == nil))
+	}
+	if s.Extra["ecc_uncorrected"] > 0 {
+		s.Health, s.HealthNote = devices.HealthDegraded, "uncorrected ECC errors"
 	}
 }
 

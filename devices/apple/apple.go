@@ -24,6 +24,9 @@ func init() {
 	})
 }
 
+// computePercent is the least load that is taken for a compute job.
+const computePercent = 10
+
 type backend struct {
 	platform string
 	ioreg    string
@@ -78,15 +81,17 @@ func (b *backend) readProcesses(s *devices.Sample, clients []object) {
 			nanoseconds[pid], names[pid] = nanoseconds[pid]+used, name
 		}
 	}
+	// Every desktop app is a Metal client, and the registry does not say which ones compute.
+	// Load beyond the renderer's and the tiler's shows that some do: the busy ones.
+	computeLoad := s.UtilizationPercent.Or(0) - max(s.Extra["renderer_percent"], s.Extra["tiler_percent"])
 	counters := map[int]rate.Counter{}
 	for _, pid := range slices.Sorted(maps.Keys(nanoseconds)) {
 		counter := b.gpuTime[pid]
 		perSecond, measured := counter.Update(nanoseconds[pid], true)
 		counters[pid] = counter
-		s.Processes = append(s.Processes, devices.Process{
-			PID: pid, Graphics: names[pid] == "WindowServer",
-			UtilizationPercent: devices.KnownIf(rate.Percent(perSecond/1e9), measured),
-		})
+		load := devices.KnownIf(rate.Percent(perSecond/1e9), measured)
+		computes := computeLoad >= computePercent && load.Or(computePercent) >= computePercent && names[pid] != "WindowServer"
+		s.Processes = append(s.Processes, devices.Process{PID: pid, Graphics: !computes, UtilizationPercent: load})
 	}
 	s.NeedsSecond = len(b.gpuTime) == 0 && len(counters) > 0
 	b.gpuTime = counters

@@ -54,12 +54,12 @@ func (g *gpu) sample(info devices.Info, detail devices.Detail) devices.Sample {
 		return s
 	}
 	s := devices.Sample{Info: info, Nodes: []string{"/dev/dri/"}}
+	s.ClockMHz = devices.KnownIf(g.files.Scaled(g.files.clock, 1))
 	g.readLoad(&s)
 	if total, ok := g.files.Uint(g.files.memory); ok && total > 0 {
 		g.total = devices.Known(total)
 	}
 	s.MemoryTotalBytes = g.total
-	s.ClockMHz = devices.KnownIf(g.files.Scaled(g.files.clock, 1))
 	g.sensors.Read(&s, detail)
 	g.readPower(&s)
 	g.readThrottling(&s)
@@ -77,13 +77,8 @@ func (g *gpu) readLoad(s *devices.Sample) {
 	for _, client := range usage.Clients {
 		s.Processes = append(s.Processes, client.Process)
 	}
-	idleMilliseconds, measured := g.idle.Update(g.files.Uint(g.files.idle))
-	awake := devices.KnownIf(rate.Percent(1-idleMilliseconds/1e3), measured)
-	fill.Extra(s, "awake_percent", awake)
-	s.NeedsSecond = s.NeedsSecond || g.idle.Pending()
-
+	awake, hasResidency := g.readAwake(s)
 	load, counted := usage.Load.Get()
-	hasResidency := g.files.Has(g.files.idle)
 	switch {
 	case usage.Pending:
 	case load > 0, counted && (usage.Complete || !hasResidency), usage.Complete && len(usage.Clients) == 0:
@@ -95,6 +90,21 @@ func (g *gpu) readLoad(s *devices.Sample) {
 	default:
 		s.NoLoadReading = true
 	}
+}
+
+// readAwake returns the share of time spent out of the idle state, and whether the card counts that.
+func (g *gpu) readAwake(s *devices.Sample) (awake devices.Reading[float64], counts bool) {
+	total, ok := g.files.Uint(g.files.idle)
+	if ok && total == 0 { // the idle state is turned off
+		return awake, false
+	}
+	perSecond, measured := g.idle.Update(total, ok)
+	// A stopped clock with no idle time means that the counter is stuck, not that the card is busy.
+	stuck := perSecond == 0 && s.ClockMHz == devices.Known(0.0)
+	awake = devices.KnownIf(rate.Percent(1-perSecond/1e3), measured && !stuck)
+	fill.Extra(s, "awake_percent", awake)
+	s.NeedsSecond = s.NeedsSecond || g.idle.Pending()
+	return awake, g.files.Has(g.files.idle)
 }
 
 // readPower takes the first channel that counts: the card's where it works, else the package's.
@@ -110,7 +120,7 @@ func (g *gpu) readPower(s *devices.Sample) {
 		microjoules, ok := g.sensors.Uint(channel.Input)
 		microwatts, measured := counter.Update(microjoules, ok && microjoules > 0)
 		s.NeedsSecond = s.NeedsSecond || counter.Pending()
-		if _, chosen := s.PowerWatts.Get(); measured && !chosen {
+		if _, chosen := s.PowerWatts.Get(); measured && microwatts > 0 && !chosen { // no card runs on nothing
 			s.PowerWatts = devices.Known(microwatts / 1e6)
 			fill.Label(s, "power_source", channel.Name)
 		}

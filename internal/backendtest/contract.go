@@ -7,6 +7,7 @@ import (
 	"errors"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -79,6 +80,37 @@ func Sample(t *testing.T, backend devices.Backend, info devices.Info) devices.Sa
 	}
 	checkReadings(t, s)
 	return s
+}
+
+// Reader probes a back end, and returns a function that samples one of its devices by ID.
+func Reader(t *testing.T, backend devices.Backend) func(id string) devices.Sample {
+	t.Helper()
+	infos := Probe(t, backend)
+	return func(id string) devices.Sample {
+		t.Helper()
+		i := slices.IndexFunc(infos, func(info devices.Info) bool { return info.ID == id })
+		if i < 0 {
+			t.Fatalf("no %s among %+v", id, infos)
+		}
+		return Sample(t, backend, infos[i])
+	}
+}
+
+// Equal checks a plain value.
+func Equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s = %#v, want %#v", what, got, want)
+	}
+}
+
+// Layout returns each device's ID and key, as "hip:0=KEY hip:1=KEY".
+func Layout(infos []devices.Info) string {
+	var pairs []string
+	for _, info := range infos {
+		pairs = append(pairs, info.ID+"="+info.Key)
+	}
+	return strings.Join(pairs, " ")
 }
 
 // Is checks that a reading is known and, but for rounding, equal to want.

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -20,9 +21,10 @@ var damages = map[string]func(path string) error{
 	"blocking":   func(path string) error { return unix.Mkfifo(path, 0o644) },
 }
 
-// Damage breaks each file of the tree in each way. Probing must survive it. For a back end that has
-// already probed, it may cost each device one reading, which must not turn into zero.
-func (tree Tree) Damage(t *testing.T, open func() devices.Backend) {
+// Damage breaks each file of the tree in each way. Probing must still find every device, unless the
+// file has one of the essential names. For a back end that has already probed, it may cost each
+// device one reading, which must not turn into zero.
+func (tree Tree) Damage(t *testing.T, open func() devices.Backend, essential ...string) {
 	t.Helper()
 	backend := open()
 	infos := Probe(t, backend)
@@ -36,8 +38,10 @@ func (tree Tree) Damage(t *testing.T, open func() devices.Backend) {
 		for how, damage := range damages {
 			tree.check(damage(path))
 			fresh := open()
-			if found, err := fresh.Probe(t.Context()); err == nil {
-				checkIdentities(t, fresh, found)
+			found, err := fresh.Probe(t.Context())
+			checkIdentities(t, fresh, found)
+			if len(found) != len(infos) && !slices.Contains(essential, filepath.Base(path)) {
+				t.Errorf("with %s %s, %d of %d devices are found (%v)", path, how, len(found), len(infos), err)
 			}
 			tree.check(fresh.Close())
 			for i, info := range infos {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 )
 
 // Files maps paths to contents. A content that starts with "-> " makes a symbolic link.
@@ -104,4 +105,9 @@ func (tree Tree) check(err error) {
 	if err != nil {
 		tree.t.Fatal(err)
 	}
+}
+
+// OnTree runs a test on an empty machine with a fake clock, on which time.Sleep is exact and free.
+func OnTree(t *testing.T, test func(*testing.T, Tree)) {
+	synctest.Test(t, func(t *testing.T) { test(t, NewTree(t)) })
 }
