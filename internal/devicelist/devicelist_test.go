@@ -32,7 +32,7 @@ func TestParseReadsWhatPeopleType(t *testing.T) {
 
 func TestParseNamesTheMistake(t *testing.T) {
 	for typed, want := range map[string]string{
-		"": "no device is named", " , ": "no device is named", "3-1": "rising range", "-1": "rising range", "cuda:": "0 to 127",
+		"": "no device is named", ",": "no device is named", "3-1": "rising range", "-1": "rising range", "cuda:": "0 to 127",
 		"128": "0 to 127", "0-1/0": "rising range", "cpi": "did you mean cpu?", strings.Repeat("0,", 9000): "longer than 16 KiB",
 	} {
 		if _, err := Parse([]string{typed}, types); err == nil || !strings.Contains(err.Error(), want) {

@@ -152,11 +152,12 @@ func probe(dir int, name string) (fd int, held bool, stat unix.Stat_t, err error
 
 func (s scanner) examine(name string, kind Kind) (e Entry, live bool, err error) {
 	fd, held, stat, err := probe(s.dir, name)
-	if kind == Lease && errors.Is(err, unix.ENOENT) {
+	switch {
+	case kind == Lease && errors.Is(err, unix.ENOENT):
 		return e, false, errLeaseVanished
-	} else if slices.Contains([]error{unix.ENOENT, unix.ELOOP, unix.EACCES, unix.ENXIO, unix.EOPNOTSUPP}, err) {
+	case slices.Contains([]error{unix.ENOENT, unix.ELOOP, unix.EACCES, unix.ENXIO, unix.EOPNOTSUPP}, err):
 		return e, false, nil
-	} else if err != nil {
+	case err != nil:
 		return e, false, fmt.Errorf("%s: %w", name, err)
 	}
 	defer unix.Close(fd)
