@@ -1,41 +1,41 @@
 package doctor
 
 import (
-	"cmp"
 	"fmt"
 	"os"
-	"strings"
 
-	"github.com/charmbracelet/colorprofile"
+	"github.com/muesli/termenv"
 	"golang.org/x/term"
+
+	"github.com/devtop/devtop/internal/terminal"
 )
 
 // Terminal says how the monitor would be drawn on standard output.
 func Terminal() Section {
 	s := Section{title: "Terminal"}
 	kind := "TERM=" + os.Getenv("TERM")
-	if width, height, err := term.GetSize(int(os.Stdout.Fd())); err != nil {
+	switch width, height, err := term.GetSize(int(os.Stdout.Fd())); {
+	case err != nil:
 		s.add(notable, "output", "not a terminal, so devtop would print the list once; "+kind)
-	} else {
+	case kind == "TERM=dumb":
+		s.add(notable, "output", kind+" cannot move its cursor, so devtop would print the list once")
+	default:
 		s.add(fine, "output", fmt.Sprintf("%dx%d, %s", width, height, kind))
 	}
-	switch profile := colorprofile.Env(os.Environ()); {
-	case os.Getenv("NO_COLOR") != "":
-		s.add(notable, "colours", "none, since NO_COLOR is set")
-	case profile == colorprofile.TrueColor:
+	switch terminal.Colours() {
+	case termenv.TrueColor:
 		s.add(fine, "colours", "24-bit")
-	case profile == colorprofile.ANSI256:
+	case termenv.ANSI256:
 		s.add(fine, "colours", "256; COLORTERM=truecolor gives more, if the terminal has them")
-	case profile == colorprofile.ANSI:
-		s.add(fine, "colours", "16")
+	case termenv.ANSI:
+		s.add(fine, "colours", "16; TERM=xterm-256color gives more, if the terminal has them")
 	default:
-		s.add(notable, "colours", "none with this TERM")
+		s.add(notable, "colours", fmt.Sprintf("none, with NO_COLOR=%s and %s", os.Getenv("NO_COLOR"), kind))
 	}
-	locale := cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG"))
-	if strings.Contains(strings.ReplaceAll(strings.ToLower(locale), "-", ""), "utf8") {
-		s.add(fine, "locale", locale)
+	if terminal.LacksUnicode() {
+		s.add(notable, "symbols", "ASCII, since TERM or the locale rules out braille; a UTF-8 locale gives finer graphs")
 	} else {
-		s.add(notable, "locale", cmp.Or(locale, "unset")+", not UTF-8; if the monitor shows junk, use --ascii")
+		s.add(fine, "symbols", "Unicode; if the monitor shows junk, use --ascii")
 	}
 	return s
 }

@@ -101,7 +101,7 @@ func TestDoctorTriesTheLockDirectoryWithoutMakingIt(t *testing.T) {
 
 func TestDoctorDescribesTheTerminal(t *testing.T) {
 	m := testrig.NewMachine(t)
-	diagnose(t, m.With("NO_COLOR=1", "LANG=C"), "note output not a terminal", "note colours none, since NO_COLOR", "note locale C, not UTF-8")
+	diagnose(t, m.With("NO_COLOR=1", "LANG=en_US.ISO-8859-1"), "note output not a terminal", "note colours none, with NO_COLOR=1", "note symbols ASCII")
 	terminal := testrig.StartTerminal(t, m.With("COLORTERM=truecolor").Command(t, "doctor"), 150, 60)
 	terminal.WaitFor(t, "150x60, TERM=xterm-256color")
 	terminal.WaitFor(t, "24-bit")
