@@ -2,8 +2,8 @@ package model
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -65,7 +65,7 @@ func (m *Model) askForLease(id, key string) {
 		if lease.Duration, err = units.ParseDuration(cmp.Or(typed, usual)); err != nil {
 			return nil, err
 		} else if lease.Duration > lockfile.MaxLease {
-			return nil, errors.New("a lease lasts at most " + units.Typed(lockfile.MaxLease))
+			return nil, fmt.Errorf("a lease lasts at most %dd", lockfile.MaxLease/(24*time.Hour))
 		}
 		m.ask(screen.Prompt{Label: "note:", Hint: "optional; everyone sees it"}, question{accept: withNote})
 		return nil, nil

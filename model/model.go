@@ -61,7 +61,8 @@ type Model struct {
 	player   *player
 	focus    focus
 	// notices counts those shown, so that a timer clears only its own.
-	notices int
+	notices      int
+	themePresses int
 }
 
 // New returns a monitor whose commands end with ctx. It does not close the sources.
@@ -117,8 +118,7 @@ func (m *Model) handle(msg tea.Msg) tea.Cmd {
 	case news:
 		return m.received(msg)
 	case clock:
-		m.state.Now = time.Time(msg)
-		return m.tick()
+		return m.ticked(time.Time(msg))
 	case waitedEnough:
 		return m.dropEarlyKeys()
 	case outcome:

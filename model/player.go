@@ -91,7 +91,7 @@ func (p *player) read(frame int, after time.Duration) tea.Cmd {
 
 func (p *player) recall() tea.Cmd {
 	recording, last, stride := p.recording, p.Frame, p.stride()
-	history := screen.NewHistory(time.Duration(stride)*p.spacing(), historySteps)
+	history := screen.NewHistory(p.step(), historySteps)
 	return p.start(func(ctx context.Context) playback {
 		for i := last - min(last/stride, recalledSteps)*stride; i <= last && ctx.Err() == nil; i += stride {
 			if snapshot, err := recording.Frame(i); err == nil {
@@ -117,12 +117,11 @@ func (p *player) update(result playback) tea.Cmd {
 		p.host.Show(*result.snapshot, time.Time{})
 		p.host.History.Add(result.snapshot)
 	}
-	switch stride := p.stride(); {
-	case !p.whole:
+	switch {
+	case !p.whole || p.host.History.Step != p.step():
 		return p.recall()
 	case !p.Paused && p.Frame < p.Count-1:
-		p.whole = p.Frame > 0 || p.host.History.Step == time.Duration(stride)*p.spacing() // one snapshot has no spacing yet
-		return p.read(min(p.Frame+stride, p.Count-1), time.Duration(stride)*p.spacing()/time.Duration(p.Speed))
+		return p.read(min(p.Frame+p.stride(), p.Count-1), p.step()/time.Duration(p.Speed))
 	case p.Growing:
 		return p.read(p.Frame, 5*shortestBeat)
 	}
@@ -154,3 +153,6 @@ func (p *player) spacing() time.Duration {
 func (p *player) stride() int {
 	return max(int(time.Duration(p.Speed)*shortestBeat/p.spacing()), 1)
 }
+
+// step is the recorded time that one beat advances.
+func (p *player) step() time.Duration { return time.Duration(p.stride()) * p.spacing() }

@@ -59,9 +59,7 @@ func (p *player) skip(by time.Duration) tea.Cmd {
 }
 
 func (p *player) shiftSpeed(step int) {
-	before := p.stride()
 	p.Speed = speeds[min(max(slices.Index(speeds, p.Speed)+step, 0), len(speeds)-1)]
-	p.whole = p.whole && p.stride() == before
 }
 
 const placeExamples = "such as 03:15, 2026-01-02 03:15 or 50%"

@@ -37,15 +37,27 @@ func (m *Model) tick() tea.Cmd {
 	return tea.Tick(wait, func(now time.Time) tea.Msg { return clock(now) })
 }
 
+func (m *Model) ticked(now time.Time) tea.Cmd {
+	m.state.Now = now
+	for _, host := range m.state.Hosts {
+		if m.state.Trouble(host).Text != "" {
+			host.GoStale()
+		}
+	}
+	return m.tick()
+}
+
 func (m *Model) received(n news) tea.Cmd {
 	host := m.state.Hosts[n.host]
 	m.state.Now = n.at
 	switch {
 	case errors.Is(n.Err, io.EOF) || m.ctx.Err() != nil:
 		host.Err = errors.New("no more snapshots")
+		host.GoStale()
 		return m.dropEarlyKeys()
 	case n.Err != nil:
 		host.Err = n.Err
+		host.GoStale()
 		return tea.Batch(m.listen(n.host), m.dropEarlyKeys())
 	}
 	host.Show(n.Snapshot, n.at)

@@ -12,9 +12,9 @@ import (
 )
 
 type themeLoaded struct {
-	name  string
-	theme themes.Theme
-	err   error
+	presses int
+	theme   themes.Theme
+	err     error
 }
 
 // nextTheme reads the files anew each time, so that a theme can be edited while the monitor runs.
@@ -22,20 +22,21 @@ func (m *Model) nextTheme() tea.Cmd {
 	if m.options.Colours == termenv.Ascii {
 		return m.notify("colours are off in this terminal", screen.Warning)
 	}
-	current, dir := m.options.Theme.Name, m.options.ThemeDir
+	m.themePresses++
+	first, dir, presses := m.options.Theme.Name, m.options.ThemeDir, m.themePresses
 	return func() tea.Msg {
 		names := themes.Names(dir)
-		name := names[(slices.Index(names, current)+1)%len(names)]
-		theme, err := themes.Load(name, dir)
-		return themeLoaded{name, theme, err}
+		theme, err := themes.Load(names[(slices.Index(names, first)+presses)%len(names)], dir)
+		return themeLoaded{presses, theme, err}
 	}
 }
 
 func (m *Model) wear(loaded themeLoaded) tea.Cmd {
-	m.options.Theme.Name = loaded.name // the next key moves on from a broken theme too
-	if loaded.err != nil {
+	if loaded.presses != m.themePresses {
+		return nil
+	} else if loaded.err != nil {
 		return m.notify(loaded.err.Error(), screen.Danger)
 	}
 	m.skin = tui.NewSkin(loaded.theme, m.options.Colours, m.options.ASCII)
-	return m.notify(`to keep this theme, set theme = "`+loaded.name+`" in config.toml`, screen.Plain)
+	return m.notify(`to keep this theme, set theme = "`+loaded.theme.Name+`" in config.toml`, screen.Plain)
 }

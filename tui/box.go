@@ -2,6 +2,7 @@ package tui
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/devtop/devtop/internal/canvas"
 	"github.com/devtop/devtop/internal/screen"
@@ -109,11 +110,15 @@ func (v *view) highlight(line canvas.Area, cells int) {
 }
 
 // inARow draws phrases with a space between them, and leaves out those that would be mere stubs.
+// Plain ones are figures, which are shown whole or not at all.
 func inARow(line canvas.Area, x int, phrases ...screen.Phrase) int {
 	const shortest = 6
 	for i, p := range phrases {
-		if i > 0 && line.W-x < min(canvas.Width(p.Text), shortest) {
+		if room := line.W - x; i > 0 && room < canvas.Width(p.Text) && (room < shortest || p.Tone == screen.Plain) {
 			break
+		}
+		if i+1 < len(phrases) && line.W-x-canvas.Width(p.Text) <= shortest {
+			p.Text = strings.TrimSuffix(p.Text, ":")
 		}
 		x = line.Text(x, 0, p.Text, toned(p.Tone)) + 1
 	}

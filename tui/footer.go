@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"strings"
+
 	"github.com/devtop/devtop/internal/canvas"
 	"github.com/devtop/devtop/internal/screen"
 )
@@ -13,19 +15,34 @@ func (v *view) footer() {
 	case v.Prompt != nil:
 		prompt(line, v.Prompt)
 	case v.Notice.Text != "":
-		mark := '·'
-		switch v.Notice.Tone {
-		case screen.Good:
-			mark = '✓'
-		case screen.Danger:
-			mark = '✗'
-		}
-		line.Put(0, 0, mark, bold(toned(v.Notice.Tone)))
-		if end := line.Text(2, 0, v.Notice.Text, toned(v.Notice.Tone)); line.W-end > 20 {
-			hints(line.Line(end+2, 0, line.W), nil, v.StandingHints())
-		}
+		v.notice()
 	default:
 		hints(line, v.Hints(), v.StandingHints())
+	}
+}
+
+// notice covers the lines above the footer too if it is long, since the end of an error says what to do.
+func (v *view) notice() {
+	const maxLines = 4
+	lines, style := screen.Wrap(v.Notice.Text, v.Width-4), toned(v.Notice.Tone)
+	_, bottom := v.all.Bounds().CutBottom(min(len(lines), maxLines, max(v.Height/4, v.layout.Footer.H)))
+	area := v.all.Sub(bottom)
+	area.Fill(' ', plain)
+	mark := '·'
+	switch v.Notice.Tone {
+	case screen.Good:
+		mark = '✓'
+	case screen.Danger:
+		mark = '✗'
+	}
+	area.Put(1, 0, mark, bold(style))
+	for y, line := range lines[:area.H] {
+		if y == area.H-1 {
+			line = strings.Join(lines[y:], " ")
+		}
+		if end := area.Text(3, y, line, style); len(lines) == 1 && area.W-end > 20 {
+			hints(area.Line(end, 0, area.W-end-1), nil, v.StandingHints())
+		}
 	}
 }
 

@@ -51,7 +51,7 @@ func (v *view) header() {
 		if v.host.HasData() && screen.IsCPU(&v.snapshot.Devices[0]) {
 			cpu := &v.snapshot.Devices[0]
 			fromLeft("ram ", screen.Memory(cpu.MemoryUsedBytes, cpu.MemoryTotalBytes), plain)
-			fromLeft("cpu ", screen.Number(cpu.UtilizationPercent, "%"), plain)
+			fromLeft("cpu ", screen.Number(cpu.UtilizationPercent, "%"), plain) // last, since its width varies most
 		}
 	}
 	if v.Replay == nil && !v.Now.IsZero() {

@@ -61,6 +61,9 @@ func (v *view) history(a canvas.Area, d *devices.Status) string {
 	const minForTwo = 9
 	load, memory := v.plotOf(d, screen.MetricLoad), v.plotOf(d, screen.MetricMemory)
 	span := units.Span(v.span(load, a.W))
+	if seconds := int(v.span(load, a.W).Seconds()); seconds < 300 {
+		span = strconv.Itoa(seconds) + "s"
+	}
 	switch {
 	case d.NoLoadReading || d.State == devices.StateSplit:
 		v.graph(a, memory)

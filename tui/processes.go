@@ -97,7 +97,7 @@ func (v *view) processRow(line canvas.Area, fields []screen.Field, row screen.Ro
 			style = toned(screen.Danger)
 		case f.Column == screen.ColumnUser:
 			style = v.styleOfUser(row.User.Or(""))
-		case f.Column == screen.ColumnDevice && row.Device == v.Device():
+		case f.Column == screen.ColumnDevice && row.Device.Key == v.Device().Key:
 			style = accent
 		case f.Column == screen.ColumnCommand:
 			indent := line.Line(f.X, 0, f.Width).Text(0, 0, row.Branch, muted)

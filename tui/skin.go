@@ -93,7 +93,16 @@ func complete(colour string) lipgloss.TerminalColor {
 	if err != nil {
 		return lipgloss.Color(colour)
 	}
-	return lipgloss.CompleteColor{TrueColor: colour, ANSI256: strconv.Itoa(int(ansi.Convert256(rgb))), ANSI: colour}
+	const firstGrey, greys = 232, 24
+	distance := func(index ansi.IndexedColor) float64 {
+		candidate, _ := colorful.MakeColor(index)
+		return rgb.DistanceLab(candidate)
+	}
+	nearest := ansi.Convert256(rgb)
+	if grey := ansi.IndexedColor(firstGrey + scaled((rgb.R+2*rgb.G+rgb.B)/4*255-8, 230, greys-1)); distance(grey) < distance(nearest) {
+		nearest = grey
+	}
+	return lipgloss.CompleteColor{TrueColor: colour, ANSI256: strconv.Itoa(int(nearest)), ANSI: colour}
 }
 
 // parameters returns the SGR parameters that a style sets.

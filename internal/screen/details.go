@@ -25,17 +25,19 @@ func deviceSections(d *devices.Status, snapshot *devices.Snapshot) []section {
 }
 
 func standing(d *devices.Status, snapshot *devices.Snapshot) section {
-	s := section{title: "state", wide: true}
+	s := section{wide: true}
 	verdict := VerdictOn(d, snapshot.User)
-	state := string(verdict.Symbol) + " " + verdict.Word
+	state := verdict.Word
+	if strings.HasPrefix(d.Reason, state) {
+		state = d.Reason
+	} else if d.Reason != "" {
+		state += " · " + d.Reason
+	}
 	if d.Default {
 		state += " · your default"
 	}
-	if d.Reason != verdict.Word && d.Reason != "" {
-		state += " · " + d.Reason
-	}
-	s.addToned("state", state, verdict.Tone)
-	if d.Health != devices.HealthOK || d.HealthNote != "" {
+	s.addToned("state", string(verdict.Symbol)+" "+state, verdict.Tone)
+	if d.State != devices.StateUnwell && (d.Health != devices.HealthOK || d.HealthNote != "") {
 		s.addToned("health", strings.TrimSuffix(string(d.Health)+": "+d.HealthNote, ": "), Warning)
 	}
 	s.add("exclusion", d.ExclusionNote)
@@ -55,6 +57,10 @@ func standing(d *devices.Status, snapshot *devices.Snapshot) section {
 			s.add("waiting", describeWaiter(w, snapshot))
 		}
 	}
+	if d.Key != d.ID {
+		s.add("key", d.Key)
+	}
+	s.add("part of", d.Parent)
 	return s
 }
 
@@ -130,8 +136,6 @@ func spellOut(name string, value float64) (label, shown string) {
 
 func identity(d *devices.Status) section {
 	s := section{title: "device"}
-	s.add("key", d.Key)
-	s.add("part of", d.Parent)
 	s.add("back end", d.Backend)
 	s.add("driver", d.Driver)
 	s.add("capability", d.ComputeCapability)

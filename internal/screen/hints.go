@@ -25,7 +25,7 @@ func (s *State) Hints() []Hint {
 		offers = append(append(offers, offer{Back, "back"}), signals...)
 	case page == PageDetails:
 		offers = append(append(offers, offer{Back, "back"}, offer{Right, "next device"}), s.deviceOffers()...)
-	case page != PageDevices:
+	case page != PageDevices || !s.Host().HasData() && s.Shows(PageHosts):
 		offers = append(offers, offer{Back, "back"})
 	case s.OnProcesses:
 		offers = append(offers, offer{Switch, "devices"}, offer{Open, "details"}, offer{Filter, "filter"}, offer{SortNext, "sort"}, offer{Tree, "tree"})

@@ -74,6 +74,20 @@ func (h *Host) Show(snapshot devices.Snapshot, received time.Time) {
 	h.chosen = h.chosen || h.Ready && len(snapshot.Devices) > 1
 }
 
+// GoStale keeps the last readings on screen, but no longer lets any device pass for free.
+func (h *Host) GoStale() {
+	fresh := func(d devices.Status) bool { return d.Health != devices.HealthStale && d.Health != devices.HealthLost }
+	if !slices.ContainsFunc(h.Snapshot.Devices, fresh) {
+		return
+	}
+	h.Snapshot.Devices = slices.Clone(h.Snapshot.Devices)
+	for i := range h.Snapshot.Devices {
+		if d := &h.Snapshot.Devices[i]; fresh(*d) {
+			d.Health, d.HealthNote, d.State, d.Reason, d.Free = devices.HealthStale, "", devices.StateUnwell, "", false
+		}
+	}
+}
+
 // Patience is how long a host may be silent before its data is called stale.
 func (s *State) Patience() time.Duration { return 2*s.Interval + 2*time.Second }
 

@@ -100,12 +100,12 @@ func (l *Layout) placePanes(accelerators int) bool {
 	}
 	cpu, rest := body.CutTop(cpuHeight)
 	l.Panes = append(make([]canvas.Rect, 0, accelerators+1), cpu)
+	var grid canvas.Rect
+	grid, l.Processes = rest.CutTop(height * l.PerColumn)
 	for i := range accelerators {
-		pane := rest.Column(i/l.PerColumn, columns)
-		pane.Y, pane.H = rest.Y+i%l.PerColumn*height, height
-		l.Panes = append(l.Panes, pane)
+		column := i / l.PerColumn
+		l.Panes = append(l.Panes, grid.Column(column, columns).Row(i%l.PerColumn, min(l.PerColumn, accelerators-column*l.PerColumn)))
 	}
-	_, l.Processes = rest.CutTop(height * l.PerColumn)
 	return true
 }
 
@@ -124,7 +124,7 @@ func (l *Layout) placeTable(count int, onProcesses bool) {
 	}
 	focus := 0
 	if body.W >= minPaneWidth && room-minFocus >= min(count, 9) {
-		focus = max(minFocus, min((room-count+minFocus)/2+1, room-count, maxFocus), min(body.H/8, maxFocus))
+		focus = max(minFocus, min((room-count+1)/2, maxFocus), min(body.H/8, maxFocus))
 	}
 	table := tableTrim + min(count, room-focus)
 	l.Table, _ = body.CutTop(table + 1)

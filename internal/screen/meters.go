@@ -50,7 +50,7 @@ func Notes(d *devices.Status) []Phrase {
 			notes = append(notes, Phrase{label + value, Muted})
 		}
 	}
-	if reasons := d.Labels["throttle_reasons"]; reasons != "" && reasons != "none" && reasons != "idle" && d.Health == devices.HealthOK {
+	if reasons := d.Labels["throttle_reasons"]; reasons != "" && reasons != "none" && d.Health == devices.HealthOK {
 		notes = append(notes, Phrase{"slowed: " + reasons, Warning})
 	}
 	if average, known := d.Extra["load_1m"]; known {

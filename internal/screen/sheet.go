@@ -86,18 +86,26 @@ func flow(title string, width int, sections []section) Sheet {
 
 // place adds a section and returns the line on which the next may start.
 func (sheet *Sheet) place(s section, x, y, width int) int {
-	sheet.Spans = append(sheet.Spans, Span{Phrase{s.title, Accent}, x, y, width, true})
-	y++
+	if s.title != "" {
+		sheet.Spans = append(sheet.Spans, Span{Phrase{s.title, Accent}, x, y, width, true})
+		y++
+	}
 	indent := 0
 	for _, f := range s.facts {
 		if f.label.Text != "" {
-			indent = max(indent, min(canvas.Width(f.label.Text)+2, width*3/5))
+			indent = max(indent, min(canvas.Width(f.label.Text)+2, width*2/3))
 		}
 	}
 	for _, f := range s.facts {
-		sheet.Spans = append(sheet.Spans, Span{Phrase: f.label, X: x, Y: y, Width: indent - 1})
-		for _, line := range Wrap(f.value.Text, width-indent) {
-			sheet.Spans = append(sheet.Spans, Span{Phrase: Phrase{line, f.value.Tone}, X: x + indent, Y: y, Width: width - indent})
+		sheet.Spans = append(sheet.Spans, Span{Phrase: f.label, X: x, Y: y, Width: width})
+		start := indent
+		if needed := canvas.Width(f.label.Text) + 1; f.label.Text != "" && needed > indent {
+			if start = needed; start+canvas.Width(f.value.Text) > width {
+				start, y = indent, y+1
+			}
+		}
+		for _, line := range Wrap(f.value.Text, width-start) {
+			sheet.Spans = append(sheet.Spans, Span{Phrase: Phrase{line, f.value.Tone}, X: x + start, Y: y, Width: width - start})
 			y++
 		}
 	}

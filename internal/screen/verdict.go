@@ -108,7 +108,11 @@ func Brief(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 		phrases = append(phrases, Phrase{term(&d.Locks[0], snapshot.Time), Plain})
 		phrases = appendNote(phrases, d.Locks[0].Note)
 	}
-	return append(phrases, causes(d)...)
+	why := causes(d)
+	if len(phrases) == 1 && len(why) > 0 {
+		phrases[0].Text += ":"
+	}
+	return append(phrases, why...)
 }
 
 // Explain says what stands behind a device's verdict: its health, holders, waiters and mismatches.
@@ -153,6 +157,9 @@ func causes(d *devices.Status) []Phrase {
 	case d.State == devices.StateUnknown, d.State == devices.StateMasked, d.State == devices.StateSplit,
 		d.State == devices.StateLocked && len(d.Locks) == 0:
 		phrases = append(phrases, Phrase{d.Reason, Muted})
+	}
+	if d.SharedMemory {
+		phrases = append(phrases, Phrase{"shared memory", Muted})
 	}
 	if d.ExcludedForAll {
 		phrases = append(phrases, Phrase{"for everyone", Muted})

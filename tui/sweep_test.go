@@ -1,0 +1,69 @@
+package tui
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/devtop/devtop/internal/screen/screentest"
+)
+
+func TestEveryPageFillsEverySizeExactly(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for gpus := range 65 {
+		host := hostWith("", screentest.Shared(gpus, 0), screentest.Shared(gpus, 1))
+		for name, state := range everyPage(host) {
+			for _, size := range [][2]int{{1 + random.IntN(30), 1 + random.IntN(10)}, {20 + random.IntN(90), 5 + random.IntN(30)}, {1 + random.IntN(260), 1 + random.IntN(80)}} {
+				lines := strings.Split(draw(state, size[0], size[1]), "\n")
+				if len(lines) != size[1] {
+					t.Fatalf("%s with %d GPUs at %v has %d lines", name, gpus, size, len(lines))
+				}
+				for _, line := range lines {
+					if ansi.StringWidth(line) != size[0] {
+						t.Fatalf("%s with %d GPUs at %v has the line %q", name, gpus, size, line)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestTinyScreensDoNotPanicOrStayBlank(t *testing.T) {
+	for name, state := range everyPage(busyHost("", 8)) {
+		for width := range 28 {
+			for height := range 12 {
+				if frame := draw(state, width, height); width >= 4 && height >= 1 && strings.TrimSpace(frame) == "" {
+					t.Errorf("%s is blank at %dx%d", name, width, height)
+				}
+			}
+		}
+	}
+}
+
+func TestSelectedDeviceAndItsStateAreAlwaysInView(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for gpus := 1; gpus <= 64; gpus++ {
+		state := stateOf(hostWith("", screentest.Idle(gpus, 0)))
+		for range 12 {
+			selected := random.IntN(gpus)
+			state.SelectDevice(selected + 1)
+			wantLine(t, draw(state, 22+random.IntN(220), 1+random.IntN(70)), ">", fmt.Sprint("cuda:", selected, " "), "free")
+		}
+	}
+}
+
+func TestEightGPUsAllShowFrom80x24Up(t *testing.T) {
+	state := stateOf(hostWith("", screentest.Idle(8, 0)))
+	for width := 80; width <= 240; width += 16 {
+		for height := 24; height <= 72; height += 3 {
+			frame := draw(state, width, height)
+			for i := range 8 {
+				wantLine(t, frame, fmt.Sprint("cuda:", i), "free")
+			}
+			wantLine(t, frame, "PID", "COMMAND")
+		}
+	}
+}
