@@ -133,11 +133,10 @@ func functions() []function {
 		found = append(found, function{device, members})
 	}
 	// A server has hundreds of functions, so most get one short read.
-	buffer := make([]byte, 0, 16)
 	for _, dir := range sysfs.Sys("bus/pci/devices").Glob("*") {
-		vendor := readID(dir, "vendor", buffer)
+		vendor := readID(dir, "vendor")
 		couldBeNPU := func() bool {
-			return strings.HasPrefix(dir.Name(), "0000:00:") && npuModels[readID(dir, "device", buffer)] != ""
+			return strings.HasPrefix(dir.Name(), "0000:00:") && npuModels[readID(dir, "device")] != ""
 		}
 		if vendor == 0 || families[vendor] != nil && (vendor != pci.Intel || couldBeNPU()) { // with no vendor, uevent may tell
 			add(dir)
@@ -152,8 +151,8 @@ func functions() []function {
 	return found
 }
 
-func readID(dir sysfs.Dir, name string, buffer []byte) uint16 {
-	id, _ := strconv.ParseUint(strings.TrimSpace(string(sysfs.Read(string(dir)+"/"+name, buffer, 16))), 0, 16)
+func readID(dir sysfs.Dir, name string) uint16 {
+	id, _ := strconv.ParseUint(pci.Fact(dir, name), 0, 16)
 	return uint16(id)
 }
 

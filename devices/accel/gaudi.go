@@ -11,6 +11,7 @@ import (
 	"github.com/devtop/devtop/internal/hwmon"
 	"github.com/devtop/devtop/internal/mask"
 	"github.com/devtop/devtop/internal/openfiles"
+	"github.com/devtop/devtop/internal/pci"
 	"github.com/devtop/devtop/internal/sysfs"
 )
 
@@ -33,8 +34,10 @@ func gaudi(f function) *accelerator {
 	if strings.HasPrefix(member.Name(), "accel") {
 		fill.Property(&a.info, mask.PropertyHiddenBy, openfiles.HiddenBy("accel", member.Name()))
 	}
-	if module, ok := attributes.Uint("module_id"); ok {
-		fill.Property(&a.info, mask.PropertyModule, strconv.FormatUint(module, 10))
+	if module, err := strconv.Atoi(pci.Fact(attributes, "module_id")); err == nil {
+		fill.Property(&a.info, mask.PropertyModule, strconv.Itoa(module))
+	} else if attributes.Has("module_id") { // its index in the mask could name another card
+		fill.Property(&a.info, mask.PropertyHiddenBy, "its unreadable module id")
 	}
 	sensors := hwmon.Open(f.Dir)
 	a.read = func(s *devices.Sample, _ devices.Detail) { readGaudi(s, attributes, sensors) }

@@ -67,7 +67,6 @@ func (b *backend) Attributes(_ context.Context, info devices.Info) (map[string]i
 	}
 	attributes := map[string]int64{}
 	for name, value := range map[string]uint64{
-		"compute_units":                 g.node.computeUnits(),
 		"warp_size":                     g.node.number("wave_front_size"),
 		"shared_memory_per_block_bytes": g.node.number("lds_size_in_kb") << 10,
 		"clock_max_mhz":                 g.node.number("max_engine_clk_fcompute"),

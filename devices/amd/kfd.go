@@ -3,7 +3,6 @@ package amd
 import (
 	"fmt"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -27,19 +26,12 @@ type node struct {
 func readNodes() []node {
 	var nodes []node
 	for _, dir := range sysfs.Sys("class/kfd/kfd/topology/nodes").Glob("[0-9]*") {
-		n := node{dir: dir, properties: sysfs.ParsePairs(readTopology(dir, "properties"), " "), gpuID: readTopology(dir, "gpu_id")}
+		n := node{dir: dir, properties: sysfs.ParsePairs(pci.Fact(dir, "properties"), " "), gpuID: pci.Fact(dir, "gpu_id")}
 		if n.properties["simd_count"] != "0" && n.gpuID != "0" {
 			nodes = append(nodes, n)
 		}
 	}
 	return nodes
-}
-
-// readTopology has no deadline. The kernel answers from memory, and a node that was given up on
-// under load would shift the numbers in a job's mask.
-func readTopology(dir sysfs.Dir, name string) string {
-	const limit = 16 << 10
-	return strings.Trim(string(sysfs.Read(string(dir.Sub(name)), make([]byte, 0, 2<<10), limit)), " \n\x00")
 }
 
 // known reports false for a node that the device cgroup hides. It still takes up a number.

@@ -96,7 +96,7 @@ func TestXe(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		clients(9000)
 		tree.Write(dir, bt.Files{
-			"hwmon/hwmon3/energy2_input":      "65000000",
+			"hwmon/hwmon3/energy2_input": "65000000", "hwmon/hwmon3/pwm1": "0", "hwmon/hwmon3/fan1_input": "1100",
 			"tile0/gt0/freq0/throttle/status": "1", "tile0/gt0/freq0/throttle/reason_thermal": "1",
 		})
 		s := read("xpu:0")
@@ -106,6 +106,7 @@ func TestXe(t *testing.T) {
 		bt.Is(t, "its memory", s.Processes[0].MemoryBytes, 3<<20)
 		bt.Is(t, "the package's power, as the card's counter is dead", s.PowerWatts, 30)
 		bt.Is(t, "temperature", s.TemperatureCelsius, 57)
+		bt.Unknown(t, "no duty for a fan that turns", s.FanPercent)
 		bt.Is(t, "total", s.MemoryTotalBytes, 12<<30)
 		bt.Equal(t, "health", s.Health, devices.HealthDegraded)
 	})

@@ -72,7 +72,8 @@ func (c *Chip) Read(s *devices.Sample, detail devices.Detail) {
 	if temperatures := c.Channels("temp"); len(temperatures) > 0 {
 		s.TemperatureCelsius = devices.KnownIf(c.Scaled(temperatures[0].Input, 1e3))
 	}
-	if duty, ok := c.Uint("pwm1"); ok && duty <= 255 {
+	// A card whose firmware drives the fan can show no duty while the fan turns.
+	if duty, ok := c.Uint("pwm1"); ok && duty <= 255 && (duty > 0 || c.First(1, "fan1_input").Or(0) == 0) {
 		s.FanPercent = devices.Known(float64(duty) * 100 / 255)
 	}
 	if detail == devices.Brief {

@@ -47,6 +47,13 @@ func Read(dir sysfs.Dir) (Device, bool) {
 	return d, d.Vendor != 0 && isAddress(d.Address)
 }
 
+// Fact reads a file that the kernel answers from memory. Unlike a sensor it gets no deadline, since
+// giving up on it under load could wake a card or misdirect a job.
+func Fact(dir sysfs.Dir, name string) string {
+	const limit = 16 << 10
+	return strings.Trim(string(sysfs.Read(string(dir.Sub(name)), make([]byte, 0, 256), limit)), " \r\n\x00")
+}
+
 // Target returns the last element of the path that link leads to, or "".
 func Target(link sysfs.Dir) string {
 	path, err := filepath.EvalSymlinks(string(link))
@@ -96,7 +103,7 @@ func (d Device) numaNode() devices.Reading[int] {
 
 // Asleep reports whether the device in dir is suspended, or on its way there.
 func Asleep(dir sysfs.Dir) bool {
-	return strings.HasPrefix(dir.Text("power/runtime_status"), "suspend")
+	return strings.HasPrefix(Fact(dir, "power/runtime_status"), "suspend")
 }
 
 // Unreadable returns the whole sample of a device that is gone or asleep. Any other may be read.
