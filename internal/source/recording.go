@@ -3,6 +3,7 @@ package source
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -87,7 +88,8 @@ func (r *Recording) open() (io.Reader, error) {
 		}
 		content = unpacked
 	}
-	spool, err := os.CreateTemp("", "devtop-replay-")
+	// Not /tmp, which is often held in memory.
+	spool, err := os.CreateTemp(cmp.Or(os.Getenv("TMPDIR"), "/var/tmp"), "devtop-replay-")
 	if err != nil {
 		return nil, fmt.Errorf("no room to unpack it (set TMPDIR): %w", err)
 	}
