@@ -42,6 +42,7 @@ type Canvas struct {
 	width, height int
 	cells         []cell
 	palette       *Palette
+	runs          []run // kept between diffs for its memory
 }
 
 // Reset blanks the canvas at a size, reusing its memory, and returns all of it to draw on.

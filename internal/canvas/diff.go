@@ -1,7 +1,10 @@
 package canvas
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
@@ -13,29 +16,60 @@ const maxRewrite = 3
 // AppendDiff appends the bytes that turn a terminal showing old into c. It starts and ends with the
 // terminal's own colours, and relies on automatic wrapping being off.
 func (c *Canvas) AppendDiff(out []byte, old *Canvas) []byte {
-	whole := old.width != c.width || old.height != c.height || old.palette != c.palette
 	p := pen{out: out, palette: c.palette, x: -1, y: -1}
-	if whole {
-		p.out = append(p.out, ansi.EraseEntireScreen...)
+	if old.width != c.width || old.height != c.height || old.palette != c.palette {
+		p.out, old = append(p.out, ansi.EraseEntireScreen...), nil
 	}
-	for y := range c.height {
-		line := c.line(y)
-		var before []cell
-		if !whole {
-			before = old.line(y)
-		}
-		for x, cell := range line {
-			if cell.char == 0 || whole && cell == blank && c.palette.Bg[0] == "" || !whole && cell == before[x] {
-				continue
+	c.findRuns(old)
+	if old != nil {
+		// A jump costs fewer bytes than a change of colour, so each colour is sent once.
+		slices.SortStableFunc(c.runs, func(a, b run) int {
+			return cmp.Or(strings.Compare(c.palette.Fg[a.style.Fg], c.palette.Fg[b.style.Fg]), cmp.Compare(a.style.Bg, b.style.Bg))
+		})
+	}
+	for _, r := range c.runs {
+		line := c.line(int(r.y))
+		for x := int(r.from); x < int(r.to); x++ {
+			if line[x].char != 0 {
+				p.moveTo(x, int(r.y), line)
+				p.draw(line[x])
 			}
-			p.moveTo(x, y, line)
-			p.draw(cell)
 		}
 	}
 	if p.ink != (inkState{}) {
 		p.out = append(p.out, ansi.ResetStyle...)
 	}
 	return p.out
+}
+
+// run is neighbouring cells of one style that have to be sent.
+type run struct {
+	y, from, to int32
+	style       Style
+}
+
+// findRuns lists what differs from old, or from an erased screen if old is nil.
+func (c *Canvas) findRuns(old *Canvas) {
+	c.runs = c.runs[:0]
+	for y := range c.height {
+		var before []cell
+		if old != nil {
+			before = old.line(y)
+		}
+		for x, cell := range c.line(y) {
+			if old != nil && cell == before[x] || old == nil && cell == blank && c.palette.Bg[0] == "" {
+				continue
+			}
+			if n := len(c.runs); n > 0 {
+				last := &c.runs[n-1]
+				if int(last.y) == y && int(last.to) == x && (cell.style == last.style || cell.char == ' ') {
+					last.to++
+					continue
+				}
+			}
+			c.runs = append(c.runs, run{int32(y), int32(x), int32(x + 1), cell.style})
+		}
+	}
 }
 
 type inkState struct {
@@ -53,7 +87,7 @@ type pen struct {
 
 func (p *pen) moveTo(x, y int, line []cell) {
 	switch {
-	case y != p.y || p.x < 0:
+	case y != p.y || p.x < 0 || x < p.x:
 		p.out = strconv.AppendInt(append(p.out, "\x1b["...), int64(y+1), 10)
 		p.out = append(strconv.AppendInt(append(p.out, ';'), int64(x+1), 10), 'H')
 	case x-p.x <= maxRewrite && p.canRewrite(line[p.x:x]):

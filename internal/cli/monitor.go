@@ -3,6 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
+	"os"
+	"runtime"
+	"runtime/debug"
 	"strings"
 	"sync"
 
@@ -81,6 +84,7 @@ func (a *app) monitor(cmd *cobra.Command, flags monitorFlags) error {
 }
 
 func show(ctx context.Context, screen *terminal.Terminal, options model.Options) error {
+	stayLight()
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	monitor := model.New(ctx, options)
@@ -88,6 +92,16 @@ func show(ctx context.Context, screen *terminal.Terminal, options model.Options)
 		return err
 	}
 	return monitor.Err()
+}
+
+// stayLight keeps Go from sizing its heap and its collector for all the cores of a large server.
+func stayLight() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 2))
+	}
 }
 
 func closeSources(hosts []model.Host) {
