@@ -126,7 +126,7 @@ func sshLab(t testing.TB, names ...string) (*testrig.Machine, []*sshServer) {
 	}
 	account, _ := exec.Command("getent", "passwd", strconv.Itoa(os.Getuid())).Output()
 	if !strings.HasSuffix(string(account), "sh\n") {
-		t.Skip("this account has no login shell, so sshd would run nothing for it")
+		testrig.Missing(t, "this account has no login shell, so sshd would run nothing for it")
 	}
 	if os.Getuid() == 0 {
 		abortOn(t, os.MkdirAll("/run/sshd", 0o755)) // root's sshd insists on it, and only its service makes it

@@ -113,9 +113,20 @@ func (r *Recording) Frame(i int) (devices.Snapshot, error) {
 	}
 	snapshot, err := decodeSnapshot(trimLine(line))
 	if err != nil {
-		return devices.Snapshot{}, fmt.Errorf("line %d is damaged: %s", f.line, inertLine(err.Error()))
+		return devices.Snapshot{}, r.damaged(f.line)
 	}
 	return snapshot, nil
+}
+
+// damaged adds a line that the index let through to the warnings, once.
+func (r *Recording) damaged(line int32) error {
+	err := fmt.Errorf("line %d is skipped: damaged", line)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.warnings) < maxWarnings && !slices.Contains(r.warnings, err.Error()) {
+		r.warnings = append(r.warnings, err.Error())
+	}
+	return err
 }
 
 // Time places snapshot i on a timeline that never runs backwards. That is the snapshot's own

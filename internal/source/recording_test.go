@@ -165,8 +165,11 @@ func TestDamageFarIntoARecording(t *testing.T) {
 	if got := r.Warnings(); !slices.Equal(got, want) {
 		t.Errorf("warnings %q", got)
 	}
-	if _, err := r.Frame(lead); err == nil || !strings.Contains(err.Error(), fmt.Sprintf("line %d is damaged", lead+4)) {
-		t.Errorf("got %v", err)
+	want = append(want, fmt.Sprintf("line %d is skipped: damaged", lead+4))
+	for range 2 {
+		if _, err := r.Frame(lead); err == nil || !slices.Equal(r.Warnings(), want) {
+			t.Errorf("got %v and the warnings %q", err, r.Warnings())
+		}
 	}
 	if s, err := r.Frame(lead + 1); err != nil || s.Devices[0].Key != "GPU-{" {
 		t.Errorf("after the damage: %+v, %v", s, err)
