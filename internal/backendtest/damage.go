@@ -22,8 +22,8 @@ var damages = map[string]func(path string) error{
 }
 
 // Damage breaks each file of the tree in each way. Probing must still find every device, unless the
-// file has one of the essential names. For a back end that has already probed, it may cost each
-// device one reading, which must not turn into zero.
+// file is all that identifies one: it is in the device tree, or has one of the essential names. For a
+// back end that has already probed, it may cost each device one reading, which must not turn into zero.
 func (tree Tree) Damage(t *testing.T, open func() devices.Backend, essential ...string) {
 	t.Helper()
 	backend := open()
@@ -34,13 +34,14 @@ func (tree Tree) Damage(t *testing.T, open func() devices.Backend, essential ...
 	}
 	spare := filepath.Join(t.TempDir(), "spare")
 	for _, path := range tree.files() {
+		identifies := filepath.Base(filepath.Dir(path)) == "of_node" || slices.Contains(essential, filepath.Base(path))
 		tree.check(os.Rename(path, spare))
 		for how, damage := range damages {
 			tree.check(damage(path))
 			fresh := open()
 			found, err := fresh.Probe(t.Context())
 			checkIdentities(t, fresh, found)
-			if len(found) != len(infos) && !slices.Contains(essential, filepath.Base(path)) {
+			if len(found) != len(infos) && !identifies {
 				t.Errorf("with %s %s, %d of %d devices are found (%v)", path, how, len(found), len(infos), err)
 			}
 			tree.check(fresh.Close())
