@@ -24,7 +24,7 @@ func TestHostNamesAsTyped(t *testing.T) {
 		crowd = append(crowd, fmt.Sprint("n", i))
 	}
 	for typed, want := range map[string]string{
-		"": "no host", " , ": "no host", "all": "settings file", strings.Join(crowd, ","): "more than 256",
+		"": "no host", ", ,": "no host", "all": "settings file", strings.Join(crowd, ","): "more than 256",
 		"-v": "not a host", "usera@-v": "not a host", "ssh://-v": "not a host", "a;b": "not a host", "$(a)": "not a host",
 		"a`b`": "not a host", "a\x1b[2J": `"a\x1b[2J" is not`, strings.Repeat("a", 256): "not a host",
 	} {
