@@ -57,17 +57,17 @@ func (m *Model) act(command screen.Command) tea.Cmd {
 func (m *Model) askForLease(id, key string) {
 	lease := action.Action{Kind: action.Lease, Device: key}
 	usual := units.Typed(m.options.Lease)
-	withNote := func(note string) (tea.Cmd, error) {
+	withNote := question{accept: func(note string) (tea.Cmd, error) {
 		lease.Note = note
 		return m.request(id, lease), nil
-	}
+	}}
 	withLength := func(typed string) (_ tea.Cmd, err error) {
 		if lease.Duration, err = units.ParseDuration(cmp.Or(typed, usual)); err != nil {
 			return nil, err
 		} else if lease.Duration > lockfile.MaxLease {
 			return nil, fmt.Errorf("a lease lasts at most %dd", lockfile.MaxLease/(24*time.Hour))
 		}
-		m.ask(screen.Prompt{Label: "note:", Hint: "optional; everyone sees it"}, question{accept: withNote})
+		m.ask(screen.Prompt{Label: "note:", Hint: "optional; everyone sees it"}, withNote)
 		return nil, nil
 	}
 	m.ask(screen.Prompt{Label: "lease " + id + " for:", Hint: "such as 90m or 2d; enter for " + usual}, question{accept: withLength})

@@ -201,3 +201,20 @@ func TestReboundKeysActAndShowInTheHelp(t *testing.T) {
 		r.see("f2", "make it your default")
 	})
 }
+
+func TestALaterSuccessDoesNotHideAFailure(t *testing.T) {
+	monitor(t, Options{}, func(r *rig) {
+		gate := make(chan error, 3)
+		gate <- errors.New("cuda:0 is lost")
+		close(gate)
+		r.machines[0].gate = gate
+		r.show(screentest.Idle(8, 0))
+		r.press("ljl")
+		r.see("✗ cuda:0 is lost")
+		r.press("d")
+		r.see("✓ did default")
+		if r.press("q"); r.model.Err() != nil {
+			t.Errorf("a failure that was shown is reported again: %v", r.model.Err())
+		}
+	})
+}

@@ -53,7 +53,9 @@ func (m *Model) releaseEarlyKeys() tea.Cmd {
 		return nil
 	}
 	keys := m.early.keys
-	m.early = earlyKeys{}
+	if m.early = (earlyKeys{}); len(keys) > 0 {
+		m.state.Notice = screen.Phrase{}
+	}
 	commands := make([]tea.Cmd, len(keys))
 	for i, key := range keys {
 		m.state.Settle()
@@ -71,7 +73,7 @@ func (m *Model) dropEarlyKeys() tea.Cmd {
 	}
 	const complaint = "the devices did not appear in time, so the keys typed ahead did nothing"
 	if m.state.Keys.Lookup(keys[len(keys)-1]) == screen.Quit {
-		m.actions.fail(complaint)
+		m.actions.failures = []string{complaint}
 		return tea.Quit
 	}
 	return m.notify(complaint, screen.Danger)

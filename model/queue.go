@@ -2,6 +2,8 @@ package model
 
 import (
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -20,7 +22,8 @@ type actionQueue struct {
 	// waiting starts with the one that is running.
 	waiting  []request
 	quitting bool
-	unseen   error
+	// failures are those of the present burst of keys, which a later success must not hide.
+	failures []string
 }
 
 type request struct {
@@ -36,14 +39,16 @@ type outcome struct {
 
 type noticeExpired int
 
-func (q *actionQueue) fail(message string) { q.unseen = errors.Join(q.unseen, errors.New(message)) }
-
 // Err returns what went wrong with the last keys, if the monitor ended before it could show that.
 func (m *Model) Err() error {
+	failures := slices.Clone(m.actions.failures)
 	if len(m.actions.waiting) > 0 {
-		return errors.Join(m.actions.unseen, errors.New("quit while working on "+m.actions.waiting[0].subject+", so that may or may not have been done"))
+		failures = append(failures, "quit while working on "+m.actions.waiting[0].subject+", so that may or may not have been done")
 	}
-	return m.actions.unseen
+	if len(failures) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(failures, "\n"))
 }
 
 func (m *Model) request(subject string, a action.Action) tea.Cmd {
@@ -73,13 +78,16 @@ func (m *Model) finished(o outcome) tea.Cmd {
 	q.waiting = q.waiting[1:]
 	m.lookNow(host)
 	if o.err != nil {
-		o.message, tone = o.err.Error(), screen.Danger
+		o.message = o.err.Error()
 	}
 	if name := m.options.Hosts[host].Name; name != "" {
 		o.message = name + ": " + o.message
 	}
-	if o.err != nil && q.quitting {
-		q.fail(o.message)
+	if o.err != nil {
+		q.failures = append(q.failures, o.message)
+	}
+	if len(q.failures) > 0 {
+		o.message, tone = strings.Join(q.failures, "; "), screen.Danger
 	}
 	notice := m.notify(o.message, tone)
 	switch {
@@ -88,6 +96,7 @@ func (m *Model) finished(o outcome) tea.Cmd {
 	case q.quitting:
 		return tea.Quit
 	}
+	q.failures = nil
 	return notice
 }
 

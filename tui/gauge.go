@@ -59,10 +59,11 @@ func (v *view) span(p plot, cells int) time.Duration {
 	return time.Duration(2*cells*p.stride) * v.host.History.Step
 }
 
-// height returns how many of so many dots a column has: at least one, unless it is a gap.
+// height returns how many of so many dots the column that ends some steps ago has: at least one,
+// unless it is a gap.
 func (p plot) height(ago, dots int) int {
 	sum, count := 0.0, 0.0
-	for step := ago * p.stride; step < (ago+1)*p.stride; step++ {
+	for step := ago; step < ago+p.stride; step++ {
 		if value, known := p.series.Ago(step, p.metric); known {
 			sum, count = sum+value, count+1
 		}
@@ -81,8 +82,12 @@ var (
 
 // graph draws a plot with the newest reading at the right.
 func (v *view) graph(a canvas.Area, p plot) {
-	for cell := range min(a.W, len(p.series)/(2*p.stride)+1) {
-		left, right := p.height(2*cell+1, 4*a.H), p.height(2*cell, 4*a.H)
+	ago := -v.host.History.Remaining(2 * p.stride)
+	for cell := 0; cell < a.W && ago < len(p.series); cell, ago = cell+1, ago+2*p.stride {
+		left, right := p.height(ago+p.stride, 4*a.H), p.height(ago, 4*a.H)
+		if ago+p.stride <= 0 {
+			right = left // until its own reading comes, or the edge would flicker
+		}
 		for row := 0; left > 0 || right > 0; row++ {
 			l, r := min(max(left, 0), 4), min(max(right, 0), 4)
 			char := 0x2800 | leftDots[l] | rightDots[r]

@@ -15,7 +15,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the golden screens")
 
 func TestGoldenScreens(t *testing.T) {
-	pages := everyPage(busyHost("", 8))
+	pages := everyPage(busyHost(8))
 	laptop := screentest.Idle(0, 0)
 	laptop.Devices[0].CorePercent = laptop.Devices[0].CorePercent[:8]
 	laptop.Devices[0].Processes = screentest.Shared(1, 0).Devices[1].Processes

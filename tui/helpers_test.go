@@ -35,12 +35,12 @@ func hostWith(name string, snapshots ...devices.Snapshot) *screen.Host {
 }
 
 // busyHost has been watched for 90 seconds.
-func busyHost(name string, gpus int) *screen.Host {
+func busyHost(gpus int) *screen.Host {
 	var snapshots []devices.Snapshot
 	for seconds := range 91 {
 		snapshots = append(snapshots, screentest.Shared(gpus, seconds))
 	}
-	return hostWith(name, snapshots...)
+	return hostWith("", snapshots...)
 }
 
 func stateOf(hosts ...*screen.Host) *screen.State {

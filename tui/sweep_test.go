@@ -32,7 +32,7 @@ func TestEveryPageFillsEverySizeExactly(t *testing.T) {
 }
 
 func TestTinyScreensDoNotPanicOrStayBlank(t *testing.T) {
-	for name, state := range everyPage(busyHost("", 8)) {
+	for name, state := range everyPage(busyHost(8)) {
 		for width := range 28 {
 			for height := range 12 {
 				if frame := draw(state, width, height); width >= 4 && height >= 1 && strings.TrimSpace(frame) == "" {

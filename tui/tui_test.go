@@ -75,7 +75,7 @@ func TestEveryStateIsToldApartWithoutColour(t *testing.T) {
 }
 
 func TestASCIIHasNoHighByte(t *testing.T) {
-	for _, host := range []*screen.Host{busyHost("", 8), busyHost("", 0), busyHost("", 40), hostWith("", everyVerdict()), {}} {
+	for _, host := range []*screen.Host{busyHost(8), busyHost(0), busyHost(40), hostWith("", everyVerdict()), {}} {
 		for name, state := range everyPage(host) {
 			for _, size := range [][2]int{{30, 8}, {80, 24}, {200, 60}} {
 				frame := styled(state, size[0], size[1], asciiOnly)
@@ -223,14 +223,14 @@ func TestGraphTellsZeroFromAGap(t *testing.T) {
 }
 
 func TestLongErrorIsShownWhole(t *testing.T) {
-	state := stateOf(busyHost("", 8))
+	state := stateOf(busyHost(8))
 	state.Notice = screen.Phrase{Text: strings.Repeat("the file is damaged ", 8) + "so move it away", Tone: screen.Danger}
 	wantLine(t, draw(state, 80, 24), "move it away")
 }
 
 func BenchmarkFrame(b *testing.B) {
 	theme, _ := themes.Load("default", "")
-	skin, state := NewSkin(theme, termenv.ANSI256, false), stateOf(busyHost("", 8))
+	skin, state := NewSkin(theme, termenv.ANSI256, false), stateOf(busyHost(8))
 	state.Width, state.Height = 160, 50
 	shown, next := new(canvas.Canvas), new(canvas.Canvas)
 	var out []byte
@@ -238,5 +238,15 @@ func BenchmarkFrame(b *testing.B) {
 		Render(next, state, skin)
 		out = next.AppendDiff(out[:0], shown)
 		shown, next = next, shown
+	}
+}
+
+func TestSleepingAndSharedMemoryDevicesSaySo(t *testing.T) {
+	s := screentest.Idle(2, 0)
+	s.Devices[1].Health, s.Devices[2].SharedMemory = devices.HealthAsleep, true
+	for _, height := range []int{14, 50} {
+		frame := draw(stateOf(hostWith("", s)), 100, height)
+		wantLine(t, frame, "asleep")
+		wantLine(t, frame, "shared memory")
 	}
 }

@@ -58,16 +58,21 @@ func TestMonitorEndsWithItsTerminal(t *testing.T) {
 	}
 }
 
+// tty opens the monitor's side of its terminal.
+func (m monitor) tty() *os.File {
+	tty, err := os.OpenFile(fmt.Sprintf("/proc/%d/fd/1", m.pid), os.O_RDWR|syscall.O_NOCTTY, 0)
+	if err != nil {
+		m.t.Fatal(err)
+	}
+	m.t.Cleanup(func() { tty.Close() })
+	return tty
+}
+
 func TestMonitorActsAndQuitsWhileItsOutputIsBlocked(t *testing.T) {
 	machine := testrig.NewMachine(t)
 	m := startMonitor(t, machine, 80, 24)
 	m.see("cuda:7")
-	tty, err := os.OpenFile(fmt.Sprintf("/proc/%d/fd/1", m.pid), os.O_RDWR|syscall.O_NOCTTY, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer tty.Close()
-	if err := unix.IoctlSetInt(int(tty.Fd()), unix.TCXONC, unix.TCOOFF); err != nil {
+	if err := unix.IoctlSetInt(int(m.tty().Fd()), unix.TCXONC, unix.TCOOFF); err != nil {
 		t.Fatal(err)
 	}
 	m.Type("jdq")
@@ -77,7 +82,9 @@ func TestMonitorActsAndQuitsWhileItsOutputIsBlocked(t *testing.T) {
 	}
 }
 
-func TestMonitorSuspendsToTheShellAndComesBack(t *testing.T) {
+// monitorSuspended returns a shell whose only job is a stopped monitor.
+func monitorSuspended(t *testing.T) *testrig.Terminal {
+	t.Helper()
 	machine := testrig.NewMachine(t, "PS1=ready>")
 	terminal := testrig.StartTerminal(t, machine.Program(t, testrig.Need(t, "bash"), "--norc", "--noediting", "-i"), 80, 24)
 	terminal.Type(testrig.Binary(t) + "\n")
@@ -85,7 +92,12 @@ func TestMonitorSuspendsToTheShellAndComesBack(t *testing.T) {
 	terminal.Type("\x1a")
 	terminal.WaitFor(t, "Stopped")
 	terminal.Restored(t)
-	terminal.Type("fg; exit\n")
+	return terminal
+}
+
+func TestMonitorSuspendsToTheShellAndComesBack(t *testing.T) {
+	terminal := monitorSuspended(t)
+	terminal.Type("bg; sleep 0.1; fg; exit\n")
 	terminal.WaitFor(t, "cuda:7")
 	terminal.Type("q")
 	if code := terminal.Wait(t); code != 0 {
@@ -111,4 +123,23 @@ func TestMonitorPrintsTheListWhereItCannotDraw(t *testing.T) {
 			t.Errorf("%s: exit code %d with %q", script, code, out)
 		}
 	}
+}
+
+func TestMonitorCanBeKilledWhileSuspended(t *testing.T) {
+	terminal := monitorSuspended(t)
+	terminal.Type("kill %1; while kill -0 $(jobs -p) 2>/dev/null; do sleep 0.1; jobs >/dev/null; done; exit 0\n")
+	terminal.Wait(t)
+	terminal.Restored(t)
+}
+
+func TestMonitorRepaintsOnCtrlL(t *testing.T) {
+	m := startMonitor(t, testrig.NewMachine(t), 80, 24)
+	m.see("cuda:7")
+	if _, err := m.tty().WriteString("\x1b[2J\x1b[6;1Hbroadcast"); err != nil {
+		t.Fatal(err)
+	}
+	m.see("broadcast")
+	m.Type("\x0c")
+	m.see("cuda:1", "90%")
+	m.quit()
 }

@@ -33,18 +33,17 @@ func startMonitor(t *testing.T, m *testrig.Machine, cols, rows int, args ...stri
 	return monitor{terminal, t, cmd.Process.Pid}
 }
 
-// see waits for a line that has all the words, and returns it.
-func (m monitor) see(words ...string) (found string) {
+// see waits for a line that has all the words.
+func (m monitor) see(words ...string) {
 	m.t.Helper()
 	m.WaitUntil(m.t, fmt.Sprintf("a line with %q", words), func(screen string) bool {
-		for found = range strings.Lines(screen) {
-			if !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(found, word) }) {
+		for line := range strings.Lines(screen) {
+			if !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(line, word) }) {
 				return true
 			}
 		}
 		return false
 	})
-	return found
 }
 
 func (m monitor) quit() {
@@ -72,7 +71,7 @@ func TestMonitorShowsTheFrozenReadingsOfEightGPUs(t *testing.T) {
 		m.Resize(160, 50)
 		m.WaitUntil(t, "a pane with a graph for each GPU", func(screen string) bool {
 			return len(regexp.MustCompile(`╭─ (> )?cuda:\d H100`).FindAllString(screen, -1)) == 8 &&
-				len(regexp.MustCompile(`fan \d+% +[⢸⣿]+ │`).FindAllString(screen, -1)) == 8
+				len(regexp.MustCompile(`fan \d+% +⣿+ │`).FindAllString(screen, -1)) == 8
 		})
 		m.Type("\r")
 		m.see("pcie tx", "928M/s")

@@ -117,7 +117,7 @@ func addWords(s *section, words map[string]string) {
 
 // spellOut moves the unit from the end of a reading's name to its value.
 func spellOut(name string, value float64) (label, shown string) {
-	shown = decimal(value, 2)
+	shown = decimal(value)
 	shown = strings.TrimSuffix(strings.TrimRight(shown, "0"), ".")
 	for _, unit := range [...]struct{ suffix, symbol string }{
 		{"_bytes_per_second", "/s"}, {"_bytes", ""}, {"_percent", "%"}, {"_mhz", "MHz"},

@@ -42,7 +42,7 @@ func Number(r devices.Reading[float64], unit string) string {
 	return strconv.Itoa(int(math.Round(value))) + unit
 }
 
-func decimal(value float64, places int) string { return strconv.FormatFloat(value, 'f', places, 64) }
+func decimal(value float64) string { return strconv.FormatFloat(value, 'f', 2, 64) }
 
 // Bytes prints a size.
 func Bytes(r devices.Reading[uint64]) string {

@@ -40,7 +40,7 @@ type Series []point
 
 // Ago returns the value of a metric so many steps before the newest.
 func (s Series) Ago(steps int, m Metric) (value float64, known bool) {
-	if steps >= len(s) {
+	if steps < 0 || steps >= len(s) {
 		return 0, false
 	}
 	stored := s[len(s)-1-steps][m]
@@ -62,6 +62,7 @@ type History struct {
 	Step   time.Duration
 	length int
 	newest time.Time
+	taken  int // steps from the first snapshot to the newest
 	series map[string]Series
 }
 
@@ -73,6 +74,10 @@ func NewHistory(step time.Duration, length int) *History {
 // Of returns the series of the device with that key.
 func (h *History) Of(key string) Series { return h.series[key] }
 
+// Remaining returns how many steps are still to come in the present group of n. Graphs that keep
+// to such groups move a whole cell at a time, which costs the terminal half the bytes.
+func (h *History) Remaining(n int) int { return n - 1 - (h.taken%n+n)%n }
+
 // Add records a snapshot. One that is older than the newest rewinds the history to it.
 func (h *History) Add(snapshot *devices.Snapshot) {
 	steps := math.Round(float64(snapshot.Time.Sub(h.newest)) / float64(h.Step))
@@ -81,6 +86,7 @@ func (h *History) Add(snapshot *devices.Snapshot) {
 		h.newest, steps = snapshot.Time, 0
 	}
 	h.newest = h.newest.Add(time.Duration(steps) * h.Step)
+	h.taken += int(steps)
 	previous := h.series
 	h.series = make(map[string]Series, len(snapshot.Devices))
 	for i := range snapshot.Devices {

@@ -123,3 +123,16 @@ func TestCheckKeys(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkListing5000Processes(b *testing.B) {
+	snapshot := screentest.Idle(0, 0)
+	for pid := range 5000 {
+		snapshot.Devices[0].Processes = append(snapshot.Devices[0].Processes, devices.Process{
+			PID: pid, CPUPercent: devices.Known(float64(pid % 50 / 49)), HostMemoryBytes: devices.Known(uint64(pid * 7919 % 1000)),
+		})
+	}
+	s := New([]*Host{{Snapshot: snapshot}}, nil, nil)
+	for b.Loop() {
+		s.ListProcesses()
+	}
+}

@@ -73,6 +73,8 @@ func (s *session) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		if wake = s.input; msg.Type == tea.KeyCtrlZ {
 			nudge(s.suspend)
 			return s, nil
+		} else if msg.Type == tea.KeyCtrlL {
+			s.wiped.Store(true)
 		}
 	case tea.MouseMsg, tea.WindowSizeMsg:
 		wake = s.input
@@ -134,8 +136,8 @@ func (s *session) paint(ctx context.Context) error {
 		s.modelMu.Unlock()
 
 		s.mu.Lock()
-		if s.wiped {
-			s.wiped, *shown = false, canvas.Canvas{}
+		if s.wiped.Swap(false) {
+			*shown = canvas.Canvas{}
 		}
 		var err error
 		if out = next.AppendDiff(out[:0], shown); s.entered && len(out) > 0 {
@@ -146,40 +148,5 @@ func (s *session) paint(ctx context.Context) error {
 			return errClosed
 		}
 		shown, next = next, shown
-	}
-}
-
-func (s *session) followSignals(ctx context.Context, signals <-chan os.Signal, program *tea.Program) {
-	// Without a shell to continue it, the kernel does not stop a process, and no SIGCONT follows.
-	const stopPatience = 200 * time.Millisecond
-	var notStopped <-chan time.Time
-	for {
-		sig := os.Signal(syscall.SIGCONT)
-		select {
-		case <-ctx.Done():
-			return
-		case <-s.suspend:
-			s.leave()
-			_ = syscall.Kill(0, syscall.SIGTSTP)
-			notStopped = time.After(stopPatience)
-			continue
-		case <-notStopped:
-		case sig = <-signals:
-		}
-		switch sig {
-		case syscall.SIGQUIT:
-			s.leave()
-			signal.Reset(sig)
-			_ = syscall.Kill(os.Getpid(), syscall.SIGQUIT)
-			return
-		case syscall.SIGCONT:
-			notStopped = nil
-			_ = s.enter() // if the terminal is gone, the next read or write says so
-		default:
-			s.mu.Lock()
-			s.wiped = true // even a resize that is undone at once loses cells
-			s.mu.Unlock()
-		}
-		program.Send(s.size())
 	}
 }

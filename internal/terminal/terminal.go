@@ -8,10 +8,12 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	_ "github.com/devtop/devtop/internal/termquiet" // wherever Bubble Tea is linked
@@ -39,8 +41,10 @@ type Terminal struct {
 	// mu keeps frames from being written while the terminal is the shell's.
 	mu      sync.Mutex
 	entered bool
-	// wiped says that the screen no longer shows the last frame.
-	wiped bool
+
+	raw atomic.Bool
+	// wiped says that the screen may no longer show the last frame.
+	wiped atomic.Bool
 }
 
 // Open returns the terminal on standard output, if there is one that can move its cursor.
@@ -69,7 +73,9 @@ func (t *Terminal) enter() error {
 	if t.before == nil {
 		t.before = before
 	}
-	t.entered, t.wiped = true, true
+	t.entered = true
+	t.raw.Store(true)
+	t.wiped.Store(true)
 	_, err = t.out.WriteString(enterModes)
 	return err
 }
@@ -90,7 +96,15 @@ func (t *Terminal) leave() {
 	case <-written:
 	case <-time.After(leavePatience):
 	}
-	_ = term.Restore(int(t.in.Fd()), t.before)
+	if t.raw.Swap(false) {
+		_ = term.Restore(int(t.in.Fd()), t.before)
+	}
+}
+
+// inBackground reports whether a shell has the terminal, so that taking it would stop this process.
+func (t *Terminal) inBackground() bool {
+	group, err := unix.IoctlGetInt(int(t.in.Fd()), unix.TIOCGPGRP)
+	return err == nil && group != unix.Getpgrp()
 }
 
 // leaveOnPanic is deferred, so that the trace lands on the shell's screen.
