@@ -38,6 +38,19 @@ func TestImportsPointOneWay(t *testing.T) {
 	}
 }
 
+// Looking up a method by name, as templates do, makes the linker keep every method: 2 MiB more in memory.
+func TestTheLinkerCanDropUnusedMethods(t *testing.T) {
+	edges, err := exec.Command("go", "build", "-ldflags=-w -dumpdep", "-o", t.TempDir(), ".").CombinedOutput()
+	if err != nil || !strings.Contains(string(edges), "main.main") {
+		t.Fatalf("%v: %.500s", err, edges)
+	}
+	for edge := range strings.Lines(string(edges)) {
+		if strings.Contains(edge, "<ReflectMethod>") {
+			t.Fatal(edge)
+		}
+	}
+}
+
 // What is exported is promised for good, so a name is added on purpose and never changed.
 func TestTheExportedAPIOnlyGrows(t *testing.T) {
 	const record = "testdata/api.txt"

@@ -13,6 +13,9 @@ import (
 // except that an inherited mask which hides it is left as it is.
 func (s *System) Assigned(ctx context.Context) (Choice, error) {
 	v, _, err := s.look(ctx, Request{})
+	if err == nil {
+		v, err = s.withClaimedAPIs(ctx, v, query{})
+	}
 	if err != nil {
 		return Choice{}, err
 	}

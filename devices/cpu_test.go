@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/backendtest"
 	"github.com/devtop/devtop/internal/testrig"
 )
 
@@ -122,3 +123,5 @@ func TestSetThreadsReachesThisProcessAndItsChildren(t *testing.T) {
 	equal(t, [2]int{devices.Threads(), runtime.GOMAXPROCS(0)}, [2]int{7, 7})
 	equal(t, string(ok(exec.Command("sh", "-c", "echo $OMP_NUM_THREADS $MKL_NUM_THREADS $OPENBLAS_NUM_THREADS").Output())), "7 7 7\n")
 }
+
+func TestTheCPUKeepsTheBackendContract(t *testing.T) { backendtest.Contract(t, devices.NewCPUBackend) }

@@ -48,6 +48,21 @@ func (s *System) survey(ctx context.Context, q query) (*survey, error) {
 	return s.judge(r), nil
 }
 
+// withClaimedAPIs surveys again if there is a claim on a device that only OpenCL or Vulkan shows.
+func (s *System) withClaimedAPIs(ctx context.Context, v *survey, q query) (*survey, error) {
+	for _, e := range v.records {
+		for i, key := range e.Devices {
+			if api := (Info{ID: e.Name(i)}).Device().Type(); (api == OpenCL || api == Vulkan) && v.slotOf(key, e.Name(i)) < 0 {
+				q.apis = append(q.apis, api)
+			}
+		}
+	}
+	if len(q.apis) == 0 {
+		return v, nil
+	}
+	return s.survey(ctx, q)
+}
+
 func compareSamples(a, b Sample) int {
 	x, y := a.Device(), b.Device()
 	return cmp.Or(cmp.Compare(x.kind, y.kind), cmp.Compare(x.ordinal, y.ordinal))

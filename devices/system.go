@@ -113,6 +113,7 @@ func (s *System) Close() error {
 	for _, lock := range s.holds() {
 		errs = append(errs, lock.Release())
 	}
+	defer s.processes.Close()
 	return errors.Join(append(errs, s.pool.close())...)
 }
 
@@ -144,6 +145,9 @@ func (s *System) Snapshot(ctx context.Context) (Snapshot, error) {
 // Look is [System.Snapshot] with control over what is read.
 func (s *System) Look(ctx context.Context, view View) (Snapshot, error) {
 	v, err := s.survey(ctx, query{View: view, cpuLoad: true})
+	if err == nil && !view.Live {
+		v, err = s.withClaimedAPIs(ctx, v, query{View: view})
+	}
 	if err != nil {
 		return Snapshot{}, err
 	}

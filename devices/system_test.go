@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/testrig"
@@ -140,4 +141,19 @@ func TestFocusOnTheCPUListsTheHostsProcesses(t *testing.T) {
 	self := processes[slices.IndexFunc(processes, func(p devices.Process) bool { return p.PID == os.Getpid() })]
 	equal(t, self.ParentPID, os.Getppid())
 	equal(t, self.HostMemoryBytes.Or(0) > 0, true)
+}
+
+type openCL struct{ *fake }
+
+func (openCL) SecondaryType() devices.Type { return devices.OpenCL }
+func (openCL) Platforms() []string         { return []string{"Test platform"} }
+
+func TestADeviceThatOnlyOpenCLShowsIsListedOnceLocked(t *testing.T) {
+	h, ctx := newHost(t, openCL{cards("opencl:0")}), t.Context()
+	equal(t, len(ok(h.open().Snapshot(ctx)).Devices), 1)
+	summary := ok(h.open().OpenCL(ctx))
+	equal(t, fmt.Sprint(summary.Platforms, len(summary.Devices), summary.Default), "[Test platform] 1 opencl:0")
+	ok(h.open().Acquire(ctx, devices.Request{Devices: []string{"opencl:0"}, Lease: time.Hour}))
+	equal(t, len(ok(h.open().Snapshot(ctx)).Devices[1].Locks), 1)
+	equal(t, ids(ok(h.open().Assigned(ctx))), "opencl:0")
 }

@@ -60,7 +60,6 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.SetVersionTemplate("devtop {{.Version}}\n")
 	root.SetFlagErrorFunc(flagError)
 	root.PersistentFlags().BoolVar(&a.demo, "demo", false, "use eight simulated GPUs, with locks and a selection of their own")
 	a.addMonitor(root)

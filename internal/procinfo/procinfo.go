@@ -66,16 +66,20 @@ func (t *Table) Refresh(visit func(lookup func(pid int) (Process, bool))) {
 	for pid, p := range t.seen {
 		if p.round != t.round {
 			delete(t.seen, pid)
+			t.reader.forget(pid)
 		}
 	}
 }
+
+// Close forgets every process, and closes the files kept open for them.
+func (t *Table) Close() { t.Refresh(func(func(int) (Process, bool)) {}) }
 
 func (t *Table) lookup(pid int, now time.Time) (Process, bool) {
 	p := t.seen[pid]
 	if p != nil && p.round == t.round {
 		return *p, true
 	}
-	current, found := t.reader.stat(pid)
+	current, found := t.reader.stat(pid, p != nil)
 	if !found {
 		return Process{}, false
 	}

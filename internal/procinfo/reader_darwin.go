@@ -12,7 +12,9 @@ type reader struct{}
 func newReader() reader   { return reader{} }
 func localReader() reader { return reader{} }
 
-func (reader) stat(pid int) (Process, bool) {
+func (reader) forget(int) {}
+
+func (reader) stat(pid int, _ bool) (Process, bool) {
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil {
 		return Process{}, false

@@ -8,12 +8,16 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/devtop/devtop/internal/sysfs"
 )
 
 const (
 	tick             = 10 * time.Millisecond // USER_HZ is 100 on every architecture that Go supports
 	hostPIDNamespace = "pid:[4026531836]"    // PROC_PID_INIT_INO
+	statBytes        = 1024
+	maxKeptFiles     = 512
 )
 
 // reader parses /proc itself: one read of stat replaces five gopsutil calls per process.
@@ -21,13 +25,14 @@ type reader struct {
 	root   string
 	boot   time.Time
 	buffer []byte
+	kept   map[int]int // open stat files by PID
 }
 
 func newReader() reader   { return readerAt(sysfs.Proc()) }
 func localReader() reader { return readerAt("/proc") }
 
 func readerAt(root sysfs.Dir) reader {
-	r := reader{root: string(root) + "/", buffer: make([]byte, 0, maxCommandBytes)}
+	r := reader{root: string(root) + "/", buffer: make([]byte, 0, maxCommandBytes), kept: map[int]int{}}
 	if seconds, err := strconv.ParseInt(sysfs.ParsePairs(string(sysfs.Read(r.root+"stat", r.buffer, 1<<20)), " ")["btime"], 10, 64); err == nil {
 		r.boot = time.Unix(seconds, 0)
 	}
@@ -38,8 +43,32 @@ func (r reader) read(pid int, name string, limit int) []byte {
 	return sysfs.Read(r.root+strconv.Itoa(pid)+name, r.buffer, limit)
 }
 
-func (r reader) stat(pid int) (Process, bool) {
-	line := r.read(pid, "/stat", 1024)
+// statLine keeps the file of a process that is being watched open, as opening costs as much as
+// reading. Only the kernel's own file starts to fail when its process ends.
+func (r reader) statLine(pid int, watched bool) []byte {
+	if _, open := r.kept[pid]; !open && watched && len(r.kept) < maxKeptFiles && r.root == "/proc/" {
+		if fd, err := unix.Open(r.root+strconv.Itoa(pid)+"/stat", unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
+			r.kept[pid] = fd
+		}
+	}
+	if fd, open := r.kept[pid]; open {
+		if n, err := unix.Pread(fd, r.buffer[:statBytes], 0); err == nil {
+			return r.buffer[:n]
+		}
+		r.forget(pid)
+	}
+	return r.read(pid, "/stat", statBytes)
+}
+
+func (r reader) forget(pid int) {
+	if fd, open := r.kept[pid]; open {
+		unix.Close(fd)
+		delete(r.kept, pid)
+	}
+}
+
+func (r reader) stat(pid int, watched bool) (Process, bool) {
+	line := r.statLine(pid, watched)
 	open, end := bytes.IndexByte(line, '('), bytes.LastIndexByte(line, ')')
 	if open < 0 || end < open {
 		return Process{}, false

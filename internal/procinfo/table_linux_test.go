@@ -129,3 +129,25 @@ func TestOpenFilesAndContainment(t *testing.T) {
 		}
 	}
 }
+
+func TestAWatchedProcessKeepsOneFileOpenUntilItEnds(t *testing.T) {
+	child := startReader(t)
+	var table Table
+	look := func() (found bool) {
+		table.Refresh(func(lookup func(int) (Process, bool)) { _, found = lookup(child.Process.Pid) })
+		return found
+	}
+	files := func() int { return len(OpenFiles(os.Getpid(), fmt.Sprintf("/proc/%d/", child.Process.Pid))) }
+	for i, want := range []int{0, 1, 1} {
+		if !look() || files() != want {
+			t.Fatalf("look %d leaves %d files open", i, files())
+		}
+	}
+	if table.Close(); files() != 0 || !look() || !look() {
+		t.Fatal("Close left its file open, or the table unusable")
+	}
+	_, _ = child.Process.Kill(), child.Wait()
+	if look() || files() != 0 {
+		t.Errorf("the process has ended, but is found or has %d files open", files())
+	}
+}
