@@ -28,7 +28,7 @@ archives:
       - LICENSE
       - README.md
       - docs/*
-      - contrib/**/*
+      - contrib/*
       - { src: build/THIRD_PARTY_NOTICES, dst: ., strip_parent: true }
       - { src: build/completions/*, dst: completions, strip_parent: true }
       - { src: build/devtop.1.gz, dst: man, strip_parent: true }

@@ -148,3 +148,23 @@ func TestCommentedFileReadsBackTheSame(t *testing.T) {
 		}
 	}
 }
+
+func FuzzAcceptedFilePrintsBackTheSame(f *testing.F) {
+	content, err := os.ReadFile("testdata/config.toml")
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(string(content))
+	f.Add("keys.quit = 'Q'\nin_use_threshold = '1001 B'\nlease = '1.5h'\n[[hosts]]\n")
+	f.Setenv("XDG_CONFIG_HOME", f.TempDir())
+	f.Fuzz(func(t *testing.T, content string) {
+		first, _, err := decode("config.toml", content)
+		if err != nil {
+			return
+		}
+		second, warnings, err := decode("config.toml", first.Commented())
+		if err != nil || warnings != nil || second.Commented() != first.Commented() {
+			t.Errorf("%v, %q:\n%s", err, warnings, first.Commented())
+		}
+	})
+}

@@ -18,9 +18,10 @@ import (
 const (
 	exitBusy = 75
 	// The job says what it was given, then runs until its input closes.
-	jobScript   = `echo "$DEVTOP_DEVICES"; read -r _; exit 0`
-	longestUse  = 40 * time.Millisecond
-	longestStop = 200 * time.Millisecond
+	jobScript    = `echo "$DEVTOP_DEVICES"; read -r _; exit 0`
+	longestUse   = 40 * time.Millisecond
+	longestStop  = 200 * time.Millisecond
+	queuedGrants = 1000
 )
 
 // worker keeps one devtop process going at a time.
@@ -59,8 +60,8 @@ func (w *worker) request() (u *use, count int, args []string) {
 	if u.share > 0 {
 		args = append(args, "--share", fmt.Sprint(u.share, "B"))
 	}
-	// The queue lines claimants up, so the first half does without it to make them collide.
-	if grants, _ := w.witness.counts(); grants >= w.grants/2 {
+	// The queue lines claimants up, so all but the last grants do without it to make them collide.
+	if grants, _ := w.witness.counts(); grants >= w.grants-min(w.grants/2, queuedGrants) {
 		args = append(args, "--wait")
 	}
 	if u.lease {
