@@ -40,10 +40,11 @@ func measureSoak(l *lab) (*table, error) {
 			t.add(measure, atMost(to, from+slack), one(from), one(to))
 		}
 		flat(c.name+": live heap, KiB", early.HeapKiB, late.HeapKiB, early.HeapKiB/10)
-		// The slack is for calls in flight. The runtime keeps a thread for each that has ever overlapped.
+		// The slack is for calls in flight and processes that have just ended.
+		// The runtime keeps a thread for each that has ever overlapped.
 		flat("… goroutines", early.Goroutines, late.Goroutines, 2)
 		flat("… threads", early.Threads, late.Threads, usualGPUs/2)
-		flat("… descriptors", early.Descriptors, late.Descriptors, 0)
+		flat("… descriptors", early.Descriptors, late.Descriptors, 4)
 		t.add("… processes seen to start", limit{}, one(early.NewProcesses), one(late.NewProcesses))
 	}
 	return t, nil
