@@ -158,7 +158,7 @@ func (cu cuda) find(uuid string) (C.int, error) {
 	for ordinal := range count {
 		var handle C.int
 		var id [16]byte
-		if C.cu_device(getDevice, &handle, ordinal) == 0 && C.cu_uuid(getUUID, unsafe.Pointer(&id), handle) == 0 &&
+		if C.cu_device(getDevice, &handle, ordinal) == 0 && C.cu_uuid(getUUID, unsafe.Pointer(&id), handle) == 0 && //nolint:gocritic // about the code that cgo generates
 			(uuid == "" || uuid == hex.EncodeToString(id[:])) {
 			return handle, nil
 		}
@@ -168,7 +168,7 @@ func (cu cuda) find(uuid string) (C.int, error) {
 
 func (cu cuda) failure(doing string, code C.int) error {
 	var name *C.char
-	if getName := cu.function("cuGetErrorName"); getName != nil && C.cu_error_name(getName, code, &name) == 0 {
+	if getName := cu.function("cuGetErrorName"); getName != nil && C.cu_error_name(getName, code, &name) == 0 { //nolint:gocritic // about the code that cgo generates
 		return fmt.Errorf("%s: %s", doing, C.GoString(name))
 	}
 	return fmt.Errorf("%s: CUDA error %d", doing, code)

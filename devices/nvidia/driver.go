@@ -64,7 +64,7 @@ func (d *driver) release() error {
 }
 
 func driverError(doing string, code nvml.Return) error {
-	return fmt.Errorf("%s: %s (NVML error %d)", doing, code.String(), code)
+	return fmt.Errorf("%s: %s (NVML error %d)", doing, code.String(), int(code))
 }
 
 // loadError explains a missing NVML, which is a fault only if this process could use a GPU.

@@ -50,7 +50,7 @@ func dlopen(name string, flags C.int) (library, error) {
 	path := C.CString(name)
 	defer C.free(unsafe.Pointer(path))
 	var reason *C.char
-	if handle := C.open_library(path, flags, &reason); handle != nil {
+	if handle := C.open_library(path, flags, &reason); handle != nil { //nolint:gocritic // about the code that cgo generates
 		return library{handle}, nil
 	}
 	return library{}, errors.New(C.GoString(reason))

@@ -49,7 +49,7 @@ func (b *backend) Link(_ context.Context, from, to devices.Info) (devices.Link, 
 	}
 	level, ok := ask(c, "nvmlDeviceGetTopologyCommonAncestor", with(handles[0].GetTopologyCommonAncestor, handles[1]))
 	if !ok {
-		return devices.Link{}, fmt.Errorf("the path from %s to %s is unknown (NVML error %d)", from.ID, to.ID, c.last)
+		return devices.Link{}, fmt.Errorf("the path from %s to %s is unknown (NVML error %d)", from.ID, to.ID, int(c.last))
 	}
 	return devices.Link{To: to.ID, Via: describePath(level), Distance: int(level)}, nil
 }
