@@ -1,38 +1,54 @@
 // Package manpage writes devtop's one manual page from its commands' help.
+//
+// It does without text/template, whose reflection makes the linker keep every method of the program.
 package manpage
 
 import (
+	"cmp"
 	_ "embed"
+	"fmt"
 	"io"
 	"strings"
-	"text/template"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
-//go:embed devtop.1.tmpl
-var page string
+const opening = `.TH DEVTOP 1 "" "devtop %s"
+.SH NAME
+devtop \- %s
+.SH SYNOPSIS
+\fBdevtop\fR [\fICOMMAND\fR] [\fIFLAGS\fR]
+.SH DESCRIPTION
+%s
+In the monitor, \fB?\fR lists the keys.
+.PP
+Devices are named as in \fBcuda:1\fR, \fB1\fR or \fB0,2\-3\fR, or by UUID or PCI address.
+Sizes are written as \fB20G\fR, and durations as \fB90m\fR, \fB4h\fR or \fB2d\fR.
+`
+
+//go:embed closing.roff
+var closing string
 
 // Write prints the page in roff.
 func Write(out io.Writer, root *cobra.Command) error {
-	parsed, err := template.New("man").Funcs(template.FuncMap{"roff": roff, "options": options}).Parse(page)
-	if err != nil {
-		return err
+	var page strings.Builder
+	fmt.Fprintf(&page, opening, roff(root.Version), roff(root.Short), roff(root.Long))
+	writeFlagsAndExamples(&page, root)
+	page.WriteString(".SH COMMANDS\n")
+	for _, group := range root.Groups() {
+		for _, cmd := range root.Commands() {
+			if cmd.IsAvailableCommand() && cmd.GroupID == group.ID {
+				fmt.Fprintf(&page, ".SS devtop %s\n%s\n", roff(cmd.Use), roff(cmp.Or(cmd.Long, cmd.Short+".")))
+				writeFlagsAndExamples(&page, cmd)
+			}
+		}
 	}
-	return parsed.Execute(out, root)
+	_, err := io.WriteString(out, page.String()+closing)
+	return err
 }
 
-// roff makes text literal: no line is a request, and dashes and quotes can be pasted into a shell.
-func roff(text string) string {
-	escaped := strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "~", `\(ti`, "`", `\(ga`, "\n.", "\n\\&.").Replace("\n" + text)
-	return escaped[1:]
-}
-
-type option struct{ Spelling, Usage string }
-
-func options(cmd *cobra.Command) []option {
-	var found []option
+func writeFlagsAndExamples(page *strings.Builder, cmd *cobra.Command) {
 	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 		value, usage := pflag.UnquoteUsage(flag)
 		spelling := strings.TrimSpace("--" + flag.Name + " " + strings.ToUpper(value))
@@ -43,8 +59,14 @@ func options(cmd *cobra.Command) []option {
 			usage += " (default " + flag.DefValue + ")"
 		}
 		if !flag.Hidden && flag.Name != "help" {
-			found = append(found, option{spelling, usage})
+			fmt.Fprintf(page, ".TP\n\\fB%s\\fR\n%s\n", roff(spelling), roff(usage))
 		}
 	})
-	return found
+	fmt.Fprintf(page, ".PP\n.EX\n%s\n.EE\n", roff(cmd.Example))
+}
+
+// roff makes text literal: no line is a request, and dashes and quotes can be pasted into a shell.
+func roff(text string) string {
+	escaped := strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "~", `\(ti`, "`", `\(ga`, "\n.", "\n\\&.").Replace("\n" + text)
+	return escaped[1:]
 }
