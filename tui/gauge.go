@@ -94,7 +94,11 @@ func (v *view) graph(a canvas.Area, p plot) {
 			if v.skin.ascii {
 				char = rune(" _.:|"[max(l, r)])
 			}
-			a.Put(a.W-1-cell, a.H-1-row, char, shade(p.metric, row, a.H))
+			style := shade(p.metric, row, a.H)
+			if row == 0 && max(l, r) == 1 {
+				style = border // a bright baseline would look like work
+			}
+			a.Put(a.W-1-cell, a.H-1-row, char, style)
 			left, right = left-4, right-4
 		}
 	}

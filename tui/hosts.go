@@ -85,7 +85,7 @@ func (v *view) hostRow(line canvas.Area, c hostColumns, h *screen.Host) {
 		pitch = 2
 	}
 	for i := range accelerators {
-		verdict := screen.VerdictOn(&accelerators[i], snapshot.User)
+		verdict := screen.VerdictOn(&accelerators[i], snapshot)
 		states.Put(i*pitch, 0, verdict.Symbol, toned(verdict.Tone))
 	}
 	if len(accelerators) > states.W {

@@ -21,7 +21,7 @@ func (v *view) pane(a canvas.Area, index int) {
 		}
 	}
 	b := newBox(a, frame, false)
-	if verdict := screen.VerdictOn(d, v.snapshot.User); d.State != devices.StateHost {
+	if verdict := screen.VerdictOn(d, v.snapshot); d.State != devices.StateHost {
 		b.top.tag(string(verdict.Symbol)+" "+verdict.Word, bold(toned(verdict.Tone)))
 	}
 	if selected {
@@ -53,8 +53,12 @@ func (v *view) pane(a canvas.Area, index int) {
 		cores(inside.Sub(grid), d.CorePercent)
 	}
 	notes(inside.Sub(below), screen.Notes(d))
-	b.bottom.tag(v.history(inside.Sub(rest), d), muted)
+	if caption := v.history(inside.Sub(rest), d); selected || screen.IsCPU(d) || !graphsLoad(d) {
+		b.bottom.tag(caption, muted)
+	}
 }
+
+func graphsLoad(d *devices.Status) bool { return !d.NoLoadReading && d.State != devices.StateSplit }
 
 // history draws a device's load, over its memory if there is room, and returns a caption.
 func (v *view) history(a canvas.Area, d *devices.Status) string {
@@ -65,22 +69,26 @@ func (v *view) history(a canvas.Area, d *devices.Status) string {
 		span = strconv.Itoa(seconds) + "s"
 	}
 	switch {
-	case d.NoLoadReading || d.State == devices.StateSplit:
+	case !graphsLoad(d):
 		v.graph(a, memory)
-		return "memory " + span
+		return "memory, last " + span
 	case a.H < minForTwo:
 		v.graph(a, load)
-		return "load " + span
+		return "load, last " + span
 	}
 	upper, lower := a.Bounds().CutBottom(a.H / 3)
 	v.graph(a.Sub(upper), load)
 	v.graph(a.Sub(lower), memory)
-	return "load, memory " + span
+	return "load and memory, last " + span
 }
 
 // meters draws one a line and returns the lines used. Those that do not fit share the last.
 func meters(a canvas.Area, list []screen.Meter) int {
-	const labelWidth, valueWidth = 6, 10
+	const labelWidth = 6
+	valueWidth := len(" 700/700W")
+	for _, m := range list {
+		valueWidth = max(valueWidth, canvas.Width(m.Value)+1)
+	}
 	for y, m := range list {
 		line := a.Line(0, y, a.W)
 		if y == a.H-1 && len(list) > a.H {

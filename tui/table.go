@@ -114,7 +114,7 @@ func (v *view) deviceRow(line canvas.Area, c deviceColumns, d *devices.Status) {
 	c.memory.figure(line, screen.Memory(d.MemoryUsedBytes, d.MemoryTotalBytes))
 	c.temperature.figure(line, screen.Number(d.TemperatureCelsius, "°"))
 	c.power.figure(line, screen.Number(d.PowerWatts, "W"))
-	state, verdict := c.state.of(line), screen.VerdictOn(d, v.snapshot.User)
+	state, verdict := c.state.of(line), screen.VerdictOn(d, v.snapshot)
 	state.Put(0, 0, verdict.Symbol, toned(verdict.Tone))
 	inARow(state, 2, screen.Brief(d, v.snapshot)...)
 }

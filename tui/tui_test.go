@@ -250,3 +250,10 @@ func TestSleepingAndSharedMemoryDevicesSaySo(t *testing.T) {
 		wantLine(t, frame, "shared memory")
 	}
 }
+
+func TestALockIsCalledIdleOnlyAfterItsFirstMinute(t *testing.T) {
+	s := screentest.Shared(5, 0)
+	wantLine(t, draw(stateOf(hostWith("", s)), 80, 24), "cuda:4", "userb idle ≥40m")
+	s.Devices[5].Locks[0].Since = s.Time
+	wantLine(t, draw(stateOf(hostWith("", s)), 80, 24), "cuda:4", "■ userb 2h00m left")
+}

@@ -74,7 +74,7 @@ func TestMonitorShowsTheFrozenReadingsOfEightGPUs(t *testing.T) {
 				len(regexp.MustCompile(`fan \d+% +⣿+ │`).FindAllString(screen, -1)) == 8
 		})
 		m.Type("\r")
-		m.see("pcie tx", "928M/s")
+		m.see("PCIe TX", "928M/s")
 		m.see("NUMA node", "0")
 		m.see("PCIe switch", "cuda:1")
 		m.quit()
@@ -131,7 +131,7 @@ func TestMonitorPicksExcludesAndLocks(t *testing.T) {
 	theirs := startMonitor(t, other, 100, 24)
 	theirs.Type("jjjl")
 	theirs.see("✗", "cuda:3", snapshot.User, "until")
-	theirs.see("cuda:3", snapshot.User, "idle")
+	theirs.see("cuda:3", snapshot.User, "left")
 	theirs.quit()
 
 	second.Type("jjxjlL90m\rnotebook\r")
@@ -158,7 +158,7 @@ func TestMonitorAdoptsAndSignalsAJob(t *testing.T) {
 	pid := testrig.Sleeper(t, "python", "train.py")
 	machine := testrig.NewMachine(t, monitorPIDs(pid), "NVML_STANDIN_GPUS=1")
 	m := startMonitor(t, machine, 100, 30)
-	m.see("no lock: you")
+	m.see("you without a lock")
 	m.Type("a")
 	m.see("cuda:0", "yours")
 	if locks := testrig.Device(t, machine.Snapshot(t), "cuda:0").Locks; len(locks) != 1 || locks[0].Kind != devices.ClaimHold || locks[0].PID != pid {

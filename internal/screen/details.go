@@ -26,7 +26,7 @@ func deviceSections(d *devices.Status, snapshot *devices.Snapshot) []section {
 
 func standing(d *devices.Status, snapshot *devices.Snapshot) section {
 	s := section{wide: true}
-	verdict := VerdictOn(d, snapshot.User)
+	verdict := VerdictOn(d, snapshot)
 	state := verdict.Word
 	if strings.HasPrefix(d.Reason, state) {
 		state = d.Reason
@@ -45,7 +45,7 @@ func standing(d *devices.Status, snapshot *devices.Snapshot) section {
 	case devices.MismatchIdle:
 		s.addToned("mismatch", "locked but "+idleness(d, snapshot.Time), Warning)
 	case devices.MismatchUnlocked:
-		s.addToned("mismatch", "in use with no lock"+usedBy(d, snapshot.User), Warning)
+		s.addToned("mismatch", unlockedUse(d, snapshot.User), Warning)
 	case devices.MismatchIntruder:
 		s.addToned("mismatch", strings.Join(d.Intruders, ", ")+" running on another's lock", Danger)
 	}
@@ -111,7 +111,7 @@ func readings(d *devices.Status) section {
 
 func addWords(s *section, words map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(words)) {
-		s.add(strings.ReplaceAll(name, "_", " "), words[name])
+		s.add(inWords(name), words[name])
 	}
 }
 
@@ -131,7 +131,25 @@ func spellOut(name string, value float64) (label, shown string) {
 			break
 		}
 	}
-	return strings.ReplaceAll(name, "_", " "), shown
+	return inWords(name), shown
+}
+
+// inWords turns a snake_case name into words, spelt as their makers do.
+func inWords(name string) string {
+	words := strings.Split(name, "_")
+	for i, word := range words {
+		switch word {
+		case "ecc", "mig", "rx", "tx", "vram", "gtt", "cuda", "vbios":
+			words[i] = strings.ToUpper(word)
+		case "pcie":
+			words[i] = "PCIe"
+		case "nvlink":
+			words[i] = "NVLink"
+		case "pstate":
+			words[i] = "P-state"
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 func identity(d *devices.Status) section {

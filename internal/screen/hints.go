@@ -68,6 +68,9 @@ func (s *State) hintsFor(offers []offer) []Hint {
 	hints := make([]Hint, 0, len(offers))
 	for _, o := range offers {
 		if key := s.Keys.Key(o.command); key != "" && (!s.ReadOnly || !o.command.Acts()) {
+			if key == "right" {
+				key = "→"
+			}
 			hints = append(hints, Hint{key, o.does})
 		}
 	}

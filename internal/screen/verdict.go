@@ -43,7 +43,8 @@ func Verdicts() []Verdict {
 }
 
 // VerdictOn sums a device up for the user whose snapshot it is.
-func VerdictOn(d *devices.Status, user string) Verdict {
+func VerdictOn(d *devices.Status, snapshot *devices.Snapshot) Verdict {
+	user := snapshot.User
 	switch {
 	case d.Health == devices.HealthLost:
 		return verdictLost
@@ -58,7 +59,7 @@ func VerdictOn(d *devices.Status, user string) Verdict {
 	case d.State == devices.StateYours,
 		d.State == devices.StateLocked && len(d.Locks) > 0 && !slices.ContainsFunc(d.Locks, func(c devices.Claim) bool { return c.User != user }):
 		return verdictYours
-	case d.State == devices.StateLocked && d.Mismatch == devices.MismatchIdle:
+	case d.State == devices.StateLocked && lyingIdle(d, snapshot.Time):
 		return verdictIdle
 	}
 	switch d.State {
@@ -80,7 +81,7 @@ func VerdictOn(d *devices.Status, user string) Verdict {
 
 // Brief says in a few cells what Explain says at length, with the most telling part first.
 func Brief(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
-	verdict := VerdictOn(d, snapshot.User)
+	verdict := VerdictOn(d, snapshot)
 	phrases := []Phrase{{verdict.Word, verdict.Tone}}
 	held := len(d.Locks) > 0
 	switch {
@@ -96,9 +97,7 @@ func Brief(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 	case held:
 		phrases = append(phrases, Phrase{holders(d, snapshot.User), Locked})
 	}
-	// Your own fresh lease is idle as a matter of course, so its end matters more.
-	idleFirst := verdict != verdictYours || snapshot.Time.Sub(d.IdleSince) >= time.Minute
-	if d.Mismatch == devices.MismatchIdle && idleFirst {
+	if lyingIdle(d, snapshot.Time) {
 		phrases = append(phrases, Phrase{idleness(d, snapshot.Time), Warning})
 	}
 	if d.Waiting > 0 {
@@ -120,7 +119,7 @@ func Explain(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 	phrases := causes(d)
 	switch d.Mismatch {
 	case devices.MismatchUnlocked:
-		phrases = append(phrases, Phrase{"no lock" + usedBy(d, snapshot.User), Warning})
+		phrases = append(phrases, Phrase{unlockedUse(d, snapshot.User), Warning})
 	case devices.MismatchIntruder:
 		phrases = append(phrases, Phrase{"used by " + strings.Join(d.Intruders, ", "), Danger})
 	}
@@ -132,7 +131,7 @@ func Explain(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 		}
 		phrases = append(phrases, Phrase{holder + " " + term(claim, snapshot.Time), Locked})
 	}
-	if d.Mismatch == devices.MismatchIdle {
+	if lyingIdle(d, snapshot.Time) {
 		phrases = append(phrases, Phrase{idleness(d, snapshot.Time), Warning})
 	}
 	if d.Waiting > 0 {
@@ -189,7 +188,7 @@ func holders(d *devices.Status, viewer string) string {
 	return strings.Join(names, ",")
 }
 
-func usedBy(d *devices.Status, viewer string) string {
+func unlockedUse(d *devices.Status, viewer string) string {
 	var names []string
 	for i := range d.Processes {
 		if user, known := d.Processes[i].User.Get(); known && !d.Processes[i].Graphics {
@@ -197,9 +196,9 @@ func usedBy(d *devices.Status, viewer string) string {
 		}
 	}
 	if len(names) == 0 {
-		return ""
+		return "no lock"
 	}
-	return ": " + strings.Join(names, ", ")
+	return strings.Join(names, ", ") + " without a lock"
 }
 
 func appendNew(list []string, item string) []string {
@@ -215,6 +214,11 @@ func term(claim *devices.Claim, now time.Time) string {
 		return units.Span(expires.Sub(now)) + " left"
 	}
 	return "for " + units.Span(now.Sub(claim.Since))
+}
+
+// lyingIdle spares a lock its first minute, in which its job is still starting.
+func lyingIdle(d *devices.Status, now time.Time) bool {
+	return d.Mismatch == devices.MismatchIdle && slices.ContainsFunc(d.Locks, func(c devices.Claim) bool { return now.Sub(c.Since) >= time.Minute })
 }
 
 // idleness is a lower bound, since nobody watched the device before this monitor did.
