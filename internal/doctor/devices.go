@@ -84,7 +84,8 @@ func examine(d devices.Status) (found []finding) {
 		add(true, notable, "compute mode is exclusive process, so jobs cannot share it")
 	}
 	add(d.Labels["mig_mode"] == "enabled", notable, "in MIG mode: jobs use its instances, and the driver gives no utilisation")
-	add(d.SharedMemory, notable, "unified memory: it has none of its own and shares the host's")
+	add(d.Software, notable, "software that runs on the CPU, used only when named")
+	add(d.SharedMemory && !d.Software, notable, "unified memory: it has none of its own and shares the host's")
 	add(slices.ContainsFunc(d.Processes, func(p devices.Process) bool { _, known := p.MemoryBytes.Get(); return !known }),
 		notable, "process memory is not available from the driver, as under WSL2 and in some containers")
 	add(slices.ContainsFunc(d.Processes, func(p devices.Process) bool { _, known := p.User.Get(); return !known }),
