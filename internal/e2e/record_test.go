@@ -118,7 +118,8 @@ func TestReplayOfUntidyRecordings(t *testing.T) {
 			}
 			terminal := testrig.StartTerminal(t, cmd, 120, 30)
 			awaitRow(t, terminal, "frame1", "03:00:00")
-			awaitRow(t, terminal, "playing", "05:00") // the whole of it is indexed
+			terminal.Type(" ")
+			awaitRow(t, terminal, "paused", "1/3")
 			terminal.WaitFor(t, tc.warning)
 			terminal.Type("l")
 			for _, step := range []struct{ key, host, clock string }{
