@@ -16,6 +16,8 @@ const (
 	shortestBeat = 100 * time.Millisecond
 	// recalledSteps is how much history is read back after a jump.
 	recalledSteps = 300
+	// growthPoll is how often the length of a recording that is still being read is looked at.
+	growthPoll = 500 * time.Millisecond
 )
 
 // Recording is a series of snapshots that can be read in any order, from any goroutine.
@@ -41,6 +43,10 @@ type player struct {
 	job    int
 	// whole says that the history leads up to the snapshot on screen.
 	whole bool
+	// shownFor is the part of this beat that has been spent polling.
+	shownFor time.Duration
+	// unreadable is why the present snapshot is not the one on screen.
+	unreadable error
 }
 
 // playback is the result of a player's command: a snapshot, a history, or neither.
@@ -79,10 +85,8 @@ func (p *player) seek(frame int) tea.Cmd {
 func (p *player) read(frame int, after time.Duration) tea.Cmd {
 	recording := p.recording
 	return p.start(func(ctx context.Context) playback {
-		select {
-		case <-ctx.Done():
+		if wait(ctx, after); ctx.Err() != nil {
 			return playback{}
-		case <-time.After(after):
 		}
 		snapshot, err := recording.Frame(frame)
 		return playback{frame: frame, snapshot: &snapshot, err: err}
@@ -106,31 +110,46 @@ func (p *player) update(result playback) tea.Cmd {
 	if result.job != p.job || p.ctx.Err() != nil {
 		return nil
 	}
-	p.measure()
 	switch {
 	case result.history != nil:
 		p.host.History, p.whole = result.history, true
 	case result.err != nil:
-		p.Frame, p.Warnings = result.frame, slices.Insert(p.Warnings, 0, result.err.Error())
+		p.Frame, p.shownFor, p.unreadable = result.frame, 0, result.err
 	case result.snapshot != nil:
-		p.Frame = result.frame
+		p.Frame, p.shownFor, p.unreadable = result.frame, 0, nil
 		p.host.Show(*result.snapshot, time.Time{})
 		p.host.History.Add(result.snapshot)
 	}
+	p.measure()
+	playing, due := !p.Paused && p.Frame < p.Count-1, p.step()/time.Duration(p.Speed)-p.shownFor
 	switch {
 	case !p.whole || p.host.History.Step != p.step():
 		return p.recall()
-	case !p.Paused && p.Frame < p.Count-1:
-		return p.read(min(p.Frame+p.stride(), p.Count-1), p.step()/time.Duration(p.Speed))
+	case playing && (!p.Growing || due <= growthPoll):
+		return p.read(min(p.Frame+p.stride(), p.Count-1), due)
 	case p.Growing:
-		return p.read(p.Frame, 5*shortestBeat)
+		p.shownFor += growthPoll
+		return p.start(func(ctx context.Context) playback {
+			wait(ctx, growthPoll)
+			return playback{}
+		})
 	}
 	return nil
+}
+
+func wait(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
 }
 
 func (p *player) measure() {
 	count, complete := p.recording.Len()
 	p.Count, p.Growing, p.Warnings = count, !complete, p.recording.Warnings()
+	if p.unreadable != nil && !slices.Contains(p.Warnings, p.unreadable.Error()) {
+		p.Warnings = slices.Insert(p.Warnings, 0, p.unreadable.Error())
+	}
 	p.Start, p.End = p.recording.Time(0), p.recording.Time(count-1)
 }
 

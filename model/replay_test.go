@@ -88,10 +88,14 @@ func TestReplayFollowsAGrowingRecordingPastDamage(t *testing.T) {
 	monitor(t, Options{Recording: recording}, func(r *rig) {
 		r.pass(2 * time.Second)
 		recording.length.Store(10)
-		r.pass(8 * time.Second)
+		r.pass(7 * time.Second)
 		r.see("line 8 is damaged")
 		r.pass(5 * time.Second)
 		r.see("11:00:09")
 		r.see("10/10+")
+		r.press("g0%", "enter")
+		recording.length.Store(20)
+		r.pass(growthPoll)
+		r.see(" 1/20+")
 	})
 }

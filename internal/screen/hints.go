@@ -54,7 +54,7 @@ func (s *State) deviceOffers() []offer {
 	}
 	switch _, runs := OwnJob(d, user); {
 	case IsCPU(d):
-	case LeasedTo(d, user):
+	case leasedTo(d, user):
 		offers = append(offers, offer{Lock, "unlock"})
 	case runs && len(d.Locks) == 0:
 		offers = append(offers, offer{Lock, "lock"}, offer{Adopt, "adopt"})

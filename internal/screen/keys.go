@@ -96,8 +96,8 @@ type binding struct {
 // Keymap binds keys to commands, in the order of the help page.
 type Keymap []binding
 
-// NewKeymap returns the default bindings with those of rebound in their place.
-func NewKeymap(rebound map[string][]string) Keymap {
+// newKeymap returns the default bindings with those of rebound in their place.
+func newKeymap(rebound map[string][]string) Keymap {
 	var keymap Keymap
 	var group string
 	bind := func(command Command, help string, keys ...string) {
@@ -181,7 +181,7 @@ func (k Keymap) Key(command Command) string {
 // DefaultKeys maps the name of each command to its keys.
 func DefaultKeys() map[string][]string {
 	keys := map[string][]string{}
-	for _, b := range NewKeymap(nil) {
+	for _, b := range newKeymap(nil) {
 		keys[string(b.command)] = b.Keys()
 	}
 	return keys
@@ -196,7 +196,7 @@ func CheckKeys(rebound map[string][]string) error {
 		}
 	}
 	owners := map[string]Command{}
-	for _, b := range NewKeymap(rebound) {
+	for _, b := range newKeymap(rebound) {
 		for _, name := range b.Keys() {
 			if err := checkKey(name, b.command); err != nil {
 				return err

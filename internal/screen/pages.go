@@ -46,7 +46,7 @@ func (s *State) processSections() []section {
 
 func userSections(snapshot *devices.Snapshot) []section {
 	users := section{title: "users", wide: true}
-	for _, u := range Totals(snapshot) {
+	for _, u := range totalsOf(snapshot) {
 		summary := u.Summary() + " · " + strconv.Itoa(u.Locked) + " locked · " + strconv.Itoa(u.Processes) + " running"
 		if u.Waiting > 0 {
 			summary += " · " + text.Count(u.Waiting, "request") + " queued"

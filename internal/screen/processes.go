@@ -106,7 +106,7 @@ func (s *State) ListProcesses() {
 	selected := s.Device()
 	l.OfHost = selected != nil && IsCPU(selected)
 	l.collect(&s.Host().Snapshot)
-	l.Users = Totals(&s.Host().Snapshot)
+	l.Users = totalsOf(&s.Host().Snapshot)
 	order := l.Order()
 	compare := func(a, b Row) int {
 		result := order.Column.compare(a, b)

@@ -85,7 +85,7 @@ type State struct {
 
 // New returns the state before any snapshot. No columns means all of them.
 func New(hosts []*Host, columns []string, keys map[string][]string) *State {
-	s := &State{Hosts: hosts, Keys: NewKeymap(keys), Pages: []Page{PageDevices}}
+	s := &State{Hosts: hosts, Keys: newKeymap(keys), Pages: []Page{PageDevices}}
 	if len(hosts) > 1 {
 		s.Pages[0] = PageHosts
 	}

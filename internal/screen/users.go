@@ -32,8 +32,8 @@ func (u *Usage) Summary() string {
 	return summary
 }
 
-// Totals adds up each user's devices, processes and memory, the largest user first.
-func Totals(snapshot *devices.Snapshot) []*Usage {
+// totalsOf adds up each user's devices, processes and memory, the largest user first.
+func totalsOf(snapshot *devices.Snapshot) []*Usage {
 	var totals []*Usage
 	byUser := map[string]*Usage{}
 	of := func(user string, d *devices.Status) *Usage {
@@ -77,8 +77,8 @@ func Totals(snapshot *devices.Snapshot) []*Usage {
 	return totals
 }
 
-// LeasedTo reports whether user has a lease on d.
-func LeasedTo(d *devices.Status, user string) bool {
+// leasedTo reports whether user has a lease on d.
+func leasedTo(d *devices.Status, user string) bool {
 	return slices.ContainsFunc(d.Locks, func(c devices.Claim) bool { return c.Kind == devices.ClaimLease && c.User == user })
 }
 
