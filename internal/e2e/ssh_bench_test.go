@@ -95,6 +95,9 @@ func BenchmarkHundredHosts(b *testing.B) {
 func BenchmarkLink(b *testing.B) {
 	for name, args := range map[string][]string{"host": {"devtop", "--host", "alpha"}, "plain": {"ssh", "-t", "alpha", "devtop"}} {
 		b.Run(name, func(b *testing.B) {
+			if args[0] == "ssh" {
+				needRemoteTerminal(b)
+			}
 			viewer, far := sshLab(b, "alpha")
 			abortOn(b, os.Remove(far[0].Dir+"/bin/devtop"))
 			env := busyServerEnv(b)

@@ -170,6 +170,12 @@ PermitUserRC no
 	return viewer, servers
 }
 
+func needRemoteTerminal(t testing.TB) {
+	if os.Getuid() != 0 {
+		testrig.Missing(t, "an sshd that is not root's cannot always hand out a terminal")
+	}
+}
+
 // plugIn relays a new loopback port to address, and returns that port.
 func (s *sshServer) plugIn(t testing.TB, address string) int {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

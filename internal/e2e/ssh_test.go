@@ -81,12 +81,16 @@ func TestSSHRunKeepsArgumentsAndExitCode(t *testing.T) {
 	if queue, _ := os.ReadFile(far[1].Dir + "/tmp/queue"); !strings.Contains(string(queue), string(quoted)) {
 		t.Errorf("beta's locks during the job: %s", queue)
 	}
+}
 
+func TestSSHRunOnATerminalGetsCtrlC(t *testing.T) {
+	needRemoteTerminal(t)
+	viewer, far := sshLab(t, "beta")
 	terminal := testrig.StartTerminal(t, viewer.Command(t, "run", "--host", "beta", "--", "sh", "-c", "test -t 0 && echo on a terminal; exec sleep 600"), 80, 24)
 	terminal.WaitFor(t, "on a terminal")
 	terminal.Type("\x03")
 	terminal.Wait(t)
-	awaitNoProcesses(t, viewer, far[1].Machine)
+	awaitNoProcesses(t, viewer, far[0].Machine)
 }
 
 func TestSSHPromptsBecomeReasons(t *testing.T) {
@@ -117,6 +121,7 @@ func TestSSHRemotePath(t *testing.T) {
 }
 
 func TestSSHPlainSessionEndsWithItsLink(t *testing.T) {
+	needRemoteTerminal(t)
 	viewer, far := sshLab(t, "alpha")
 	terminal := testrig.StartTerminal(t, viewer.Program(t, viewer.Dir+"/bin/ssh", "-t", "alpha", "devtop"), 100, 30)
 	terminal.WaitFor(t, "cuda:7")
