@@ -57,13 +57,13 @@ func (a *attempt) refusal() *BusyError {
 	wanted, open := text.Count(a.want.Count, "device"), len(a.pool)-len(e.Obstacles)
 	switch {
 	case len(a.pool) == 0:
-		e.Summary = "this machine has no GPU"
+		e.Summary = "this machine has no GPU; devtop doctor says why"
 	case a.want.Named && len(a.pool) == 1:
 		e.Summary = "cannot have " + a.Devices[a.pool[0]].ID
 	case a.want.Named:
 		e.Summary = "cannot have all " + wanted
 	case a.want.Count > len(a.pool):
-		e.Summary = fmt.Sprintf("need %s, but this machine has only %d", wanted, len(a.pool))
+		e.Summary, e.Obstacles = fmt.Sprintf("need %s, but this machine has only %d", wanted, len(a.pool)), nil
 	case open >= a.want.Count:
 		e.Summary = "need " + wanted + ", but the free ones are of different types or are MIG instances"
 	case open == 0:

@@ -40,7 +40,7 @@ func (s *System) withoutRecord(v *survey, r Request, named []int) (lock *Lock, s
 	}
 	lock, err = s.takeCPU(v)
 	if err == nil && len(named) == 0 && !v.Devices[cpuSlot].Default {
-		lock.Warnings = []string{"this machine has no GPU: using the CPU"}
+		lock.Warnings = []string{"using the CPU, as this machine has no GPU (devtop doctor says why)"}
 	}
 	return lock, true, err
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/devtop/devtop/internal/lockfile"
 	"github.com/devtop/devtop/internal/mask"
@@ -59,6 +60,17 @@ func (a *app) envCommand() *cobra.Command {
 	cmd.Flags().StringVar(&shellName, "shell", "", "bash, zsh or fish (default: the calling shell)")
 	cmd.Flags().BoolVar(&ifChanged, ifChangedFlag, false, "print nothing, and load no driver, if the exports are current")
 	return cmd
+}
+
+// remindOfEnv tells someone at a shell without the hook that a plain command would ignore their choice.
+func (a *app) remindOfEnv() {
+	if !a.demo && term.IsTerminal(int(os.Stderr.Fd())) && !shellenv.Exported(mask.ParseEnv(os.Environ())) {
+		load := `eval "$(devtop env)"`
+		if callingShell() == "fish" {
+			load = "devtop env | source"
+		}
+		a.warn("devtop run will use it; for other commands in this shell: " + load)
+	}
 }
 
 // callingShell asks the parent process, since SHELL names the login shell and not this one.

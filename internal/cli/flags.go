@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -70,7 +71,8 @@ func flagError(cmd *cobra.Command, err error) error {
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
 		var names []string
 		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
-		suggestion = text.Suggest("--"+unknown.GetSpecifiedName(), names)
+		typed := "--" + unknown.GetSpecifiedName()
+		suggestion = text.Suggest(cmp.Or(habits[typed], typed), names)
 	}
 	return usagef("%w%s; see %s --help", err, suggestion, cmd.CommandPath())
 }

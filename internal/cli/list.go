@@ -68,6 +68,9 @@ func (a *app) printList(snapshots []devices.Snapshot, flags listFlags, withHost 
 		if err := table.Devices(a.stdout, snapshots, withHost); err != nil {
 			return err
 		}
+		if !withHost && len(snapshots[0].Devices) == 0 {
+			a.warn("no device is free; devtop list says why")
+		}
 	}
 	return a.reportProblems(withHost, snapshots...)
 }

@@ -57,6 +57,9 @@ func (a *app) lockCommand() *cobra.Command {
 			}
 			if !asJSON {
 				a.say(say.Locked(lock.Claim))
+				if request.Lease > 0 {
+					a.remindOfEnv()
+				}
 				return nil
 			}
 			result := lockResult{Claim: lock.Claim, Simulated: a.simulated()}

@@ -78,9 +78,18 @@ func (a *app) rootCommand() *cobra.Command {
 	return root
 }
 
+// habits maps what people type out of habit from other tools to devtop's word for it.
+var habits = map[string]string{
+	"status": "list", "ls": "list", "version": "--version", "reserve": "lock", "release": "unlock",
+	"--gpus": "--count", "--gpu-ids": "--devices", "--device": "--devices", "--duration": "--for",
+}
+
 func noUnknownCommand(root *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
+	}
+	if meant, known := habits[args[0]]; known {
+		return usagef("unknown command %q (did you mean %q?); see devtop --help", args[0], meant)
 	}
 	var names []string
 	for _, cmd := range root.Commands() {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -122,7 +123,11 @@ func keepWithThisProcess(record *os.File) error {
 
 func cannotRun(name string, cause error) error {
 	if errors.Is(cause, exec.ErrNotFound) || errors.Is(cause, fs.ErrNotExist) {
-		return codedError{exitNoCommand, fmt.Errorf("%s: command not found", name)}
+		hint := ""
+		if strings.Contains(name, "=") {
+			hint = "; put variables before devtop, or after env"
+		}
+		return codedError{exitNoCommand, fmt.Errorf("%s: command not found%s", name, hint)}
 	}
 	return codedError{exitCannotRun, fmt.Errorf("cannot run %s: %w", name, cause)}
 }

@@ -38,6 +38,7 @@ func (a *app) defaultCommand() *cobra.Command {
 			if err == nil {
 				a.say(say.Default(d))
 				a.warn(say.DefaultWarnings(d)...)
+				a.remindOfEnv()
 			}
 			return err
 		},

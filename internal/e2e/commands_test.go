@@ -73,6 +73,7 @@ func TestMistakesExitTwoWithAHint(t *testing.T) {
 		"lock --for 8d": "7d at most", "lock -n 0": "1 or more", "lock -n two": "whole number", "lock cpu": "cannot be locked",
 		"lsit": `did you mean "list"`, "list --jsno": `did you mean "--json"`, "run": "usage:", "default 1,2": "only one default",
 		"run --threads 0 -- true": "1 to 4096", "init tcsh": "bash, zsh or fish", "unlock --force": "--all",
+		"status": `did you mean "list"`, "run --gpus 2 -- true": `did you mean "--count"`,
 	} {
 		expectEqual(t, expect(t, m, 2, command, hint), "")
 	}
@@ -92,6 +93,16 @@ func TestSelectionCommands(t *testing.T) {
 	expect(t, m, 0, "default 2")
 	expect(t, m, 0, "default --clear")
 	expect(t, m, 0, "default", "no default")
+}
+
+func TestAShellWithoutTheHookIsToldHowToUseAChoice(t *testing.T) {
+	m := testrig.NewMachine(t, "DEVTOP="+testrig.Binary(t))
+	terminal := testrig.StartTerminal(t, m.Program(t, "bash", "-c", `$DEVTOP default 1; $DEVTOP lock 1; eval "$($DEVTOP env)"; $DEVTOP default 2`), 120, 24)
+	expectEqual(t, terminal.Wait(t), 0)
+	expectEqual(t, strings.Count(terminal.Screen(), `eval "$(devtop env)"`), 2)
+	expect(t, m, 0, "unlock", "ended your lease on cuda:1")
+	expect(t, m, 0, "list --free", "no device is free")
+	expect(t, m, 127, "run SEED=1 true", "put variables before devtop")
 }
 
 func TestAnExclusionForEveryone(t *testing.T) {

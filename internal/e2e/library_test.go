@@ -81,7 +81,7 @@ func TestAnOutsideProgram(t *testing.T) {
 		expect(t, m, 0, "default 5")
 		monitor := testrig.StartTerminal(t, m.Command(t, "--interval", "100ms"), 160, 50)
 		for _, killed := range []bool{false, true} {
-			monitor.WaitFor(t, "2 free")
+			monitor.WaitFor(t, "2/8 free")
 			program := startOutsider(t, m, outsider)
 			program.answers(t, "use", "cuda:5")
 			expect(t, m, 0, "queue", "cuda:5", fmt.Sprint("pid ", program.Process.Pid, " ends"), "outsider")

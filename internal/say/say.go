@@ -3,6 +3,7 @@ package say
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -59,7 +60,11 @@ func Locked(c devices.Claim) string {
 func Unlocked(ended []devices.Claim) string {
 	parts := make([]string, len(ended))
 	for i, c := range ended {
-		parts[i] = "ended " + c.User + "'s lease on " + strings.Join(c.Devices, ",")
+		whose := c.User + "'s"
+		if c.UID == os.Geteuid() {
+			whose = "your"
+		}
+		parts[i] = "ended " + whose + " lease on " + strings.Join(c.Devices, ",")
 	}
 	return strings.Join(parts, "; ")
 }

@@ -55,6 +55,9 @@ func Inherited(env mask.Env) mask.Env {
 	return inherited
 }
 
+// Exported reports whether devtop has exported anything to env's shell, as its hook does at once.
+func Exported(env mask.Env) bool { return readMarker(env).Version > 0 }
+
 // Current reports whether env was exported for that stamp.
 func Current(env mask.Env, stamp string) bool { return readMarker(env).Stamp == stamp }
 
