@@ -126,6 +126,9 @@ func Explain(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 	for i := range d.Locks {
 		claim := &d.Locks[i]
 		holder := who(claim.User, snapshot.User)
+		if claim.Command != "" {
+			holder += " (" + claim.Command + ")"
+		}
 		if claim.ShareBytes > 0 {
 			holder += " " + units.Size(claim.ShareBytes)
 		}
