@@ -29,6 +29,7 @@ func main() {
 	flag.Uint64Var(&t.seed, "seed", 1, "seed of the requests and faults")
 	control := flag.Bool("control", false, "build devtop without its second scan, which the witness must notice")
 	flag.Parse()
+	t.stopAtViolation = *control
 	if err := stress(t, *control); err != nil {
 		fmt.Fprintln(os.Stderr, "stress:", err)
 		os.Exit(1)
