@@ -11,8 +11,8 @@ Set Height 780
 Set Padding 16
 Set Framerate 10
 Set CursorBlink false
-Set TypingSpeed 45ms
-Set Theme { "background": "#14161c", "foreground": "#d8dee9", "cursor": "#d8dee9" }
+Set TypingSpeed 20ms
+Set Theme { "background": "#121212", "foreground": "#d8dee9", "cursor": "#d8dee9" }
 
 # A scratch binary, settings and locks, so that the recording neither shows nor changes your own.
 Hide
@@ -24,7 +24,7 @@ Enter
 Type@1ms `printf 'theme = "dark"\ninterval = "500ms"\n' > config/devtop/config.toml; clear; devtop --demo`
 Enter
 Wait+Screen /cuda:7/
-Sleep 60s # fills the graphs
+Sleep 85s # fills the graphs
 Show
 Sleep 2.5s
 
@@ -56,17 +56,19 @@ Wait
 Type "clear"
 Enter
 Show
-Type "devtop --demo run -n 4 --note sweep -- printenv CUDA_VISIBLE_DEVICES"
+# A job takes the lease. Then a larger one waits for its turn.
+Type "devtop --demo run -- printenv CUDA_VISIBLE_DEVICES"
 Enter
 Wait
-Sleep 1.5s
-Type "devtop --demo run -n 2 --note sweep -- sleep 20 &"
+Sleep 1s
+Type "devtop --demo run -n 2 --note eval -- sleep 12 2>/dev/null &"
 Enter
-Sleep 1.5s
-Type "devtop --demo run -n 4 --wait -- sleep 1 &"
-Enter
-Sleep 1.5s
-Type "devtop --demo queue"
+Sleep 700ms
+Type "devtop --demo list"
 Enter
 Wait
-Sleep 4s
+Sleep 2s
+Type "devtop --demo run -n 4 --wait -- printenv CUDA_VISIBLE_DEVICES"
+Enter
+Wait@30s
+Sleep 3s
