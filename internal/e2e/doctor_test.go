@@ -14,7 +14,7 @@ import (
 )
 
 // diagnose fails unless doctor succeeds and each pattern matches the start of one of its findings.
-func diagnose(t *testing.T, m *testrig.Machine, patterns ...string) string {
+func diagnose(t *testing.T, m *testrig.Machine, patterns ...string) {
 	t.Helper()
 	result := m.Run(t, "doctor")
 	if result.Code != 0 || result.Stderr != "" {
@@ -25,7 +25,6 @@ func diagnose(t *testing.T, m *testrig.Machine, patterns ...string) string {
 			t.Errorf("no finding matches %q:\n%s", pattern, result.Stdout)
 		}
 	}
-	return result.Stdout
 }
 
 func TestDoctorFindsNoFaultInASoundMachine(t *testing.T) {
