@@ -83,7 +83,11 @@ func examine(d devices.Status) (found []finding) {
 	case "exclusive process":
 		add(true, notable, "compute mode is exclusive process, so jobs cannot share it")
 	}
-	add(d.Labels["mig_mode"] == "enabled", notable, "in MIG mode: jobs use its instances, and the driver gives no utilisation")
+	if d.Labels["mig_mode"] == "enabled" {
+		_, readable := d.MemoryUsedBytes.Get()
+		add(true, notable, "in MIG mode: jobs use its instances, and the driver gives no utilisation")
+		add(!readable, notable, "only its instances can be read, as in a container that was given just those")
+	}
 	add(d.Software, notable, "software that runs on the CPU, used only when named")
 	add(d.SharedMemory && !d.Software, notable, "unified memory: it has none of its own and shares the host's")
 	add(slices.ContainsFunc(d.Processes, func(p devices.Process) bool { _, known := p.MemoryBytes.Get(); return !known }),

@@ -39,20 +39,22 @@ func TestDoctorFindsNoFaultInASoundMachine(t *testing.T) {
 func TestDoctorNamesEachFaultOfTheDriver(t *testing.T) {
 	m := testrig.NewMachine(t, "NVML_STANDIN_PIDS="+strconv.Itoa(testrig.Sleeper(t, "python")))
 	for fault, want := range map[string]string{
-		"mismatch":     "FAULT nvidia driver/library version mismatch.*reboot",
-		"nodriver":     "- nvidia .*no NVIDIA GPU or kernel module",
-		"revoked":      "FAULT nvidia .*container loses its GPUs",
-		"lost:3":       "FAULT cuda:3 lost: fell off the bus",
-		"hang:2":       "FAULT cuda:2 stale: the driver is not answering",
-		"noperm":       "FAULT cuda:0-7 no permission to list",
-		"noperm:5":     "FAULT cuda:5 no permission to read",
-		"hot:1":        "FAULT cuda:1 degraded: thermal throttling, 3 uncorrected ECC errors",
-		"prohibited:6": "FAULT cuda:6 compute mode is prohibited",
-		"exclusive:6":  "note cuda:6 compute mode is exclusive",
-		"xid79:7":      "FAULT cuda:7 degraded: Xid 79",
-		"mig:4":        "note cuda:4 in MIG mode",
-		"unified":      "note cuda:0-7 unified memory",
-		"procmem-na":   "note cuda:0 process memory is not available",
+		"mismatch":       "FAULT nvidia driver/library version mismatch.*reboot",
+		"nodriver":       "- nvidia .*no NVIDIA GPU or kernel module",
+		"revoked":        "FAULT nvidia .*container loses its GPUs",
+		"lost:3":         "FAULT cuda:3 lost: fell off the bus",
+		"hang:2":         "FAULT cuda:2 stale: the driver is not answering",
+		"noperm":         "FAULT cuda:0-7 no permission to list",
+		"noperm:5":       "FAULT cuda:5 no permission to read",
+		"hot:1":          "FAULT cuda:1 degraded: thermal throttling, 3 uncorrected ECC errors",
+		"prohibited:6":   "FAULT cuda:6 compute mode is prohibited",
+		"exclusive:6":    "note cuda:6 compute mode is exclusive",
+		"xid79:7":        "FAULT cuda:7 degraded: Xid 79",
+		"failing:1":      "FAULT cuda:1 lost: .*Unknown Error",
+		"mig:4,confined": "note cuda:4 only its instances can be read",
+		"mig:4":          "note cuda:4 in MIG mode",
+		"unified":        "note cuda:0-7 unified memory",
+		"procmem-na":     "note cuda:0 process memory is not available",
 	} {
 		t.Run(fault, func(t *testing.T) { diagnose(t, m.With("NVML_STANDIN_FAULT="+fault), want) })
 	}
