@@ -90,7 +90,7 @@ func (s *System) Acquire(ctx context.Context, r Request) (*Lock, error) {
 	if lock, settled, err := s.withoutRecord(v, r, named); settled {
 		return lock, err
 	}
-	w := waiter{system: s, ticket: time.Now().UnixNano()}
+	w := waiter{system: s, ticket: time.Now().UnixNano(), seen: time.Now()}
 	defer w.leave()
 	for began, pause := time.Now(), 2*time.Millisecond; ; {
 		a, err := v.plan(r, named, w.id(), w.ticket)

@@ -10,13 +10,13 @@ import (
 )
 
 // A waiter glances at a few cheap signs of change, and looks at everything only when one shows or
-// after a longer while. Both intervals grow with the number of rivals ahead, so that the head of
-// the queue reacts at once and hundreds behind it cost little.
+// after a longer while. Both intervals grow with its rank, so that the head of the queue reacts at
+// once and hundreds behind it cost little.
 const (
 	glanceStep    = 40 * time.Millisecond
-	longestGlance = 3 * time.Second
+	longestGlance = 4 * time.Second
 	lookStep      = 500 * time.Millisecond
-	longestLook   = time.Minute
+	longestLook   = 3 * time.Minute
 	touchInterval = 2 * time.Second
 )
 
@@ -83,11 +83,11 @@ func (w *waiter) wait(ctx context.Context, a *attempt) error {
 		refusal.Place = a.place
 		a.request.OnWait(refusal)
 	}
-	rank := time.Duration(1 + len(a.ahead))
+	rank := time.Duration(a.rank())
 	watched, lookAt := a.watched(time.Now().Add(min(lookStep*rank*rank, longestLook)))
 	gone := func(e lockfile.Entry) bool { return !w.system.locks.Alive(e) }
 	for {
-		if err := sleep(ctx, min(glanceStep*rank, longestGlance)); err != nil {
+		if err := sleep(ctx, glanceInterval(rank, time.Since(w.seen))); err != nil {
 			return err
 		}
 		if w.handle != nil && time.Since(w.touched) >= touchInterval {
@@ -99,11 +99,31 @@ func (w *waiter) wait(ctx context.Context, a *attempt) error {
 		if changed := w.system.locks.Changed(); !changed.Equal(w.seen) || time.Now().After(lookAt) || slices.ContainsFunc(watched, gone) {
 			// File times are coarse, so a recent one may yet stand for a second change.
 			if w.seen = changed; time.Since(changed).Abs() < glanceStep/2 {
-				w.seen = time.Time{}
+				w.seen = changed.Add(-time.Nanosecond)
 			}
 			return nil
 		}
 	}
+}
+
+// rank estimates in how many turns, from 1, the request will be served. As users take turns,
+// most of a colleague's long sweep is ahead only for now.
+func (a *attempt) rank() int {
+	own, others := 0, map[int]bool{}
+	for _, id := range a.ahead {
+		if uid := a.records[id].UID; uid == a.uid {
+			own++
+		} else {
+			others[uid] = true
+		}
+	}
+	return min(1+len(a.ahead), (1+own)*(1+len(others)))
+}
+
+// glanceInterval keeps up with a queue that moves, and slows down behind its head while it is still.
+func glanceInterval(rank, still time.Duration) time.Duration {
+	brisk := glanceStep * rank
+	return min(max(brisk, min(still/2, brisk*rank/2)), longestGlance)
 }
 
 // watched returns the records whose end would leave no trace in the directory, and when a lease

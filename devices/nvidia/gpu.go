@@ -3,6 +3,7 @@
 package nvidia
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -22,6 +23,7 @@ type gpu struct {
 	info      devices.Info
 	limits    map[string]float64 // nil until the first full sample
 	migMode   bool
+	hadLoad   bool
 	instances map[string]*instance // by UUID
 	buffers   processBuffers
 	xids      xidWatch
@@ -47,15 +49,26 @@ func (g *gpu) sample(detail devices.Detail) devices.Sample {
 		}
 	}
 	s.Info = g.info
-	g.readModes(&s)
+	// A GPU in MIG mode has no load, so one that had a load last time need not be asked its mode.
+	askMIG := detail >= devices.Full || !g.hadLoad
+	if askMIG {
+		g.readMIGMode(&s)
+	}
 	readMemory(c, g.device, &s)
 	memoryCode := c.last
 	g.readLoad(&s)
+	if _, g.hadLoad = s.UtilizationPercent.Get(); !g.hadLoad && !askMIG {
+		return g.sample(detail)
+	}
+	g.hadLoad = g.hadLoad && !g.migMode
 	if memoryCode == c.last && (c.last == nvml.ERROR_UNKNOWN || c.last == nvml.ERROR_NO_PERMISSION) && !g.migMode {
 		return g.unreadable(c.last)
 	}
 	g.readSensors(&s)
 	g.readProcesses(&s)
+	if detail >= devices.Full || !slices.ContainsFunc(s.Processes, isComputing) {
+		g.readComputeMode(&s) // it can only keep an idle GPU from being free
+	}
 	g.readHealth(&s)
 	if detail >= devices.Full {
 		g.readDetails(&s)
@@ -71,6 +84,8 @@ func (g *gpu) sample(detail devices.Detail) devices.Sample {
 	}
 	return s
 }
+
+func isComputing(p devices.Process) bool { return !p.Graphics && p.UtilizationPercent.Or(0) > 0 }
 
 // unreadable keeps the row of a GPU that gives no readings.
 func (g *gpu) unreadable(code nvml.Return) devices.Sample {

@@ -55,3 +55,13 @@ func TestMIGInstances(t *testing.T) {
 		})
 	}
 }
+
+func TestABriefSampleNoticesThatMIGWasSwitchedOn(t *testing.T) {
+	if !testrig.InChild(t, "NVML_STANDIN_GPUS=1", "NVML_STANDIN_FAULT=mig:0") {
+		return
+	}
+	m := probe(t)
+	m.read(0, devices.Brief)
+	m.gpus[0].migMode, m.gpus[0].hadLoad = false, true // as before the switch
+	same(t, "instances", len(m.read(0, devices.Brief).Parts), 3)
+}

@@ -27,7 +27,7 @@ func onOff(on bool) string {
 	return "disabled"
 }
 
-func (g *gpu) readModes(s *devices.Sample) {
+func (g *gpu) readMIGMode(s *devices.Sample) {
 	c := g.calls
 	if mode, ok := ask(c, "nvmlDeviceGetMigMode", first(g.device.GetMigMode)); ok {
 		if enabled := mode == nvml.DEVICE_MIG_ENABLE; enabled != g.migMode {
@@ -36,8 +36,11 @@ func (g *gpu) readModes(s *devices.Sample) {
 		}
 		s.Labels["mig_mode"] = onOff(g.migMode)
 	}
+}
+
+func (g *gpu) readComputeMode(s *devices.Sample) {
 	names := [...]string{"default", "exclusive thread", "prohibited", "exclusive process"}
-	if mode, ok := ask(c, "nvmlDeviceGetComputeMode", g.device.GetComputeMode); ok && uint(mode) < uint(len(names)) {
+	if mode, ok := ask(g.calls, "nvmlDeviceGetComputeMode", g.device.GetComputeMode); ok && uint(mode) < uint(len(names)) {
 		s.Labels["compute_mode"] = names[mode]
 	}
 }

@@ -124,7 +124,7 @@ func TestEachDetailMakesOnlyItsOwnCalls(t *testing.T) {
 	if asked := calls(); slices.Contains(asked, "nvmlDeviceGetNvLinkState") {
 		t.Errorf("a GPU without NVLink was asked about each link: %v", asked)
 	}
-	for detail, most := range map[devices.Detail]int{devices.Brief: 16, devices.Full: 25, devices.Slow: 27} {
+	for detail, most := range map[devices.Detail]int{devices.Brief: 14, devices.Full: 25, devices.Slow: 27} {
 		m.read(0, detail)
 		asked := calls()
 		if len(asked) > most || slices.Contains(asked, "nvmlDeviceGetPcieThroughput") != (detail == devices.Slow) ||

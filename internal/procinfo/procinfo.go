@@ -40,6 +40,8 @@ type Process struct {
 
 	name         string
 	cpuTime      time.Duration
+	runTime      time.Duration // the same to the nanosecond, or 0 if unknown
+	measuredCPU  time.Duration
 	measured     time.Time
 	identityEnds time.Time
 	round        uint64
@@ -79,18 +81,25 @@ func (t *Table) lookup(pid int, now time.Time) (Process, bool) {
 	if p != nil && p.round == t.round {
 		return *p, true
 	}
+	var runTime time.Duration
+	if p != nil {
+		// Most processes sleep, and asking whether one has run costs a fraction of describing it.
+		if runTime = t.reader.runTime(pid); runTime > 0 && runTime == p.runTime && now.Before(p.identityEnds) {
+			p.measure(p.cpuTime, now)
+			p.round = t.round
+			return *p, true
+		}
+	}
 	current, found := t.reader.stat(pid, p != nil)
 	if !found {
 		return Process{}, false
 	}
 	if p == nil || p.Birth != current.Birth {
-		p = &Process{Birth: current.Birth, Started: current.Started, cpuTime: current.cpuTime, measured: now}
+		p = &Process{Birth: current.Birth, Started: current.Started, measuredCPU: current.cpuTime, measured: now}
 		t.seen[pid] = p
 	}
-	if window := now.Sub(p.measured); window >= shortestWindow {
-		p.CPUPercent, p.HasCPU = 100*float64(max(current.cpuTime-p.cpuTime, 0))/float64(window), true
-		p.cpuTime, p.measured = current.cpuTime, now
-	}
+	p.runTime = runTime
+	p.measure(current.cpuTime, now)
 	if p.name != current.name || now.After(p.identityEnds) {
 		if p.Identity, found = t.reader.identity(pid); !found {
 			return Process{}, false
@@ -103,6 +112,14 @@ func (t *Table) lookup(pid int, now time.Time) (Process, bool) {
 	}
 	p.Parent, p.Resident, p.round = current.Parent, current.Resident, t.round
 	return *p, true
+}
+
+func (p *Process) measure(cpuTime time.Duration, now time.Time) {
+	p.cpuTime = cpuTime
+	if window := now.Sub(p.measured); window >= shortestWindow {
+		p.CPUPercent, p.HasCPU = 100*float64(max(cpuTime-p.measuredCPU, 0))/float64(window), true
+		p.measuredCPU, p.measured = cpuTime, now
+	}
 }
 
 // Find describes one process of this system, whatever HOST_PROC says.

@@ -14,6 +14,8 @@ func localReader() reader { return reader{} }
 
 func (reader) forget(int) {}
 
+func (reader) runTime(int) time.Duration { return 0 }
+
 func (reader) stat(pid int, _ bool) (Process, bool) {
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil {

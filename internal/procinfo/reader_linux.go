@@ -43,10 +43,22 @@ func (r reader) read(pid int, name string, limit int) []byte {
 	return sysfs.Read(r.root+strconv.Itoa(pid)+name, r.buffer, limit)
 }
 
+func (r reader) isOwn() bool { return r.root == "/proc/" }
+
+// runTime reads the process's CPU clock, as clock_getcpuclockid(3) names it, or returns 0.
+func (r reader) runTime(pid int) time.Duration {
+	const schedulerClock = 2
+	var spent unix.Timespec
+	if !r.isOwn() || pid <= 0 || unix.ClockGettime(^int32(pid)<<3|schedulerClock, &spent) != nil {
+		return 0
+	}
+	return time.Duration(spent.Nano())
+}
+
 // statLine keeps the file of a process that is being watched open, as opening costs as much as
 // reading. Only the kernel's own file starts to fail when its process ends.
 func (r reader) statLine(pid int, watched bool) []byte {
-	if _, open := r.kept[pid]; !open && watched && len(r.kept) < maxKeptFiles && r.root == "/proc/" {
+	if _, open := r.kept[pid]; !open && watched && len(r.kept) < maxKeptFiles && r.isOwn() {
 		if fd, err := unix.Open(r.root+strconv.Itoa(pid)+"/stat", unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
 			r.kept[pid] = fd
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -149,5 +150,32 @@ func TestAWatchedProcessKeepsOneFileOpenUntilItEnds(t *testing.T) {
 	_, _ = child.Process.Kill(), child.Wait()
 	if look() || files() != 0 {
 		t.Errorf("the process has ended, but is found or has %d files open", files())
+	}
+}
+
+func TestASleepingProcessIsDescribedAgainAsSoonAsItRuns(t *testing.T) {
+	child := exec.CommandContext(t.Context(), "sh", "-c", "echo; read _; exec cat")
+	input, _ := child.StdinPipe()
+	output, _ := child.StdoutPipe()
+	if err := child.Start(); err != nil {
+		t.Fatal(err)
+	}
+	var table Table
+	defer table.Close()
+	for _, want := range []string{"sh", "cat"} {
+		if _, err := output.Read(make([]byte, 1)); err != nil {
+			t.Fatal(err)
+		}
+		for range 3 {
+			table.Refresh(func(lookup func(int) (Process, bool)) {
+				if p, _ := lookup(child.Process.Pid); p.Program() != want {
+					t.Errorf("it is %q, want %q", p.Program(), want)
+				}
+			})
+		}
+		fmt.Fprint(input, "\nx")
+	}
+	if table.seen[child.Process.Pid].runTime == 0 {
+		t.Error("its CPU clock was not read")
 	}
 }
