@@ -56,10 +56,13 @@ func (v *survey) plan(r Request, named []int, id string, ticket int64) (*attempt
 		return nil, err
 	}
 	a := &attempt{survey: v, request: r, pool: named}
-	if len(named) == 0 && r.adopts {
-		a.pool = v.slotsRunning(r.PID)
+	if r.adopts {
+		running := v.slotsRunning(r.PID)
+		if len(named) == 0 {
+			a.pool = running
+		}
+		a.adopting = len(a.pool) > 0 && isSubset(a.pool, running)
 	}
-	a.adopting = r.adopts && len(a.pool) > 0 && isSubset(a.pool, v.slotsRunning(r.PID))
 	a.want = queue.Want{
 		ID: id, UID: v.uid, Ticket: ticket, Count: cmp.Or(r.Count, len(a.pool), 1),
 		Lease: r.Lease > 0, Share: r.Share, MinFree: r.MinFree,

@@ -6,7 +6,6 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/fill"
-	"github.com/devtop/devtop/internal/openfiles"
 	"github.com/devtop/devtop/internal/pci"
 	"github.com/devtop/devtop/internal/sysfs"
 )
@@ -26,7 +25,7 @@ func vectorEngine(f function) *accelerator {
 		return a
 	}
 	// Jobs name a slot, which udev links to a kernel device that may have another number.
-	slots := openfiles.Dev().Glob("veslot*")
+	slots := sysfs.Dev().Glob("veslot*")
 	if len(slots) == 0 {
 		a.number = number
 	}

@@ -73,7 +73,7 @@ func loadError(reason error) error {
 		!strings.Contains(reason.Error(), "library "+nvmlLibrary+": No such") { // glibc's words, then musl's
 		return fmt.Errorf("NVML cannot be loaded (%w); reinstall the NVIDIA driver or correct LD_LIBRARY_PATH", reason)
 	}
-	if hostDev().Has("nvidiactl") {
+	if sysfs.Dev().Has("nvidiactl") {
 		return errors.New("the NVIDIA driver is loaded but " + nvmlLibrary + " is missing; install the driver's utilities, " +
 			"or in a container add utility to NVIDIA_DRIVER_CAPABILITIES")
 	}

@@ -3,8 +3,6 @@
 package nvidia
 
 import (
-	"cmp"
-	"os"
 	"slices"
 	"strings"
 
@@ -42,9 +40,7 @@ func hasGPUOnBus() bool {
 	})
 }
 
-func hostDev() sysfs.Dir { return sysfs.Dir(cmp.Or(os.Getenv("HOST_DEV"), "/dev")) }
-
 // deviceNodes returns the prefixes of the files that a GPU's processes have open. WSL2 has dxg.
 func deviceNodes() []string {
-	return slices.Compact([]string{"/dev/dxg", "/dev/nvidia", string(hostDev().Sub("nvidia"))})
+	return slices.Compact([]string{"/dev/dxg", "/dev/nvidia", string(sysfs.Dev().Sub("nvidia"))})
 }

@@ -46,7 +46,7 @@ func (a *app) hosts(cmd *cobra.Command) ([]source.Host, error) {
 }
 
 // listHosts prints the hosts as they answer, and fails if any does not.
-func (a *app) listHosts(ctx context.Context, hosts []source.Host, asJSON, onlyFree bool) error {
+func (a *app) listHosts(ctx context.Context, hosts []source.Host, flags listFlags) error {
 	ctx, stop := interruptible(ctx) // each ssh has a session of its own, out of Ctrl-C's reach
 	defer stop()
 	var outcome error
@@ -64,7 +64,7 @@ func (a *app) listHosts(ctx context.Context, hosts []source.Host, asJSON, onlyFr
 			}
 		}
 		if len(snapshots) > 0 {
-			if err := a.printSnapshots(snapshots, asJSON, onlyFree); err != nil {
+			if err := a.printList(snapshots, flags, true); err != nil {
 				a.printError(err)
 				outcome = exitStatus(exitFailed)
 			}

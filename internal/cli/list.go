@@ -37,7 +37,7 @@ func (a *app) list(cmd *cobra.Command, flags listFlags) error {
 		return err
 	}
 	if hosts != nil {
-		return a.listHosts(cmd.Context(), hosts, flags.asJSON, flags.onlyFree)
+		return a.listHosts(cmd.Context(), hosts, flags)
 	}
 	system := a.open()
 	defer system.Close()
@@ -46,11 +46,6 @@ func (a *app) list(cmd *cobra.Command, flags listFlags) error {
 		return err
 	}
 	return a.printList([]devices.Snapshot{snapshot}, flags, false)
-}
-
-// printSnapshots prints other hosts' snapshots.
-func (a *app) printSnapshots(snapshots []devices.Snapshot, asJSON, onlyFree bool) error {
-	return a.printList(snapshots, listFlags{asJSON: asJSON, onlyFree: onlyFree}, true)
 }
 
 func (a *app) printList(snapshots []devices.Snapshot, flags listFlags, withHost bool) error {

@@ -13,11 +13,14 @@ import (
 	"github.com/devtop/devtop/internal/account"
 )
 
-const sharedMode = fs.ModeSticky | 0o777
+const (
+	machinePath = "/var/tmp/devtop"
+	sharedMode  = fs.ModeSticky | 0o777
+)
 
 // DefaultPath returns the machine's lock directory. It ignores TMPDIR, since two
 // directories would mean two holders.
-func DefaultPath() string { return cmp.Or(os.Getenv("DEVTOP_LOCK_DIR"), "/var/tmp/devtop") }
+func DefaultPath() string { return cmp.Or(os.Getenv("DEVTOP_LOCK_DIR"), machinePath) }
 
 // Dir is a lock directory, which need not exist yet. It is safe for concurrent use.
 type Dir struct {
@@ -60,7 +63,7 @@ func (d *Dir) Check() error {
 		return d.fail(fmt.Errorf("not a real directory (it belongs to %s): remove it", account.Name(uid)))
 	case info.Mode()&sharedMode == sharedMode:
 		return nil
-	case d.path != "/var/tmp/devtop" && uid == os.Geteuid() && info.Mode()&0o022 == 0:
+	case d.path != machinePath && uid == os.Geteuid() && info.Mode()&0o022 == 0:
 		return nil // a private directory that its owner named, where nobody else can publish
 	}
 	return d.fail(fmt.Errorf("its mode is %o, not 1777: ask its owner %s to run chmod 1777 on it",

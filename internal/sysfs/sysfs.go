@@ -30,6 +30,9 @@ func Sys(path ...string) Dir { return Dir(cmp.Or(os.Getenv("HOST_SYS"), "/sys"))
 // Proc returns a directory under /proc, or under HOST_PROC if that is set.
 func Proc(path ...string) Dir { return Dir(cmp.Or(os.Getenv("HOST_PROC"), "/proc")).Sub(path...) }
 
+// Dev returns /dev, or HOST_DEV if that is set.
+func Dev() Dir { return Dir(cmp.Or(os.Getenv("HOST_DEV"), "/dev")) }
+
 // Sub returns a directory below d.
 func (d Dir) Sub(path ...string) Dir { return Dir(filepath.Join(string(d), filepath.Join(path...))) }
 
