@@ -20,11 +20,11 @@ var update = flag.Bool("update", false, "add new exported names to testdata/api.
 
 func TestImportsPointOneWay(t *testing.T) {
 	for packages, forbidden := range map[string][]string{
-		"./devices/... ./sampler": {"charmbracelet", "cobra", "prometheus", module + "internal/config", module + "internal/source"},
+		"./devices/... ./sampler": {"charmbracelet", "cobra", "prometheus", module + "internal/config", module + "internal/stream"},
 		"./devices ./sampler":     {"go-nvml", "purego"},
 		"./tui ./themes":          {module + "model", module + "sampler", module + "internal/action"},
 		"./model":                 {module + "internal/cli", module + "internal/config", module + "devices/"},
-		".":                       {module + "internal/testrig", module + "internal/backendtest"},
+		".":                       {module + "internal/dev/testrig", module + "internal/dev/backendtest"},
 	} {
 		deps, err := exec.Command("go", append([]string{"list", "-deps"}, strings.Fields(packages)...)...).Output()
 		if err != nil {

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/devtop/devtop/internal/lockfile"
-	"github.com/devtop/devtop/internal/queue"
-	"github.com/devtop/devtop/internal/text"
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/claim/queue"
+	"github.com/devtop/devtop/internal/format/text"
 )
 
 const (

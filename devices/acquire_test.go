@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/testrig"
+	"github.com/devtop/devtop/internal/dev/testrig"
 )
 
 func named(names string) devices.Request { return devices.Request{Devices: []string{names}} }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/devtop/devtop/internal/queue"
+	"github.com/devtop/devtop/internal/claim/queue"
 )
 
 // Assigned returns the user's standing choice, without locking: their leases, else their saved

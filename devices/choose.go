@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/devtop/devtop/internal/queue"
-	"github.com/devtop/devtop/internal/text"
-	"github.com/devtop/devtop/internal/units"
+	"github.com/devtop/devtop/internal/claim/queue"
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/units"
 )
 
 // Choice is the devices picked for a job.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/devtop/devtop/internal/account"
-	"github.com/devtop/devtop/internal/lockfile"
-	"github.com/devtop/devtop/internal/queue"
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/claim/queue"
+	"github.com/devtop/devtop/internal/host/account"
 )
 
 // applyLocks scans the lock directory and puts its claims and waiters on the devices.

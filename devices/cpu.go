@@ -12,7 +12,7 @@ import (
 	"github.com/shirou/gopsutil/v3/load"
 	"github.com/shirou/gopsutil/v3/mem"
 
-	"github.com/devtop/devtop/internal/cgroup"
+	"github.com/devtop/devtop/internal/host/cgroup"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/backendtest"
-	"github.com/devtop/devtop/internal/testrig"
+	"github.com/devtop/devtop/internal/dev/backendtest"
+	"github.com/devtop/devtop/internal/dev/testrig"
 )
 
 // psutilStats prints psutil's figures for the time between two lines of input.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/shirou/gopsutil/v3/cpu"
 
-	"github.com/devtop/devtop/internal/sysfs"
+	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
 // clockedCores bounds how many cores' clocks are averaged at each refresh.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/devtop/devtop/internal/mask"
+	"github.com/devtop/devtop/internal/naming/mask"
 )
 
 const claimVariable = "DEVTOP_CLAIM"

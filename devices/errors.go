@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/devtop/devtop/internal/text"
+	"github.com/devtop/devtop/internal/format/text"
 )
 
 // Errors from reading a device's name.

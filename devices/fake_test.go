@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/testrig"
+	"github.com/devtop/devtop/internal/dev/testrig"
 )
 
 func TestMain(m *testing.M) { testrig.Main(m) }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/devtop/devtop/internal/devicelist"
+	"github.com/devtop/devtop/internal/naming/devicelist"
 )
 
 // automaticTypes are chosen without being named, in this order.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/devtop/devtop/internal/sysfs"
+	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
 // How long a look waits. The live figures keep a screen moving; the others keep a slow driver

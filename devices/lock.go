@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/devtop/devtop/internal/lockfile"
+	"github.com/devtop/devtop/internal/claim/lockfile"
 )
 
 const upkeepInterval = time.Second

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/devtop/devtop/internal/account"
-	"github.com/devtop/devtop/internal/procinfo"
+	"github.com/devtop/devtop/internal/host/account"
+	"github.com/devtop/devtop/internal/host/procinfo"
 )
 
 var contained = sync.OnceValue(procinfo.Contained)

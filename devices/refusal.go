@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/devtop/devtop/internal/account"
-	"github.com/devtop/devtop/internal/queue"
-	"github.com/devtop/devtop/internal/text"
-	"github.com/devtop/devtop/internal/units"
+	"github.com/devtop/devtop/internal/claim/queue"
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/host/account"
 )
 
 func (a *attempt) claimLike() queue.Claim {

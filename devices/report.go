@@ -8,8 +8,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/devtop/devtop/internal/text"
-	"github.com/devtop/devtop/internal/units"
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/units"
 )
 
 // Report describes one device. Its String method gives the readable form.

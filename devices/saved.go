@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/devtop/devtop/internal/selection"
+	"github.com/devtop/devtop/internal/claim/selection"
 )
 
 // SaveDefault makes the named device the user's default on this host, for every later process.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/devtop/devtop/internal/queue"
-	"github.com/devtop/devtop/internal/units"
+	"github.com/devtop/devtop/internal/claim/queue"
+	"github.com/devtop/devtop/internal/format/units"
 )
 
 // setState says whether the user could start a job on the slot, and if not, why.

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/devtop/devtop/internal/account"
-	"github.com/devtop/devtop/internal/lockfile"
-	"github.com/devtop/devtop/internal/queue"
-	"github.com/devtop/devtop/internal/selection"
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/claim/queue"
+	"github.com/devtop/devtop/internal/claim/selection"
+	"github.com/devtop/devtop/internal/host/account"
 )
 
 const simulatedMark = "SIMULATED"

@@ -9,11 +9,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/devtop/devtop/internal/lockfile"
-	"github.com/devtop/devtop/internal/mask"
-	"github.com/devtop/devtop/internal/procinfo"
-	"github.com/devtop/devtop/internal/selection"
-	"github.com/devtop/devtop/internal/units"
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/claim/selection"
+	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/host/procinfo"
+	"github.com/devtop/devtop/internal/naming/mask"
 )
 
 // System is a machine's devices, together with the rules for choosing and locking them.

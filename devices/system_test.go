@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/testrig"
+	"github.com/devtop/devtop/internal/dev/testrig"
 )
 
 func TestAHungOrPanickingDeviceHarmsOnlyItsOwnRow(t *testing.T) {

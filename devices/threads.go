@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"sync/atomic"
 
-	"github.com/devtop/devtop/internal/cgroup"
+	"github.com/devtop/devtop/internal/host/cgroup"
 )
 
 const maxThreads = 4096

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/devtop/devtop/internal/lockfile"
-	"github.com/devtop/devtop/internal/text"
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/format/text"
 )
 
 const cpuSlot = 0

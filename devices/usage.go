@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/devtop/devtop/internal/units"
+	"github.com/devtop/devtop/internal/format/units"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/devtop/devtop/internal/lockfile"
-	"github.com/devtop/devtop/internal/queue"
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/claim/queue"
 )
 
 var errCollision = errors.New("another claim got there first")

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/devtop/devtop/internal/lockfile"
+	"github.com/devtop/devtop/internal/claim/lockfile"
 )
 
 // A waiter glances at a few cheap signs of change, and looks at everything only when one shows or

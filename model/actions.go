@@ -9,9 +9,9 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/action"
-	"github.com/devtop/devtop/internal/lockfile"
-	"github.com/devtop/devtop/internal/screen"
-	"github.com/devtop/devtop/internal/units"
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 // act turns an action key into a request about what is under the cursor at this moment.

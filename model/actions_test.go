@@ -10,7 +10,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/action"
-	"github.com/devtop/devtop/internal/screen/screentest"
+	"github.com/devtop/devtop/internal/ui/screen/screentest"
 )
 
 var pickExcludeLock = []action.Action{

@@ -6,7 +6,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/devtop/devtop/internal/screen"
+	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 const (

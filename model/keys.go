@@ -5,7 +5,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/devtop/devtop/internal/screen"
+	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 // typed takes apart the keys that arrived in one read.

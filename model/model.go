@@ -10,8 +10,8 @@ import (
 	"github.com/muesli/termenv"
 
 	"github.com/devtop/devtop/internal/action"
-	"github.com/devtop/devtop/internal/canvas"
-	"github.com/devtop/devtop/internal/screen"
+	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/sampler"
 	"github.com/devtop/devtop/themes"
 	"github.com/devtop/devtop/tui"

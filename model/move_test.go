@@ -8,7 +8,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/screen/screentest"
+	"github.com/devtop/devtop/internal/ui/screen/screentest"
 	"github.com/devtop/devtop/themes"
 )
 

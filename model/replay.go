@@ -9,7 +9,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/devtop/devtop/internal/screen"
+	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 var speeds = []int{1, 2, 5, 10, 30, 60, 300, 1200, 3600}

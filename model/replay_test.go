@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/screen/screentest"
+	"github.com/devtop/devtop/internal/ui/screen/screentest"
 )
 
 // tape has a snapshot every second from 11:00, of which the eighth is damaged.

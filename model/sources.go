@@ -7,7 +7,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/devtop/devtop/internal/screen"
+	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/sampler"
 )
 

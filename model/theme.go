@@ -6,7 +6,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/muesli/termenv"
 
-	"github.com/devtop/devtop/internal/screen"
+	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/themes"
 	"github.com/devtop/devtop/tui"
 )

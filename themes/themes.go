@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/devtop/devtop/internal/text"
+	"github.com/devtop/devtop/internal/format/text"
 )
 
 const (

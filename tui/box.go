@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/devtop/devtop/internal/canvas"
-	"github.com/devtop/devtop/internal/screen"
+	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 // box is a bordered area. Labels sit in its borders, and those at the right are drawn first, so

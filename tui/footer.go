@@ -3,8 +3,8 @@ package tui
 import (
 	"strings"
 
-	"github.com/devtop/devtop/internal/canvas"
-	"github.com/devtop/devtop/internal/screen"
+	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 // footer draws the last line: a question, else the outcome of an action, else the keys that apply.

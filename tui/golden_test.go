@@ -8,8 +8,8 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/devtop/devtop/internal/screen"
-	"github.com/devtop/devtop/internal/screen/screentest"
+	"github.com/devtop/devtop/internal/ui/screen"
+	"github.com/devtop/devtop/internal/ui/screen/screentest"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden screens")

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/canvas"
-	"github.com/devtop/devtop/internal/screen"
-	"github.com/devtop/devtop/internal/units"
+	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 // header draws the first line. What matters most is placed first, and the rest only if it fits.

@@ -3,9 +3,9 @@ package tui
 import (
 	"strconv"
 
-	"github.com/devtop/devtop/internal/canvas"
-	"github.com/devtop/devtop/internal/screen"
-	"github.com/devtop/devtop/internal/text"
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 type hostColumns struct{ name, free, states, models, loadBar, load, memoryBar, memory, remark cells }

@@ -4,9 +4,9 @@ import (
 	"strconv"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/canvas"
-	"github.com/devtop/devtop/internal/screen"
-	"github.com/devtop/devtop/internal/units"
+	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 // pane draws one device: its meters at the left, its history at the right, and its verdict in the borders.

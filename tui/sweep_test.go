@@ -8,7 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/devtop/devtop/internal/screen/screentest"
+	"github.com/devtop/devtop/internal/ui/screen/screentest"
 )
 
 func TestEveryPageFillsEverySizeExactly(t *testing.T) {

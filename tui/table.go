@@ -4,8 +4,8 @@ import (
 	"strconv"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/canvas"
-	"github.com/devtop/devtop/internal/screen"
+	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 // cells is a column's place on a line. It has no width if the column is left out.

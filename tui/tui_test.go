@@ -14,9 +14,9 @@ import (
 	"github.com/muesli/termenv"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/canvas"
-	"github.com/devtop/devtop/internal/screen"
-	"github.com/devtop/devtop/internal/screen/screentest"
+	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/screen"
+	"github.com/devtop/devtop/internal/ui/screen/screentest"
 	"github.com/devtop/devtop/themes"
 )
 

@@ -12,10 +12,10 @@ import (
 	"strings"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/fill"
-	"github.com/devtop/devtop/internal/openfiles"
-	"github.com/devtop/devtop/internal/pci"
-	"github.com/devtop/devtop/internal/sysfs"
+	"github.com/devtop/devtop/devices/internal/fill"
+	"github.com/devtop/devtop/devices/internal/openfiles"
+	"github.com/devtop/devtop/devices/internal/pci"
+	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
 func init() { devices.Register("accel", newBackend) }

@@ -2,8 +2,8 @@ package accel
 
 import (
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/fill"
-	"github.com/devtop/devtop/internal/hwmon"
+	"github.com/devtop/devtop/devices/internal/fill"
+	"github.com/devtop/devtop/devices/internal/hwmon"
 )
 
 // fpga takes a card's user function, and so neither its management function nor a Xilinx NIC.

@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/fill"
-	"github.com/devtop/devtop/internal/hwmon"
-	"github.com/devtop/devtop/internal/mask"
-	"github.com/devtop/devtop/internal/openfiles"
-	"github.com/devtop/devtop/internal/pci"
-	"github.com/devtop/devtop/internal/sysfs"
+	"github.com/devtop/devtop/devices/internal/fill"
+	"github.com/devtop/devtop/devices/internal/hwmon"
+	"github.com/devtop/devtop/devices/internal/openfiles"
+	"github.com/devtop/devtop/devices/internal/pci"
+	"github.com/devtop/devtop/internal/host/sysfs"
+	"github.com/devtop/devtop/internal/naming/mask"
 )
 
 var gaudiModels = map[uint16]string{0x0001: "Goya", 0x1000: "Gaudi", 0x1010: "Gaudi", 0x1020: "Gaudi2", 0x1060: "Gaudi3", 0x1063: "Gaudi3"}

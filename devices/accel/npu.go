@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/rate"
+	"github.com/devtop/devtop/devices/internal/rate"
 )
 
 var npuModels = map[uint16]string{0x7d1d: "Meteor Lake NPU", 0xad1d: "Arrow Lake NPU", 0x643e: "Lunar Lake NPU", 0xb03e: "Panther Lake NPU"}

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/pci"
+	"github.com/devtop/devtop/devices/internal/pci"
 )
 
 type tpuModel struct {

@@ -7,8 +7,8 @@ import (
 	"fmt"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/drm"
-	"github.com/devtop/devtop/internal/pci"
+	"github.com/devtop/devtop/devices/internal/drm"
+	"github.com/devtop/devtop/devices/internal/pci"
 )
 
 func init() { devices.Register("amd", newBackend) }

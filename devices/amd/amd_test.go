@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	bt "github.com/devtop/devtop/internal/backendtest"
-	"github.com/devtop/devtop/internal/mask"
+	bt "github.com/devtop/devtop/internal/dev/backendtest"
+	"github.com/devtop/devtop/internal/naming/mask"
 )
 
 const (

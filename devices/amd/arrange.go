@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/drm"
-	"github.com/devtop/devtop/internal/fill"
-	"github.com/devtop/devtop/internal/hwmon"
-	"github.com/devtop/devtop/internal/mask"
-	"github.com/devtop/devtop/internal/pci"
-	"github.com/devtop/devtop/internal/sysfs"
+	"github.com/devtop/devtop/devices/internal/drm"
+	"github.com/devtop/devtop/devices/internal/fill"
+	"github.com/devtop/devtop/devices/internal/hwmon"
+	"github.com/devtop/devtop/devices/internal/pci"
+	"github.com/devtop/devtop/internal/host/sysfs"
+	"github.com/devtop/devtop/internal/naming/mask"
 )
 
 const lanesPerComputeUnit = 64

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/pci"
-	"github.com/devtop/devtop/internal/rate"
-	"github.com/devtop/devtop/internal/sysfs"
+	"github.com/devtop/devtop/devices/internal/pci"
+	"github.com/devtop/devtop/devices/internal/rate"
+	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
 const linkTypeXGMI = "11"

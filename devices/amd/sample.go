@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/drm"
-	"github.com/devtop/devtop/internal/fill"
+	"github.com/devtop/devtop/devices/internal/drm"
+	"github.com/devtop/devtop/devices/internal/fill"
 )
 
 // Reading the error counts makes the driver query the memory controller.

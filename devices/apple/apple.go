@@ -14,8 +14,8 @@ import (
 	"github.com/shirou/gopsutil/v3/mem"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/fill"
-	"github.com/devtop/devtop/internal/rate"
+	"github.com/devtop/devtop/devices/internal/fill"
+	"github.com/devtop/devtop/devices/internal/rate"
 )
 
 func init() {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	bt "github.com/devtop/devtop/internal/backendtest"
+	bt "github.com/devtop/devtop/internal/dev/backendtest"
 )
 
 // mac returns back ends whose ioreg prints the fixture, and a function that edits what it prints.

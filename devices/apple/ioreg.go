@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/fill"
+	"github.com/devtop/devtop/devices/internal/fill"
 )
 
 // object holds the properties of one entry of the registry, with their values as ioreg prints them.

@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/drm"
-	"github.com/devtop/devtop/internal/fill"
-	"github.com/devtop/devtop/internal/hwmon"
-	"github.com/devtop/devtop/internal/mask"
-	"github.com/devtop/devtop/internal/pci"
+	"github.com/devtop/devtop/devices/internal/drm"
+	"github.com/devtop/devtop/devices/internal/fill"
+	"github.com/devtop/devtop/devices/internal/hwmon"
+	"github.com/devtop/devtop/devices/internal/pci"
+	"github.com/devtop/devtop/internal/naming/mask"
 )
 
 func init() { devices.Register("intel", newBackend) }

@@ -4,11 +4,11 @@ import (
 	"strings"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/drm"
-	"github.com/devtop/devtop/internal/fill"
-	"github.com/devtop/devtop/internal/hwmon"
-	"github.com/devtop/devtop/internal/rate"
-	"github.com/devtop/devtop/internal/sysfs"
+	"github.com/devtop/devtop/devices/internal/drm"
+	"github.com/devtop/devtop/devices/internal/fill"
+	"github.com/devtop/devtop/devices/internal/hwmon"
+	"github.com/devtop/devtop/devices/internal/rate"
+	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
 // files says where one of the two drivers keeps each reading.

@@ -12,7 +12,7 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/jetson"
+	"github.com/devtop/devtop/devices/internal/jetson"
 )
 
 type backend struct {

@@ -12,10 +12,10 @@ import (
 	"testing"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/testrig"
+	"github.com/devtop/devtop/internal/dev/testrig"
 )
 
-const standinSource = "../../internal/testrig/standin/cuda/cuda.c"
+const standinSource = "../../internal/dev/testrig/standin/cuda/cuda.c"
 
 // h100 gives each attribute's name in cuda.h and its value on the stand-in.
 var h100 = map[string]struct {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
-	"github.com/devtop/devtop/internal/sysfs"
+	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
 const nvmlLibrary = "libnvidia-ml.so.1"

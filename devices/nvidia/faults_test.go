@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/backendtest"
-	"github.com/devtop/devtop/internal/testrig"
-	"github.com/devtop/devtop/internal/units"
+	"github.com/devtop/devtop/internal/dev/backendtest"
+	"github.com/devtop/devtop/internal/dev/testrig"
+	"github.com/devtop/devtop/internal/format/units"
 )
 
 func TestADriverThatDoesNotStartSaysWhy(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/backendtest"
-	"github.com/devtop/devtop/internal/testrig"
+	"github.com/devtop/devtop/internal/dev/backendtest"
+	"github.com/devtop/devtop/internal/dev/testrig"
 )
 
 func TestMain(m *testing.M) { testrig.Main(m) }

@@ -11,7 +11,7 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/units"
+	"github.com/devtop/devtop/internal/format/units"
 )
 
 // affinityRoom is what go-nvml turns into 128 words, enough for the kernel's 8192 CPUs.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/testrig"
+	"github.com/devtop/devtop/internal/dev/testrig"
 )
 
 func TestPathsFromTheFirstGPU(t *testing.T) {

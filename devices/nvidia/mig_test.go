@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/backendtest"
-	"github.com/devtop/devtop/internal/testrig"
-	"github.com/devtop/devtop/internal/units"
+	"github.com/devtop/devtop/internal/dev/backendtest"
+	"github.com/devtop/devtop/internal/dev/testrig"
+	"github.com/devtop/devtop/internal/format/units"
 )
 
 func TestMIGInstances(t *testing.T) {

@@ -11,9 +11,9 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/backendtest"
-	"github.com/devtop/devtop/internal/testrig"
-	"github.com/devtop/devtop/internal/units"
+	"github.com/devtop/devtop/internal/dev/backendtest"
+	"github.com/devtop/devtop/internal/dev/testrig"
+	"github.com/devtop/devtop/internal/format/units"
 )
 
 func process(pid int, mib uint64, load float64) devices.Process {

@@ -10,7 +10,7 @@ import (
 	"github.com/shirou/gopsutil/v3/mem"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/units"
+	"github.com/devtop/devtop/internal/format/units"
 )
 
 // put adds a known reading to extra, which is nil in a brief sample.

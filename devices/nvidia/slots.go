@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/devtop/devtop/internal/sysfs"
+	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
 // slot is a GPU as the kernel shows it, which can be read without waking it.

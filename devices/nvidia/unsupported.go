@@ -8,8 +8,8 @@ import (
 	"runtime"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/jetson"
-	"github.com/devtop/devtop/internal/sysfs"
+	"github.com/devtop/devtop/devices/internal/jetson"
+	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
 // backend can read only a Jetson.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/backendtest"
+	"github.com/devtop/devtop/internal/dev/backendtest"
 )
 
 func TestWithoutCgoItSaysSoAndIsAFaultOnlyBesideADriver(t *testing.T) {

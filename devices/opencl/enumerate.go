@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/devtop/devtop/internal/icd"
-	"github.com/devtop/devtop/internal/pci"
+	"github.com/devtop/devtop/devices/internal/icd"
+	"github.com/devtop/devtop/devices/internal/pci"
 )
 
 // From Khronos's cl.h and cl_ext.h, and the vendors' extensions.

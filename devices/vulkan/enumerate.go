@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/devtop/devtop/internal/icd"
-	"github.com/devtop/devtop/internal/pci"
+	"github.com/devtop/devtop/devices/internal/icd"
+	"github.com/devtop/devtop/devices/internal/pci"
 )
 
 const (

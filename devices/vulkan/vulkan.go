@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/icd"
+	"github.com/devtop/devtop/devices/internal/icd"
 )
 
 var api = icd.API{

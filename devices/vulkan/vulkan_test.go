@@ -8,8 +8,8 @@ import (
 	"testing"
 	"unsafe"
 
-	bt "github.com/devtop/devtop/internal/backendtest"
-	"github.com/devtop/devtop/internal/testrig"
+	bt "github.com/devtop/devtop/internal/dev/backendtest"
+	"github.com/devtop/devtop/internal/dev/testrig"
 )
 
 func TestContract(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"syscall"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/keeper"
-	"github.com/devtop/devtop/internal/procinfo"
-	"github.com/devtop/devtop/internal/say"
+	"github.com/devtop/devtop/internal/claim/keeper"
+	"github.com/devtop/devtop/internal/format/say"
+	"github.com/devtop/devtop/internal/host/procinfo"
 )
 
 // Local returns the performer for this machine.

@@ -10,7 +10,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/action"
 	"github.com/devtop/devtop/internal/demo"
-	"github.com/devtop/devtop/internal/procinfo"
+	"github.com/devtop/devtop/internal/host/procinfo"
 )
 
 func performer(t *testing.T) func(a action.Action, want string) {

@@ -9,13 +9,13 @@ import (
 	"path/filepath"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/claim/selection"
+	"github.com/devtop/devtop/internal/cli/shellenv"
 	"github.com/devtop/devtop/internal/config"
 	"github.com/devtop/devtop/internal/demo"
-	"github.com/devtop/devtop/internal/lockfile"
-	"github.com/devtop/devtop/internal/mask"
-	"github.com/devtop/devtop/internal/selection"
-	"github.com/devtop/devtop/internal/shellenv"
-	"github.com/devtop/devtop/internal/text"
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/naming/mask"
 )
 
 const simulatedMark = "SIMULATED"

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/cli/shellenv"
 	"github.com/devtop/devtop/internal/config"
-	"github.com/devtop/devtop/internal/shellenv"
-	"github.com/devtop/devtop/internal/text"
+	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/themes"
 )
 

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/doctor"
-	"github.com/devtop/devtop/internal/lockfile"
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/cli/doctor"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

@@ -7,11 +7,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/devtop/devtop/internal/lockfile"
-	"github.com/devtop/devtop/internal/mask"
-	"github.com/devtop/devtop/internal/procinfo"
-	"github.com/devtop/devtop/internal/selection"
-	"github.com/devtop/devtop/internal/shellenv"
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/claim/selection"
+	"github.com/devtop/devtop/internal/cli/shellenv"
+	"github.com/devtop/devtop/internal/host/procinfo"
+	"github.com/devtop/devtop/internal/naming/mask"
 )
 
 const ifChangedFlag = "if-changed"

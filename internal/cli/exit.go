@@ -11,7 +11,7 @@ import (
 	"syscall"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/text"
+	"github.com/devtop/devtop/internal/format/text"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/devtop/devtop/internal/config"
-	"github.com/devtop/devtop/internal/text"
-	"github.com/devtop/devtop/internal/units"
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/units"
 )
 
 type durationFlag time.Duration

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/keeper"
-	"github.com/devtop/devtop/internal/say"
+	"github.com/devtop/devtop/internal/claim/keeper"
+	"github.com/devtop/devtop/internal/format/say"
 )
 
 type lockResult struct {

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/devtop/devtop/internal/manpage"
+	"github.com/devtop/devtop/internal/cli/manpage"
 )
 
 func (a *app) manCommand() *cobra.Command {

@@ -15,8 +15,8 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/action"
 	"github.com/devtop/devtop/internal/config"
-	"github.com/devtop/devtop/internal/source"
-	"github.com/devtop/devtop/internal/terminal"
+	"github.com/devtop/devtop/internal/stream"
+	"github.com/devtop/devtop/internal/ui/terminal"
 	"github.com/devtop/devtop/model"
 	"github.com/devtop/devtop/sampler"
 	"github.com/devtop/devtop/themes"
@@ -55,7 +55,7 @@ func (a *app) monitor(cmd *cobra.Command, flags monitorFlags) error {
 	case replaying && flags.replay == "":
 		return usagef("--replay needs a file, or - for standard input")
 	case replaying:
-		recording, err := source.OpenRecording(flags.replay)
+		recording, err := stream.OpenRecording(flags.replay)
 		if err != nil {
 			return err
 		}
@@ -71,7 +71,7 @@ func (a *app) monitor(cmd *cobra.Command, flags monitorFlags) error {
 		options.Hosts = []model.Host{{Source: sampler.Local(system, options.Interval, devices.View{Live: true}), Performer: action.Local(system)}}
 	}
 	for _, host := range hosts {
-		remote := source.Dial(host, options.Interval)
+		remote := stream.Dial(host, options.Interval)
 		options.Hosts = append(options.Hosts, model.Host{Name: host.Name, Source: remote, Performer: remote})
 	}
 	defer closeSources(options.Hosts)

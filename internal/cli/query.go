@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/mask"
+	"github.com/devtop/devtop/internal/naming/mask"
 )
 
 type queryResult struct {

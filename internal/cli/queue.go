@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/table"
+	"github.com/devtop/devtop/internal/cli/table"
 )
 
 type queueResult struct {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/action"
-	"github.com/devtop/devtop/internal/source"
+	"github.com/devtop/devtop/internal/stream"
 	"github.com/devtop/devtop/sampler"
 )
 
@@ -64,9 +64,9 @@ func (a *app) record(cmd *cobra.Command, flags recordFlags) error {
 	defer poller.Close()
 
 	if flags.gzip {
-		return source.RecordGzip(ctx, a.stdout, poller, flags.count)
+		return stream.RecordGzip(ctx, a.stdout, poller, flags.count)
 	}
-	recorder := source.NewRecorder(a.stdout)
+	recorder := stream.NewRecorder(a.stdout)
 	if !flags.control {
 		return recorder.Record(ctx, poller, flags.count)
 	}

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/text"
-	"github.com/devtop/devtop/internal/units"
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/units"
 )
 
 // requestFlags are the flags that run and lock share.

@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/devtop/devtop/internal/claim/keeper"
 	"github.com/devtop/devtop/internal/config"
-	"github.com/devtop/devtop/internal/keeper"
-	"github.com/devtop/devtop/internal/text"
+	"github.com/devtop/devtop/internal/format/text"
 
-	_ "github.com/devtop/devtop/devices/all"        // every back end
-	_ "github.com/devtop/devtop/internal/termquiet" // no terminal queries at start-up
+	_ "github.com/devtop/devtop/devices/all"           // every back end
+	_ "github.com/devtop/devtop/internal/ui/termquiet" // no terminal queries at start-up
 )
 
 // The groups of commands in the help.

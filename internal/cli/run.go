@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/keeper"
-	"github.com/devtop/devtop/internal/procinfo"
+	"github.com/devtop/devtop/internal/claim/keeper"
+	"github.com/devtop/devtop/internal/host/procinfo"
 )
 
 // jobRecordFD is far above the descriptors that shell scripts use.

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/say"
+	"github.com/devtop/devtop/internal/format/say"
 )
 
 func (a *app) defaultCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/text"
+	"github.com/devtop/devtop/internal/format/text"
 )
 
 func (a *app) statsCommand() *cobra.Command {

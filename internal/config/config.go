@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/devtop/devtop/internal/units"
+	"github.com/devtop/devtop/internal/format/units"
 )
 
 // The limits of the refresh interval, in the file and on the command line.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
-	"github.com/devtop/devtop/internal/text"
+	"github.com/devtop/devtop/internal/format/text"
 )
 
 // visitor receives one TOML value. The library adds the value's line to the error it returns.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/BurntSushi/toml"
 
-	"github.com/devtop/devtop/internal/screen"
-	"github.com/devtop/devtop/internal/text"
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 const keysTable = "keys"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/devtop/devtop/internal/units"
+	"github.com/devtop/devtop/internal/format/units"
 )
 
 // scalar returns a value as text, so that a bare number gets the hint about its unit.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/backendtest"
+	"github.com/devtop/devtop/internal/dev/backendtest"
 )
 
 func TestContract(t *testing.T) { backendtest.Contract(t, Backend) }

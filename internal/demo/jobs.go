@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/units"
+	"github.com/devtop/devtop/internal/format/units"
 )
 
 // firstPID is above the largest that Linux gives out, so that no job names a real process.

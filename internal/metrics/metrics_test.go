@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/testrig"
+	"github.com/devtop/devtop/internal/dev/testrig"
 )
 
 func exporterOf(look func(context.Context) (devices.Snapshot, error)) http.Handler {

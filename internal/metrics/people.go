@@ -2,7 +2,7 @@ package metrics
 
 import (
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/text"
+	"github.com/devtop/devtop/internal/format/text"
 )
 
 func collectLocks(s scope, d devices.Status) {

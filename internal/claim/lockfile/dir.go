@@ -1,0 +1,96 @@
+package lockfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"github.com/devtop/devtop/internal/host/account"
+)
+
+const (
+	machinePath = "/var/tmp/devtop"
+	sharedMode  = fs.ModeSticky | 0o777
+)
+
+// DefaultPath returns the machine's lock directory. It ignores TMPDIR, since two
+// directories would mean two holders.
+func DefaultPath() string { return cmp.Or(os.Getenv("DEVTOP_LOCK_DIR"), machinePath) }
+
+// Dir is a lock directory, which need not exist yet. It is safe for concurrent use.
+type Dir struct {
+	path string
+
+	mu     sync.Mutex
+	parsed map[string]Record // by file name; records never change
+}
+
+// At returns the lock directory at path.
+func At(path string) *Dir {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	return &Dir{path: path}
+}
+
+// Path returns the directory's absolute path.
+func (d *Dir) Path() string { return d.path }
+
+func (d *Dir) fail(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("lock directory %s: %w", d.path, err)
+}
+
+// Check returns an error unless the directory is usable or does not exist yet.
+func (d *Dir) Check() error {
+	info, err := os.Lstat(d.path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return d.fail(err)
+	}
+	uid := int(info.Sys().(*syscall.Stat_t).Uid)
+	switch {
+	case !info.IsDir():
+		return d.fail(fmt.Errorf("not a real directory (it belongs to %s): remove it", account.Name(uid)))
+	case info.Mode()&sharedMode == sharedMode:
+		return nil
+	case d.path != machinePath && uid == os.Geteuid() && info.Mode()&0o022 == 0:
+		return nil // a private directory that its owner named, where nobody else can publish
+	}
+	return d.fail(fmt.Errorf("its mode is %o, not 1777: ask its owner %s to run chmod 1777 on it",
+		info.Mode().Perm(), account.Name(uid)))
+}
+
+// ensure creates the directory so that no other user ever sees it with the wrong mode.
+func (d *Dir) ensure() error {
+	if _, err := os.Lstat(d.path); !errors.Is(err, fs.ErrNotExist) {
+		return d.Check()
+	}
+	parent := filepath.Dir(d.path)
+	if err := os.MkdirAll(parent, 0o755); err != nil {
+		return d.fail(err)
+	}
+	sibling, err := os.MkdirTemp(parent, ".devtop-")
+	if err != nil {
+		return d.fail(err)
+	}
+	if err = os.Chmod(sibling, sharedMode); err == nil {
+		err = renameNoReplace(sibling, d.path)
+	}
+	if err != nil {
+		_ = os.Remove(sibling)
+		if !errors.Is(err, fs.ErrExist) {
+			return d.fail(err)
+		}
+	}
+	return d.Check()
+}

@@ -1,0 +1,215 @@
+package lockfile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/devtop/devtop/internal/host/account"
+)
+
+const (
+	abandonedAfter = time.Minute
+	maxListings    = 1000
+	maxFiles       = 100_000
+)
+
+// Entry is a live record with the facts that the kernel vouches for.
+type Entry struct {
+	Record
+	UID     int
+	Granted bool
+	Until   time.Time // when a lease ends
+	Served  time.Time // when a granted waiter had its turn
+}
+
+// Scan returns the live records of the given kinds, and removes the caller's own dead ones.
+// An error never means that nothing is held.
+func (d *Dir) Scan(kinds ...Kind) (live []Entry, err error) {
+	for range maxListings {
+		if live, err = d.scanOnce(kinds); !errors.Is(err, errLeaseVanished) {
+			break
+		}
+	}
+	return live, err
+}
+
+// errLeaseVanished asks for a fresh listing: a lease that went after this one was taken may have
+// left a replacement that it lacks.
+var errLeaseVanished = errors.New("its leases keep changing: try again")
+
+func (d *Dir) scanOnce(kinds []Kind) ([]Entry, error) {
+	if err := d.Check(); err != nil {
+		return nil, err
+	}
+	dir, err := os.Open(d.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, d.fail(err)
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(-1)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, d.fail(err)
+	}
+	if len(names) > maxFiles {
+		return nil, d.fail(fmt.Errorf("it has more than %d files: clean it up", maxFiles))
+	}
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s := scanner{dir: int(dir.Fd()), uid: os.Geteuid(), known: d.parsed}
+	d.parsed = make(map[string]Record, len(s.known))
+	var live []Entry
+	for _, name := range names {
+		_, kind, ours := splitName(name)
+		switch {
+		case !ours:
+		case kind == temporary:
+			s.sweepTemporary(name)
+		case !slices.Contains(kinds, kind):
+			if r, cached := s.known[name]; cached {
+				d.parsed[name] = r
+			}
+		default:
+			e, isLive, err := s.examine(name, kind)
+			if err != nil {
+				return nil, d.fail(err)
+			}
+			if isLive {
+				live, d.parsed[name] = append(live, e), e.Record
+			}
+		}
+	}
+	return s.dropSpentTurns(live), nil
+}
+
+// dropSpentTurns keeps only the latest granted wait record of each user who still has a waiter.
+func (s scanner) dropSpentTurns(entries []Entry) []Entry {
+	waiting, latest := map[int]bool{}, map[int]time.Time{}
+	for _, e := range entries {
+		if e.Kind == Wait && !e.Granted {
+			waiting[e.UID] = true
+		} else if e.Served.After(latest[e.UID]) {
+			latest[e.UID] = e.Served
+		}
+	}
+	return slices.DeleteFunc(entries, func(e Entry) bool {
+		spent := e.Kind == Wait && e.Granted && (!waiting[e.UID] || e.Served.Before(latest[e.UID]))
+		if spent {
+			s.sweep(e.fileName(), e.UID)
+		}
+		return spent
+	})
+}
+
+// Alive reports whether the process behind a hold or a waiter is still there, without a full scan.
+func (d *Dir) Alive(e Entry) bool {
+	fd, held, stat, err := probe(unix.AT_FDCWD, d.path+"/"+e.fileName())
+	if err != nil {
+		return false
+	}
+	_ = unix.Close(fd)
+	return held && (e.Kind != Wait || stat.Mode&0o777 != modeGranted && age(stat.Mtim) <= WaiterSilence)
+}
+
+// Changed returns when a record last came or went.
+func (d *Dir) Changed() time.Time {
+	var stat unix.Stat_t
+	_ = unix.Stat(d.path, &stat) // a missing directory reads as the epoch
+	return time.Unix(stat.Mtim.Unix())
+}
+
+type scanner struct {
+	dir, uid int
+	known    map[string]Record
+}
+
+func age(t unix.Timespec) time.Duration { return time.Since(time.Unix(t.Unix())) }
+
+// probe opens a record and tests its flock. The stat comes last: taken first, it could
+// show as pending a lease that was granted and closed just before the test.
+func probe(dir int, name string) (fd int, held bool, stat unix.Stat_t, err error) {
+	fd, err = unix.Openat(dir, name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return -1, false, stat, err
+	}
+	err = unix.Flock(fd, unix.LOCK_SH|unix.LOCK_NB)
+	if held = errors.Is(err, unix.EWOULDBLOCK); held || err == nil {
+		err = unix.Fstat(fd, &stat)
+	}
+	if err != nil {
+		_ = unix.Close(fd)
+	}
+	return fd, held, stat, err
+}
+
+func (s scanner) examine(name string, kind Kind) (e Entry, live bool, err error) {
+	fd, held, stat, err := probe(s.dir, name)
+	switch {
+	case kind == Lease && errors.Is(err, unix.ENOENT):
+		return e, false, errLeaseVanished
+	case slices.Contains([]error{unix.ENOENT, unix.ELOOP, unix.EACCES, unix.ENXIO, unix.EOPNOTSUPP}, err):
+		return e, false, nil
+	case err != nil:
+		return e, false, fmt.Errorf("%s: %w", name, err)
+	}
+	defer unix.Close(fd)
+	if stat.Mode&unix.S_IFMT != unix.S_IFREG || kind == Wait && held && age(stat.Mtim) > WaiterSilence {
+		return e, false, nil
+	}
+
+	e = Entry{UID: int(stat.Uid), Granted: stat.Mode&0o777 == modeGranted}
+	live = held
+	if kind == Wait && e.Granted {
+		live, e.Served = true, time.Unix(stat.Mtim.Unix())
+	}
+	if live || kind == Lease && e.Granted {
+		e.Record, err = s.read(fd, name)
+	}
+	if kind == Lease {
+		e.Until = time.Unix(0, min(e.Expires, time.Unix(stat.Ctim.Unix()).Add(MaxLease).UnixNano()))
+		if e.Granted && !errors.Is(err, errGarbled) {
+			live = time.Now().Before(e.Until)
+		}
+	}
+	switch {
+	case !live && err == nil:
+		s.sweep(name, int(stat.Uid))
+	case live && err != nil && kind != Wait:
+		return e, false, fmt.Errorf("cannot tell what %s of %s claims: %w", name, account.Name(e.UID), err)
+	}
+	return e, live && err == nil, nil
+}
+
+func (s scanner) read(fd int, name string) (Record, error) {
+	if r, cached := s.known[name]; cached {
+		return r, nil
+	}
+	var content [maxRecordBytes + 1]byte
+	n, err := unix.Read(fd, content[:])
+	if err != nil || n > maxRecordBytes {
+		return Record{}, errGarbled
+	}
+	return decode(name, content[:n])
+}
+
+func (s scanner) sweepTemporary(name string) {
+	var stat unix.Stat_t
+	if unix.Fstatat(s.dir, name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && age(stat.Mtim) > abandonedAfter {
+		s.sweep(name, int(stat.Uid))
+	}
+}
+
+// sweep removes a dead file if that is ours to do. One that stays is harmless.
+func (s scanner) sweep(name string, owner int) {
+	if s.uid == 0 || s.uid == owner {
+		_ = unix.Unlinkat(s.dir, name, 0)
+	}
+}

@@ -1,0 +1,70 @@
+// Package say words the outcome of a change, so that a key and a command say the same.
+package say
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/format/units"
+)
+
+// Default announces a new default.
+func Default(d devices.Status) string { return "default is now " + d.ID }
+
+// DefaultWarnings says why a new default will not be used just yet.
+func DefaultWarnings(d devices.Status) []string {
+	if d.Free || d.State == devices.StateHost || d.State == devices.StateYours {
+		return nil
+	}
+	return []string{"it is not free now: " + d.Reason}
+}
+
+// Excluded announces an exclusion, given the device as it was before.
+func Excluded(before devices.Status, forAll bool) string {
+	switch {
+	case forAll:
+		return before.ID + " is excluded for everyone"
+	case before.Default:
+		return before.ID + " is excluded, and no longer your default"
+	}
+	return before.ID + " is excluded"
+}
+
+// Included announces the end of an exclusion, given the device as it was before.
+func Included(before devices.Status, forAll bool) string {
+	switch {
+	case !before.Excluded:
+		return before.ID + " was not excluded"
+	case before.ExcludedForAll && !forAll:
+		return before.ID + " is still excluded for everyone, which root can undo with include --system"
+	}
+	return before.ID + " is included again"
+}
+
+// Locked announces a new lock.
+func Locked(c devices.Claim) string {
+	what := strings.Join(c.Devices, ",")
+	if c.ShareBytes > 0 {
+		what = units.Size(c.ShareBytes) + " of " + what
+	}
+	if expires, isLease := c.Expires.Get(); isLease {
+		return fmt.Sprintf("leased %s for %s, until %s", what, units.Typed(expires.Sub(c.Since)), units.Clock(expires, time.Now()))
+	}
+	return fmt.Sprintf("holding %s until process %d ends", what, c.PID)
+}
+
+// Unlocked announces the end of leases.
+func Unlocked(ended []devices.Claim) string {
+	parts := make([]string, len(ended))
+	for i, c := range ended {
+		whose := c.User + "'s"
+		if c.UID == os.Geteuid() {
+			whose = "your"
+		}
+		parts[i] = "ended " + whose + " lease on " + strings.Join(c.Devices, ",")
+	}
+	return strings.Join(parts, "; ")
+}

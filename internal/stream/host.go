@@ -1,0 +1,111 @@
+package stream
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/devtop/devtop/internal/format/text"
+)
+
+const (
+	maxHosts     = 256
+	maxNameBytes = 255
+)
+
+// Host is a machine that ssh can reach.
+type Host struct {
+	// Name is the destination as ssh takes it: an alias, user@host or an ssh:// address.
+	Name string
+	// Program is devtop's path there. Empty means "devtop" on its PATH.
+	Program string
+	// Demo asks for its simulated GPUs.
+	Demo bool
+	// Secondary asks for the devices that only OpenCL or Vulkan shows, too.
+	Secondary bool
+}
+
+// HostNames reads lists of hosts, parted by commas or spaces, and drops repeats.
+// The word "all" stands for the configured hosts.
+func HostNames(lists, configured []string) ([]string, error) {
+	var names []string
+	for _, word := range splitList(lists) {
+		group := []string{word}
+		if strings.EqualFold(word, "all") {
+			if group = splitList(configured); len(group) == 0 {
+				return nil, errors.New(`"all" means the hosts in the settings file, and it lists none`)
+			}
+		}
+		for _, name := range group {
+			if err := checkName(name); err != nil {
+				return nil, err
+			}
+			if !slices.ContainsFunc(names, func(seen string) bool { return strings.EqualFold(seen, name) }) {
+				names = append(names, name)
+			}
+			if len(names) > maxHosts {
+				return nil, fmt.Errorf("more than %d hosts: for a fleet, use devtop serve and Prometheus", maxHosts)
+			}
+		}
+	}
+	if len(names) == 0 {
+		return nil, errors.New("no host is named: try node1,node2")
+	}
+	return names, nil
+}
+
+func splitList(lists []string) []string {
+	return strings.FieldsFunc(strings.Join(lists, ","), func(r rune) bool {
+		return r == ',' || r == '\ufeff' || unicode.IsSpace(r)
+	})
+}
+
+// checkName admits no shell syntax, because ssh pastes the name into a ProxyCommand unquoted.
+func checkName(name string) error {
+	foreign := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-@:%+/[]", r)
+	}
+	likeOption := strings.HasPrefix(name, "-") || strings.Contains(name, "@-") || strings.Contains(name, "/-")
+	if likeOption || len(name) > maxNameBytes || strings.ContainsFunc(name, foreign) {
+		return fmt.Errorf("%q is not a host name: try node1, user@node1 or ssh://node1:2222", text.Clip(name, 80))
+	}
+	return nil
+}
+
+func (h Host) program() string {
+	if h.Program == "" {
+		return "devtop"
+	}
+	// A quoted tilde would not expand, but the remote shell starts in the home directory.
+	if rest, ok := strings.CutPrefix(h.Program, "~/"); ok {
+		return "./" + rest
+	}
+	return h.Program
+}
+
+// sshArgs returns ssh's arguments for running a devtop subcommand on h.
+func (h Host) sshArgs(options []string, subcommand string, args ...string) []string {
+	words := []string{h.program(), subcommand}
+	if h.Demo {
+		words = append(words, "--demo")
+	}
+	words = append(words, args...)
+	for i, word := range words {
+		words[i] = text.ShellQuote(word)
+	}
+	always := []string{"-o", "BatchMode=yes", "-o", "RemoteCommand=none", "-e", "none"}
+	return slices.Concat(always, options, []string{"--", h.Name, strings.Join(words, " ")})
+}
+
+// RunArgs returns ssh's arguments for `devtop run FLAGS -- ARGV` on h.
+func (h Host) RunArgs(flags, argv []string, terminal bool) []string {
+	tty := "-T"
+	if terminal {
+		tty = "-t"
+	}
+	// A job should outlast a hiccup that would make the monitor reconnect.
+	options := []string{tty, "-o", "ServerAliveInterval=30", "-o", "ServerAliveCountMax=10"}
+	return h.sshArgs(options, "run", slices.Concat(flags, []string{"--"}, argv)...)
+}

@@ -1,0 +1,142 @@
+package stream
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/format/units"
+)
+
+const (
+	maxChatterBytes = units.MiB
+	// exitGrace is how long ssh may take to exit once its output has ended.
+	exitGrace = 2 * time.Second
+)
+
+var errChatter = errors.New("it sent over 1 MiB that is not from devtop")
+
+// link is one ssh process running `devtop record`.
+type link struct {
+	host   Host
+	cmd    *exec.Cmd
+	kill   context.CancelFunc
+	input  io.WriteCloser
+	lines  *lineReader
+	stderr tail
+	// started says that a snapshot has come, so the shell's chatter is over.
+	started bool
+}
+
+// connect starts ssh, which is killed when ctx ends. The caller must call end.
+func connect(ctx context.Context, host Host, recordArgs ...string) (*link, error) {
+	options := []string{
+		"-T", "-x", "-C",
+		"-o", "ServerAliveInterval=5", "-o", "ServerAliveCountMax=3",
+		"-o", "ClearAllForwardings=yes",
+		"-o", "ControlMaster=no", // use the user's shared connection, but leave none behind
+	}
+	if host.Secondary {
+		recordArgs = append(recordArgs, "--all")
+	}
+	ctx, kill := context.WithCancel(ctx)
+	cmd := exec.CommandContext(ctx, "ssh", host.sshArgs(options, "record", recordArgs...)...)
+	l := &link{host: host, cmd: cmd, kill: kill}
+	// BatchMode does not reach the ssh for a jump host. With no terminal and no askpass, it cannot prompt.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Env = append(os.Environ(), "SSH_ASKPASS_REQUIRE=never")
+	cmd.Stderr = &l.stderr
+	cmd.WaitDelay = exitGrace / 4
+
+	input, inputErr := cmd.StdinPipe()
+	output, outputErr := cmd.StdoutPipe()
+	cmd.Cancel = func() error {
+		defer output.Close()
+		return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // the group has its proxy commands too
+	}
+	err := errors.Join(inputErr, outputErr)
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		kill()
+		return nil, fmt.Errorf("cannot start OpenSSH's client: %w", err)
+	}
+	l.input, l.lines = input, newLineReader(output)
+	return l, nil
+}
+
+// receive returns the next snapshot or reply, or io.EOF once ssh has nothing more to say.
+func (l *link) receive() (message, error) {
+	for from := l.lines.consumed; l.lines.consumed-from <= maxChatterBytes; {
+		line, err := l.lines.next()
+		if errors.Is(err, errTooLarge) {
+			return message{}, fmt.Errorf("what it sent is %w", err)
+		} else if err != nil {
+			return message{}, io.EOF
+		}
+		// A banner without a final newline shares the first snapshot's line.
+		start := bytes.Index(line, []byte(lineStart))
+		if start < 0 {
+			continue
+		}
+		m, err := decode(line[start:])
+		switch {
+		case err == nil:
+			m.Host, l.started = l.host.Name, true
+			return m, nil
+		case l.started || !errors.Is(err, errNotSnapshot):
+			return message{}, fmt.Errorf("what it sent is %w", err)
+		}
+	}
+	return message{}, errChatter
+}
+
+// end stops ssh and returns why the link ended, given the error from receive.
+func (l *link) end(cause error) error {
+	defer l.kill()
+	ended := errors.Is(cause, io.EOF)
+	if ended {
+		defer time.AfterFunc(exitGrace, l.kill).Stop()
+	} else {
+		l.kill()
+	}
+	_ = l.cmd.Wait() // the exit status says more than this error
+	if !ended {
+		return cause
+	}
+	return explainExit(l.host, l.cmd.ProcessState.ExitCode(), string(l.stderr), l.started)
+}
+
+// Fetch returns one full snapshot of host. If ctx ends first, the error is its cause.
+func Fetch(ctx context.Context, host Host) (devices.Snapshot, error) {
+	l, err := connect(ctx, host, "--count", "1")
+	if err != nil {
+		return devices.Snapshot{}, err
+	}
+	l.input.Close()
+	m, err := l.receive()
+	if m.Reply != nil {
+		err = errNotSnapshot
+	}
+	if err = l.end(err); err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return m.Snapshot, err
+}
+
+// tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	*t = append(*t, p...)
+	*t = (*t)[max(0, len(*t)-4*units.KiB):]
+	return len(p), nil
+}

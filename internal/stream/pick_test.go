@@ -1,0 +1,112 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/format/units"
+)
+
+// answerOf draws a host with one letter a GPU: free, in use, locked, shared, yours, excluded,
+// and w for each waiter.
+func answerOf(name, gpus string) Answer {
+	a := Answer{Host: Host{Name: name}}
+	a.Snapshot.Devices = []devices.Status{{Sample: devices.Sample{Info: devices.Info{ID: "cpu"}}, State: devices.StateHost}}
+	a.Snapshot.Waiters = make([]devices.Waiter, strings.Count(gpus, "w"))
+	for i, letter := range strings.TrimRight(gpus, "w") {
+		d := map[rune]devices.Status{
+			'f': {State: devices.StateFree, Free: true},
+			'u': {State: devices.StateInUse, Reason: "in use\x1b"},
+			'l': {State: devices.StateLocked, Reason: "held by userb", Locks: []devices.Claim{{}}},
+			's': {State: devices.StateLocked, Reason: "shared", Locks: []devices.Claim{{ShareBytes: 50 * units.GiB}}},
+			'y': {State: devices.StateYours, Free: true},
+			'x': {State: devices.StateExcluded, Excluded: true, Reason: "excluded"},
+		}[letter]
+		d.ID, d.Key = fmt.Sprint("cuda:", i), fmt.Sprintf("GPU-%s000%d", name, i)
+		d.MemoryTotalBytes, d.MemoryFreeBytes = devices.Known[uint64](80*units.GiB), devices.Known[uint64](60*units.GiB)
+		a.Snapshot.Devices = append(a.Snapshot.Devices, d)
+	}
+	return a
+}
+
+func pickAmong(request devices.Request, a, b string) (Host, error) {
+	return Pick(slices.Values([][]Answer{{answerOf("a", a), answerOf("b", b)}}), request, nil)
+}
+
+func TestPick(t *testing.T) {
+	type r = devices.Request
+	for name, tc := range map[string]struct {
+		request    r
+		a, b, want string
+	}{
+		"a free GPU":                   {r{}, "ulx", "uf", "b"},
+		"the user's lease first":       {r{}, "ffff", "uy", "b"},
+		"enough on one host":           {r{Count: 3}, "ffu", "fuff", "b"},
+		"never a host without GPUs":    {r{Wait: true}, "", "l", "b"},
+		"a named GPU that is free":     {r{Devices: []string{"CUDA:1"}}, "fu", "uf", "b"},
+		"a named GPU merely in use":    {r{Devices: []string{"0-1"}}, "fl", "uu", "b"},
+		"one among the named":          {r{Devices: []string{"0,1"}, Count: 1}, "uuf", "lf", "b"},
+		"a UUID":                       {r{Devices: []string{"b0000"}}, "f", "f", "b"},
+		"room for a share":             {r{Share: 30 * units.GiB}, "l", "s", "b"},
+		"the shortest queue":           {r{Wait: true}, "llww", "llw", "b"},
+		"a queue that can serve it":    {r{Wait: true, Count: 2}, "fx", "llwww", "b"},
+		"nothing free":                 {r{}, "u", "l", "a cuda:0: in use?\n  b cuda:0: held by userb"},
+		"no room for a share":          {r{Share: 31 * units.GiB}, "l", "s", "b cuda:0: shared"},
+		"too little free":              {r{MinFree: 70 * units.GiB}, "f", "", "a cuda:0: has only 60.0G free\n  b: has no GPU"},
+		"too large even after waiting": {r{Wait: true, MinFree: units.TiB}, "f", "f", "has only 80.0G in all"},
+		"too many":                     {r{Wait: true, Count: 3}, "ff", "f", "a: has only 2 GPUs"},
+		"a name that one host lacks":   {r{Devices: []string{"gpu:1"}}, "fl", "f", "b: has no device gpu:1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for range 50 { // the answer must not depend on the tie-break's chance
+				host, err := pickAmong(tc.request, tc.a, tc.b)
+				if host.Name != tc.want && (len(tc.want) == 1 || !errors.Is(err, devices.ErrBusy) || !strings.Contains(err.Error(), tc.want)) {
+					t.Fatalf("got %q, %v", host.Name, err)
+				}
+			}
+		})
+	}
+}
+
+func TestANameThatNoHostHasIsAMistakeNotABusyFleet(t *testing.T) {
+	request := devices.Request{Devices: []string{"hip:0"}}
+	if _, err := pickAmong(request, "f", "f"); !errors.Is(err, devices.ErrNotFound) || errors.Is(err, devices.ErrBusy) {
+		t.Errorf("got %v", err)
+	}
+	oneDown := [][]Answer{{answerOf("a", "f"), {Err: errors.New("down")}}}
+	if _, err := Pick(slices.Values(oneDown), request, func(Answer) {}); !errors.Is(err, devices.ErrBusy) {
+		t.Errorf("with a host that may have it down: %v", err)
+	}
+}
+
+func TestJobsThatStartTogetherSpreadOut(t *testing.T) {
+	picked := map[string]bool{}
+	for range 200 {
+		host, _ := pickAmong(devices.Request{}, "ffff", "fff")
+		picked[host.Name] = true
+	}
+	if !picked["a"] || !picked["b"] {
+		t.Errorf("picked %v", picked)
+	}
+}
+
+func TestSurveyDoesNotWaitForADeadHost(t *testing.T) {
+	standIn(t, `case "$*" in *" dead "*) exec sleep 600;; esac; snapshot`)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var order []string
+	for batch := range Survey(ctx, []Host{{Name: "dead"}, {Name: "alpha"}}) {
+		for _, answer := range batch {
+			order = append(order, fmt.Sprint(answer.Host.Name, " ", answer.Err))
+		}
+		cancel()
+	}
+	if !slices.Equal(order, []string{"alpha <nil>", "dead context canceled"}) {
+		t.Errorf("got %q", order)
+	}
+}

@@ -1,0 +1,63 @@
+package stream
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/devtop/devtop/internal/format/text"
+)
+
+const maxReasonBytes = 300
+
+// loginError is a refusal that only the user can mend. Retrying it quickly gets an address banned.
+type loginError string
+
+func (e loginError) Error() string { return string(e) }
+
+// explainExit turns the way ssh ended into one line that says what to do.
+func explainExit(host Host, status int, stderr string, started bool) error {
+	const (
+		badUsage      = 2
+		cannotExecute = 126
+		notFound      = 127
+		sshFailed     = 255
+	)
+	lines := strings.FieldsFunc(stderr, func(r rune) bool { return r == '\n' || r == '\r' })
+	// Banners come first, so the cause is the last line with a telling phrase.
+	said := func(phrases ...string) string {
+		for _, line := range slices.Backward(lines) {
+			if slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(line, phrase) }) {
+				return inertLine(line)
+			}
+		}
+		return ""
+	}
+	program, last := inertLine(host.program()), said("")
+	switch {
+	case started && (status == sshFailed || status <= 0):
+		return errors.New("connection lost")
+	case status == notFound:
+		return fmt.Errorf("%s not found there: install it, or use --remote-path", program)
+	case status == cannotExecute:
+		return fmt.Errorf("%s cannot be run there: %s", program, last)
+	case status == badUsage && said("unknown flag", "unknown command") != "":
+		return fmt.Errorf("its devtop is too old: upgrade it there (%s)", said("unknown flag", "unknown command"))
+	case status == sshFailed && said("IDENTIFICATION HAS CHANGED") != "":
+		return loginError("its host key has changed: run `ssh " + host.Name + "` to see more")
+	case status == sshFailed && said("Host key verification failed") != "":
+		return loginError("unknown host key: run `ssh " + host.Name + "` once to check it")
+	case status == sshFailed && said("Permission denied (", "Too many authentication failures") != "":
+		return loginError("no key was accepted: try ssh-add or ssh-copy-id (devtop asks for no password)")
+	case status == sshFailed && said("ssh: ") != "":
+		return errors.New(said("ssh: "))
+	case status != 0 && last != "":
+		return errors.New(last)
+	case started:
+		return fmt.Errorf("its devtop ended with status %d", status)
+	}
+	return fmt.Errorf("%s ended with status %d and sent no snapshot", program, status)
+}
+
+func inertLine(s string) string { return text.Clean(text.Clip(strings.TrimSpace(s), maxReasonBytes)) }

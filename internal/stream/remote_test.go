@@ -1,0 +1,196 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/action"
+	"github.com/devtop/devtop/internal/dev/testrig"
+	"github.com/devtop/devtop/internal/format/text"
+)
+
+func script(t *testing.T, name, body string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte("#!/bin/sh\n"+body+"\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// standIn puts a script on PATH as ssh. It runs in the returned directory, and `snapshot` prints one.
+func standIn(t *testing.T, body string) string {
+	t.Helper()
+	prelude := `cd "${0%/*}"; snapshot() { printf %s ` + text.ShellQuote(lineAt(1)) + "; }\n"
+	dir := filepath.Dir(script(t, "ssh", prelude+body))
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	return dir
+}
+
+var unhurried = patience{late: time.Hour, dead: time.Hour, firstRetry: time.Millisecond, lastRetry: time.Hour, reply: time.Hour}
+
+func dialled(t *testing.T, p patience) *Remote {
+	r := dial(Host{Name: "alpha"}, time.Millisecond, p)
+	t.Cleanup(func() { r.Close() })
+	return r
+}
+
+// await reads r until it gives a snapshot, for a want of "", or else a reason that contains want.
+func await(t *testing.T, r *Remote, want string) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	for ctx.Err() == nil {
+		if _, err := r.Next(ctx); want == "" && err == nil || want != "" && err != nil && strings.Contains(err.Error(), want) {
+			return
+		}
+	}
+	t.Fatalf("never got %q", want)
+}
+
+func contents(dir, name string) string {
+	data, _ := os.ReadFile(filepath.Join(dir, name))
+	return string(data)
+}
+
+func TestChatterBeforeTheStreamIsIgnored(t *testing.T) {
+	standIn(t, `echo Welcome; echo '{"version":"1.2"}'; echo '{"version":1}'; echo noise >&2; printf '\033]0;title\007'; snapshot`)
+	if got, err := Fetch(t.Context(), Host{Name: "alpha"}); err != nil || got.Host != "alpha" || len(got.Devices) != 1 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestReasonsSayWhatToDo(t *testing.T) {
+	for body, want := range map[string]string{
+		`echo 'sh: devtop: not found' >&2; exit 127`:                                             "devtop not found there: install it, or use --remote-path",
+		`echo 'Exec format error' >&2; exit 126`:                                                 "devtop cannot be run there: Exec format error",
+		`echo 'devtop: unknown flag: --control' >&2; echo hint >&2; exit 2`:                      "too old",
+		`echo '{"version":2,"devices":7}'; exec cat`:                                             "newer devtop (format 2",
+		`echo 'Host key verification failed.' >&2; exit 255`:                                     "run `ssh alpha` once",
+		`echo 'REMOTE HOST IDENTIFICATION HAS CHANGED!' >&2; exit 255`:                           "host key has changed",
+		`echo 'u@alpha: Permission denied (password).' >&2; exit 255`:                            "ssh-copy-id",
+		`echo 'ssh: connect to host jump: No route' >&2; echo 'Connection closed' >&2; exit 255`: "connect to host jump",
+		`printf 'bad\033[2Jnews' >&2; exit 1`:                                                    "bad?[2Jnews",
+		`echo hello`:                                                                             "sent no snapshot",
+		`exec yes`:                                                                               "over 1 MiB",
+		`exec cat /dev/zero`:                                                                     "over the limit of 4 MiB",
+	} {
+		t.Run(want, func(t *testing.T) {
+			standIn(t, body)
+			if _, err := Fetch(t.Context(), Host{Name: "alpha"}); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+}
+
+func TestAMissingSSHIsNamed(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	await(t, dialled(t, unhurried), "cannot start OpenSSH")
+}
+
+func TestReconnectsAndRestoresTheFocus(t *testing.T) {
+	dir := standIn(t, `snapshot; read -r request; echo "$request" >>requests; exit 255`)
+	r := dialled(t, unhurried)
+	await(t, r, "")
+	r.Focus("GPU-0")
+	await(t, r, "connection lost")
+	testrig.Eventually(t, "the focus to be sent again", func() bool {
+		return strings.Count(contents(dir, "requests"), `{"version":1,"focus":["GPU-0"]}`) >= 2
+	})
+}
+
+func TestASilentHostIsReportedThenRestarted(t *testing.T) {
+	dir := standIn(t, `echo >>starts; exec cat >/dev/null`)
+	p := unhurried
+	p.late = time.Millisecond
+	r := dialled(t, p)
+	await(t, r, "not answering")
+	if _, err := r.Perform(t.Context(), action.Action{}); err == nil || err.Error() != "alpha is not connected" {
+		t.Errorf("got %v", err)
+	}
+	p.late, p.dead, p.firstRetry = time.Hour, 50*time.Millisecond, 100*time.Millisecond
+	await(t, dialled(t, p), "no answer for 50ms")
+	testrig.Eventually(t, "a new ssh", func() bool { return len(contents(dir, "starts")) >= 3 })
+}
+
+func TestActionsGetTheirOwnReplies(t *testing.T) {
+	dir := standIn(t, `snapshot
+read -r request; printf '%s\n' "$request" >request
+printf '%s\n' '{"version":1,"reply":{"id":9,"message":"stray"}}' '{"version":1,"reply":{"id":1,"message":"done\u001b[2J"}}'
+read -r request; echo '{"version":1,"reply":{"id":2,"error":"refused"}}'
+read -r request; exit 255`)
+	r := dialled(t, unhurried)
+	await(t, r, "")
+	lease := action.Action{Kind: action.Lease, Device: "GPU-0", Duration: time.Second, Note: "a'b\n"}
+	if got, err := r.Perform(t.Context(), lease); err != nil || got != "done?[2J" {
+		t.Errorf("got %q, %v", got, err)
+	}
+	const onTheWire = `{"version":1,"id":1,"action":{"kind":"lease","device":"GPU-0","duration":1000000000,"note":"a'b\n"}}` + "\n"
+	if got := contents(dir, "request"); got != onTheWire {
+		t.Errorf("sent %s", got)
+	}
+	for _, want := range []string{"refused", "may or may not have been done"} {
+		if _, err := r.Perform(t.Context(), lease); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestCloseEndsAnSSHThatIgnoresEverything(t *testing.T) {
+	dir := standIn(t, `trap '' TERM HUP; echo $$ >pid; snapshot; exec sleep 600`)
+	r := dialled(t, unhurried)
+	await(t, r, "")
+	r.Close()
+	pid, err := strconv.Atoi(strings.TrimSpace(contents(dir, "pid")))
+	if err != nil || syscall.Kill(pid, 0) == nil {
+		t.Errorf("ssh %d is still there (%v)", pid, err)
+	}
+	if _, err := r.Next(t.Context()); !errors.Is(err, io.EOF) {
+		t.Errorf("Next after Close: %v", err)
+	}
+}
+
+// farSide notes what Answer asks of it.
+type farSide struct{ calls []string }
+
+func (f *farSide) Focus(keys ...string) { f.calls = append(f.calls, "focus "+strings.Join(keys, "+")) }
+
+func (f *farSide) Perform(_ context.Context, a action.Action) (string, error) {
+	f.calls = append(f.calls, string(a.Kind))
+	if a.Device == "" {
+		return "", devices.ErrNotFound
+	}
+	return "done", nil
+}
+
+func TestAnswerRepliesInOrderAndSurvivesBadRequests(t *testing.T) {
+	var out strings.Builder
+	far := &farSide{}
+	err := NewRecorder(&out).Answer(t.Context(), strings.NewReader(`{"version":1,"focus":["cpu"]}
+
+{"version":1,"id":1,"action":{"kind":"default","device":"GPU-0"}}
+{"version":2,"id":2,"action":{"kind":"signal"}}
+{
+{"version":1,"id":3,"action":{"kind":"lease"}}`), far, far)
+	const want = `{"version":1,"reply":{"id":1,"message":"done"}}
+{"version":1,"reply":{"id":2,"error":"this host's devtop is older and reads format 1, not 2: upgrade it there"}}
+{"version":1,"reply":{"id":0,"error":"not a request: unexpected end of JSON input"}}
+{"version":1,"reply":{"id":3,"error":"no such device"}}
+`
+	if err != nil || out.String() != want {
+		t.Errorf("got %v and:\n%s", err, &out)
+	}
+	if got := strings.Join(far.calls, ","); got != "focus cpu,default,focus cpu,focus cpu,focus cpu,lease,focus cpu" {
+		t.Errorf("calls: %s", got)
+	}
+}

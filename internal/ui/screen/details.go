@@ -1,0 +1,209 @@
+package screen
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/units"
+)
+
+const maxDetailProcesses = 12
+
+func deviceSections(d *devices.Status, snapshot *devices.Snapshot) []section {
+	more := section{title: "more readings"}
+	for _, name := range slices.Sorted(maps.Keys(d.Extra)) {
+		more.add(spellOut(name, d.Extra[name]))
+	}
+	return []section{
+		standing(d, snapshot), readings(d), more, identity(d), topology(d), largestProcesses(d, snapshot),
+	}
+}
+
+func standing(d *devices.Status, snapshot *devices.Snapshot) section {
+	s := section{wide: true}
+	verdict := VerdictOn(d, snapshot)
+	state := verdict.Word
+	if strings.HasPrefix(d.Reason, state) {
+		state = d.Reason
+	} else if d.Reason != "" {
+		state += " · " + d.Reason
+	}
+	if d.Default {
+		state += " · your default"
+	}
+	s.addToned("state", string(verdict.Symbol)+" "+state, verdict.Tone)
+	if d.State != devices.StateUnwell && (d.Health != devices.HealthOK || d.HealthNote != "") {
+		s.addToned("health", strings.TrimSuffix(string(d.Health)+": "+d.HealthNote, ": "), Warning)
+	}
+	s.add("exclusion", d.ExclusionNote)
+	switch d.Mismatch {
+	case devices.MismatchIdle:
+		s.addToned("mismatch", "locked but "+idleness(d, snapshot.Time), Warning)
+	case devices.MismatchUnlocked:
+		s.addToned("mismatch", unlockedUse(d, snapshot.User), Warning)
+	case devices.MismatchIntruder:
+		s.addToned("mismatch", strings.Join(d.Intruders, ", ")+" running on another's lock", Danger)
+	}
+	for i := range d.Locks {
+		s.addToned(string(d.Locks[i].Kind), describeClaim(&d.Locks[i], snapshot), Locked)
+	}
+	for i := range snapshot.Waiters {
+		if w := &snapshot.Waiters[i]; slices.Contains(w.Devices, d.ID) {
+			s.add("waiting", describeWaiter(w, snapshot))
+		}
+	}
+	if d.Key != d.ID {
+		s.add("key", d.Key)
+	}
+	s.add("part of", d.Parent)
+	return s
+}
+
+func describeClaim(claim *devices.Claim, snapshot *devices.Snapshot) string {
+	parts := []string{claim.User, term(claim, snapshot.Time), "since " + units.Clock(claim.Since, snapshot.Time)}
+	if claim.PID != 0 && claim.Kind == devices.ClaimHold {
+		parts = append(parts, "pid "+strconv.Itoa(claim.PID))
+	}
+	return strings.Join(append(parts, purpose(claim)...), " · ")
+}
+
+func describeWaiter(w *devices.Waiter, snapshot *devices.Snapshot) string {
+	parts := []string{w.User, "wants " + text.Count(w.Count, "device"), "for " + units.Span(snapshot.Time.Sub(w.Since))}
+	return strings.Join(append(parts, purpose(&w.Claim)...), " · ")
+}
+
+func purpose(claim *devices.Claim) []string {
+	var parts []string
+	if claim.ShareBytes > 0 {
+		parts = append(parts, "a share of "+units.Size(claim.ShareBytes))
+	}
+	if claim.Note != "" {
+		parts = append(parts, `"`+claim.Note+`"`)
+	}
+	if claim.Command != "" {
+		parts = append(parts, text.Clip(claim.Command, 120))
+	}
+	return parts
+}
+
+func readings(d *devices.Status) section {
+	s := section{title: "readings"}
+	s.add("load", Number(d.UtilizationPercent, "%"))
+	s.add("memory used", Bytes(d.MemoryUsedBytes))
+	s.add("memory free", Bytes(d.MemoryFreeBytes))
+	s.add("memory total", Bytes(d.MemoryTotalBytes))
+	if d.SharedMemory {
+		s.add("memory kind", "shared with the host")
+	}
+	s.add("temperature", Number(d.TemperatureCelsius, "°C"))
+	s.add("power", Number(d.PowerWatts, "W"))
+	s.add("power limit", Number(d.PowerLimitWatts, "W"))
+	s.add("fan", Number(d.FanPercent, "%"))
+	s.add("clock", Number(d.ClockMHz, "MHz"))
+	addWords(&s, d.Labels)
+	return s
+}
+
+func addWords(s *section, words map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(words)) {
+		s.add(inWords(name), words[name])
+	}
+}
+
+// spellOut moves the unit from the end of a reading's name to its value.
+func spellOut(name string, value float64) (label, shown string) {
+	shown = decimal(value)
+	shown = strings.TrimSuffix(strings.TrimRight(shown, "0"), ".")
+	for _, unit := range [...]struct{ suffix, symbol string }{
+		{"_bytes_per_second", "/s"}, {"_bytes", ""}, {"_percent", "%"}, {"_mhz", "MHz"},
+		{"_celsius", "°C"}, {"_watts", "W"}, {"_volts", "V"}, {"_rpm", "rpm"},
+	} {
+		if stem, found := strings.CutSuffix(name, unit.suffix); found {
+			if strings.HasPrefix(unit.suffix, "_bytes") {
+				shown = units.Size(uint64(max(value, 0)))
+			}
+			name, shown = stem, shown+unit.symbol
+			break
+		}
+	}
+	return inWords(name), shown
+}
+
+// inWords turns a snake_case name into words, spelt as their makers do.
+func inWords(name string) string {
+	words := strings.Split(name, "_")
+	for i, word := range words {
+		switch word {
+		case "ecc", "mig", "rx", "tx", "vram", "gtt", "cuda", "vbios":
+			words[i] = strings.ToUpper(word)
+		case "pcie":
+			words[i] = "PCIe"
+		case "nvlink":
+			words[i] = "NVLink"
+		case "pstate":
+			words[i] = "P-state"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func identity(d *devices.Status) section {
+	s := section{title: "device"}
+	s.add("back end", d.Backend)
+	s.add("driver", d.Driver)
+	s.add("capability", d.ComputeCapability)
+	if cores, known := d.Cores.Get(); known {
+		s.add("cores", strconv.Itoa(cores))
+	}
+	addWords(&s, d.Properties)
+	return s
+}
+
+func topology(d *devices.Status) section {
+	s := section{title: "topology"}
+	s.add("PCI", d.PCIAddress)
+	if node, known := d.NUMANode.Get(); known {
+		s.add("NUMA node", strconv.Itoa(node))
+	}
+	s.add("near CPUs", d.CPUAffinity)
+	var paths []string
+	peers := map[string][]string{}
+	for _, link := range slices.SortedStableFunc(slices.Values(d.Links), func(a, b devices.Link) int { return cmp.Compare(a.Distance, b.Distance) }) {
+		paths = appendNew(paths, link.Via)
+		peers[link.Via] = append(peers[link.Via], link.To)
+	}
+	for _, path := range paths {
+		s.add(path, strings.Join(peers[path], " "))
+	}
+	return s
+}
+
+func largestProcesses(d *devices.Status, snapshot *devices.Snapshot) section {
+	s := section{title: "processes", wide: true}
+	memory, load := ColumnGPUMemory, ColumnGPU
+	order := memory
+	if IsCPU(d) {
+		memory, load, order = ColumnHostMemory, ColumnCPU, ColumnCPU
+	}
+	rows := make([]Row, len(d.Processes))
+	for i := range rows {
+		rows[i] = Row{Process: &d.Processes[i], Device: d}
+	}
+	slices.SortStableFunc(rows, order.compare)
+	for _, row := range rows[:min(len(rows), maxDetailProcesses)] {
+		var parts []string
+		for _, column := range []Column{ColumnUser, memory, load, ColumnCommand} {
+			parts = append(parts, text.Clip(column.Cell(row, snapshot.Time), 120))
+		}
+		s.add(strconv.Itoa(row.PID), strings.Join(parts, " · "))
+	}
+	if hidden := len(rows) - maxDetailProcesses; hidden > 0 {
+		s.addToned("", "and "+strconv.Itoa(hidden)+" more", Muted)
+	}
+	return s
+}

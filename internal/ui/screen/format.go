@@ -1,0 +1,142 @@
+package screen
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/format/units"
+)
+
+// Unknown stands for a missing reading.
+const Unknown = "–"
+
+// Tone is the role of a piece of text, to which a theme gives a colour.
+type Tone uint8
+
+// The tones.
+const (
+	Plain Tone = iota
+	Muted
+	Accent
+	Good
+	Warning
+	Danger
+	Locked
+	Tones // how many there are
+)
+
+// Phrase is text in one tone.
+type Phrase struct {
+	Text string
+	Tone Tone
+}
+
+// Number prints a reading as a whole number with its unit.
+func Number(r devices.Reading[float64], unit string) string {
+	value, known := r.Get()
+	if !known {
+		return Unknown
+	}
+	return strconv.Itoa(int(math.Round(value))) + unit
+}
+
+func decimal(value float64) string { return strconv.FormatFloat(value, 'f', 2, 64) }
+
+// Bytes prints a size.
+func Bytes(r devices.Reading[uint64]) string {
+	n, known := r.Get()
+	if !known {
+		return Unknown
+	}
+	return units.Size(n)
+}
+
+// Memory prints used and total memory, or as much of that as is known.
+func Memory(used, total devices.Reading[uint64]) string {
+	u, knownUsed := used.Get()
+	t, knownTotal := total.Get()
+	switch {
+	case knownUsed && knownTotal:
+		return units.Fraction(u, t)
+	case knownTotal:
+		return Unknown + "/" + units.Size(t)
+	}
+	return Bytes(used)
+}
+
+// Percent returns part as a percentage of whole, if both are known.
+func Percent[T uint64 | float64](part, whole devices.Reading[T]) devices.Reading[float64] {
+	p, known := part.Get()
+	if w := whole.Or(0); known && w > 0 {
+		return devices.Known(100 * float64(p) / float64(w))
+	}
+	return devices.Reading[float64]{}
+}
+
+// Extra returns one of a device's further readings.
+func Extra[T uint64 | float64](d *devices.Status, name string) devices.Reading[T] {
+	value, known := d.Extra[name]
+	return devices.KnownIf(T(value), known)
+}
+
+// ShortName drops the words of a product name that tell nothing apart.
+func ShortName(name string) string {
+	for _, noise := range []string{"(R)", "(TM)", "NVIDIA ", "GeForce ", " Processor"} {
+		name = strings.ReplaceAll(name, noise, "")
+	}
+	return name
+}
+
+// Accelerators returns the devices other than the CPU.
+func Accelerators(snapshot *devices.Snapshot) []devices.Status {
+	if len(snapshot.Devices) > 0 && IsCPU(&snapshot.Devices[0]) {
+		return snapshot.Devices[1:]
+	}
+	return snapshot.Devices
+}
+
+// IsCPU reports whether d is the host's CPU.
+func IsCPU(d *devices.Status) bool { return d.ID == "cpu" }
+
+// Models counts a host's accelerators by name: "8×H100 80GB HBM3".
+func Models(snapshot *devices.Snapshot) string {
+	var names []string
+	counts := map[string]int{}
+	accelerators := Accelerators(snapshot)
+	for i := range accelerators {
+		if d := &accelerators[i]; d.Parent == "" && d.Name != "" {
+			if counts[d.Name]++; counts[d.Name] == 1 {
+				names = append(names, d.Name)
+			}
+		}
+	}
+	for i, name := range names {
+		names[i] = strconv.Itoa(counts[name]) + "×" + ShortName(name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// CountFree returns how many accelerators are free, and how many there are to choose from.
+func CountFree(snapshot *devices.Snapshot) (free, total int) {
+	accelerators := Accelerators(snapshot)
+	for i := range accelerators {
+		if accelerators[i].Free {
+			free++
+		}
+		if accelerators[i].State != devices.StateSplit {
+			total++
+		}
+	}
+	return free, total
+}
+
+// IDWidth returns the cells that a column of the devices' IDs needs.
+func IDWidth(snapshot *devices.Snapshot) int {
+	width := len("DEVICE")
+	for i := range snapshot.Devices {
+		width = max(width, min(len(snapshot.Devices[i].ID), maxIDWidth))
+	}
+	return width
+}

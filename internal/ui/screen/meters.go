@@ -1,0 +1,87 @@
+package screen
+
+import (
+	"strconv"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/format/text"
+)
+
+// Meter is a reading with a bar, in the colours of a metric.
+type Meter struct {
+	Label, Value string
+	Percent      devices.Reading[float64]
+	Metric       Metric
+}
+
+// Meters returns the main readings of a device.
+func Meters(d *devices.Status) []Meter {
+	size := func(label string, used, total devices.Reading[uint64]) Meter {
+		return Meter{label, Memory(used, total), Percent(used, total), MetricMemory}
+	}
+	meters := append(make([]Meter, 0, 5),
+		Meter{"load", Number(d.UtilizationPercent, "%"), d.UtilizationPercent, MetricLoad},
+		size("mem", d.MemoryUsedBytes, d.MemoryTotalBytes))
+	temperature := Meter{"temp", Number(d.TemperatureCelsius, "°C"), d.TemperatureCelsius, MetricTemperature}
+	if !IsCPU(d) {
+		power := Meter{"power", Number(d.PowerWatts, "W"), Percent(d.PowerWatts, d.PowerLimitWatts), MetricPower}
+		if _, known := power.Percent.Get(); known {
+			power.Value = Number(d.PowerWatts, "/") + Number(d.PowerLimitWatts, "W")
+		}
+		return append(meters, temperature, power)
+	}
+	if limit := Extra[uint64](d, "cgroup_memory_limit_bytes"); limit.Or(0) > 0 {
+		meters = append(meters, size("limit", Extra[uint64](d, "cgroup_memory_used_bytes"), limit))
+	}
+	if swap := Extra[uint64](d, "swap_total_bytes"); swap.Or(0) > 0 {
+		meters = append(meters, size("swap", Extra[uint64](d, "swap_used_bytes"), swap))
+	}
+	if temperature.Value != Unknown {
+		meters = append(meters, temperature)
+	}
+	return meters
+}
+
+// Notes returns a device's lesser readings in a few cells each, the most telling first.
+func Notes(d *devices.Status) []Phrase {
+	notes := make([]Phrase, 0, 5)
+	add := func(label, value string) {
+		if value != Unknown {
+			notes = append(notes, Phrase{label + value, Muted})
+		}
+	}
+	if reasons := d.Labels["throttle_reasons"]; reasons != "" && reasons != "none" && d.Health == devices.HealthOK {
+		notes = append(notes, Phrase{"slowed: " + reasons, Warning})
+	}
+	if average, known := d.Extra["load_1m"]; known {
+		add("avg ", decimal(average)+" "+decimal(d.Extra["load_5m"])+" "+decimal(d.Extra["load_15m"]))
+	}
+	if limit, known := d.Extra["cgroup_cpus"]; known {
+		add("limit ", strconv.FormatFloat(limit, 'g', 3, 64)+" CPUs")
+	}
+	if !IsCPU(d) && len(d.Processes) > 0 {
+		add("", text.Count(len(d.Processes), "proc"))
+	}
+	add("", Number(d.ClockMHz, "MHz"))
+	add("fan ", Number(d.FanPercent, "%"))
+	return notes
+}
+
+// Overall returns the mean load and the summed memory of a host's GPUs, without those that are unknown.
+func Overall(snapshot *devices.Snapshot) (load devices.Reading[float64], used, total devices.Reading[uint64]) {
+	sum, count := 0.0, 0.0
+	accelerators := Accelerators(snapshot)
+	for i := range accelerators {
+		d := &accelerators[i]
+		if d.Parent != "" {
+			continue
+		}
+		if percent, known := d.UtilizationPercent.Get(); known {
+			sum, count = sum+percent, count+1
+		}
+		if _, known := MetricMemory.Read(d).Get(); known {
+			used, total = devices.Known(used.Or(0)+d.MemoryUsedBytes.Or(0)), devices.Known(total.Or(0)+d.MemoryTotalBytes.Or(0))
+		}
+	}
+	return devices.KnownIf(sum/count, count > 0), used, total
+}

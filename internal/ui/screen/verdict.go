@@ -1,0 +1,246 @@
+package screen
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/format/units"
+)
+
+// Verdict answers "may I use it?" with a symbol, a word and a tone, each enough alone.
+type Verdict struct {
+	Symbol rune
+	Word   string
+	Tone   Tone
+}
+
+var (
+	verdictFree     = Verdict{'●', "free", Good}
+	verdictYours    = Verdict{'◆', "yours", Accent}
+	verdictLocked   = Verdict{'■', "locked", Locked}
+	verdictIdle     = Verdict{'□', "locked, idle", Warning}
+	verdictIntruder = Verdict{'!', "lock ignored", Danger}
+	verdictInUse    = Verdict{'◐', "in use", Warning}
+	verdictExcluded = Verdict{'x', "excluded", Muted}
+	verdictMasked   = Verdict{'-', "masked", Muted}
+	verdictSplit    = Verdict{'/', "split", Muted}
+	verdictUnknown  = Verdict{'?', "unknown", Warning}
+	verdictDegraded = Verdict{'▼', "degraded", Danger}
+	verdictStale    = Verdict{'~', "stale", Danger}
+	verdictLost     = Verdict{'✗', "lost", Danger}
+	verdictHost     = Verdict{'○', "host", Muted}
+)
+
+// Verdicts lists those of accelerators, for a legend.
+func Verdicts() []Verdict {
+	return []Verdict{
+		verdictFree, verdictYours, verdictLocked, verdictIdle, verdictIntruder, verdictInUse, verdictExcluded,
+		verdictMasked, verdictSplit, verdictUnknown, verdictDegraded, verdictStale, verdictLost,
+	}
+}
+
+// VerdictOn sums a device up for the user whose snapshot it is.
+func VerdictOn(d *devices.Status, snapshot *devices.Snapshot) Verdict {
+	user := snapshot.User
+	switch {
+	case d.Health == devices.HealthLost:
+		return verdictLost
+	case d.Health == devices.HealthStale:
+		return verdictStale
+	case d.Health == devices.HealthDegraded:
+		return verdictDegraded
+	case d.State == devices.StateExcluded:
+		return verdictExcluded
+	case d.Mismatch == devices.MismatchIntruder:
+		return verdictIntruder
+	case d.State == devices.StateYours,
+		d.State == devices.StateLocked && len(d.Locks) > 0 && !slices.ContainsFunc(d.Locks, func(c devices.Claim) bool { return c.User != user }):
+		return verdictYours
+	case d.State == devices.StateLocked && lyingIdle(d, snapshot.Time):
+		return verdictIdle
+	}
+	switch d.State {
+	case devices.StateLocked:
+		return verdictLocked
+	case devices.StateMasked:
+		return verdictMasked
+	case devices.StateHost:
+		return verdictHost
+	case devices.StateSplit:
+		return verdictSplit
+	case devices.StateInUse:
+		return verdictInUse
+	case devices.StateFree:
+		return verdictFree
+	}
+	return verdictUnknown
+}
+
+// Brief says in a few cells what Explain says at length, with the most telling part first.
+func Brief(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
+	verdict := VerdictOn(d, snapshot)
+	phrases := []Phrase{{verdict.Word, verdict.Tone}}
+	held := len(d.Locks) > 0
+	switch {
+	case verdict == verdictIntruder:
+		phrases[0].Text = strings.Join(d.Intruders, ",") + " on " + holders(d, snapshot.User) + "'s lock"
+		if holders(d, snapshot.User) == "you" {
+			phrases[0].Text = strings.Join(d.Intruders, ",") + " on your lock"
+		}
+	case held && (verdict == verdictYours || verdict == verdictLocked || verdict == verdictIdle):
+		phrases[0].Text = holders(d, snapshot.User)
+	case verdict == verdictInUse && d.Mismatch == devices.MismatchUnlocked:
+		phrases[0].Text = "in use, no lock"
+	case held:
+		phrases = append(phrases, Phrase{holders(d, snapshot.User), Locked})
+	}
+	if lyingIdle(d, snapshot.Time) {
+		phrases = append(phrases, Phrase{idleness(d, snapshot.Time), Warning})
+	}
+	if d.Waiting > 0 {
+		phrases = append(phrases, Phrase{"+" + strconv.Itoa(d.Waiting), Accent})
+	}
+	if len(d.Locks) == 1 {
+		phrases = append(phrases, Phrase{term(&d.Locks[0], snapshot.Time), Plain})
+		phrases = appendNote(phrases, d.Locks[0].Note)
+	}
+	why := causes(d)
+	if len(phrases) == 1 && len(why) > 0 {
+		phrases[0].Text += ":"
+	}
+	return append(phrases, why...)
+}
+
+// Explain says what stands behind a device's verdict: its health, holders, waiters and mismatches.
+func Explain(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
+	phrases := causes(d)
+	switch d.Mismatch {
+	case devices.MismatchUnlocked:
+		phrases = append(phrases, Phrase{unlockedUse(d, snapshot.User), Warning})
+	case devices.MismatchIntruder:
+		phrases = append(phrases, Phrase{"used by " + strings.Join(d.Intruders, ", "), Danger})
+	}
+	for i := range d.Locks {
+		claim := &d.Locks[i]
+		holder := who(claim.User, snapshot.User)
+		if claim.Command != "" {
+			holder += " (" + claim.Command + ")"
+		}
+		if claim.ShareBytes > 0 {
+			holder += " " + units.Size(claim.ShareBytes)
+		}
+		phrases = append(phrases, Phrase{holder + " " + term(claim, snapshot.Time), Locked})
+	}
+	if lyingIdle(d, snapshot.Time) {
+		phrases = append(phrases, Phrase{idleness(d, snapshot.Time), Warning})
+	}
+	if d.Waiting > 0 {
+		phrases = append(phrases, Phrase{waiting(d, snapshot), Accent})
+	}
+	for i := range d.Locks {
+		phrases = appendNote(phrases, d.Locks[i].Note)
+	}
+	return phrases
+}
+
+func causes(d *devices.Status) []Phrase {
+	var phrases []Phrase
+	if d.Health == devices.HealthAsleep {
+		phrases = append(phrases, Phrase{"asleep", Muted})
+	}
+	switch {
+	case d.HealthNote != "" && d.State == devices.StateUnwell:
+		phrases = append(phrases, Phrase{d.HealthNote, Danger})
+	case d.HealthNote != "":
+		phrases = append(phrases, Phrase{d.HealthNote, Muted})
+	case d.State == devices.StateUnknown, d.State == devices.StateMasked, d.State == devices.StateSplit,
+		d.State == devices.StateLocked && len(d.Locks) == 0:
+		phrases = append(phrases, Phrase{d.Reason, Muted})
+	}
+	if d.SharedMemory {
+		phrases = append(phrases, Phrase{"shared memory", Muted})
+	}
+	if d.ExcludedForAll {
+		phrases = append(phrases, Phrase{"for everyone", Muted})
+	}
+	return appendNote(phrases, d.ExclusionNote)
+}
+
+func appendNote(phrases []Phrase, note string) []Phrase {
+	if note == "" {
+		return phrases
+	}
+	return append(phrases, Phrase{`"` + note + `"`, Muted})
+}
+
+func who(user, viewer string) string {
+	if user == viewer {
+		return "you"
+	}
+	return user
+}
+
+func holders(d *devices.Status, viewer string) string {
+	var names []string
+	for i := range d.Locks {
+		names = appendNew(names, who(d.Locks[i].User, viewer))
+	}
+	return strings.Join(names, ",")
+}
+
+func unlockedUse(d *devices.Status, viewer string) string {
+	var names []string
+	for i := range d.Processes {
+		if user, known := d.Processes[i].User.Get(); known && !d.Processes[i].Graphics {
+			names = appendNew(names, who(user, viewer))
+		}
+	}
+	if len(names) == 0 {
+		return "no lock"
+	}
+	return strings.Join(names, ", ") + " without a lock"
+}
+
+func appendNew(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+// term is the time that a lease has left, or for which a hold has lasted.
+func term(claim *devices.Claim, now time.Time) string {
+	if expires, known := claim.Expires.Get(); known {
+		return units.Span(expires.Sub(now)) + " left"
+	}
+	return "for " + units.Span(now.Sub(claim.Since))
+}
+
+// lyingIdle spares a lock its first minute, in which its job is still starting.
+func lyingIdle(d *devices.Status, now time.Time) bool {
+	return d.Mismatch == devices.MismatchIdle && slices.ContainsFunc(d.Locks, func(c devices.Claim) bool { return now.Sub(c.Since) >= time.Minute })
+}
+
+// idleness is a lower bound, since nobody watched the device before this monitor did.
+func idleness(d *devices.Status, now time.Time) string {
+	if d.IdleSince.IsZero() || now.Sub(d.IdleSince) < time.Second {
+		return "idle"
+	}
+	return "idle ≥" + units.Span(now.Sub(d.IdleSince))
+}
+
+func waiting(d *devices.Status, snapshot *devices.Snapshot) string {
+	for i := range snapshot.Waiters {
+		if w := &snapshot.Waiters[i]; slices.Contains(w.Devices, d.ID) {
+			first := "waiting: " + who(w.User, snapshot.User) + " " + units.Span(snapshot.Time.Sub(w.Since))
+			if d.Waiting > 1 {
+				first += " +" + strconv.Itoa(d.Waiting-1)
+			}
+			return first
+		}
+	}
+	return strconv.Itoa(d.Waiting) + " waiting"
+}
