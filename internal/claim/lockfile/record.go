@@ -1,5 +1,5 @@
 // Package lockfile stores claims on devices as files in one shared directory.
-// docs/lock-format.md specifies the format; package queue decides who may have what.
+// docs/dev/lock-format.md specifies the format; package queue decides who may have what.
 package lockfile
 
 import (

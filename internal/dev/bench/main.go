@@ -1,7 +1,7 @@
 //go:build linux && cgo
 
 // Command bench measures devtop beside its peers on the stand-in driver, and prints Markdown.
-// It exits with 1 if a figure misses its limit. docs/performance.md describes the method.
+// It exits with 1 if a figure misses its limit. docs/dev/performance.md describes the method.
 package main
 
 import (

@@ -1,5 +1,5 @@
 // Command stress races many real devtop processes for the stand-in's GPUs, killing and stopping
-// them at random, and checks every grant with a witness of its own. docs/stress.md describes it.
+// them at random, and checks every grant with a witness of its own. docs/dev/stress.md describes it.
 package main
 
 import (

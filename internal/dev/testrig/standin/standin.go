@@ -1,4 +1,4 @@
-// Package standin builds stand-ins for NVIDIA's driver libraries, described in docs/testing.md.
+// Package standin builds stand-ins for NVIDIA's driver libraries, described in docs/dev/testing.md.
 package standin
 
 import (

@@ -2,7 +2,7 @@
  * A stand-in for libnvidia-ml.so.1: a made-up machine of H100-like GPUs, for
  * testing and measuring NVML clients where there is no GPU.
  *
- * docs/testing.md describes the NVML_STANDIN_* variables and lists the values.
+ * docs/dev/testing.md describes the NVML_STANDIN_* variables and lists the values.
  * The build adds a NOT_SUPPORTED stub for every nvml.h function that is not
  * defined here, so to support one more function, just define it.
  *
