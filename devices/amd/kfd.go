@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/devices/internal/fill"
 	"github.com/devtop/devtop/devices/internal/pci"
-	"github.com/devtop/devtop/devices/internal/rate"
 	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
@@ -122,7 +122,7 @@ type computeProcesses struct {
 func (c *computeProcesses) read() (list []computeProcess, listed bool) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if time.Since(c.at) >= rate.MinWindow {
+	if time.Since(c.at) >= fill.MinWindow {
 		root := sysfs.Sys("class/kfd/kfd/proc")
 		c.list, c.listed = nil, root.Has("")
 		for _, dir := range root.Glob("[0-9]*") {

@@ -15,7 +15,6 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/devices/internal/fill"
-	"github.com/devtop/devtop/devices/internal/rate"
 )
 
 func init() {
@@ -30,7 +29,7 @@ const computePercent = 10
 type backend struct {
 	platform string
 	ioreg    string
-	gpuTime  map[int]rate.Counter
+	gpuTime  map[int]fill.Counter
 }
 
 func (b *backend) Probe(context.Context) ([]devices.Info, error) {
@@ -84,12 +83,12 @@ func (b *backend) readProcesses(s *devices.Sample, clients []object) {
 	// Every desktop app is a Metal client, and the registry does not say which ones compute.
 	// Load beyond the renderer's and the tiler's shows that some do: the busy ones.
 	computeLoad := s.UtilizationPercent.Or(0) - max(s.Extra["renderer_percent"], s.Extra["tiler_percent"])
-	counters := map[int]rate.Counter{}
+	counters := map[int]fill.Counter{}
 	for _, pid := range slices.Sorted(maps.Keys(nanoseconds)) {
 		counter := b.gpuTime[pid]
 		perSecond, measured := counter.Update(nanoseconds[pid], true)
 		counters[pid] = counter
-		load := devices.KnownIf(rate.Percent(perSecond/1e9), measured)
+		load := devices.KnownIf(fill.PercentOf(perSecond/1e9), measured)
 		computes := computeLoad >= computePercent && load.Or(computePercent) >= computePercent && names[pid] != "WindowServer"
 		s.Processes = append(s.Processes, devices.Process{PID: pid, Graphics: !computes, UtilizationPercent: load})
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/devtop/devtop/devices/internal/drm"
 	"github.com/devtop/devtop/devices/internal/fill"
 	"github.com/devtop/devtop/devices/internal/hwmon"
-	"github.com/devtop/devtop/devices/internal/rate"
 	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
@@ -43,8 +42,8 @@ type gpu struct {
 	files   files
 	sensors *hwmon.Chip
 	meter   drm.Meter
-	idle    rate.Counter
-	energy  map[string]*rate.Counter
+	idle    fill.Counter
+	energy  map[string]*fill.Counter
 	total   devices.Reading[uint64] // kept for while it sleeps
 }
 
@@ -101,7 +100,7 @@ func (g *gpu) readAwake(s *devices.Sample) (awake devices.Reading[float64], coun
 	perSecond, measured := g.idle.Update(total, ok)
 	// A stopped clock with no idle time means that the counter is stuck, not that the card is busy.
 	stuck := perSecond == 0 && s.ClockMHz == devices.Known(0.0)
-	awake = devices.KnownIf(rate.Percent(1-perSecond/1e3), measured && !stuck)
+	awake = devices.KnownIf(fill.PercentOf(1-perSecond/1e3), measured && !stuck)
 	fill.Extra(s, "awake_percent", awake)
 	s.NeedsSecond = s.NeedsSecond || g.idle.Pending()
 	return awake, g.files.Has(g.files.idle)
@@ -110,11 +109,11 @@ func (g *gpu) readAwake(s *devices.Sample) (awake devices.Reading[float64], coun
 // readPower takes the first channel that counts: the card's where it works, else the package's.
 func (g *gpu) readPower(s *devices.Sample) {
 	if g.energy == nil {
-		g.energy = map[string]*rate.Counter{}
+		g.energy = map[string]*fill.Counter{}
 	}
 	for _, channel := range g.sensors.Channels("energy") {
 		if g.energy[channel.Input] == nil {
-			g.energy[channel.Input] = &rate.Counter{}
+			g.energy[channel.Input] = &fill.Counter{}
 		}
 		counter := g.energy[channel.Input]
 		microjoules, ok := g.sensors.Uint(channel.Input)

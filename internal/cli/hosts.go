@@ -16,7 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/stream"
+	"github.com/devtop/devtop/internal/stream/remote"
 )
 
 func addHostFlags(cmd *cobra.Command) {
@@ -25,32 +25,32 @@ func addHostFlags(cmd *cobra.Command) {
 }
 
 // hosts returns the hosts that --host names, or nil without that flag.
-func (a *app) hosts(cmd *cobra.Command) ([]stream.Host, error) {
+func (a *app) hosts(cmd *cobra.Command) ([]remote.Host, error) {
 	typed, program := cmd.Flags().Lookup("host"), cmd.Flags().Lookup("remote-path")
 	if !typed.Changed && program.Changed {
 		return nil, usagef("--remote-path needs --host")
 	} else if !typed.Changed {
 		return nil, nil
 	}
-	names, err := stream.HostNames(flagValues(typed), a.settings.Hosts)
+	names, err := remote.HostNames(flagValues(typed), a.settings.Hosts)
 	if err != nil {
 		return nil, usagef("--host: %v", err)
 	}
 	path := cmp.Or(strings.TrimSpace(program.Value.String()), a.settings.RemotePath)
 	all, _ := cmd.Flags().GetBool("all") // false for a command without that flag
-	hosts := make([]stream.Host, len(names))
+	hosts := make([]remote.Host, len(names))
 	for i, name := range names {
-		hosts[i] = stream.Host{Name: name, Program: path, Demo: a.demo, Secondary: all}
+		hosts[i] = remote.Host{Name: name, Program: path, Demo: a.demo, Secondary: all}
 	}
 	return hosts, nil
 }
 
 // listHosts prints the hosts as they answer, and fails if any does not.
-func (a *app) listHosts(ctx context.Context, hosts []stream.Host, flags listFlags) error {
+func (a *app) listHosts(ctx context.Context, hosts []remote.Host, flags listFlags) error {
 	ctx, stop := interruptible(ctx) // each ssh has a session of its own, out of Ctrl-C's reach
 	defer stop()
 	var outcome error
-	for batch := range stream.Survey(ctx, hosts) {
+	for batch := range remote.Survey(ctx, hosts) {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
@@ -73,17 +73,17 @@ func (a *app) listHosts(ctx context.Context, hosts []stream.Host, flags listFlag
 	return outcome
 }
 
-func (a *app) reportHost(failed stream.Answer) { a.warn(failed.Host.Name + ": " + failed.Err.Error()) }
+func (a *app) reportHost(failed remote.Answer) { a.warn(failed.Host.Name + ": " + failed.Err.Error()) }
 
 // runOnHosts picks a host and becomes the ssh that runs the command there. There is no second
 // try: a refusal cannot be told from a command that itself exits with 75.
-func (a *app) runOnHosts(cmd *cobra.Command, hosts []stream.Host, request devices.Request, argv []string) error {
+func (a *app) runOnHosts(cmd *cobra.Command, hosts []remote.Host, request devices.Request, argv []string) error {
 	ssh, err := exec.LookPath("ssh")
 	if err != nil {
 		return fmt.Errorf("--host needs OpenSSH's client: %w", err)
 	}
 	ctx, stop := interruptible(cmd.Context())
-	host, err := stream.Pick(stream.Survey(ctx, hosts), request, a.reportHost)
+	host, err := remote.Pick(remote.Survey(ctx, hosts), request, a.reportHost)
 	stop()
 	if sig, ok := errors.AsType[interruption](context.Cause(ctx)); ok {
 		return sig

@@ -15,7 +15,8 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/action"
 	"github.com/devtop/devtop/internal/config"
-	"github.com/devtop/devtop/internal/stream"
+	"github.com/devtop/devtop/internal/stream/recording"
+	"github.com/devtop/devtop/internal/stream/remote"
 	"github.com/devtop/devtop/internal/ui/terminal"
 	"github.com/devtop/devtop/model"
 	"github.com/devtop/devtop/sampler"
@@ -55,12 +56,12 @@ func (a *app) monitor(cmd *cobra.Command, flags monitorFlags) error {
 	case replaying && flags.replay == "":
 		return usagef("--replay needs a file, or - for standard input")
 	case replaying:
-		recording, err := stream.OpenRecording(flags.replay)
+		recorded, err := recording.Open(flags.replay)
 		if err != nil {
 			return err
 		}
-		defer recording.Close()
-		if options.Recording = recording; !hasScreen {
+		defer recorded.Close()
+		if options.Recording = recorded; !hasScreen {
 			return usagef("--replay needs a terminal; a recording is JSON lines, which jq can read")
 		}
 	case !hasScreen:
@@ -71,8 +72,8 @@ func (a *app) monitor(cmd *cobra.Command, flags monitorFlags) error {
 		options.Hosts = []model.Host{{Source: sampler.Local(system, options.Interval, devices.View{Live: true}), Performer: action.Local(system)}}
 	}
 	for _, host := range hosts {
-		remote := stream.Dial(host, options.Interval)
-		options.Hosts = append(options.Hosts, model.Host{Name: host.Name, Source: remote, Performer: remote})
+		link := remote.Dial(host, options.Interval)
+		options.Hosts = append(options.Hosts, model.Host{Name: host.Name, Source: link, Performer: link})
 	}
 	defer closeSources(options.Hosts)
 	if flags.readOnly {

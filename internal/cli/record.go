@@ -10,6 +10,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/action"
 	"github.com/devtop/devtop/internal/stream"
+	"github.com/devtop/devtop/internal/stream/recording"
 	"github.com/devtop/devtop/sampler"
 )
 
@@ -64,7 +65,7 @@ func (a *app) record(cmd *cobra.Command, flags recordFlags) error {
 	defer poller.Close()
 
 	if flags.gzip {
-		return stream.RecordGzip(ctx, a.stdout, poller, flags.count)
+		return recording.RecordGzip(ctx, a.stdout, poller, flags.count)
 	}
 	recorder := stream.NewRecorder(a.stdout)
 	if !flags.control {

@@ -2,8 +2,6 @@ package stream
 
 import (
 	"bytes"
-	"cmp"
-	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,10 +14,10 @@ import (
 )
 
 // Recorder writes snapshots as JSON lines, and can answer a viewer in between.
-type Recorder struct{ out *lineWriter }
+type Recorder struct{ out *LineWriter }
 
 // NewRecorder returns a recorder that hands each line to out in one write.
-func NewRecorder(out io.Writer) *Recorder { return &Recorder{newLineWriter(out)} }
+func NewRecorder(out io.Writer) *Recorder { return &Recorder{NewLineWriter(out)} }
 
 // Record writes count snapshots, or with a count of 0 goes on until ctx ends.
 func (r *Recorder) Record(ctx context.Context, from sampler.Source, count int) error {
@@ -27,7 +25,7 @@ func (r *Recorder) Record(ctx context.Context, from sampler.Source, count int) e
 		if err != nil {
 			return err
 		}
-		if err := r.out.write(snapshot); err != nil {
+		if err := r.out.Write(snapshot); err != nil {
 			return fmt.Errorf("writing a snapshot: %w", err)
 		}
 		if count--; count == 0 {
@@ -37,39 +35,24 @@ func (r *Recorder) Record(ctx context.Context, from sampler.Source, count int) e
 	return nil
 }
 
-// RecordGzip is [Recorder.Record], compressed. A pipe to gzip holds back many snapshots, and
-// loses them to Ctrl-C or a crash; this holds back none.
-func RecordGzip(ctx context.Context, out io.Writer, from sampler.Source, count int) error {
-	packer := gzip.NewWriter(out)
-	err := NewRecorder(flushing{packer}).Record(ctx, from, count)
-	return cmp.Or(err, packer.Close())
-}
-
-type flushing struct{ packer *gzip.Writer }
-
-func (f flushing) Write(line []byte) (int, error) {
-	n, err := f.packer.Write(line)
-	return n, cmp.Or(err, f.packer.Flush())
-}
-
 // Answer carries out a viewer's requests in order, until in ends.
 func (r *Recorder) Answer(ctx context.Context, in io.Reader, focuser sampler.Focuser, performer action.Performer) error {
 	var focus []string
-	for lines := newLineReader(in); ; {
-		line, readErr := lines.next()
+	for lines := NewLineReader(in); ; {
+		line, readErr := lines.Next()
 		if len(bytes.TrimSpace(line)) > 0 {
 			asked, err := decodeRequest(line)
 			if err == nil && asked.Action == nil {
 				focus = asked.Focus
 			} else {
-				answer := reply{ID: asked.ID}
+				answer := Reply{ID: asked.ID}
 				if err == nil {
 					answer.Message, err = performer.Perform(ctx, *asked.Action)
 				}
 				if err != nil {
 					answer.Error = err.Error()
 				}
-				if err := r.out.write(replyLine{devices.SnapshotVersion, answer}); err != nil {
+				if err := r.out.Write(replyLine{devices.SnapshotVersion, answer}); err != nil {
 					return fmt.Errorf("writing a reply: %w", err)
 				}
 			}
@@ -83,8 +66,8 @@ func (r *Recorder) Answer(ctx context.Context, in io.Reader, focuser sampler.Foc
 	}
 }
 
-func decodeRequest(line []byte) (request, error) {
-	var asked request
+func decodeRequest(line []byte) (Request, error) {
+	var asked Request
 	err := json.Unmarshal(line, &asked)
 	switch {
 	case asked.Version > devices.SnapshotVersion:

@@ -10,7 +10,6 @@ import (
 	"github.com/devtop/devtop/devices/internal/fill"
 	"github.com/devtop/devtop/devices/internal/openfiles"
 	"github.com/devtop/devtop/devices/internal/pci"
-	"github.com/devtop/devtop/devices/internal/rate"
 	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
@@ -113,7 +112,7 @@ func (m *Meter) owner(node string) string {
 func (m *Meter) measure(clients []client) {
 	now := time.Now()
 	elapsed := now.Sub(m.at)
-	if elapsed < rate.MinWindow {
+	if elapsed < fill.MinWindow {
 		return
 	}
 	after, rates := map[string]client{}, map[string]map[string]float64{}
@@ -170,7 +169,7 @@ func (m *Meter) sum(clients []client, usage *Usage) Client {
 		for name, share := range shares {
 			own[name] += share
 			usage.Engines[name] = min(usage.Engines[name]+100*share, 100)
-			p.UtilizationPercent = devices.Known(max(p.UtilizationPercent.Or(0), rate.Percent(own[name])))
+			p.UtilizationPercent = devices.Known(max(p.UtilizationPercent.Or(0), fill.PercentOf(own[name])))
 			usage.Load = devices.Known(max(usage.Load.Or(0), usage.Engines[name]))
 		}
 	}

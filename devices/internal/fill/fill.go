@@ -1,4 +1,5 @@
 // Package fill puts what a back end has read into a sample, leaving out what it has not.
+// It also turns the ever-growing counters of the kernel into rates.
 package fill
 
 import (

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
 
@@ -39,6 +40,7 @@ func serveIfChild(api API) {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		syscall.Exit(1)
 	}()
+	self.Rename(childName(api))
 	syscall.CloseOnExec(answerFD)
 	_ = syscall.Setrlimit(syscall.RLIMIT_CORE, &syscall.Rlimit{})
 
@@ -110,8 +112,7 @@ func run(ctx context.Context, api API, env []string) (Listing, error) {
 }
 
 func spawn(api API, env []string) (cmd *exec.Cmd, answers *os.File, err error) {
-	self, err := executable()
-	if err != nil {
+	if err := checkBuildMode(); err != nil {
 		return nil, nil, err
 	}
 	answers, childEnd, err := os.Pipe()
@@ -119,10 +120,9 @@ func spawn(api API, env []string) (cmd *exec.Cmd, answers *os.File, err error) {
 		return nil, nil, err
 	}
 	defer childEnd.Close()
-	cmd = &exec.Cmd{
-		Path: self, Args: []string{childName(api)}, Env: append(unmasked(os.Environ()), env...),
-		ExtraFiles: []*os.File{childEnd}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
+	cmd = self.Command(childName(api))
+	cmd.Env, cmd.ExtraFiles = append(unmasked(os.Environ()), env...), []*os.File{childEnd}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if _, err = cmd.StdinPipe(); err == nil {
 		err = cmd.Start()
 	}
@@ -132,16 +132,16 @@ func spawn(api API, env []string) (cmd *exec.Cmd, answers *os.File, err error) {
 	return cmd, answers, nil
 }
 
-// executable refuses where this code is a library of some other program, such as an interpreter.
-func executable() (string, error) {
+// checkBuildMode refuses where this code is a library of some other program, such as an interpreter.
+func checkBuildMode() error {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, setting := range info.Settings {
 			if setting.Key == "-buildmode" && setting.Value != "exe" && setting.Value != "pie" {
-				return "", fmt.Errorf("a build with -buildmode=%s cannot start a copy of itself", setting.Value)
+				return fmt.Errorf("a build with -buildmode=%s cannot start a copy of itself", setting.Value)
 			}
 		}
 	}
-	return os.Executable()
+	return nil
 }
 
 // unmasked keeps the numbers the machine's own, whatever the caller's visibility masks say.

@@ -1,4 +1,4 @@
-package stream
+package remote
 
 import (
 	"context"
@@ -12,11 +12,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/action"
 	"github.com/devtop/devtop/internal/dev/testrig"
 	"github.com/devtop/devtop/internal/format/text"
 )
+
+const snapshotLine = `{"version":1,"host":"node1","time":"2026-01-02T03:00:01Z","devices":[{"id":"cuda:0","key":"GPU-0"}]}` + "\n"
 
 func script(t *testing.T, name, body string) string {
 	t.Helper()
@@ -30,7 +31,7 @@ func script(t *testing.T, name, body string) string {
 // standIn puts a script on PATH as ssh. It runs in the returned directory, and `snapshot` prints one.
 func standIn(t *testing.T, body string) string {
 	t.Helper()
-	prelude := `cd "${0%/*}"; snapshot() { printf %s ` + text.ShellQuote(lineAt(1)) + "; }\n"
+	prelude := `cd "${0%/*}"; snapshot() { printf %s ` + text.ShellQuote(snapshotLine) + "; }\n"
 	dir := filepath.Dir(script(t, "ssh", prelude+body))
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 	return dir
@@ -157,40 +158,5 @@ func TestCloseEndsAnSSHThatIgnoresEverything(t *testing.T) {
 	}
 	if _, err := r.Next(t.Context()); !errors.Is(err, io.EOF) {
 		t.Errorf("Next after Close: %v", err)
-	}
-}
-
-// farSide notes what Answer asks of it.
-type farSide struct{ calls []string }
-
-func (f *farSide) Focus(keys ...string) { f.calls = append(f.calls, "focus "+strings.Join(keys, "+")) }
-
-func (f *farSide) Perform(_ context.Context, a action.Action) (string, error) {
-	f.calls = append(f.calls, string(a.Kind))
-	if a.Device == "" {
-		return "", devices.ErrNotFound
-	}
-	return "done", nil
-}
-
-func TestAnswerRepliesInOrderAndSurvivesBadRequests(t *testing.T) {
-	var out strings.Builder
-	far := &farSide{}
-	err := NewRecorder(&out).Answer(t.Context(), strings.NewReader(`{"version":1,"focus":["cpu"]}
-
-{"version":1,"id":1,"action":{"kind":"default","device":"GPU-0"}}
-{"version":2,"id":2,"action":{"kind":"signal"}}
-{
-{"version":1,"id":3,"action":{"kind":"lease"}}`), far, far)
-	const want = `{"version":1,"reply":{"id":1,"message":"done"}}
-{"version":1,"reply":{"id":2,"error":"this host's devtop is older and reads format 1, not 2: upgrade it there"}}
-{"version":1,"reply":{"id":0,"error":"not a request: unexpected end of JSON input"}}
-{"version":1,"reply":{"id":3,"error":"no such device"}}
-`
-	if err != nil || out.String() != want {
-		t.Errorf("got %v and:\n%s", err, &out)
-	}
-	if got := strings.Join(far.calls, ","); got != "focus cpu,default,focus cpu,focus cpu,focus cpu,lease,focus cpu" {
-		t.Errorf("calls: %s", got)
 	}
 }

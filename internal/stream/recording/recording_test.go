@@ -1,4 +1,4 @@
-package stream
+package recording
 
 import (
 	"bytes"
@@ -16,6 +16,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/dev/testrig"
+	"github.com/devtop/devtop/internal/stream"
 )
 
 var epoch = time.Date(2026, 1, 2, 3, 0, 0, 0, time.UTC)
@@ -50,7 +51,7 @@ func fileWith(t testing.TB, content string) string {
 
 func indexed(t testing.TB, path string) *Recording {
 	t.Helper()
-	r, err := OpenRecording(path)
+	r, err := Open(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -96,8 +97,8 @@ func TestRecordingsAsPeopleSaveThem(t *testing.T) {
 		"a wrong type":     {a + strings.Replace(b, `"free":false`, `"free":7`, 1) + b + c, []string{"line 2 is skipped: damaged"}},
 		"zeros":            {a + strings.Replace(b, "cuda", "\x00\x00", 1) + b + c, []string{"line 2 is skipped: damaged"}},
 		"nohup's notice":   {"nohup: ignoring input\n" + clean, []string{"line 1 is skipped: damaged"}},
-		"long line":        {a + strings.Repeat("x", 2*maxLineBytes) + "\n" + b + c, []string{"line 2 is skipped: " + errTooLarge.Error()}},
-		"newer line":       {a + `{"version":2}` + "\n" + b + c, []string{"line 2 is skipped: " + newerError{2}.Error()}},
+		"long line":        {a + strings.Repeat("x", 2*stream.MaxLineBytes) + "\n" + b + c, []string{"line 2 is skipped: " + stream.ErrTooLarge.Error()}},
+		"newer line":       {a + `{"version":2}` + "\n" + b + c, []string{"line 2 is skipped: " + stream.NewerError{Version: 2}.Error()}},
 		"gzip cut short":   {zipped(clean)[:len(zipped(clean))-4], []string{"the recording stops at line 4: unexpected EOF"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -120,13 +121,13 @@ func TestWhatIsNoRecordingIsRefused(t *testing.T) {
 		fileWith(t, `{"version":1,"reply":{"id":1}}`):                             "line 1 is not a devtop snapshot",
 		fileWith(t, `{"devices":"many","version":7}`):                             "newer devtop (format 7",
 		fileWith(t, "\x1f\x8bnonsense"):                                           "damaged gzip",
-		fileWith(t, strings.Repeat("{}", maxObjects+1)):                           "over the limit",
+		fileWith(t, strings.Repeat("{}", stream.MaxObjects+1)):                    "over the limit",
 		fileWith(t, strings.Replace(lineAt(1), `"free":false`, `"free":"no"`, 1)): "free of type bool",
 		"/dev/zero":           "over the limit",
 		t.TempDir():           "is a directory",
 		t.TempDir() + "/none": "no such file",
 	} {
-		if _, err := OpenRecording(path); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) {
+		if _, err := Open(path); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) {
 			t.Errorf("got %v, want the file's name and %q", err, want)
 		}
 	}
@@ -214,7 +215,7 @@ func TestAPipePlaysWhileItGrowsAndLeavesNoFile(t *testing.T) {
 	defer func(old *os.File) { os.Stdin = old }(os.Stdin)
 	os.Stdin = out
 	fmt.Fprint(in, lineAt(1))
-	r, err := OpenRecording("-")
+	r, err := Open("-")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -231,14 +232,4 @@ func TestAPipePlaysWhileItGrowsAndLeavesNoFile(t *testing.T) {
 	if left, _ := os.ReadDir(spools); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}
-}
-
-func FuzzDecode(f *testing.F) {
-	f.Add([]byte(lineAt(1)))
-	f.Add([]byte(`{"version":1,"reply":{"id":1}}`))
-	f.Fuzz(func(t *testing.T, line []byte) {
-		if s, err := decodeSnapshot(line); err == nil && (s.Version != 1 || s.Time.IsZero() || len(s.Devices) > maxDevices) {
-			t.Errorf("accepted %q", line)
-		}
-	})
 }

@@ -1,5 +1,4 @@
-// Package rate turns the kernel's ever-growing counters into rates.
-package rate
+package fill
 
 import (
 	"time"
@@ -38,5 +37,5 @@ func (c *Counter) Pending() bool {
 	return !known && !c.at.IsZero()
 }
 
-// Percent converts a fraction to a percentage within 0 to 100.
-func Percent(fraction float64) float64 { return min(max(100*fraction, 0), 100) }
+// PercentOf converts a fraction to a percentage within 0 to 100.
+func PercentOf(fraction float64) float64 { return min(max(100*fraction, 0), 100) }

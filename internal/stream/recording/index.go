@@ -1,4 +1,4 @@
-package stream
+package recording
 
 import (
 	"bytes"
@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/stream"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 // indexer finds the snapshots of a recording.
 type indexer struct {
 	*Recording
-	lines *lineReader
+	lines *stream.LineReader
 	// ready gets nil at the first snapshot, or the reason why there is none.
 	ready chan<- error
 
@@ -50,9 +51,9 @@ func (x *indexer) run() {
 
 func (x *indexer) scan() error {
 	for {
-		line, readErr := x.lines.next()
+		line, readErr := x.lines.Next()
 		x.line++
-		if errors.Is(readErr, errTooLarge) {
+		if errors.Is(readErr, stream.ErrTooLarge) {
 			x.skip(readErr, false)
 			readErr = nil
 		} else if content := trimLine(line); len(content) > 0 {
@@ -67,7 +68,7 @@ func (x *indexer) scan() error {
 			return nil
 		case readErr != nil:
 			return readErr
-		case x.found == 0 && x.lines.consumed > maxChatterBytes:
+		case x.found == 0 && x.lines.Consumed() > stream.MaxChatterBytes:
 			return x.refusal // some other kind of file, perhaps an endless one
 		}
 	}
@@ -76,21 +77,21 @@ func (x *indexer) scan() error {
 // timeOf checks a line and returns its time. Decoding a day's recording would take most of a
 // minute, so further in, a line that looks whole is left for [Recording.Frame] to check.
 func (x *indexer) timeOf(line []byte) (time.Time, error) {
-	if x.lines.consumed > decodedBytes && looksWhole(line) {
+	if x.lines.Consumed() > decodedBytes && looksWhole(line) {
 		_, rest, _ := bytes.Cut(line, []byte(`,"time":"`))
 		stamp, _, _ := bytes.Cut(rest, []byte(`"`))
 		if at, err := time.Parse(time.RFC3339, string(stamp)); err == nil {
 			return at, nil
 		}
 	}
-	snapshot, err := decodeSnapshot(line)
+	snapshot, err := stream.DecodeSnapshot(line)
 	return snapshot.Time, err
 }
 
 // looksWhole is false for what crashes and full disks leave: a line that is cut short, has run
 // into the next, or has a block of zeros.
 func looksWhole(line []byte) bool {
-	return bytes.HasPrefix(line, []byte(lineStart+`1,"host":"`)) && bytes.HasSuffix(line, []byte("}")) &&
+	return bytes.HasPrefix(line, []byte(stream.LineStart+`1,"host":"`)) && bytes.HasSuffix(line, []byte("}")) &&
 		bytes.Count(line, []byte("{")) == bytes.Count(line, []byte("}")) && bytes.IndexByte(line, 0) < 0
 }
 
@@ -98,7 +99,7 @@ func (x *indexer) add(line []byte, at time.Time) error {
 	if x.found == maxFrames {
 		return fmt.Errorf("the limit is %d snapshots", maxFrames)
 	}
-	f := frame{offset: x.lines.consumed - int64(len(line)), size: int32(len(line)), line: x.line}
+	f := frame{offset: x.lines.Consumed() - int64(len(line)), size: int32(len(line)), line: x.line}
 	if x.store != x.input {
 		f.offset = x.spooled
 		if x.spooled += int64(len(line)); x.spooled > maxSpoolBytes {
@@ -127,12 +128,12 @@ func (x *indexer) add(line []byte, at time.Time) error {
 
 func (x *indexer) skip(cause error, last bool) {
 	what := cause.Error()
-	if errors.Is(cause, errNotSnapshot) {
+	if errors.Is(cause, stream.ErrNotSnapshot) {
 		what = "damaged"
 		if last {
 			what = "cut short"
 		}
-		cause = fmt.Errorf("%s; expected what `devtop record` writes, one JSON object a line", inertLine(cause.Error()))
+		cause = fmt.Errorf("%s; expected what `devtop record` writes, one JSON object a line", stream.InertLine(cause.Error()))
 	}
 	if x.refusal == nil {
 		x.refusal = fmt.Errorf("line %d is %w", x.line, cause)

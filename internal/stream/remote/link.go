@@ -1,4 +1,4 @@
-package stream
+package remote
 
 import (
 	"bytes"
@@ -13,13 +13,11 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/stream"
 )
 
-const (
-	maxChatterBytes = units.MiB
-	// exitGrace is how long ssh may take to exit once its output has ended.
-	exitGrace = 2 * time.Second
-)
+// exitGrace is how long ssh may take to exit once its output has ended.
+const exitGrace = 2 * time.Second
 
 var errChatter = errors.New("it sent over 1 MiB that is not from devtop")
 
@@ -29,7 +27,7 @@ type link struct {
 	cmd    *exec.Cmd
 	kill   context.CancelFunc
 	input  io.WriteCloser
-	lines  *lineReader
+	lines  *stream.LineReader
 	stderr tail
 	// started says that a snapshot has come, so the shell's chatter is over.
 	started bool
@@ -69,34 +67,34 @@ func connect(ctx context.Context, host Host, recordArgs ...string) (*link, error
 		kill()
 		return nil, fmt.Errorf("cannot start OpenSSH's client: %w", err)
 	}
-	l.input, l.lines = input, newLineReader(output)
+	l.input, l.lines = input, stream.NewLineReader(output)
 	return l, nil
 }
 
 // receive returns the next snapshot or reply, or io.EOF once ssh has nothing more to say.
-func (l *link) receive() (message, error) {
-	for from := l.lines.consumed; l.lines.consumed-from <= maxChatterBytes; {
-		line, err := l.lines.next()
-		if errors.Is(err, errTooLarge) {
-			return message{}, fmt.Errorf("what it sent is %w", err)
+func (l *link) receive() (stream.Message, error) {
+	for from := l.lines.Consumed(); l.lines.Consumed()-from <= stream.MaxChatterBytes; {
+		line, err := l.lines.Next()
+		if errors.Is(err, stream.ErrTooLarge) {
+			return stream.Message{}, fmt.Errorf("what it sent is %w", err)
 		} else if err != nil {
-			return message{}, io.EOF
+			return stream.Message{}, io.EOF
 		}
 		// A banner without a final newline shares the first snapshot's line.
-		start := bytes.Index(line, []byte(lineStart))
+		start := bytes.Index(line, []byte(stream.LineStart))
 		if start < 0 {
 			continue
 		}
-		m, err := decode(line[start:])
+		m, err := stream.Decode(line[start:])
 		switch {
 		case err == nil:
 			m.Host, l.started = l.host.Name, true
 			return m, nil
-		case l.started || !errors.Is(err, errNotSnapshot):
-			return message{}, fmt.Errorf("what it sent is %w", err)
+		case l.started || !errors.Is(err, stream.ErrNotSnapshot):
+			return stream.Message{}, fmt.Errorf("what it sent is %w", err)
 		}
 	}
-	return message{}, errChatter
+	return stream.Message{}, errChatter
 }
 
 // end stops ssh and returns why the link ended, given the error from receive.
@@ -124,7 +122,7 @@ func Fetch(ctx context.Context, host Host) (devices.Snapshot, error) {
 	l.input.Close()
 	m, err := l.receive()
 	if m.Reply != nil {
-		err = errNotSnapshot
+		err = stream.ErrNotSnapshot
 	}
 	if err = l.end(err); err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)

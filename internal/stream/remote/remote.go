@@ -1,4 +1,5 @@
-package stream
+// Package remote watches other machines and starts jobs on them, through ssh.
+package remote
 
 import (
 	"context"
@@ -13,6 +14,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/action"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/stream"
 	"github.com/devtop/devtop/sampler"
 )
 
@@ -107,9 +109,9 @@ func (r *Remote) Perform(ctx context.Context, a action.Action) (string, error) {
 	case !ok:
 		return "", fmt.Errorf("%s did not answer, so this may or may not have been done", r.host.Name)
 	case answer.Error != "":
-		return "", errors.New(inertLine(answer.Error))
+		return "", errors.New(stream.InertLine(answer.Error))
 	}
-	return inertLine(answer.Message), nil
+	return stream.InertLine(answer.Message), nil
 }
 
 func (r *Remote) reconnect(ctx context.Context) {

@@ -1,4 +1,5 @@
-package stream
+// Package recording writes compressed recordings, and opens recordings for replay.
+package recording
 
 import (
 	"bufio"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/stream"
 )
 
 // Recording gives random access to the snapshots of a file, keeping only their places and
@@ -43,9 +45,9 @@ type frame struct {
 	line   int32
 }
 
-// OpenRecording opens a plain or gzip file, or standard input for "-". It returns once the
+// Open opens a plain or gzip file, or standard input for "-". It returns once the
 // first snapshot is there, and indexes the rest in the background.
-func OpenRecording(path string) (*Recording, error) {
+func Open(path string) (*Recording, error) {
 	r, name := &Recording{input: os.Stdin}, "standard input"
 	if path != "-" {
 		file, err := os.Open(path)
@@ -57,7 +59,7 @@ func OpenRecording(path string) (*Recording, error) {
 	lines, err := r.open()
 	if err == nil {
 		ready := make(chan error, 1)
-		go (&indexer{Recording: r, lines: newLineReader(lines), ready: ready}).run()
+		go (&indexer{Recording: r, lines: stream.NewLineReader(lines), ready: ready}).run()
 		err = <-ready
 	}
 	if err != nil {
@@ -111,7 +113,7 @@ func (r *Recording) Frame(i int) (devices.Snapshot, error) {
 	if _, err := r.store.ReadAt(line, f.offset); err != nil {
 		return devices.Snapshot{}, fmt.Errorf("line %d cannot be read again: %w", f.line, err)
 	}
-	snapshot, err := decodeSnapshot(trimLine(line))
+	snapshot, err := stream.DecodeSnapshot(trimLine(line))
 	if err != nil {
 		return devices.Snapshot{}, r.damaged(f.line)
 	}

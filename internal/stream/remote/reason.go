@@ -1,4 +1,4 @@
-package stream
+package remote
 
 import (
 	"errors"
@@ -6,10 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/stream"
 )
-
-const maxReasonBytes = 300
 
 // loginError is a refusal that only the user can mend. Retrying it quickly gets an address banned.
 type loginError string
@@ -29,12 +27,12 @@ func explainExit(host Host, status int, stderr string, started bool) error {
 	said := func(phrases ...string) string {
 		for _, line := range slices.Backward(lines) {
 			if slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(line, phrase) }) {
-				return inertLine(line)
+				return stream.InertLine(line)
 			}
 		}
 		return ""
 	}
-	program, last := inertLine(host.program()), said("")
+	program, last := stream.InertLine(host.program()), said("")
 	switch {
 	case started && (status == sshFailed || status <= 0):
 		return errors.New("connection lost")
@@ -59,5 +57,3 @@ func explainExit(host Host, status int, stderr string, started bool) error {
 	}
 	return fmt.Errorf("%s ended with status %d and sent no snapshot", program, status)
 }
-
-func inertLine(s string) string { return text.Clean(text.Clip(strings.TrimSpace(s), maxReasonBytes)) }

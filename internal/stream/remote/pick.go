@@ -1,4 +1,4 @@
-package stream
+package remote
 
 import (
 	"cmp"
@@ -13,6 +13,7 @@ import (
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/naming/devicelist"
+	"github.com/devtop/devtop/internal/stream"
 )
 
 // prospect is how likely a request is to be granted. A snapshot gives only a forecast:
@@ -96,8 +97,8 @@ func namedIn(request devices.Request) ([]devicelist.Item, error) {
 func assess(answer Answer, request devices.Request, named []devicelist.Item) offer {
 	o := offer{host: answer.Host}
 	object := func(id string, d devices.Status, reason string) {
-		id = strings.TrimSpace(answer.Host.Name + " " + inertLine(id))
-		o.obstacles = append(o.obstacles, devices.Obstacle{ID: id, State: d.State, Reason: inertLine(reason)})
+		id = strings.TrimSpace(answer.Host.Name + " " + stream.InertLine(id))
+		o.obstacles = append(o.obstacles, devices.Obstacle{ID: id, State: d.State, Reason: stream.InertLine(reason)})
 	}
 	pool, missing := candidates(answer.Snapshot.Devices, named)
 	if missing != "" {
