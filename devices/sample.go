@@ -32,6 +32,9 @@ type Info struct {
 	// used memory. Otherwise a missing reading is a fault, and keeps the device from being free.
 	NoLoadReading   bool `json:"no_load_reading,omitempty"`
 	NoMemoryReading bool `json:"no_memory_reading,omitempty"`
+	// ForeignMemory says that its used memory also counts what no job holds, as under WSL2 or on a
+	// GH200. Only its processes and its load then show whether it is in use.
+	ForeignMemory bool `json:"foreign_memory,omitempty"`
 	// Properties holds other static facts under snake_case names.
 	Properties map[string]string `json:"properties,omitempty"`
 }
@@ -65,6 +68,9 @@ type Sample struct {
 	Health Health `json:"health"`
 	// HealthNote gives the cause of ill health or of missing readings.
 	HealthNote string `json:"health_note,omitempty"`
+	// Slowdown names what makes the hardware slow itself down now, such as "power brake". The device
+	// is then chosen last. If that lasts, the [System] makes it degraded, with this as its HealthNote.
+	Slowdown string `json:"slowdown,omitempty"`
 
 	UtilizationPercent Reading[float64] `json:"utilization_percent"`
 	MemoryUsedBytes    Reading[uint64]  `json:"memory_used_bytes"`
@@ -95,12 +101,15 @@ type Sample struct {
 	Nodes []string `json:"-"`
 }
 
-// Process is a process on a device. A back end fills in PID, Graphics, MemoryBytes and
+// Process is a process on a device. A back end fills in PID, Graphics, Mixed, MemoryBytes and
 // UtilizationPercent; the rest comes from the host, and is empty if it has no such process.
 type Process struct {
 	PID int `json:"pid"`
 	// Graphics marks a process that only draws, and so does not make a device in use.
-	Graphics           bool             `json:"graphics,omitempty"`
+	Graphics bool `json:"graphics,omitempty"`
+	// Mixed marks one that both computes and draws, as browsers and terminals do. It makes a device
+	// in use only with much memory or load.
+	Mixed              bool             `json:"mixed,omitempty"`
 	MemoryBytes        Reading[uint64]  `json:"memory_bytes"`
 	UtilizationPercent Reading[float64] `json:"utilization_percent"`
 
