@@ -1,0 +1,74 @@
+package tree
+
+import (
+	"bufio"
+	"crypto/rand"
+	"errors"
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// start runs a script that prints count PIDs, one a line.
+func start(t *testing.T, script string, count int) (Tree, *exec.Cmd, []Process) {
+	cmd := exec.Command("sh", "-c", script)
+	mark := "TREE_TEST=" + rand.Text()
+	cmd.Env = append(os.Environ(), mark)
+	out, _ := cmd.StdoutPipe()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	root, err := Find(cmd.Process.Pid)
+	all := []Process{root}
+	t.Cleanup(func() {
+		for _, p := range all {
+			_ = p.Signal(syscall.SIGKILL)
+		}
+	})
+	for lines := bufio.NewScanner(out); err == nil && len(all) <= count && lines.Scan(); {
+		pid, _ := strconv.Atoi(lines.Text())
+		var p Process
+		p, err = Find(pid)
+		all = append(all, p)
+	}
+	if err != nil || len(all) != count+1 {
+		t.Fatal(all, err)
+	}
+	return Tree{root, mark}, cmd, all
+}
+
+func TestEndLeavesNoChildDaemonOrDeafProcess(t *testing.T) {
+	_, _, bystanders := start(t, `echo $$; exec sleep 600`, 1)
+	job, cmd, all := start(t, `(sh -c 'echo $$; exec sleep 600' &)
+		env -i sh -c 'trap "" TERM; echo $$; exec sleep 600' &
+		wait`, 2)
+	if err := job.End(200 * time.Millisecond); err != nil {
+		t.Fatal(err)
+	}
+	for _, p := range all {
+		if p.Running() {
+			t.Errorf("process %d is left", p.PID)
+		}
+	}
+	if _ = cmd.Wait(); cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGTERM {
+		t.Errorf("the root ended with %v, not by TERM", cmd.ProcessState)
+	}
+	if !bystanders[0].Running() {
+		t.Error("another job was ended")
+	}
+}
+
+func TestAPIDThatMeansAnotherProcessIsLeftAlone(t *testing.T) {
+	job, _, _ := start(t, `echo $$; exec sleep 600`, 1)
+	reused, contained, rebooted := job.Root, job.Root, job.Root
+	reused.Birth--
+	contained.Namespace, rebooted.Boot = "pid:[1]", "earlier"
+	for root, want := range map[Process]error{reused: nil, contained: ErrElsewhere, rebooted: ErrElsewhere} {
+		if err := (Tree{Root: root}).End(0); !errors.Is(err, want) || !job.Root.Running() {
+			t.Errorf("%+v: got %v, and the process is running: %v", root, err, job.Root.Running())
+		}
+	}
+}
