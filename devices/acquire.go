@@ -14,6 +14,7 @@ import (
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/claim/queue"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/host/clock"
 )
 
 const (
@@ -38,6 +39,9 @@ type Request struct {
 	// Lease makes the lock outlive the process and last that long, 7 days at most.
 	// It renews the user's lease on the same devices.
 	Lease time.Duration
+	// TimeLimit tells the queue that the job will hold its devices for no longer than this, which lets
+	// others see when their turn will come. It is the caller who ends the job.
+	TimeLimit time.Duration
 	// Wait joins the queue instead of failing with [ErrBusy], until the context ends.
 	Wait bool
 	// OnWait, if set, is told what is in the way whenever that is looked at again.
@@ -59,8 +63,8 @@ func (r Request) checked() (Request, error) {
 		return r, classified{ErrInvalid, fmt.Sprintf(format, args...)}
 	}
 	switch {
-	case r.Count < 0 || r.PID < 0 || r.Lease < 0:
-		return invalid("a count, a PID or a lease cannot be negative")
+	case r.Count < 0 || r.PID < 0 || r.Lease < 0 || r.TimeLimit < 0:
+		return invalid("a count, a PID, a lease or a time limit cannot be negative")
 	case r.Lease > lockfile.MaxLease:
 		return invalid("a lease lasts 7d at most: renew it before then")
 	case len(r.Note) > maxNoteBytes:
@@ -105,7 +109,7 @@ func (s *System) Acquire(ctx context.Context, r Request) (*Lock, error) {
 			}
 			fallthrough
 		case !r.Wait && time.Since(began) < a.grace():
-			err = sleep(ctx, rand.N(pause))
+			err = clock.Sleep(ctx, rand.N(pause))
 			pause = min(2*pause, longestPause)
 		case !r.Wait || a.hopeless():
 			return nil, a.refusal()
@@ -184,15 +188,4 @@ func (s *System) take(ctx context.Context, a *attempt) (*Lock, error) {
 		}
 	}
 	return lock, handle.Close()
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

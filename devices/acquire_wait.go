@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/host/clock"
 )
 
 // A waiter glances at a few cheap signs of change, and looks at everything only when one shows or
@@ -87,7 +88,7 @@ func (w *waiter) wait(ctx context.Context, a *attempt) error {
 	watched, lookAt := a.watched(time.Now().Add(min(lookStep*rank*rank, longestLook)))
 	gone := func(e lockfile.Entry) bool { return !w.system.locks.Alive(e) }
 	for {
-		if err := sleep(ctx, glanceInterval(rank, time.Since(w.seen))); err != nil {
+		if err := clock.Sleep(ctx, glanceInterval(rank, time.Since(w.seen))); err != nil {
 			return err
 		}
 		if w.handle != nil && time.Since(w.touched) >= touchInterval {

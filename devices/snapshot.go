@@ -98,12 +98,17 @@ type Claim struct {
 	ShareBytes uint64 `json:"share_bytes,omitempty"`
 	PID        int    `json:"pid,omitempty"`
 	Command    string `json:"command,omitempty"`
+	// Ends is when a hold's job reaches its time limit. It is zero if there is none.
+	Ends time.Time `json:"ends,omitzero"`
 }
 
 // Waiter is a request in the queue. Its Devices are all those that it would accept.
 type Waiter struct {
 	Claim
 	Count int `json:"count"`
+	// EstimatedStart is when its turn should come at the latest, if the locks and waiters ahead of it
+	// all have a known end. Otherwise it is zero.
+	EstimatedStart time.Time `json:"estimated_start,omitzero"`
 }
 
 // Link is the connection from one device to another.

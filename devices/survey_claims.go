@@ -48,7 +48,7 @@ func (s *System) applyLocks(v *survey) error {
 		}
 	}
 	for _, w := range v.machine.Order(v.wants) {
-		v.Waiters = append(v.Waiters, Waiter{v.claim(v.records[w.ID]), w.Count})
+		v.Waiters = append(v.Waiters, Waiter{Claim: v.claim(v.records[w.ID]), Count: w.Count})
 		for _, slot := range w.Slots {
 			v.Devices[slot].Waiting++
 		}
@@ -99,6 +99,7 @@ func (v *survey) claim(e lockfile.Entry) Claim {
 	c := Claim{
 		ID: e.ID, Kind: ClaimHold, User: account.Name(e.UID), UID: e.UID, Note: e.Note, Since: time.Unix(0, e.Since).UTC(),
 		ShareBytes: uint64(e.Share), PID: e.PID, Command: e.Command, Devices: make([]string, len(e.Devices)),
+		Ends: e.Ends().UTC(),
 	}
 	if e.Kind == lockfile.Lease || e.ForLease {
 		c.Kind, c.Expires = ClaimLease, KnownIf(e.Until.UTC(), e.Kind == lockfile.Lease)
@@ -125,7 +126,7 @@ func (v *survey) holders(c queue.Claim, slot int) []Claim {
 func (v *survey) record(kind lockfile.Kind, slots []int, r Request) lockfile.Record {
 	record := lockfile.Record{
 		Kind: kind, Share: int64(min(r.Share, math.MaxInt64)), Since: time.Now().UnixNano(),
-		PID: r.PID, Note: r.Note, Command: r.Command,
+		PID: r.PID, Note: r.Note, Command: r.Command, TimeLimit: r.TimeLimit,
 	}
 	for _, slot := range slots {
 		record.Devices, record.Names = append(record.Devices, v.Devices[slot].Key), append(record.Names, v.Devices[slot].ID)

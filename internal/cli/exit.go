@@ -18,8 +18,6 @@ const (
 	exitFailed      = 1
 	exitUsage       = 2
 	exitBusy        = 75
-	exitCannotRun   = 126
-	exitNoCommand   = 127
 	exitSignalsFrom = 128
 )
 

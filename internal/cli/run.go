@@ -2,29 +2,26 @@ package cli
 
 import (
 	"errors"
-	"fmt"
-	"io/fs"
-	"maps"
-	"os"
-	"os/exec"
-	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sys/unix"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/claim/keeper"
-	"github.com/devtop/devtop/internal/host/procinfo"
+	"github.com/devtop/devtop/internal/job/launch"
 )
 
-// jobRecordFD is far above the descriptors that shell scripts use.
-const jobRecordFD = 100
-
+// runFlags are the flags of a command that starts a job.
 type runFlags struct {
 	requestFlags
 	threads   int
 	lazyAlloc bool
+}
+
+func (r *runFlags) register(cmd *cobra.Command) {
+	r.requestFlags.register(cmd)
+	cmd.Flags().StringArrayVarP(&r.Devices, "devices", "d", nil, "use these `devices`, or with -n choose among them")
+	cmd.Flags().IntVar(&r.threads, "threads", 0, "set OMP_NUM_THREADS and its kin")
+	cmd.Flags().BoolVar(&r.lazyAlloc, "lazy-alloc", false, "make TensorFlow and JAX take GPU memory on demand")
+	cmd.Flags().Var((*durationFlag)(&r.TimeLimit), "time", "end the job after it has run this long, such as 2h")
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -54,9 +51,6 @@ func (a *app) runCommand() *cobra.Command {
 	}
 	cmd.Flags().SetInterspersed(false)
 	flags.register(cmd)
-	cmd.Flags().StringArrayVarP(&flags.Devices, "devices", "d", nil, "use these `devices`, or with -n choose among them")
-	cmd.Flags().IntVar(&flags.threads, "threads", 0, "set OMP_NUM_THREADS and its kin")
-	cmd.Flags().BoolVar(&flags.lazyAlloc, "lazy-alloc", false, "make TensorFlow and JAX take GPU memory on demand")
 	addHostFlags(cmd)
 	return cmd
 }
@@ -72,10 +66,9 @@ func (a *app) run(cmd *cobra.Command, flags runFlags, argv []string) error {
 			return err
 		}
 	}
-	// Before queueing, so that a typo does not cost a night's wait.
-	path, err := exec.LookPath(argv[0])
-	if err != nil && !errors.Is(err, exec.ErrDot) {
-		return cannotRun(argv[0], errors.Unwrap(err))
+	command, err := launch.Find(argv)
+	if err != nil {
+		return withLaunchCode(err)
 	}
 
 	system := a.open()
@@ -88,46 +81,13 @@ func (a *app) run(cmd *cobra.Command, flags runFlags, argv []string) error {
 	if a.demo {
 		a.warn("running on " + lock.Variables["DEVTOP_DEVICES"])
 	}
-	if record := lock.Detach(); record != nil {
-		defer record.Close()
-		if err := keepWithThisProcess(record); err != nil {
-			return err
-		}
-	}
-	_ = system.Close() // the job must not inherit the driver's descriptors; a failure cannot hurt it
-
-	env := inherited()
-	maps.Copy(env, lock.Variables)
-	err = syscall.Exec(path, argv, env.List())
-	if errors.Is(err, syscall.ENOEXEC) { // a script with no #! line, which shells run too
-		err = syscall.Exec("/bin/sh", append([]string{"sh", path}, argv[1:]...), env.List())
-	}
-	return cannotRun(argv[0], err)
+	return withLaunchCode(launch.Job{Command: command, Env: inherited(), Lock: lock}.Exec(system))
 }
 
-// keepWithThisProcess gives the record to both a keeper and the job, so that it outlives either.
-func keepWithThisProcess(record *os.File) error {
-	self, found := procinfo.Find(os.Getpid())
-	if !found {
-		return errors.New("cannot watch the job: /proc is not mounted")
-	}
-	if err := keeper.Start(record, os.Getpid(), self.Birth); err != nil {
-		return err
-	}
-	_, err := unix.FcntlInt(record.Fd(), unix.F_DUPFD, jobRecordFD)
-	if errors.Is(err, unix.EINVAL) { // the limit on open files is lower than that
-		_, err = unix.Dup(int(record.Fd()))
+// withLaunchCode gives a command that could not be started the exit code that a shell would.
+func withLaunchCode(err error) error {
+	if failure, ok := errors.AsType[*launch.Error](err); ok {
+		return codedError{failure.ExitCode(), err}
 	}
 	return err
-}
-
-func cannotRun(name string, cause error) error {
-	if errors.Is(cause, exec.ErrNotFound) || errors.Is(cause, fs.ErrNotExist) {
-		hint := ""
-		if strings.Contains(name, "=") {
-			hint = "; put variables before devtop, or after env"
-		}
-		return codedError{exitNoCommand, fmt.Errorf("%s: command not found%s", name, hint)}
-	}
-	return codedError{exitCannotRun, fmt.Errorf("cannot run %s: %w", name, cause)}
 }

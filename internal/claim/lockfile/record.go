@@ -55,6 +55,8 @@ type Record struct {
 	PID      int      `json:"pid,omitempty"`
 	Note     string   `json:"note,omitempty"`
 	Command  string   `json:"command,omitempty"`
+	// TimeLimit is the longest that the job runs once it is granted. A hold ends at Since plus this.
+	TimeLimit time.Duration `json:"time_limit,omitempty"`
 }
 
 // Name returns what the i-th device was called when the record was written, or "".
@@ -63,6 +65,14 @@ func (r Record) Name(i int) string {
 		return r.Names[i]
 	}
 	return ""
+}
+
+// Ends returns when a hold's job reaches its time limit, or the zero time if it has none.
+func (r Record) Ends() time.Time {
+	if r.Kind != Hold || r.TimeLimit <= 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, r.Since).Add(r.TimeLimit)
 }
 
 func (r Record) fileName() string { return r.ID + "." + string(r.Kind) }

@@ -1,0 +1,15 @@
+package lockfile
+
+import "strings"
+
+const shortIDDigits = 6
+
+// ShortID returns the name that people type for a record, such as "q3fa91c". It starts with a
+// letter, so it never looks like a job's number or a range.
+func ShortID(id string) string { return "q" + id[:min(len(id), shortIDDigits)] }
+
+// IsShortID reports whether typed has the form of a short id, in either case.
+func IsShortID(typed string) bool {
+	digits, found := strings.CutPrefix(strings.ToLower(typed), "q")
+	return found && len(digits) == shortIDDigits && strings.Trim(digits, "0123456789abcdef") == ""
+}
