@@ -55,7 +55,7 @@ type Health string
 // The degrees of health.
 const (
 	HealthOK       Health = "ok"
-	HealthDegraded Health = "degraded" // thermal throttling or uncorrected errors
+	HealthDegraded Health = "degraded" // it answers, but has a fault that HealthNote names
 	HealthAsleep   Health = "asleep"   // suspended, and left so
 	HealthStale    Health = "stale"    // the driver is not answering
 	HealthLost     Health = "lost"     // off the bus
