@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -32,8 +33,15 @@ const (
 
 // Start hands the open record to a new keeper that watches the process.
 func Start(record *os.File, pid int, birth uint64) error {
+	return StartWithLine(record, pid, birth, nil)
+}
+
+// StartWithLine is Start for a process that may want to release early. It does so by writing a
+// byte to the other end of line, which the keeper closes once the record is gone.
+func StartWithLine(record *os.File, pid int, birth uint64, line io.Reader) error {
 	cmd, err := command(record, goBetweenName, filepath.Dir(record.Name()), strconv.Itoa(pid), strconv.FormatUint(birth, 10))
 	if err == nil {
+		cmd.Stdin = line
 		err = cmd.Run()
 	}
 	if err != nil {
@@ -81,6 +89,7 @@ func Main(args []string) (isKeeper bool, err error) {
 		if err != nil {
 			return true, err
 		}
+		cmd.Stdin = os.Stdin
 		return true, cmd.Start()
 	}
 	pid, pidErr := strconv.Atoi(args[2])
@@ -108,13 +117,29 @@ func keep(handle *lockfile.Handle, pid int, birth uint64) error {
 			return true
 		}
 	}
-	// Checked once the watch is set, since the PID could have passed on before.
-	for alive := running(); alive && !exited(upkeepInterval); {
-		if restored, _ := handle.Keep(); restored { // a failure is tried again in a second
-			warn(pid, "devtop: this job's lock was deleted and has been restored; check `devtop queue` for a second holder\n")
+	over := make(chan struct{}, 2)
+	go func() {
+		// Checked once the watch is set, since the PID could have passed on before.
+		for alive := running(); alive; {
+			alive = !exited(time.Hour)
+		}
+		over <- struct{}{}
+	}()
+	go func() {
+		if n, _ := os.Stdin.Read(make([]byte, 1)); n > 0 { // see StartWithLine
+			over <- struct{}{}
+		}
+	}()
+	for upkeep := time.Tick(upkeepInterval); ; {
+		select {
+		case <-over:
+			return handle.Release()
+		case <-upkeep:
+			if restored, _ := handle.Keep(); restored { // a failure is tried again in a second
+				warn(pid, "devtop: this job's lock was deleted and has been restored; check `devtop queue` for a second holder\n")
+			}
 		}
 	}
-	return handle.Release()
 }
 
 // warn writes to the job's standard error if that is a terminal or a pipe. In a file, the job
