@@ -3,6 +3,7 @@
  *
  * Like the real driver, it shows only what CUDA_VISIBLE_DEVICES lists (here, by number) and
  * numbers those from 0. With no mask it lists them backwards, as CUDA's order need not be NVML's.
+ * In a child forked after cuInit, every call answers that CUDA is not initialised, cuInit too.
  * It has no function that makes a context, so a client that wants one fails.
  *
  * With STANDIN_CUDA_HEADER, types and constants come from NVIDIA's cuda.h, and the compiler
@@ -12,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Each attribute's name, its number and its value on an H100. */
 #define ATTRIBUTES(X)                                    \
@@ -68,6 +70,7 @@ enum { MAX_GPUS = 64 };
 
 static struct CUmemPoolHandle_st { int gpu; } visible[MAX_GPUS];
 static int count = -1; /* until cuInit */
+static pid_t owner;    /* the process that called it */
 
 /* Appends to the NVML stand-in's list of calls. */
 static void trace(const char *name, int gpu) {
@@ -80,13 +83,13 @@ static void trace(const char *name, int gpu) {
 }
 
 #define ENTER(device)                                                  \
-    if (count < 0) return CUDA_ERROR_NOT_INITIALIZED;                  \
+    if (owner != getpid()) return CUDA_ERROR_NOT_INITIALIZED;          \
     if ((device) < 0 || (device) >= count) return CUDA_ERROR_INVALID_DEVICE
 
 CUresult cuInit(unsigned flags) {
     trace(__func__, -1);
     if (flags) return CUDA_ERROR_INVALID_VALUE;
-    if (count >= 0) return CUDA_SUCCESS;
+    if (count >= 0) return owner == getpid() ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
     const char *size = getenv("NVML_STANDIN_GPUS"), *mask = getenv("CUDA_VISIBLE_DEVICES");
     int gpus = size ? atoi(size) : 8, n = 0;
     for (; !mask && n < gpus && n < MAX_GPUS; n++)
@@ -99,6 +102,7 @@ CUresult cuInit(unsigned flags) {
     }
     if (!n) return CUDA_ERROR_NO_DEVICE;
     count = n;
+    owner = getpid();
     return CUDA_SUCCESS;
 }
 
