@@ -22,14 +22,20 @@ func (a *app) stores() (mine, everyones selection.Store) {
 
 func (a *app) envCommand() *cobra.Command {
 	var shellName string
-	var ifChanged bool
+	var ifChanged, asJSON, asDotenv bool
 	cmd := &cobra.Command{
 		Use:     "env",
 		Short:   "Print exports for your leases, else your default",
 		Long:    "Print exports for your leases, else your default. It locks nothing.",
-		Example: "  eval \"$(devtop env)\"\n  devtop env --shell fish | source",
+		Example: "  eval \"$(devtop env)\"\n  devtop env --shell fish | source\n  devtop env --dotenv > .env",
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if asJSON || asDotenv {
+				if asJSON && asDotenv || shellName != "" || ifChanged {
+					return usagef("give only one of --json, --dotenv and the flags for a shell")
+				}
+				return a.printVariables(cmd.Context(), asJSON)
+			}
 			if shellName == "" {
 				shellName = callingShell()
 			}
@@ -52,12 +58,14 @@ func (a *app) envCommand() *cobra.Command {
 			}
 			fmt.Fprint(a.stdout, shellenv.Script(shell, env, choice.Variables, stamp))
 			if err == nil && len(choice.Devices)+len(choice.Warnings) == 0 && !ifChanged {
-				a.warn("you have no lease and no default here, so no device is exported")
+				a.warn(nothingAssigned)
 			}
 			return err
 		},
 	}
 	cmd.Flags().StringVar(&shellName, "shell", "", "bash, zsh or fish (default: the calling shell)")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the devices and the variables as JSON")
+	cmd.Flags().BoolVar(&asDotenv, "dotenv", false, "print NAME=value lines, for a .env file")
 	cmd.Flags().BoolVar(&ifChanged, ifChangedFlag, false, "print nothing, and load no driver, if the exports are current")
 	return cmd
 }

@@ -61,8 +61,8 @@ func Exported(env mask.Env) bool { return readMarker(env).Version > 0 }
 // Current reports whether env was exported for that stamp.
 func Current(env mask.Env, stamp string) bool { return readMarker(env).Stamp == stamp }
 
-// Script returns the shell code that replaces whatever devtop exported to env by variables.
-func Script(shell Shell, env, variables mask.Env, stamp string) string {
+// Export returns env with whatever devtop exported to it replaced by variables.
+func Export(env, variables mask.Env, stamp string) mask.Env {
 	next := Inherited(env)
 	m := marker{Version: 1, Scope: scope(env), Stamp: stamp, Set: variables, Was: map[string]string{}}
 	for name, value := range variables {
@@ -73,7 +73,12 @@ func Script(shell Shell, env, variables mask.Env, stamp string) string {
 	}
 	encoded, _ := json.Marshal(m) // strings and maps of them cannot fail
 	next[markerVariable] = string(encoded)
+	return next
+}
 
+// Script returns the shell code that does to a shell what Export does to env.
+func Script(shell Shell, env, variables mask.Env, stamp string) string {
+	next := Export(env, variables, stamp)
 	var b strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if _, stays := next[name]; !stays {
