@@ -1,16 +1,15 @@
 package themes
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/BurntSushi/toml"
-
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/tomlfile"
 )
 
 const (
@@ -18,50 +17,27 @@ const (
 	maxStops      = 8
 )
 
-// reader takes one TOML value. The library adds the value's line to the error it returns.
+// reader takes one value of a theme file.
 type reader func(value any) error
 
-func (r reader) UnmarshalTOML(value any) error { return r(value) }
-
-// parse reads a theme file. Roles that it leaves out come from its base, or else from fallback.
-func parse(content, fallback string) (Theme, error) {
-	var values map[string]toml.Primitive
-	meta, err := toml.Decode(content, &values)
-	if err != nil {
-		return Theme{}, located(err)
-	}
-	var theme Theme
-	if fallback != "" {
-		if theme, err = loadBuiltIn(fallback); err != nil {
-			return Theme{}, err
-		}
-	}
+// parse reads a theme file's entries. Roles that it leaves out keep their colour in theme, or take its base's.
+func parse(theme Theme, entries []tomlfile.Entry) (Theme, error) {
 	readers := theme.readers()
 	// These two come first wherever they stand, since they say how to read the rest.
 	early := []string{"base", "version"}
-	keys := slices.Sorted(maps.Keys(values))
-	slices.SortStableFunc(keys, func(a, b string) int {
-		return slices.Index(early, canonical(b)) - slices.Index(early, canonical(a))
+	slices.SortFunc(entries, func(a, b tomlfile.Entry) int {
+		return cmp.Or(slices.Index(early, b.Name)-slices.Index(early, a.Name), cmp.Compare(a.Typed, b.Typed))
 	})
-	for _, key := range keys {
-		read, known := readers[canonical(key)]
+	for _, entry := range entries {
+		read, known := readers[entry.Name]
 		if !known {
-			read = func(any) error {
-				return fmt.Errorf("unknown role %q%s", key, text.Suggest(key, slices.Sorted(maps.Keys(readers))))
-			}
+			return Theme{}, entry.Errorf("unknown role %q%s", entry.Typed, text.Suggest(entry.Typed, slices.Sorted(maps.Keys(readers))))
 		}
-		if err := meta.PrimitiveDecode(values[key], &read); err != nil {
-			return Theme{}, located(err)
+		if err := entry.Read(read); err != nil {
+			return Theme{}, err
 		}
 	}
 	return theme, nil
-}
-
-func located(err error) error {
-	if fault, ok := errors.AsType[toml.ParseError](err); ok {
-		return fmt.Errorf("line %d: %s", fault.Position.Line, fault.Message)
-	}
-	return err
 }
 
 func (t *Theme) readers() map[string]reader {

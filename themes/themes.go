@@ -5,7 +5,6 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -14,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/tomlfile"
 )
 
 const (
@@ -57,26 +57,33 @@ func Load(name, userDir string) (Theme, error) {
 		}
 		return theme, err
 	}
-	content, err := readSmall(path)
+	entries, err := tomlfile.Load(path, maxFileBytes)
 	if err != nil {
 		return Theme{}, err
 	}
-	theme, err := parse(content, defaultName)
+	theme, err := loadBuiltIn(defaultName)
+	if err == nil {
+		theme, err = parse(theme, entries)
+	}
 	if err != nil {
-		return Theme{}, fmt.Errorf("%s: %w", path, err)
+		return Theme{}, err
 	}
 	theme.Name = canonical(name)
 	return theme, nil
 }
 
 func loadBuiltIn(name string) (Theme, error) {
-	content, err := builtIn.ReadFile(canonical(name) + extension)
+	path := canonical(name) + extension
+	file, err := builtIn.Open(path)
 	if err != nil {
 		return Theme{}, err
 	}
-	theme, err := parse(string(content), "")
-	theme.Name = canonical(name)
-	return theme, err
+	defer file.Close()
+	entries, err := tomlfile.Read(file, path, maxFileBytes)
+	if err != nil {
+		return Theme{}, err
+	}
+	return parse(Theme{Name: canonical(name)}, entries)
 }
 
 func unknown(name string, names []string) error {
@@ -103,17 +110,4 @@ func userFiles(userDir string) map[string]string {
 		}
 	}
 	return paths
-}
-
-func readSmall(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if len(content) > maxFileBytes {
-		return "", fmt.Errorf("%s is larger than %dK", path, maxFileBytes>>10)
-	}
-	return string(content), err
 }

@@ -4,13 +4,13 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
 	"time"
 
+	"github.com/devtop/devtop/internal/format/tomlfile"
 	"github.com/devtop/devtop/internal/format/units"
 )
 
@@ -65,21 +65,13 @@ func Path() string {
 // Load reads the settings file. The warnings name its unknown keys. With an error, which gives
 // the line of the first bad value, the settings are the defaults.
 func Load() (s Settings, warnings []string, err error) {
-	file, err := os.Open(Path())
+	entries, err := tomlfile.Load(Path(), maxFileBytes)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return Defaults(), nil, nil
 	} else if err != nil {
 		return Defaults(), nil, err
 	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if err != nil {
-		return Defaults(), nil, err
-	}
-	if len(content) > maxFileBytes {
-		return Defaults(), nil, fmt.Errorf("%s is larger than %s", file.Name(), units.Size(maxFileBytes))
-	}
-	return decode(file.Name(), string(content))
+	return decode(entries)
 }
 
 // CheckInterval returns an error unless d is within the limits of the refresh interval.

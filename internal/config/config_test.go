@@ -9,6 +9,7 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/devtop/devtop/internal/format/tomlfile"
 	"github.com/devtop/devtop/internal/format/units"
 )
 
@@ -149,6 +150,14 @@ func TestCommentedFileReadsBackTheSame(t *testing.T) {
 	}
 }
 
+func decodeText(content string) (Settings, []string, error) {
+	entries, err := tomlfile.Read(strings.NewReader(content), "config.toml", 2*maxFileBytes)
+	if err != nil {
+		return Settings{}, nil, err
+	}
+	return decode(entries)
+}
+
 func FuzzAcceptedFilePrintsBackTheSame(f *testing.F) {
 	content, err := os.ReadFile("testdata/config.toml")
 	if err != nil {
@@ -158,11 +167,11 @@ func FuzzAcceptedFilePrintsBackTheSame(f *testing.F) {
 	f.Add("keys.quit = 'Q'\nin_use_threshold = '1001 B'\nlease = '1.5h'\n[[hosts]]\n")
 	f.Setenv("XDG_CONFIG_HOME", f.TempDir())
 	f.Fuzz(func(t *testing.T, content string) {
-		first, _, err := decode("config.toml", content)
+		first, _, err := decodeText(content)
 		if err != nil {
 			return
 		}
-		second, warnings, err := decode("config.toml", first.Commented())
+		second, warnings, err := decodeText(first.Commented())
 		if err != nil || warnings != nil || second.Commented() != first.Commented() {
 			t.Errorf("%v, %q:\n%s", err, warnings, first.Commented())
 		}

@@ -1,37 +1,31 @@
 package config
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/BurntSushi/toml"
-
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/tomlfile"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 const keysTable = "keys"
 
-func (d *decoder) bindings(table string, value toml.Primitive) error {
-	var byAction map[string]toml.Primitive
-	if err := d.visit(keysTable, value, isTable); err != nil {
+func (d *decoder) bindings(table tomlfile.Entry) error {
+	entries, err := d.table(table, `quit = ["q"]`)
+	if err != nil {
 		return err
-	}
-	if err := d.meta.PrimitiveDecode(value, &byAction); err != nil {
-		return d.locate(err)
 	}
 	actions := slices.Sorted(maps.Keys(screen.DefaultKeys()))
 	d.settings.Keys = map[string][]string{}
-	var bound []string
-	for _, typed := range d.inFileOrder(table) {
-		switch action := canonical(typed); {
+	var bound []tomlfile.Entry
+	for _, entry := range entries {
+		switch action := entry.Name; {
 		case slices.Contains(actions, action):
-			bound = append(bound, typed)
-			err := d.visit(keysTable+"."+action, byAction[typed], func(v any) (err error) {
+			bound = append(bound, entry)
+			err := d.readOnce(keysTable+"."+action, entry, func(v any) (err error) {
 				d.settings.Keys[action], err = keyList(v)
 				return err
 			})
@@ -39,36 +33,29 @@ func (d *decoder) bindings(table string, value toml.Primitive) error {
 				return err
 			}
 		case slices.Contains(settingNames(), action):
-			d.warn(byAction[typed], fmt.Sprintf("%q is ignored here: move it above [keys]", typed))
+			d.warn(entry.Errorf("%q is ignored here: move it above [keys]", entry.Typed))
 		default:
-			d.warn(byAction[typed], fmt.Sprintf("unknown action %q%s", typed, text.Suggest(typed, actions)))
+			d.warn(entry.Errorf("unknown action %q%s", entry.Typed, text.Suggest(entry.Typed, actions)))
 		}
 	}
-	return d.checkBindings(bound, byAction)
+	return d.checkBindings(table, bound)
 }
 
 // checkBindings judges the table as a whole, since two actions may swap keys. It blames the last
 // line without which the complaint would be another, or none.
-func (d *decoder) checkBindings(bound []string, byAction map[string]toml.Primitive) error {
+func (d *decoder) checkBindings(table tomlfile.Entry, bound []tomlfile.Entry) error {
 	fault := screen.CheckKeys(d.settings.Keys)
 	if fault == nil {
 		return nil
 	}
-	for _, typed := range slices.Backward(bound) {
+	for _, entry := range slices.Backward(bound) {
 		rest := maps.Clone(d.settings.Keys)
-		delete(rest, canonical(typed))
+		delete(rest, entry.Name)
 		if err := screen.CheckKeys(rest); err == nil || err.Error() != fault.Error() {
-			return d.refuse(byAction[typed], fault.Error())
+			return entry.Errorf("%w", fault)
 		}
 	}
-	return fmt.Errorf("%s: %w", d.path, fault)
-}
-
-func isTable(value any) error {
-	if _, ok := value.(map[string]any); !ok {
-		return errors.New(`write it as a table: [keys], then lines such as quit = ["q"]`)
-	}
-	return nil
+	return table.Errorf("%w", fault)
 }
 
 // keyList keeps the case of single characters, since l and L are different keys.
