@@ -3,16 +3,15 @@ package tui
 import (
 	"io"
 	"math"
-	"strconv"
 	"strings"
 
 	"github.com/charmbracelet/lipgloss"
-	"github.com/charmbracelet/x/ansi"
 	"github.com/lucasb-eyer/go-colorful"
 	"github.com/muesli/termenv"
 
 	"github.com/devtop/devtop/internal/ui/canvas"
 	"github.com/devtop/devtop/internal/ui/screen"
+	"github.com/devtop/devtop/internal/ui/style"
 	"github.com/devtop/devtop/themes"
 )
 
@@ -74,35 +73,17 @@ func NewSkin(theme themes.Theme, colours termenv.Profile, ascii bool) *Skin {
 	}
 	renderer := lipgloss.NewRenderer(io.Discard)
 	renderer.SetColorProfile(colours)
-	style := renderer.NewStyle()
+	base := renderer.NewStyle()
 	skin := &Skin{ascii: ascii, palette: canvas.Palette{Fg: make([]string, len(inks)), Bg: make([]string, len(inks))}}
 	for i, ink := range inks {
-		skin.palette.Fg[i] = parameters(style.Foreground(complete(ink)))
+		skin.palette.Fg[i] = parameters(base.Foreground(style.Colour(ink)))
 	}
-	skin.palette.Bg[0] = parameters(style.Background(complete(theme.Background)))
-	skin.palette.Bg[inkSelection] = parameters(style.Background(complete(theme.Selection)))
+	skin.palette.Bg[0] = parameters(base.Background(style.Colour(theme.Background)))
+	skin.palette.Bg[inkSelection] = parameters(base.Background(style.Colour(theme.Selection)))
 	if ascii {
 		skin.palette.Substitutes = asciiSymbols
 	}
 	return skin
-}
-
-// complete picks the nearest of 256 colours itself, because Lip Gloss turns dark greys black or blue.
-func complete(colour string) lipgloss.TerminalColor {
-	rgb, err := colorful.Hex(colour)
-	if err != nil {
-		return lipgloss.Color(colour)
-	}
-	const firstGrey, greys = 232, 24
-	distance := func(index ansi.IndexedColor) float64 {
-		candidate, _ := colorful.MakeColor(index)
-		return rgb.DistanceLab(candidate)
-	}
-	nearest := ansi.Convert256(rgb)
-	if grey := ansi.IndexedColor(firstGrey + scaled((rgb.R+2*rgb.G+rgb.B)/4*255-8, 230, greys-1)); distance(grey) < distance(nearest) {
-		nearest = grey
-	}
-	return lipgloss.CompleteColor{TrueColor: colour, ANSI256: strconv.Itoa(int(nearest)), ANSI: colour}
 }
 
 // parameters returns the SGR parameters that a style sets.

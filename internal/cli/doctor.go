@@ -32,7 +32,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			}
 			mine, everyones := a.stores()
 			a.say(fmt.Sprintf("devtop %s for %s/%s, run by %s on %s", a.version, runtime.GOOS, runtime.GOARCH, snapshot.User, snapshot.Host))
-			_, err = fmt.Fprint(a.stdout, doctor.Report(
+			_, err = fmt.Fprint(a.stdout, doctor.Report(a.styles(a.stdout),
 				doctor.Backends(snapshot), doctor.Devices(snapshot), doctor.Masks(snapshot, inherited()),
 				doctor.Files(lockfile.At(a.places().locks), mine, everyones), doctor.Terminal(),
 			))

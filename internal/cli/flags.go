@@ -1,15 +1,11 @@
 package cli
 
 import (
-	"cmp"
-	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/devtop/devtop/internal/config"
-	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
 )
 
@@ -58,34 +54,4 @@ func (a *app) interval(cmd *cobra.Command) (time.Duration, error) {
 		return 0, usagef("--interval: %w", err)
 	}
 	return typed, nil
-}
-
-func flagError(cmd *cobra.Command, err error) error {
-	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-		if invalid.GetFlag().Value.Type() == "int" {
-			return usagef("--%s takes a whole number, not %q", invalid.GetFlag().Name, invalid.GetValue())
-		}
-		return usagef("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
-	}
-	suggestion := ""
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
-		var names []string
-		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
-		typed := "--" + unknown.GetSpecifiedName()
-		suggestion = text.Suggest(cmp.Or(habits[typed], typed), names)
-	}
-	return usagef("%w%s; see %s --help", err, suggestion, cmd.CommandPath())
-}
-
-// arguments accepts from least to most arguments, with no upper limit for a negative most.
-func arguments(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) < least:
-			return usagef("something is missing; usage: %s", cmd.UseLine())
-		case most >= 0 && len(args) > most:
-			return usagef("unexpected argument %q; usage: %s", args[most], cmd.UseLine())
-		}
-		return nil
-	}
 }

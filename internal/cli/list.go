@@ -60,7 +60,7 @@ func (a *app) printList(snapshots []devices.Snapshot, flags listFlags, withHost 
 		}
 	}
 	if !flags.asJSON {
-		if err := table.Devices(a.stdout, snapshots, withHost); err != nil {
+		if err := table.Devices(a.stdout, a.styles(a.stdout), snapshots, withHost); err != nil {
 			return err
 		}
 		if !withHost && len(snapshots[0].Devices) == 0 {

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/muesli/termenv"
 	"github.com/spf13/cobra"
 
 	"github.com/devtop/devtop/devices"
@@ -126,10 +125,7 @@ func (a *app) monitorOptions(cmd *cobra.Command, flags monitorFlags) (model.Opti
 	if options.Interval, err = a.interval(cmd); err != nil {
 		return options, err
 	}
-	theme := a.settings.Theme
-	if options.Colours == termenv.ANSI && theme == config.Defaults().Theme {
-		theme = "terminal"
-	}
+	theme := a.themeName(options.Colours)
 	if options.Theme, err = themes.Load(cmp.Or(strings.TrimSpace(flags.theme), theme), config.Dir()); err != nil && flags.theme != "" {
 		return options, usagef("--theme: %w", err)
 	}

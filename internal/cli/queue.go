@@ -39,7 +39,7 @@ func (a *app) queueCommand() *cobra.Command {
 			if asJSON {
 				return printJSON(a, queueResult{s.Version, s.Host, s.Time, s.Simulated, holders(s), s.Waiters})
 			}
-			return table.Queue(a.stdout, s, holders(s))
+			return table.Queue(a.stdout, a.styles(a.stdout), s, holders(s))
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")

@@ -12,7 +12,6 @@ import (
 
 	"github.com/devtop/devtop/internal/claim/keeper"
 	"github.com/devtop/devtop/internal/config"
-	"github.com/devtop/devtop/internal/format/text"
 
 	_ "github.com/devtop/devtop/devices/all"           // every back end
 	_ "github.com/devtop/devtop/internal/ui/termquiet" // no terminal queries at start-up
@@ -76,26 +75,6 @@ func (a *app) rootCommand() *cobra.Command {
 		a.excludeCommand(), a.includeCommand(), a.envCommand(), a.initCommand())
 	a.addSetUp(root)
 	return root
-}
-
-// habits maps what people type out of habit from other tools to devtop's word for it.
-var habits = map[string]string{
-	"status": "list", "ls": "list", "version": "--version", "reserve": "lock", "release": "unlock",
-	"--gpus": "--count", "--gpu-ids": "--devices", "--device": "--devices", "--duration": "--for",
-}
-
-func noUnknownCommand(root *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return nil
-	}
-	if meant, known := habits[args[0]]; known {
-		return usagef("unknown command %q (did you mean %q?); see devtop --help", args[0], meant)
-	}
-	var names []string
-	for _, cmd := range root.Commands() {
-		names = append(names, cmd.Name())
-	}
-	return usagef("unknown command %q%s; see devtop --help", args[0], text.Suggest(args[0], names))
 }
 
 // prepare reads the settings. The commands that help with a broken file run despite one.

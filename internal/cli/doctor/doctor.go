@@ -6,7 +6,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/charmbracelet/lipgloss"
+
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/ui/style"
 )
 
 type verdict string
@@ -35,26 +38,27 @@ func (s *Section) add(v verdict, subject, message string) {
 }
 
 // Report lays the sections out and counts their faults.
-func Report(sections ...Section) string {
+func Report(styles style.Styles, sections ...Section) string {
 	var b strings.Builder
 	faults := 0
+	styleOf := map[verdict]lipgloss.Style{fine: styles.Good, absent: styles.Muted, notable: styles.Warning, faulty: styles.Danger}
 	for _, s := range sections {
-		fmt.Fprintf(&b, "\n%s\n", s.title)
+		fmt.Fprintf(&b, "\n%s\n", styles.Heading.Render(s.title))
 		width := len("terminal")
 		for _, f := range s.findings {
 			width = max(width, min(len(f.subject), len("CUDA_VISIBLE_DEVICES")))
 		}
 		for _, f := range s.findings {
-			fmt.Fprintf(&b, "  %-5s  %-*s  %s\n", f.verdict, width, f.subject, f.message)
+			fmt.Fprintf(&b, "  %s  %-*s  %s\n", styleOf[f.verdict].Width(len(faulty)).Render(string(f.verdict)), width, f.subject, f.message)
 			if f.verdict == faulty {
 				faults++
 			}
 		}
 	}
 	if faults == 0 {
-		return b.String() + "\nNo faults.\n"
+		return b.String() + "\n" + styles.Good.Render("No faults.") + "\n"
 	}
-	return b.String() + "\n" + text.Count(faults, "fault") + ".\n"
+	return b.String() + "\n" + styles.Danger.Render(text.Count(faults, "fault")+".") + "\n"
 }
 
 // groups collects names under labels, in the order that the labels first come.

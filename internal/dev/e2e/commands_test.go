@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -46,13 +47,24 @@ func expectNoError(t *testing.T, err error) {
 	}
 }
 
-func TestCommandsSendNothingToTheTerminalButText(t *testing.T) {
+func TestCommandsSendATerminalOnlyTextAndColours(t *testing.T) {
 	m := testrig.NewMachine(t)
-	for _, command := range []string{"list", "queue", "query 0", "--help"} {
+	expect(t, m, 0, "lock 0")
+	colour := regexp.MustCompile(`\x1b\[[0-9;]*m`)
+	onTerminal := func(m *testrig.Machine, command string) []byte {
 		terminal := testrig.StartTerminal(t, m.Command(t, strings.Fields(command)...), 120, 50)
 		expectEqual(t, terminal.Wait(t), 0)
-		if raw := terminal.Raw(); len(raw) == 0 || bytes.ContainsRune(raw, '\x1b') {
+		return terminal.Raw()
+	}
+	for command, styled := range map[string]bool{"list": true, "queue": true, "doctor": true, "query 0": false, "--help": false} {
+		raw := onTerminal(m, command)
+		if len(raw) == 0 || colour.Match(raw) != styled || bytes.ContainsRune(colour.ReplaceAll(raw, nil), '\x1b') {
 			t.Errorf("devtop %s sent %q", command, raw)
+		}
+	}
+	for _, variable := range []string{"NO_COLOR=1", "TERM=dumb"} {
+		if raw := onTerminal(m.With(variable), "list"); bytes.ContainsRune(raw, '\x1b') {
+			t.Errorf("with %s, devtop list sent %q", variable, raw)
 		}
 	}
 }
@@ -71,9 +83,10 @@ func TestMistakesExitTwoWithAHint(t *testing.T) {
 		"lock cdua:1": "did you mean cuda:1?", "default cuda:8": "this machine has cpu, cuda:0", "exclude 3-1": "rising range",
 		"query banana": "try cuda:1", "run --share 20 -- true": "try 20G", "run --min-free lots -- true": "20G", "lock --for 4": "4h",
 		"lock --for 8d": "7d at most", "lock -n 0": "1 or more", "lock -n two": "whole number", "lock cpu": "cannot be locked",
-		"lsit": `did you mean "list"`, "list --jsno": `did you mean "--json"`, "run": "usage:", "default 1,2": "only one default",
+		"lsit": `did you mean "list"`, "list --jsno": `did you mean "--json"`, "run": "no command given: try `devtop run -- python train.py`", "default 1,2": "only one default",
 		"run --threads 0 -- true": "1 to 4096", "init tcsh": "bash, zsh or fish", "unlock --force": "--all",
 		"status": `did you mean "list"`, "run --gpus 2 -- true": `did you mean "--count"`,
+		"list --wait": "it is a flag of ", "list --dome": "--dome; see",
 	} {
 		expectEqual(t, expect(t, m, 2, command, hint), "")
 	}

@@ -53,7 +53,8 @@ func ShellQuote(s string) string {
 // Nearest returns the candidate that word is most likely a misspelling of, or "".
 func Nearest(word string, candidates []string) string {
 	word = strings.ToLower(Clip(word, 64))
-	best, limit := "", len(word)/3+2
+	// One slip in a short word, and more in a longer one: with two, "logs" would be "lock".
+	best, limit := "", (len(word)+2)/4+1
 	for _, candidate := range candidates {
 		if d := editDistance(word, candidate); d < limit {
 			best, limit = candidate, d

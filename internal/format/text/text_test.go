@@ -66,9 +66,9 @@ func TestShellQuoteSurvivesRealShells(t *testing.T) {
 }
 
 func TestNearestSuggestsOnlyPlausibleMisspellings(t *testing.T) {
-	candidates := []string{"interval", "theme", "lease"}
+	candidates := []string{"interval", "theme", "lease", "lock", "demo"}
 	for word, want := range map[string]string{
-		"intervall": "interval", "THEME": "theme", "leese": "lease", "laees": "lease", "colour": "", "": "", strings.Repeat("x", 500): "",
+		"intervall": "interval", "THEME": "theme", "leese": "lease", "laese": "lease", "lokc": "lock", "logs": "", "time": "", "colour": "", "": "", strings.Repeat("x", 500): "",
 	} {
 		if got := text.Nearest(word, candidates); got != want {
 			t.Errorf("Nearest(%.20q) = %q, want %q", word, got, want)

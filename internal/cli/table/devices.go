@@ -1,0 +1,105 @@
+package table
+
+import (
+	"cmp"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/charmbracelet/lipgloss"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/ui/style"
+)
+
+const nameCells = 44
+
+// Devices prints one row a device.
+func Devices(out io.Writer, styles style.Styles, snapshots []devices.Snapshot, withHost bool) error {
+	markSimulated(out, styles, snapshots...)
+	first := 1
+	if withHost {
+		first = 0
+	}
+	t := Table{
+		Header:  []string{"HOST", "DEVICE", "NAME", "UTIL", "MEMORY", "TEMP", "POWER", "STATE"}[first:],
+		Numeric: []string{"UTIL", "MEMORY", "TEMP", "POWER"},
+	}
+	var states []devices.State
+	for _, s := range snapshots {
+		for _, d := range s.Devices {
+			states = append(states, d.State)
+			t.Rows = append(t.Rows, []string{
+				s.Host, d.ID, ansi.Truncate(text.Clean(d.Name), nameCells, "..."), number(d.UtilizationPercent, "%"), memory(d),
+				number(d.TemperatureCelsius, "C"), number(d.PowerWatts, "W"), state(d),
+			}[first:])
+		}
+	}
+	t.Style = func(row int, column string) lipgloss.Style {
+		switch column {
+		case "DEVICE", "STATE":
+			return stateStyle(styles, states[row])
+		case "NAME":
+			return styles.Muted
+		}
+		return styles.Text
+	}
+	return t.Write(out, styles)
+}
+
+func stateStyle(styles style.Styles, state devices.State) lipgloss.Style {
+	switch state {
+	case devices.StateFree:
+		return styles.Good
+	case devices.StateYours:
+		return styles.Accent
+	case devices.StateLocked:
+		return styles.Locked
+	case devices.StateInUse, devices.StateUnknown:
+		return styles.Warning
+	case devices.StateUnwell:
+		return styles.Danger
+	}
+	return styles.Muted
+}
+
+func number(r devices.Reading[float64], unit string) string {
+	if value, known := r.Get(); known {
+		return strconv.FormatFloat(value, 'f', 0, 64) + unit
+	}
+	return Unknown
+}
+
+func memory(d devices.Status) string {
+	used, usedKnown := d.MemoryUsedBytes.Get()
+	total, totalKnown := d.MemoryTotalBytes.Get()
+	switch {
+	case usedKnown && totalKnown && d.SharedMemory:
+		return "shared " + units.Fraction(used, total)
+	case usedKnown && totalKnown:
+		return units.Fraction(used, total)
+	case totalKnown:
+		return Unknown + "/" + units.Size(total)
+	}
+	return Unknown
+}
+
+func state(d devices.Status) string {
+	parts := []string{cmp.Or(d.Reason, string(d.State))}
+	add := func(applies bool, part string) {
+		if applies {
+			parts = append(parts, part)
+		}
+	}
+	add(d.Health == devices.HealthAsleep, "asleep")
+	add(d.Excluded && d.State != devices.StateExcluded, "excluded")
+	add(d.Mismatch == devices.MismatchUnlocked && d.State == devices.StateInUse, "no lock")
+	add(d.Mismatch == devices.MismatchIdle, "idle")
+	add(d.Mismatch == devices.MismatchIntruder, "but used by "+strings.Join(d.Intruders, " and "))
+	add(d.Waiting > 0, strconv.Itoa(d.Waiting)+" waiting")
+	add(d.Default, "default")
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,57 @@
+// Package style turns a theme into Lip Gloss styles.
+package style
+
+import (
+	"io"
+	"math"
+	"strconv"
+
+	"github.com/charmbracelet/lipgloss"
+	"github.com/charmbracelet/x/ansi"
+	"github.com/lucasb-eyer/go-colorful"
+	"github.com/muesli/termenv"
+
+	"github.com/devtop/devtop/themes"
+)
+
+// Styles has a style for each role that a command's text can have. They leave the background alone.
+type Styles struct {
+	Text, Heading, Muted, Accent, Good, Warning, Danger, Locked lipgloss.Style
+}
+
+// New returns a theme's styles for a terminal with that many colours.
+func New(theme themes.Theme, colours termenv.Profile) Styles {
+	renderer := lipgloss.NewRenderer(io.Discard)
+	renderer.SetColorProfile(colours)
+	base := renderer.NewStyle()
+	in := func(colour string) lipgloss.Style { return base.Foreground(Colour(colour)) }
+	return Styles{
+		Text: base, Heading: base.Bold(true), Muted: in(theme.Muted), Accent: in(theme.Accent),
+		Good: in(theme.Good), Warning: in(theme.Warning), Danger: in(theme.Danger), Locked: in(theme.Locked),
+	}
+}
+
+// Plain returns styles that add nothing to the text, for pipes and files.
+func Plain() Styles { return New(themes.Theme{}, termenv.Ascii) }
+
+// Colour returns a theme's colour for terminals of every depth. It picks the nearest of 256 colours
+// itself, because Lip Gloss turns dark greys black or blue.
+func Colour(colour string) lipgloss.TerminalColor {
+	rgb, err := colorful.Hex(colour)
+	if err != nil {
+		return lipgloss.Color(colour)
+	}
+	distance := func(index ansi.IndexedColor) float64 {
+		candidate, _ := colorful.MakeColor(index)
+		return rgb.DistanceLab(candidate)
+	}
+	// The palette ends with 24 greys, from a brightness of 8 in steps of 10.
+	const firstGrey, greys = 232, 24
+	brightness := (rgb.R + 2*rgb.G + rgb.B) / 4 * 255
+	grey := ansi.IndexedColor(firstGrey + min(max(math.Round((brightness-8)/10), 0), greys-1))
+	nearest := ansi.Convert256(rgb)
+	if distance(grey) < distance(nearest) {
+		nearest = grey
+	}
+	return lipgloss.CompleteColor{TrueColor: colour, ANSI256: strconv.Itoa(int(nearest)), ANSI: colour}
+}
