@@ -53,6 +53,9 @@ type Request struct {
 	// PID is the process that the lock is for, if not this one. With no devices named,
 	// they are those that it already runs on.
 	PID int
+	// Unstarted says that process PID uses no device yet, so that devices are chosen for it as
+	// they would be for this process.
+	Unstarted bool
 
 	adopts    bool
 	wholeOnly bool // a Device cannot name a MIG instance
@@ -70,7 +73,7 @@ func (r Request) checked() (Request, error) {
 	case len(r.Note) > maxNoteBytes:
 		return invalid("the note is %d bytes long, and the limit is %d", len(r.Note), maxNoteBytes)
 	}
-	r.adopts = r.PID > 0
+	r.adopts = r.PID > 0 && !r.Unstarted
 	if r.Lease == 0 {
 		// Records are world-readable, so they never hold a command's arguments.
 		r.PID, r.Command = cmp.Or(r.PID, os.Getpid()), text.Clip(filepath.Base(cmp.Or(r.Command, os.Args[0])), 255)
