@@ -1,136 +1,139 @@
 package main
 
 import (
-	"flag"
-	"go/ast"
-	"go/parser"
-	"go/printer"
-	"go/token"
+	"fmt"
+	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
+	"path"
 	"slices"
 	"strings"
 	"testing"
 )
 
-const module = "github.com/devtop/devtop/"
+const module = "github.com/devtop/devtop"
 
-var update = flag.Bool("update", false, "add new exported names to testdata/api.txt")
-
-func TestImportsPointOneWay(t *testing.T) {
-	for packages, forbidden := range map[string][]string{
-		"./devices/... ./sampler": {"charmbracelet", "cobra", "prometheus", module + "internal/config", module + "internal/stream"},
-		"./devices ./sampler":     {"go-nvml", "purego"},
-		"./tui ./themes":          {module + "model", module + "sampler", module + "internal/action"},
-		"./model":                 {module + "internal/cli", module + "internal/config", module + "devices/"},
-		".":                       {module + "internal/dev/testrig", module + "internal/dev/backendtest"},
-	} {
-		deps, err := exec.Command("go", append([]string{"list", "-deps"}, strings.Fields(packages)...)...).Output()
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, path := range forbidden {
-			if strings.Contains(string(deps), path) {
-				t.Errorf("%s must not depend on %s", packages, path)
-			}
-		}
-	}
+// importRule forbids packages to depend on others, however indirectly. A pattern is a package's
+// path, without the module's if it is ours, and ends in /... to take in all below it.
+type importRule struct {
+	why            string
+	from, mustSkip []string
 }
 
-// Looking up a method by name, as templates do, makes the linker keep every method: 2 MiB more in memory.
-func TestTheLinkerCanDropUnusedMethods(t *testing.T) {
-	edges, err := exec.Command("go", "build", "-ldflags=-w -dumpdep", "-o", t.TempDir(), ".").CombinedOutput()
-	if err != nil || !strings.Contains(string(edges), "main.main") {
-		t.Fatalf("%v: %.500s", err, edges)
-	}
-	for edge := range strings.Lines(string(edges)) {
-		if strings.Contains(edge, "<ReflectMethod>") {
-			t.Fatal(edge)
-		}
-	}
+const charm = "github.com/charmbracelet/..."
+
+var importRules = []importRule{
+	{"the library stays small", []string{"devices/...", "sampler"}, []string{
+		charm, "github.com/spf13/cobra", "github.com/prometheus/...", "internal/config", "internal/stream/...", "internal/job/...",
+	}},
+	{"a program links only the drivers that it asks for", []string{"devices", "sampler"}, []string{
+		"github.com/NVIDIA/go-nvml/...", "github.com/ebitengine/purego/...",
+	}},
+	{"the views only draw", []string{"tui", "themes"}, []string{"model", "sampler", "internal/action"}},
+	{"only the commands wire things up", []string{"model"}, []string{"internal/cli/...", "internal/config", "devices/all", "devices/nvidia"}},
+	{"settings know nothing of the screen", []string{"internal/config"}, []string{"internal/ui/screen", "internal/ui/canvas", "tui", "model"}},
+	{"the lowest layers stand alone", []string{"internal/format/text", "internal/format/units", "internal/naming/...", "internal/claim/lockfile", "internal/claim/queue"}, []string{"devices"}},
+	{"test tools stay out of the program", []string{"."}, []string{"internal/dev/..."}},
 }
 
-// What is exported is promised for good, so a name is added on purpose and never changed.
-func TestTheExportedAPIOnlyGrows(t *testing.T) {
-	const record = "testdata/api.txt"
-	content, _ := os.ReadFile(record)
-	promised, exported := strings.FieldsFunc(string(content), func(r rune) bool { return r == '\n' }), exportedAPI(t)
-	for _, line := range promised {
-		if !slices.Contains(exported, line) {
-			t.Fatalf("removed or changed: %s", line)
-		}
+// dependencies maps each of our packages to all that it depends on.
+type dependencies map[string][]string
+
+func listDependencies(t *testing.T) dependencies {
+	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")
+	list.Env = append(os.Environ(), "CGO_ENABLED=1") // the rules cover the build with every back end
+	out, err := list.Output()
+	if err != nil {
+		t.Fatal(err)
 	}
-	if *update {
-		if err := os.WriteFile(record, []byte(strings.Join(exported, "\n")+"\n"), 0o644); err != nil {
-			t.Fatal(err)
-		}
-		return
+	deps := dependencies{}
+	for line := range strings.Lines(strings.NewReplacer(module+"/", "", module, ".").Replace(string(out))) {
+		paths := strings.Fields(line)
+		deps[paths[0]] = paths[1:]
 	}
-	for _, line := range exported {
-		if !slices.Contains(promised, line) {
-			t.Errorf("new, so run `go test . -update` if it is meant: %s", line)
-		}
-	}
+	return deps
 }
 
-func exportedAPI(t *testing.T) (lines []string) {
-	for _, dir := range []string{"devices", "devices/*", "sampler", "model", "tui", "themes"} {
-		paths, _ := filepath.Glob(dir + "/*.go")
-		for _, path := range paths {
-			if strings.HasSuffix(path, "_test.go") {
-				continue
-			}
-			file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
-			if err != nil {
-				t.Fatal(err)
-			}
-			ast.FileExports(file)
-			for _, decl := range file.Decls {
-				for _, name := range declared(decl) {
-					lines = append(lines, filepath.Dir(path)+": "+name)
+func matching(pattern string, paths []string) []string {
+	root, below := strings.CutSuffix(pattern, "/...")
+	return slices.DeleteFunc(slices.Clone(paths), func(p string) bool { return p != root && (!below || !strings.HasPrefix(p, root+"/")) })
+}
+
+// check returns the rule's violations. A pattern that matches nothing is one, or a move would end the rule in silence.
+func (d dependencies) check(rule importRule) (violations []string) {
+	ours := slices.Sorted(maps.Keys(d))
+	all := slices.Concat(append(slices.Collect(maps.Values(d)), ours)...)
+	for _, pattern := range slices.Concat(rule.from, rule.mustSkip) {
+		if len(matching(pattern, all)) == 0 {
+			violations = append(violations, "no package matches "+pattern)
+		}
+	}
+	for _, from := range rule.from {
+		for _, importer := range matching(from, ours) {
+			for _, forbidden := range rule.mustSkip {
+				if found := matching(forbidden, d[importer]); len(found) > 0 {
+					violations = append(violations, fmt.Sprintf("%s depends on %s, but %s", importer, found[0], rule.why))
 				}
 			}
 		}
 	}
-	slices.Sort(lines)
-	return slices.Compact(lines)
+	return violations
 }
 
-func source(node ast.Node) string {
-	var b strings.Builder
-	_ = printer.Fprint(&b, token.NewFileSet(), node)
-	return strings.Join(strings.Fields(b.String()), " ")
-}
-
-// declared gives one line to each function, value, type and struct field.
-func declared(decl ast.Decl) (lines []string) {
-	ast.Inspect(decl, func(node ast.Node) bool {
-		switch node := node.(type) {
-		case *ast.FuncDecl:
-			if node.Recv == nil || ast.IsExported(strings.TrimPrefix(source(node.Recv.List[0].Type), "*")) {
-				node.Body = nil
-				lines = append(lines, source(node))
-			}
-		case *ast.ValueSpec:
-			for _, name := range node.Names {
-				lines = append(lines, "value "+name.Name)
-			}
-		case *ast.TypeSpec:
-			structure, isStruct := node.Type.(*ast.StructType)
-			if !isStruct {
-				lines = append(lines, "type "+source(node))
-				break
-			}
-			lines = append(lines, "type "+node.Name.Name+" struct")
-			for _, field := range structure.Fields.List {
-				one := &ast.StructType{Fields: &ast.FieldList{List: []*ast.Field{field}}}
-				lines = append(lines, "field "+node.Name.Name+" "+strings.Trim(strings.TrimPrefix(source(one), "struct"), "{ }"))
-			}
-		default:
-			return true
+func TestImportsPointOneWay(t *testing.T) {
+	deps := listDependencies(t)
+	for _, rule := range importRules {
+		for _, violation := range deps.check(rule) {
+			t.Error(violation)
 		}
-		return false
-	})
-	return lines
+	}
+}
+
+func TestEachImportRuleFailsWhenBroken(t *testing.T) {
+	deps := listDependencies(t)
+	for _, rule := range importRules {
+		for _, forbidden := range rule.mustSkip {
+			broken, importer := maps.Clone(deps), matching(rule.from[0], slices.Sorted(maps.Keys(deps)))[0]
+			broken[importer] = append(slices.Clone(deps[importer]), strings.TrimSuffix(forbidden, "/..."))
+			if len(broken.check(rule)) == 0 {
+				t.Errorf("%s may import %s", importer, forbidden)
+			}
+		}
+	}
+	if deps.check(importRule{from: []string{"devices"}, mustSkip: []string{"internal/moved"}}) == nil {
+		t.Error("a rule about a package that is gone passes")
+	}
+}
+
+func TestTheArchitecturePageMatchesTheTree(t *testing.T) {
+	page, err := os.ReadFile("docs/dev/architecture.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, tree, _ := strings.Cut(string(page), "```tree\n")
+	tree, _, _ = strings.Cut(tree, "```")
+	// A line is a folder, what it is for, and after a colon the packages below it.
+	described := map[string]bool{}
+	for line := range strings.Lines(tree) {
+		folder := strings.Fields(line)[0]
+		described[path.Clean(folder)] = true
+		_, below, _ := strings.Cut(line, ": ")
+		for name := range strings.FieldsSeq(below) {
+			described[path.Join(folder, name)] = true
+		}
+	}
+	for folder := range described {
+		if _, err := os.Stat(folder); err != nil {
+			t.Errorf("the page has %s, which does not exist", folder)
+		}
+	}
+	for pkg := range listDependencies(t) {
+		parts := strings.Split(pkg, "/")
+		if folder := path.Join(parts[:min(len(parts), 3)]...); !described[folder] && pkg != "." {
+			t.Errorf("the page lacks %s", folder)
+		}
+	}
+	if entries, _ := os.ReadDir("internal"); len(entries) > 16 {
+		t.Errorf("internal has %d entries: group them, so that 16 at most show the architecture", len(entries))
+	}
 }

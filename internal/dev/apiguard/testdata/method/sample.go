@@ -1,0 +1,7 @@
+package sample
+
+const StateFree = "free"
+
+type Lock struct {
+	User string `json:"user"`
+}

@@ -1,0 +1,9 @@
+package sample
+
+const StateFree = "free"
+
+type Lock struct {
+	User string `json:"user"`
+}
+
+func (Lock) Release(now bool) {}

@@ -1,0 +1,9 @@
+package sample
+
+const StateFree = "free"
+
+type Lock struct {
+	User string `json:"owner"`
+}
+
+func (Lock) Release(force bool) {}
