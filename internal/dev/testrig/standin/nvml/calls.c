@@ -1,8 +1,30 @@
 /* What every call goes through. Part of nvml.c. */
 
-static void block_for(long microseconds) {
-    struct timespec left = {0, microseconds * 1000};
-    while (config.latency && nanosleep(&left, &left) && errno == EINTR) {}
+static pthread_mutex_t machine_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static int lock_machine(void) {
+    pthread_mutex_lock(&machine_lock);
+    refresh_config();
+    return 0;
+}
+
+static void unlock_machine(__attribute__((unused)) int *held) { pthread_mutex_unlock(&machine_lock); }
+
+/* Holds the lock until the function returns. */
+#define HOLD __attribute__((cleanup(unlock_machine), unused)) int held_ = lock_machine()
+
+/* Lets other calls run meanwhile, unless the driver has one lock for everything. */
+static void block_for(long long microseconds) {
+    if (!microseconds)
+        return;
+    bool keeps_lock = config.one_lock;
+    struct timespec left = {microseconds / 1000000, microseconds % 1000000 * 1000};
+    if (!keeps_lock)
+        pthread_mutex_unlock(&machine_lock);
+    while (nanosleep(&left, &left) && errno == EINTR) {}
+    if (!keeps_lock)
+        pthread_mutex_lock(&machine_lock);
+    refresh_config();
 }
 
 static void count_call(const char *name) {
@@ -15,14 +37,14 @@ static void count_call(const char *name) {
 /* Counts a call and checks that the library is initialised. */
 static nvmlReturn_t enter(const char *name) {
     count_call(name);
+    if (config.invalid) return NVML_ERROR_INVALID_ARGUMENT;
     return init_count > 0 ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED;
 }
 
 /* Applies the faults that affect every call about a GPU. */
 static nvmlReturn_t reach(const struct gpu *g) {
-    if (g->hang_at_ms != NEVER && elapsed_ms() >= g->hang_at_ms)
-        for (;;)
-            pause();
+    while (g->hang_at_ms != NEVER && elapsed_ms() >= g->hang_at_ms)
+        block_for(US_HANG);
     if (g->lost_at_ms != NEVER && elapsed_ms() >= g->lost_at_ms)
         return NVML_ERROR_GPU_IS_LOST;
     return g->noperm ? NVML_ERROR_NO_PERMISSION : NVML_SUCCESS;
@@ -49,11 +71,12 @@ static nvmlReturn_t enter_device(const char *name, nvmlDevice_t device, enum sco
     const struct nvmlDevice_st *d = device.handle;
     if ((r = reach(d->gpu))) return r;
     if (d->gpu->failing && microseconds) return NVML_ERROR_UNKNOWN; /* names come from memory, and take no time */
+    if (d->gpu->needs_reset && microseconds) return NVML_ERROR_RESET_REQUIRED;
     if (!args_ok) return NVML_ERROR_INVALID_ARGUMENT;
     if (d->mig >= 0 && (scope == WHOLE || scope == NON_MIG)) return NVML_ERROR_INVALID_ARGUMENT;
     if (scope == NON_MIG && d->gpu->mig) return NVML_ERROR_NOT_SUPPORTED;
     if (scope == PART && d->mig < 0) return NVML_ERROR_NOT_SUPPORTED;
-    block_for(microseconds);
+    block_for(config.latency ? microseconds : 0);
     return NVML_SUCCESS;
 }
 
@@ -63,27 +86,34 @@ static bool is_confined(const struct nvmlDevice_st *d) { return config.confined 
 #define TRY(call) do { nvmlReturn_t r_ = (call); if (r_) return r_; } while (0)
 
 /* Opens a function that takes no device. */
-#define SYSTEM(args_ok) do { TRY(enter(__func__)); if (!(args_ok)) return NVML_ERROR_INVALID_ARGUMENT; } while (0)
+#define SYSTEM(args_ok) HOLD; TRY(enter(__func__)); if (!(args_ok)) return NVML_ERROR_INVALID_ARGUMENT
 
 /* Opens a function with a parameter named device, and declares d and g. */
 #define DEVICE(...) DEVICE_CALL(__func__, __VA_ARGS__)
 #define DEVICE_CALL(name, scope, microseconds, args_ok)                 \
+    HOLD;                                                               \
     TRY(enter_device(name, device, scope, microseconds, args_ok));      \
     __attribute__((unused)) struct nvmlDevice_st *d = device.handle;    \
     __attribute__((unused)) struct gpu *g = d->gpu
 
+#define NEEDS(supported) if (!(supported)) return NVML_ERROR_NOT_SUPPORTED
+
 /* Defines a function that returns one value, an expression in d and g. */
-#define GETTER(name, scope, type, value)                \
+#define GETTER(name, scope, type, value) GETTER_IF(name, scope, type, true, value)
+#define GETTER_IF(name, scope, type, supported, value)  \
     nvmlReturn_t name(nvmlDevice_t device, type *out) { \
         DEVICE(scope, US_QUERY, out);                   \
+        NEEDS(supported);                               \
         *out = (value);                                 \
         return NVML_SUCCESS;                            \
     }
 
 /* The same for two values. */
-#define GETTER2(name, scope, type, first, second)              \
+#define GETTER2(name, scope, type, first, second) GETTER2_IF(name, scope, type, true, first, second)
+#define GETTER2_IF(name, scope, type, supported, first, second) \
     nvmlReturn_t name(nvmlDevice_t device, type *a, type *b) { \
         DEVICE(scope, US_QUERY, a && b);                       \
+        NEEDS(supported);                                      \
         *a = (first);                                          \
         *b = (second);                                         \
         return NVML_SUCCESS;                                   \

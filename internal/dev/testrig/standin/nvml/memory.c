@@ -32,11 +32,12 @@ nvmlReturn_t nvmlDeviceGetBAR1MemoryInfo(nvmlDevice_t device, nvmlBAR1Memory_t *
     return NVML_SUCCESS;
 }
 
-GETTER2(nvmlDeviceGetEccMode, WHOLE, nvmlEnableState_t, NVML_FEATURE_ENABLED, NVML_FEATURE_ENABLED)
+GETTER2_IF(nvmlDeviceGetEccMode, WHOLE, nvmlEnableState_t, has(g, ECC), NVML_FEATURE_ENABLED, NVML_FEATURE_ENABLED)
 
 nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t type,
                                          nvmlEccCounterType_t counter, u64 *out) {
     DEVICE(WHOLE, US_QUERY, out && type < NVML_MEMORY_ERROR_TYPE_COUNT && counter < NVML_ECC_COUNTER_TYPE_COUNT);
-    *out = !g->hot ? 0 : type == NVML_MEMORY_ERROR_TYPE_UNCORRECTED ? 3 : 17;
+    NEEDS(has(g, ECC));
+    *out = ecc_errors(g, type);
     return NVML_SUCCESS;
 }

@@ -1,7 +1,7 @@
 /* MIG. Part of nvml.c. */
 
-GETTER2(nvmlDeviceGetMigMode, WHOLE, unsigned, g->mig, g->mig)
-GETTER(nvmlDeviceGetMaxMigDeviceCount, WHOLE, unsigned, 7)
+GETTER2_IF(nvmlDeviceGetMigMode, WHOLE, unsigned, has(g, MIG), g->mig, g->mig)
+GETTER(nvmlDeviceGetMaxMigDeviceCount, WHOLE, unsigned, has(g, MIG) ? 7 : 0)
 GETTER(nvmlDeviceIsMigDeviceHandle, ANY, unsigned, d->mig >= 0)
 GETTER(nvmlDeviceGetGpuInstanceId, PART, unsigned, mig_profiles[d->mig].instance_id)
 GETTER(nvmlDeviceGetComputeInstanceId, PART, unsigned, 0)
@@ -9,8 +9,10 @@ GETTER(nvmlDeviceGetDeviceHandleFromMigDeviceHandle, PART, nvmlDevice_t, (nvmlDe
 
 nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned index, nvmlDevice_t *out) {
     DEVICE(WHOLE, US_QUERY, out && index < 7);
-    if (!g->mig || index >= MIG_DEVICES) return NVML_ERROR_NOT_FOUND;
-    return hand_out(&g->parts[index], out);
+    for (int m = 0; g->mig && m < MIG_DEVICES; m++)
+        if (!g->parts[m].hidden && index-- == 0)
+            return hand_out(&g->parts[m], out);
+    return NVML_ERROR_NOT_FOUND;
 }
 
 nvmlReturn_t nvmlDeviceGetAttributes_v2(nvmlDevice_t device, nvmlDeviceAttributes_t *out) {

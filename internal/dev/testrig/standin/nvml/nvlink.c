@@ -36,24 +36,3 @@ nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t device, unsigned l
     *out = (nvmlPciInfo_t){.bus = config.nvlink == NVLINK_SWITCH ? SWITCH_BUS + link % 4 : pci_bus(bridged_to(g))};
     return PRINT(out->busId, sizeof out->busId, NVML_DEVICE_PCI_BUS_ID_FMT, 0, out->bus, 0);
 }
-
-/* Knows only the number of links, and their data counters in KiB: 1 GiB/s out and 2 GiB/s in. */
-nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t *values) {
-    DEVICE(WHOLE, US_QUERY, values);
-    if (!config.nvlink) return NVML_ERROR_NOT_SUPPORTED;
-    long long now = clock_us(CLOCK_REALTIME);
-    for (nvmlFieldValue_t *v = values; v < values + count; v++) {
-        if (v->fieldId == NVML_FI_DEV_NVLINK_LINK_COUNT) {
-            *v = (nvmlFieldValue_t){v->fieldId, .timestamp = now, .valueType = NVML_VALUE_TYPE_UNSIGNED_INT, .value.uiVal = NVLINKS};
-            continue;
-        }
-        unsigned gib = v->fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX   ? 1
-                       : v->fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX ? 2
-                                                                             : 0;
-        v->nvmlReturn = gib && v->scopeId == UINT_MAX ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
-        v->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
-        v->timestamp = now;
-        v->value.ullVal = g->idle ? 0 : gib * (now / 1000000 * MIB + now % 1000000 * MIB / 1000000);
-    }
-    return NVML_SUCCESS;
-}

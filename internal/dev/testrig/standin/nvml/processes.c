@@ -12,7 +12,8 @@ struct wide_record {
 #endif
 
 static bool is_listed(const struct nvmlDevice_st *d, unsigned j, enum process_kind kind) {
-    return d->gpu->processes[j].kind == kind && (d->mig < 0 || j % MIG_DEVICES == (unsigned)d->mig);
+    const struct process *p = &d->gpu->processes[j];
+    return p->kinds & kind && runs_on(p, d) && is_alive(p);
 }
 
 /* Fills an array of entries of entry_size bytes: the version 1 structure is a
@@ -22,14 +23,15 @@ static nvmlReturn_t list_processes(const char *name, nvmlDevice_t device, enum p
     DEVICE_CALL(name, ANY, US_PROCESSES, count);
     if (config.noperm || is_confined(d)) return NVML_ERROR_NO_PERMISSION;
     unsigned room = *count, n = 0;
+    bool listed[g->process_count + 1]; /* asked once, as a process may end meanwhile */
     for (unsigned j = 0; j < g->process_count; j++)
-        n += is_listed(d, j, kind);
+        n += listed[j] = is_listed(d, j, kind);
     *count = n;
     if (n > room) return NVML_ERROR_INSUFFICIENT_SIZE;
     if (n && !out) return NVML_ERROR_INVALID_ARGUMENT;
     char *next = out;
     for (unsigned j = 0; j < g->process_count; j++)
-        if (is_listed(d, j, kind)) {
+        if (listed[j]) {
             struct wide_record record = {process_info(g, j), 0};
             next = mempcpy(next, &record, entry_size);
         }
@@ -49,20 +51,23 @@ PROCESS_LISTS(nvmlDeviceGetComputeRunningProcesses, COMPUTE)
 PROCESS_LISTS(nvmlDeviceGetGraphicsRunningProcesses, GRAPHICS)
 PROCESS_LISTS(nvmlDeviceGetMPSComputeRunningProcesses, MPS)
 
-/* One sample per process, stamped with the current time. The fault "noisy" adds three that a
+/* One sample per process that works, stamped with the current time. The fault "noisy" adds three that a
  * client must drop: an older one, one above 100 % and one for a PID that is not listed. */
 nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device, nvmlProcessUtilizationSample_t *out,
                                              unsigned *count, u64 last_seen_us) {
     DEVICE(NON_MIG, US_PROCESSES, count);
     if (config.noperm) return NVML_ERROR_NO_PERMISSION;
     u64 now = clock_us(CLOCK_REALTIME);
-    unsigned room = *count, n = now > last_seen_us ? g->process_count : 0, total = load(g);
+    unsigned room = *count, n = 0, working[g->process_count + 1];
+    for (unsigned j = 0; now > last_seen_us && j < g->process_count; j++)
+        if (!g->processes[j].scripted || (g->processes[j].load && is_alive(&g->processes[j])))
+            working[n++] = j;
     *count = n && config.noisy ? n + 3 : n;
     if (!n) return NVML_ERROR_NOT_FOUND;
     if (!out || *count > room) return NVML_ERROR_INSUFFICIENT_SIZE;
     for (unsigned j = 0; j < n; j++) {
-        unsigned sm = share(total, j, n);
-        out[j] = (nvmlProcessUtilizationSample_t){pid_of(&g->processes[j]), now, sm, sm / 2, sm / 10, sm / 5};
+        unsigned sm = process_load(g, working[j]);
+        out[j] = (nvmlProcessUtilizationSample_t){pid_of(&g->processes[working[j]]), now, sm, sm / 2, sm / 10, sm / 5};
     }
     if (config.noisy) {
         out[n] = (nvmlProcessUtilizationSample_t){out[0].pid, now - 1, 1, 0, 0, 0};

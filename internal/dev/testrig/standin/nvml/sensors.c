@@ -3,7 +3,7 @@
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t *out) {
     DEVICE(NON_MIG, US_QUERY, out);
     out->gpu = load(g);
-    out->memory = out->gpu / 2;
+    out->memory = memory_activity(d);
     return NVML_SUCCESS;
 }
 
@@ -27,29 +27,30 @@ nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t *o
 nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t type, unsigned *out) {
     DEVICE(WHOLE, US_QUERY, out);
     switch (type) {
-    case NVML_TEMPERATURE_THRESHOLD_SHUTDOWN: *out = 92; return NVML_SUCCESS;
-    case NVML_TEMPERATURE_THRESHOLD_SLOWDOWN: *out = 89; return NVML_SUCCESS;
+    case NVML_TEMPERATURE_THRESHOLD_SHUTDOWN: *out = g->model->shutdown_c; return NVML_SUCCESS;
+    case NVML_TEMPERATURE_THRESHOLD_SLOWDOWN: *out = g->model->slowdown_c; return NVML_SUCCESS;
     case NVML_TEMPERATURE_THRESHOLD_MEM_MAX: *out = 95; return NVML_SUCCESS;
     case NVML_TEMPERATURE_THRESHOLD_GPU_MAX: *out = 87; return NVML_SUCCESS;
     default: return NVML_ERROR_NOT_SUPPORTED;
     }
 }
 
-GETTER(nvmlDeviceGetNumFans, WHOLE, unsigned, 1)
-GETTER(nvmlDeviceGetFanSpeed, WHOLE, unsigned, fan_speed(g))
+GETTER(nvmlDeviceGetNumFans, WHOLE, unsigned, has(g, FAN))
+GETTER_IF(nvmlDeviceGetFanSpeed, WHOLE, unsigned, has(g, FAN), fan_speed(g))
 
 nvmlReturn_t nvmlDeviceGetFanSpeed_v2(nvmlDevice_t device, unsigned fan, unsigned *out) {
     DEVICE(WHOLE, US_QUERY, out && fan == 0);
+    NEEDS(has(g, FAN));
     *out = fan_speed(g);
     return NVML_SUCCESS;
 }
 
-GETTER(nvmlDeviceGetPowerUsage, WHOLE, unsigned, 70000 + 6000 * load(g))
+GETTER(nvmlDeviceGetPowerUsage, WHOLE, unsigned, power_mw(g))
 GETTER(nvmlDeviceGetPowerManagementMode, WHOLE, nvmlEnableState_t, NVML_FEATURE_ENABLED)
-GETTER(nvmlDeviceGetPowerManagementLimit, WHOLE, unsigned, POWER_LIMIT_MW)
-GETTER(nvmlDeviceGetPowerManagementDefaultLimit, WHOLE, unsigned, POWER_LIMIT_MW)
-GETTER(nvmlDeviceGetEnforcedPowerLimit, WHOLE, unsigned, POWER_LIMIT_MW)
-GETTER2(nvmlDeviceGetPowerManagementLimitConstraints, WHOLE, unsigned, 200000, POWER_LIMIT_MW)
+GETTER(nvmlDeviceGetPowerManagementLimit, WHOLE, unsigned, 1000 * g->model->cap_watts)
+GETTER(nvmlDeviceGetPowerManagementDefaultLimit, WHOLE, unsigned, 1000 * g->model->cap_watts)
+GETTER(nvmlDeviceGetEnforcedPowerLimit, WHOLE, unsigned, 1000 * g->model->cap_watts)
+GETTER2(nvmlDeviceGetPowerManagementLimitConstraints, WHOLE, unsigned, g->model->cap_watts * 2000 / 7, 1000 * g->model->cap_watts)
 GETTER(nvmlDeviceGetPerformanceState, WHOLE, nvmlPstates_t, pstate(g))
 ALIAS(nvmlDeviceGetPowerState, nvmlDeviceGetPerformanceState)
 
@@ -61,14 +62,14 @@ nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, u
 
 nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned *out) {
     DEVICE(WHOLE, US_QUERY, out && type < NVML_CLOCK_COUNT);
-    *out = max_clock(type);
+    *out = max_clock(g, type);
     return NVML_SUCCESS;
 }
 ALIAS(nvmlDeviceGetApplicationsClock, nvmlDeviceGetMaxClockInfo)
 
 nvmlReturn_t nvmlDeviceGetClock(nvmlDevice_t device, nvmlClockType_t type, nvmlClockId_t id, unsigned *out) {
     DEVICE(WHOLE, US_QUERY, out && type < NVML_CLOCK_COUNT && id < NVML_CLOCK_ID_COUNT);
-    *out = id == NVML_CLOCK_ID_CURRENT ? current_clock(g, type) : max_clock(type);
+    *out = id == NVML_CLOCK_ID_CURRENT ? current_clock(g, type) : max_clock(g, type);
     return NVML_SUCCESS;
 }
 
@@ -77,15 +78,15 @@ GETTER(nvmlDeviceGetSupportedClocksEventReasons, WHOLE, u64, 0x1FF)
 ALIAS(nvmlDeviceGetCurrentClocksThrottleReasons, nvmlDeviceGetCurrentClocksEventReasons)
 ALIAS(nvmlDeviceGetSupportedClocksThrottleReasons, nvmlDeviceGetSupportedClocksEventReasons)
 
-GETTER(nvmlDeviceGetCurrPcieLinkGeneration, WHOLE, unsigned, 5)
-GETTER(nvmlDeviceGetMaxPcieLinkGeneration, WHOLE, unsigned, 5)
-GETTER(nvmlDeviceGetGpuMaxPcieLinkGeneration, WHOLE, unsigned, 5)
-GETTER(nvmlDeviceGetCurrPcieLinkWidth, WHOLE, unsigned, 16)
+GETTER(nvmlDeviceGetCurrPcieLinkGeneration, WHOLE, unsigned, pcie_generation(g))
+GETTER(nvmlDeviceGetMaxPcieLinkGeneration, WHOLE, unsigned, g->model->pcie_generation)
+GETTER(nvmlDeviceGetGpuMaxPcieLinkGeneration, WHOLE, unsigned, g->model->pcie_generation)
+GETTER(nvmlDeviceGetCurrPcieLinkWidth, WHOLE, unsigned, setting(d, SET_width, 16))
 GETTER(nvmlDeviceGetMaxPcieLinkWidth, WHOLE, unsigned, 16)
 GETTER(nvmlDeviceGetPcieReplayCounter, WHOLE, unsigned, 0)
 
 nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, nvmlPcieUtilCounter_t counter, unsigned *out) {
     DEVICE(WHOLE, US_PCIE, out && counter < NVML_PCIE_UTIL_COUNT);
-    *out = load(g) * (counter == NVML_PCIE_UTIL_TX_BYTES ? 10000 : 20000); /* KB/s */
+    *out = pcie_kib(g, counter);
     return NVML_SUCCESS;
 }

@@ -12,13 +12,13 @@ __attribute__((destructor)) static void report_calls(void) {
 }
 
 nvmlReturn_t nvmlInit_v2(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, configure);
+    HOLD;
     count_call(__func__);
     if (config.invalid) return NVML_ERROR_INVALID_ARGUMENT;
     if (config.init_error) return config.init_error;
-    if (init_count++ == 0)
-        block_for(US_INIT);
+    if (init_count == 0)
+        block_for(config.init_ms * 1000LL + (config.latency ? US_INIT : 0));
+    init_count++;
     return NVML_SUCCESS;
 }
 ALIAS(nvmlInit, nvmlInit_v2)
@@ -29,9 +29,12 @@ nvmlReturn_t nvmlInitWithFlags(unsigned flags) {
 }
 
 nvmlReturn_t nvmlShutdown(void) {
-    TRY(enter(__func__));
-    if (--init_count == 0)
-        report_calls();
+    SYSTEM(true);
+    if (--init_count > 0)
+        return NVML_SUCCESS;
+    for (unsigned i = 0; i < MAX_GPUS; i++)
+        histories[i].started = false;
+    report_calls();
     return NVML_SUCCESS;
 }
 
@@ -49,6 +52,7 @@ const char *nvmlErrorString(nvmlReturn_t result) {
     case NVML_ERROR_LIBRARY_NOT_FOUND: return "NVML Shared Library Not Found";
     case NVML_ERROR_FUNCTION_NOT_FOUND: return "Function Not Found";
     case NVML_ERROR_GPU_IS_LOST: return "GPU is lost";
+    case NVML_ERROR_RESET_REQUIRED: return "GPU requires reset";
     case NVML_ERROR_LIB_RM_VERSION_MISMATCH: return "Driver/library version mismatch";
     case NVML_ERROR_ARGUMENT_VERSION_MISMATCH: return "Argument version mismatch";
     default: return "Unknown Error";

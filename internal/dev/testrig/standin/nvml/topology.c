@@ -1,6 +1,7 @@
 /* Topology. Part of nvml.c. */
 
-GETTER(nvmlDeviceGetNumaNodeId, WHOLE, unsigned, numa_node(g))
+/* Only a GPU whose memory is a NUMA node has one. Those come after the two of the CPUs. */
+GETTER_IF(nvmlDeviceGetNumaNodeId, WHOLE, unsigned, has(g, NUMA_MEMORY), 2 + g->index)
 
 /* GPUs 0 and 1 share a PCIe switch, as do 2 and 3, and so on. */
 nvmlReturn_t nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t device, nvmlDevice_t other, nvmlGpuTopologyLevel_t *out) {
