@@ -27,7 +27,7 @@ archives:
     files:
       - LICENSE
       - README.md
-      - docs/*
+      - docs/**/*
       - contrib/*
       - { src: build/THIRD_PARTY_NOTICES, dst: ., strip_parent: true }
       - { src: build/completions/*, dst: completions, strip_parent: true }
