@@ -1,0 +1,198 @@
+package usage
+
+import (
+	"math"
+	"time"
+
+	"github.com/devtop/devtop/devices"
+)
+
+// track follows one device. Its size does not depend on how long it has done so.
+type track struct {
+	id, key, name string
+	period        period
+
+	peak         devices.Reading[uint64]
+	joules       devices.Reading[float64]
+	energyCount  devices.Reading[float64] // the device's own counter, at the last snapshot
+	trouble      string                   // why the last snapshot had no readings
+	held         uint64                   // memory in use now
+	occupied     bool                     // something computes on it, or holds memory there
+	onlyGraphics bool
+
+	// The rest is about the last job that was seen, and outlasts it.
+	job        string
+	age        float64 // seconds since its newest process started, or NaN
+	sinceGrown float64 // seconds since its memory last grew by much
+	settledAt  uint64  // its memory then
+	processes  uint64  // a digest of its processes
+	quiet      float64 // seconds for which it has read as busy with no sign of work
+	quietEnded bool
+	memory     curve
+	hostMemory curve
+}
+
+// No job runs in less memory than this, while a driver or a desktop may hold as much.
+const occupiedBytes = 1 << 30
+
+func newTrack() *track { return &track{age: math.NaN(), sinceGrown: math.Inf(1)} }
+
+// scene is what the devices of one snapshot have in common.
+type scene struct {
+	time    time.Time
+	seconds float64 // that the snapshot stands for
+	cpu     *devices.Sample
+	jobs    []devices.Job
+	owns    func(devices.Process) bool
+}
+
+func (t *track) add(d *devices.Sample, s *scene) {
+	t.id, t.key, t.name, t.trouble = d.ID, d.Key, d.Name, ""
+	var m moment
+	if d.Health == devices.HealthStale || d.Health == devices.HealthLost { // its readings are old ones
+		t.trouble, t.energyCount = "the device is "+string(d.Health), devices.Reading[float64]{}
+		t.period.add(&m, s.seconds)
+		return
+	}
+	m.readDevice(d)
+	if d.Health == devices.HealthAsleep {
+		m[load], m[busy] = share(false), share(false)
+	}
+	if s.cpu != nil {
+		m.readHost(s.cpu)
+	}
+	job := mainJob(d, s.jobs, s.owns)
+	if job != nil {
+		m.readJob(d, job)
+		t.job = job.ID
+	}
+	used := ownMemory(d, s.owns)
+	t.peak, t.held = higher(t.peak, used), used.Or(0)
+	t.addEnergy(d, s.seconds)
+	digest := t.readProcesses(d, s)
+	t.followStart(used, s.seconds)
+	if s.seconds == 0 {
+		return
+	}
+	t.period.add(&m, s.seconds)
+	t.followQuiet(&m, s.seconds)
+	if m[load].Or(m[smActive].Or(0)) >= growthLoad {
+		if digest != t.processes {
+			t.processes, t.memory, t.hostMemory = digest, curve{}, curve{}
+		}
+		t.followMemory(d, used, job, s)
+	}
+}
+
+// ownMemory returns the memory of the processes that count. Where the driver cannot tell them
+// apart, or the memory is the host's, it does the best it can.
+func ownMemory(d *devices.Sample, owns func(devices.Process) bool) devices.Reading[uint64] {
+	if owns == nil && !d.SharedMemory {
+		return d.MemoryUsedBytes
+	}
+	var sum devices.Reading[uint64]
+	others := false
+	for _, p := range d.Processes {
+		if owns != nil && !owns(p) {
+			others = others || !p.Graphics && isKnown(p.User)
+		} else if bytes, known := p.MemoryBytes.Get(); known {
+			sum = devices.Known(sum.Or(0) + bytes)
+		}
+	}
+	if isKnown(sum) || others || d.SharedMemory {
+		return sum
+	}
+	return d.MemoryUsedBytes
+}
+
+// addEnergy prefers the device's counter, which misses nothing between snapshots. It starts again
+// when the driver does.
+func (t *track) addEnergy(d *devices.Sample, seconds float64) {
+	before, hadCount := t.energyCount.Get()
+	t.energyCount = extra(d, "energy_joules")
+	if seconds == 0 {
+		return
+	}
+	if now, hasCount := t.energyCount.Get(); hadCount && hasCount && now >= before {
+		t.joules = devices.Known(t.joules.Or(0) + now - before)
+	} else if watts, known := d.PowerWatts.Get(); known {
+		t.joules = devices.Known(t.joules.Or(0) + watts*seconds)
+	}
+}
+
+// readProcesses returns a digest of who computes on d, which does not depend on their order.
+func (t *track) readProcesses(d *devices.Sample, s *scene) (digest uint64) {
+	var newest time.Time
+	computing, drawing := false, false
+	for i := range d.Processes {
+		p := &d.Processes[i]
+		if p.Graphics {
+			drawing = true
+			continue
+		}
+		computing = true
+		if s.owns == nil || s.owns(*p) {
+			digest += uint64(p.PID) * uint64(p.PID)
+			if p.Started.After(newest) {
+				newest = p.Started
+			}
+		}
+	}
+	if t.age = math.NaN(); !newest.IsZero() && !newest.After(s.time.Add(time.Minute)) {
+		t.age = s.time.Sub(newest).Seconds()
+	}
+	t.onlyGraphics = drawing && !computing
+	t.occupied = computing || !drawing && t.held >= occupiedBytes
+	return digest
+}
+
+func (t *track) followStart(used devices.Reading[uint64], seconds float64) {
+	const much = 256 << 20
+	t.sinceGrown += seconds
+	bytes, known := used.Get()
+	switch {
+	case !known:
+	case t.settledAt > 0 && bytes >= t.settledAt+much:
+		t.settledAt, t.sinceGrown = bytes, 0
+	case t.settledAt == 0 || bytes < t.settledAt:
+		t.settledAt = max(bytes, 1)
+	}
+}
+
+// followQuiet times what a hung collective looks like: a kernel that spins on a few SMs, moves no
+// data and draws little power.
+func (t *track) followQuiet(m *moment, seconds float64) {
+	level, dram := m[load].Or(math.NaN()), m[dramActive].Or(math.NaN())
+	effort := m[smActive].Or(m[powerShare].Or(math.NaN()))
+	switch {
+	case dram >= quietDRAM || effort > quietEffort || m[tensorActive].Or(0) >= quietDRAM:
+		t.quiet = 0
+	case level < fullLoad:
+		t.quietEnded = true
+	case known(level) && known(dram) && known(effort):
+		if t.quietEnded {
+			t.quiet, t.quietEnded = 0, false
+		}
+		t.quiet += seconds
+	}
+}
+
+func (t *track) followMemory(d *devices.Sample, used devices.Reading[uint64], job *devices.Job, s *scene) {
+	if bytes, known := used.Get(); known {
+		free := d.MemoryFreeBytes
+		if total, has := d.MemoryTotalBytes.Get(); has && !isKnown(free) && isKnown(d.MemoryUsedBytes) {
+			free = devices.Known(total - min(total, d.MemoryUsedBytes.Or(0)))
+		}
+		t.memory.add(s.time, bytes, free)
+	}
+	if job == nil || s.cpu == nil {
+		return
+	}
+	if bytes, known := job.Tree.MemoryBytes.Get(); known {
+		free := s.cpu.MemoryFreeBytes
+		if limit := job.MemoryLimitBytes; limit > bytes {
+			free = devices.Known(min(limit-bytes, free.Or(limit)))
+		}
+		t.hostMemory.add(s.time, bytes, free)
+	}
+}
