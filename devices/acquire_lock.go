@@ -85,7 +85,7 @@ func (l *Lock) Detach() *os.File {
 		return nil
 	}
 	if handle := l.letGo(); handle != nil {
-		return handle.File()
+		return handle.Detach()
 	}
 	return nil
 }

@@ -66,8 +66,7 @@ func (a *app) run(cmd *cobra.Command, flags runFlags, argv []string) error {
 			return err
 		}
 	}
-	command, err := launch.Find(argv)
-	if err != nil {
+	if _, err := launch.Find(argv); err != nil {
 		return withLaunchCode(err)
 	}
 
@@ -81,7 +80,11 @@ func (a *app) run(cmd *cobra.Command, flags runFlags, argv []string) error {
 	if a.demo {
 		a.warn("running on " + lock.Variables["DEVTOP_DEVICES"])
 	}
-	return withLaunchCode(launch.Job{Command: command, Env: inherited(), Lock: lock}.Exec(system))
+	command, err := launch.Find(argv) // again, as it may have moved during a long wait
+	if err == nil {
+		err = launch.Job{Command: command, Env: inherited(), Lock: lock, TimeLimit: flags.TimeLimit}.Exec(system)
+	}
+	return withLaunchCode(err)
 }
 
 // withLaunchCode gives a command that could not be started the exit code that a shell would.

@@ -26,8 +26,10 @@ func DefaultPath() string { return cmp.Or(os.Getenv("DEVTOP_LOCK_DIR"), machineP
 type Dir struct {
 	path string
 
-	mu     sync.Mutex
-	parsed map[string]Record // by file name; records never change
+	mu       sync.Mutex
+	parsed   map[string]Record // by file name; records never change
+	watched  map[string]bool   // by file name
+	released chan struct{}     // closed and replaced when a watched record loses its flock
 }
 
 // At returns the lock directory at path.

@@ -19,16 +19,21 @@ type Handle struct {
 	Record
 	dir     *Dir
 	file    *os.File
+	markers *os.File
 	granted bool
 }
 
 // Publish makes r visible as a pending claim under a new id.
-func (d *Dir) Publish(r Record) (*Handle, error) {
-	r.V, r.ID = Version, newID()
+func (d *Dir) Publish(r Record) (*Handle, error) { return d.PublishAfter(r, "") }
+
+// PublishAfter is Publish for a request that has had the record earlier, whose short id it keeps.
+func (d *Dir) PublishAfter(r Record, earlier string) (*Handle, error) {
+	r.V, r.ID = Version, idFor(r, os.Geteuid(), earlier)
 	h := &Handle{Record: r, dir: d}
 	if err := h.write(); err != nil {
 		return nil, err
 	}
+	h.mark()
 	return h, nil
 }
 
@@ -38,6 +43,7 @@ func (d *Dir) Inherit(file *os.File) (*Handle, error) {
 	if err := json.NewDecoder(io.NewSectionReader(file, 0, maxRecordBytes)).Decode(&h.Record); err != nil {
 		return nil, d.fail(err)
 	}
+	h.mark()
 	return h, nil
 }
 
@@ -123,17 +129,45 @@ func (h *Handle) Keep() (restored bool, err error) {
 // File returns the open record. Its flock lasts while any copy of the descriptor is open.
 func (h *Handle) File() *os.File { return h.file }
 
+// Detach gives up the handle, and returns the open record for another process to [Dir.Inherit].
+func (h *Handle) Detach() *os.File {
+	h.unmark()
+	return h.file
+}
+
 // Close lets go of the flock and leaves the record, as a granted lease needs.
 // It never unlocks explicitly, which would free the lock in every process that shares it.
-func (h *Handle) Close() error { return h.file.Close() }
+func (h *Handle) Close() error { return h.Detach().Close() }
 
 // Release withdraws the claim.
 func (h *Handle) Release() error {
+	h.unmark() // first, or the record would look deleted
 	err := os.Remove(h.path())
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
 	return errors.Join(err, h.Close())
+}
+
+// AskToEnd asks the process that keeps an adopted hold to release it.
+func (d *Dir) AskToEnd(hold Entry) error {
+	fd, err := unix.Open(filepath.Join(d.path, hold.fileName()), openToRead, 0)
+	if err == nil {
+		err = errors.Join(unix.Fchmod(fd, modeEnded), unix.Close(fd))
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return d.fail(err)
+	}
+	return nil
+}
+
+// AskedToEnd reports whether [Dir.AskToEnd] was called on the hold.
+func (h *Handle) AskedToEnd() bool {
+	if !h.Adopted {
+		return false
+	}
+	info, err := h.file.Stat()
+	return err == nil && info.Mode().Perm() == modeEnded
 }
 
 // Shrink replaces a lease by one on the devices for which keep is true, or ends it if there are

@@ -24,6 +24,7 @@ const (
 	idLength       = 32
 	modePending    = 0o644
 	modeGranted    = 0o444
+	modeEnded      = 0o400 // of a hold that its keeper is asked to release
 )
 
 // Kind says what keeps a record live.
@@ -57,6 +58,14 @@ type Record struct {
 	Command  string   `json:"command,omitempty"`
 	// TimeLimit is the longest that the job runs once it is granted. A hold ends at Since plus this.
 	TimeLimit time.Duration `json:"time_limit,omitempty"`
+	// Birth and Namespace tell the process PID from any other with that number.
+	Birth     uint64 `json:"birth,omitempty"`
+	Namespace string `json:"pid_namespace,omitempty"`
+	// Adopted marks a claim for a process that was already running. Its owner may end it early.
+	Adopted bool `json:"adopted,omitempty"`
+	// Expects holds the keys of the devices that a waiter counts on even if they read as in use,
+	// because it has just seen them free or under a job.
+	Expects []string `json:"expects,omitempty"`
 }
 
 // Name returns what the i-th device was called when the record was written, or "".

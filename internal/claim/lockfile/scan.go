@@ -17,6 +17,8 @@ const (
 	abandonedAfter = time.Minute
 	maxListings    = 1000
 	maxFiles       = 100_000
+
+	openToRead = unix.O_RDONLY | unix.O_NOFOLLOW | unix.O_NONBLOCK | unix.O_CLOEXEC
 )
 
 // Entry is a live record with the facts that the kernel vouches for.
@@ -30,43 +32,52 @@ type Entry struct {
 
 // Scan returns the live records of the given kinds, and removes the caller's own dead ones.
 // An error never means that nothing is held.
-func (d *Dir) Scan(kinds ...Kind) (live []Entry, err error) {
+func (d *Dir) Scan(kinds ...Kind) ([]Entry, error) {
+	f, err := d.scan(kinds, false)
+	return f.Entries, err
+}
+
+// ScanFront is [Dir.Scan] of every kind, for a caller that makes a plan. It leaves out the waiters
+// that are too far back to change the plan, so that a long queue costs little more than a short one.
+func (d *Dir) ScanFront() (Front, error) { return d.scan([]Kind{Hold, Lease, Wait}, true) }
+
+func (d *Dir) scan(kinds []Kind, frontOnly bool) (f Front, err error) {
 	for range maxListings {
-		if live, err = d.scanOnce(kinds); !errors.Is(err, errLeaseVanished) {
+		if f, err = d.scanOnce(kinds, frontOnly); !errors.Is(err, errLeaseVanished) {
 			break
 		}
 	}
-	return live, err
+	return f, err
 }
 
 // errLeaseVanished asks for a fresh listing: a lease that went after this one was taken may have
 // left a replacement that it lacks.
 var errLeaseVanished = errors.New("its leases keep changing: try again")
 
-func (d *Dir) scanOnce(kinds []Kind) ([]Entry, error) {
+func (d *Dir) scanOnce(kinds []Kind, frontOnly bool) (Front, error) {
 	if err := d.Check(); err != nil {
-		return nil, err
+		return Front{}, err
 	}
 	dir, err := os.Open(d.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return Front{}, nil
 	} else if err != nil {
-		return nil, d.fail(err)
+		return Front{}, d.fail(err)
 	}
 	defer dir.Close()
 	names, err := dir.Readdirnames(-1)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, d.fail(err)
+		return Front{}, d.fail(err)
 	}
 	if len(names) > maxFiles {
-		return nil, d.fail(fmt.Errorf("it has more than %d files: clean it up", maxFiles))
+		return Front{}, d.fail(fmt.Errorf("it has more than %d files: clean it up", maxFiles))
 	}
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	s := scanner{dir: int(dir.Fd()), uid: os.Geteuid(), known: d.parsed}
-	d.parsed = make(map[string]Record, len(s.known))
-	var live []Entry
+	s := &scanner{dir: int(dir.Fd()), uid: os.Geteuid(), known: d.parsed, parsed: make(map[string]Record, len(d.parsed))}
+	d.parsed = s.parsed
+	var f Front
 	for _, name := range names {
 		_, kind, ours := splitName(name)
 		switch {
@@ -75,23 +86,29 @@ func (d *Dir) scanOnce(kinds []Kind) ([]Entry, error) {
 			s.sweepTemporary(name)
 		case !slices.Contains(kinds, kind):
 			if r, cached := s.known[name]; cached {
-				d.parsed[name] = r
+				s.parsed[name] = r
 			}
+		case kind == Wait:
+			f.waiters = append(f.waiters, name)
 		default:
-			e, isLive, err := s.examine(name, kind)
+			e, live, err := s.examine(name, kind)
 			if err != nil {
-				return nil, d.fail(err)
+				return Front{}, d.fail(err)
 			}
-			if isLive {
-				live, d.parsed[name] = append(live, e), e.Record
+			if live {
+				f.Entries = append(f.Entries, e)
 			}
 		}
 	}
-	return s.dropSpentTurns(live), nil
+	if err := s.readLines(&f, frontOnly); err != nil {
+		return Front{}, d.fail(err)
+	}
+	f.Entries = s.dropSpentTurns(f.Entries)
+	return f, nil
 }
 
 // dropSpentTurns keeps only the latest granted wait record of each user who still has a waiter.
-func (s scanner) dropSpentTurns(entries []Entry) []Entry {
+func (s *scanner) dropSpentTurns(entries []Entry) []Entry {
 	waiting, latest := map[int]bool{}, map[int]time.Time{}
 	for _, e := range entries {
 		if e.Kind == Wait && !e.Granted {
@@ -109,26 +126,10 @@ func (s scanner) dropSpentTurns(entries []Entry) []Entry {
 	})
 }
 
-// Alive reports whether the process behind a hold or a waiter is still there, without a full scan.
-func (d *Dir) Alive(e Entry) bool {
-	fd, held, stat, err := probe(unix.AT_FDCWD, d.path+"/"+e.fileName())
-	if err != nil {
-		return false
-	}
-	_ = unix.Close(fd)
-	return held && (e.Kind != Wait || stat.Mode&0o777 != modeGranted && age(stat.Mtim) <= WaiterSilence)
-}
-
-// Changed returns when a record last came or went.
-func (d *Dir) Changed() time.Time {
-	var stat unix.Stat_t
-	_ = unix.Stat(d.path, &stat) // a missing directory reads as the epoch
-	return time.Unix(stat.Mtim.Unix())
-}
-
 type scanner struct {
-	dir, uid int
-	known    map[string]Record
+	dir, uid      int
+	known, parsed map[string]Record // of the scan before, and of this one
+	buffer        []byte
 }
 
 func age(t unix.Timespec) time.Duration { return time.Since(time.Unix(t.Unix())) }
@@ -136,7 +137,7 @@ func age(t unix.Timespec) time.Duration { return time.Since(time.Unix(t.Unix()))
 // probe opens a record and tests its flock. The stat comes last: taken first, it could
 // show as pending a lease that was granted and closed just before the test.
 func probe(dir int, name string) (fd int, held bool, stat unix.Stat_t, err error) {
-	fd, err = unix.Openat(dir, name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	fd, err = unix.Openat(dir, name, openToRead, 0)
 	if err != nil {
 		return -1, false, stat, err
 	}
@@ -150,7 +151,7 @@ func probe(dir int, name string) (fd int, held bool, stat unix.Stat_t, err error
 	return fd, held, stat, err
 }
 
-func (s scanner) examine(name string, kind Kind) (e Entry, live bool, err error) {
+func (s *scanner) examine(name string, kind Kind) (e Entry, live bool, err error) {
 	fd, held, stat, err := probe(s.dir, name)
 	switch {
 	case kind == Lease && errors.Is(err, unix.ENOENT):
@@ -184,23 +185,27 @@ func (s scanner) examine(name string, kind Kind) (e Entry, live bool, err error)
 		s.sweep(name, int(stat.Uid))
 	case live && err != nil && kind != Wait:
 		return e, false, fmt.Errorf("cannot tell what %s of %s claims: %w", name, account.Name(e.UID), err)
+	case live && err == nil:
+		s.parsed[name] = e.Record
 	}
 	return e, live && err == nil, nil
 }
 
-func (s scanner) read(fd int, name string) (Record, error) {
+func (s *scanner) read(fd int, name string) (Record, error) {
 	if r, cached := s.known[name]; cached {
 		return r, nil
 	}
-	var content [maxRecordBytes + 1]byte
-	n, err := unix.Read(fd, content[:])
+	if s.buffer == nil {
+		s.buffer = make([]byte, maxRecordBytes+1)
+	}
+	n, err := unix.Read(fd, s.buffer)
 	if err != nil || n > maxRecordBytes {
 		return Record{}, errGarbled
 	}
-	return decode(name, content[:n])
+	return decode(name, s.buffer[:n])
 }
 
-func (s scanner) sweepTemporary(name string) {
+func (s *scanner) sweepTemporary(name string) {
 	var stat unix.Stat_t
 	if unix.Fstatat(s.dir, name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && age(stat.Mtim) > abandonedAfter {
 		s.sweep(name, int(stat.Uid))
@@ -208,7 +213,7 @@ func (s scanner) sweepTemporary(name string) {
 }
 
 // sweep removes a dead file if that is ours to do. One that stays is harmless.
-func (s scanner) sweep(name string, owner int) {
+func (s *scanner) sweep(name string, owner int) {
 	if s.uid == 0 || s.uid == owner {
 		_ = unix.Unlinkat(s.dir, name, 0)
 	}

@@ -8,6 +8,11 @@ const shortIDDigits = 6
 // letter, so it never looks like a job's number or a range.
 func ShortID(id string) string { return "q" + id[:min(len(id), shortIDDigits)] }
 
+// HasID reports whether typed is the record's id or its short id, in either case.
+func (r Record) HasID(typed string) bool {
+	return strings.EqualFold(typed, r.ID) || strings.EqualFold(typed, ShortID(r.ID))
+}
+
 // IsShortID reports whether typed has the form of a short id, in either case.
 func IsShortID(typed string) bool {
 	digits, found := strings.CutPrefix(strings.ToLower(typed), "q")

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -24,6 +25,8 @@ type Job struct {
 	// Env is the environment, to which the lock's variables are added.
 	Env  mask.Env
 	Lock *devices.Lock
+	// TimeLimit, unless it is 0, is how long the job may run before its whole tree is ended.
+	TimeLimit time.Duration
 }
 
 func (j Job) environ() []string {
@@ -36,9 +39,9 @@ func (j Job) environ() []string {
 // Exec turns this process into the job, so it returns only an error. A keeper and the job each get
 // the lock's record, so that the lock outlives either. Exec closes the system that granted the lock.
 func (j Job) Exec(system *devices.System) error {
-	if record := j.Lock.Detach(); record != nil {
+	if record := j.Lock.Detach(); record != nil || j.TimeLimit > 0 {
 		defer record.Close()
-		if err := keepWithThisProcess(record); err != nil {
+		if err := keepWithThisProcess(record, j.TimeLimit); err != nil {
 			return err
 		}
 	}
@@ -51,12 +54,12 @@ func (j Job) Exec(system *devices.System) error {
 	return &Error{j.Args[0], err}
 }
 
-func keepWithThisProcess(record *os.File) error {
+func keepWithThisProcess(record *os.File, limit time.Duration) error {
 	self, found := procinfo.Find(os.Getpid())
 	if !found {
 		return errors.New("cannot watch the job: /proc is not mounted")
 	}
-	if err := keeper.Start(record, os.Getpid(), self.Birth); err != nil {
+	if err := keeper.StartWithLimit(record, os.Getpid(), self.Birth, limit); err != nil || record == nil {
 		return err
 	}
 	_, err := unix.FcntlInt(record.Fd(), unix.F_DUPFD, recordFD)
