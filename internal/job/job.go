@@ -1,0 +1,101 @@
+// Package job describes submitted jobs, and what can be done with them here or on another host.
+// The packages below it store and run them.
+package job
+
+import (
+	"time"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/usage"
+)
+
+// Version is the format version of a [Listing] as JSON. New fields do not raise it.
+const Version = 1
+
+// State says where a job is in its life.
+type State string
+
+// The states.
+const (
+	Queued    State = "queued"
+	Running   State = "running"
+	Done      State = "done"
+	Failed    State = "failed"
+	TimedOut  State = "timed_out"
+	Cancelled State = "cancelled"
+	Lost      State = "lost" // its end was not seen, as after a reboot
+)
+
+// States lists them all.
+var States = []State{Running, Queued, Done, Failed, TimedOut, Lost, Cancelled}
+
+// Ended reports whether the job will not run again.
+func (s State) Ended() bool { return s != Queued && s != Running }
+
+// WentWrong reports whether the job ended badly, and not by its user's wish.
+func (s State) WentWrong() bool { return s == Failed || s == TimedOut || s == Lost }
+
+// Job is what is known of one job. Its texts are outside text, and it never has the environment.
+type Job struct {
+	ID       int                  `json:"id"`
+	Name     string               `json:"name"`
+	State    State                `json:"state"`
+	ExitCode devices.Reading[int] `json:"exit_code"`
+	// Signal names the signal that ended it, such as "SIGKILL".
+	Signal string `json:"signal,omitempty"`
+	// Reason says why it ended badly, or what it is waiting for.
+	Reason    string   `json:"reason"`
+	Command   string   `json:"command"`
+	Directory string   `json:"directory"`
+	Note      string   `json:"note,omitempty"`
+	Devices   []string `json:"devices"`
+	// PID is set while it runs.
+	PID int `json:"pid,omitempty"`
+	// Submission is the first id of the jobs that were submitted with it.
+	Submission int `json:"submission"`
+	// Attempts counts how often it has started. The other fields describe the latest attempt.
+	Attempts int `json:"attempts"`
+	// RetriedAs is the id of the job that has replaced it.
+	RetriedAs        int     `json:"retried_as,omitempty"`
+	TimeLimitSeconds float64 `json:"time_limit_seconds,omitempty"`
+
+	Submitted time.Time                  `json:"submitted"`
+	Started   devices.Reading[time.Time] `json:"started"`
+	Ended     devices.Reading[time.Time] `json:"ended"`
+	// Log is the path of its output, which exists once it has started.
+	Log string `json:"log"`
+
+	// These are known once it has ended.
+	PeakMemoryBytes        devices.Reading[uint64]  `json:"peak_memory_bytes"`
+	MeanUtilizationPercent devices.Reading[float64] `json:"mean_utilization_percent"`
+	EnergyJoules           devices.Reading[float64] `json:"energy_joules"`
+	Verdict                usage.Verdict            `json:"verdict"`
+	Evidence               string                   `json:"evidence,omitempty"`
+	Advice                 string                   `json:"advice,omitempty"`
+	Findings               []usage.Finding          `json:"findings"`
+}
+
+// Waited returns how long the job was, or has been, in the queue.
+func (j Job) Waited(now time.Time) time.Duration {
+	return j.Started.Or(j.Ended.Or(now)).Sub(j.Submitted)
+}
+
+// Ran returns how long the job ran or has run. It is false if it has not started, or was lost.
+func (j Job) Ran(now time.Time) (time.Duration, bool) {
+	started, known := j.Started.Get()
+	return j.Ended.Or(now).Sub(started), known && j.State != Lost
+}
+
+// Listing is some of a user's jobs on one host, at one moment.
+type Listing struct {
+	Version   int       `json:"version"`
+	Host      string    `json:"host"`
+	Time      time.Time `json:"time"`
+	Simulated string    `json:"simulated,omitempty"`
+	// Jobs is in the order of ids.
+	Jobs []Job `json:"jobs"`
+	// Counts has the number of jobs in each state, with those that the query's limits left out.
+	Counts map[State]int `json:"counts"`
+	// Problems says what keeps jobs from starting, or from being listed.
+	Problems []string `json:"problems,omitempty"`
+}
