@@ -30,6 +30,8 @@ type attempt struct {
 	pool []int
 	want queue.Want
 	turn queue.Turn
+	// automatic says that the pool is the whole machine.
+	automatic bool
 	// adopting says that the job already runs on its devices, so that the queue has no say.
 	adopting bool
 	// ahead holds the earlier waiters that want one of the same devices, nearest last.
@@ -42,7 +44,7 @@ func (s *System) look(ctx context.Context, r Request) (*survey, []int, error) {
 	if len(r.Devices) > 0 {
 		return s.surveySlots(ctx, r.Devices)
 	}
-	var q query
+	q := query{frontOfQueue: true}
 	if saved, _ := s.mine.Load(); saved.Default != nil { // the survey reports a damaged file
 		q.apis = []Type{Info{ID: saved.Default.ID}.Device().Type()}
 	}
@@ -68,7 +70,7 @@ func (v *survey) plan(r Request, named []int, id string, ticket int64) (*attempt
 		Lease: r.Lease > 0, Share: r.Share, MinFree: r.MinFree,
 	}
 	a.want.Named = a.want.Count == len(a.pool)
-	if len(a.pool) == 0 {
+	if a.automatic = len(a.pool) == 0; a.automatic {
 		for slot, d := range v.Devices {
 			if d.ID != cpuID && (d.Default || !d.Software) {
 				a.pool = append(a.pool, slot)
@@ -78,9 +80,12 @@ func (v *survey) plan(r Request, named []int, id string, ticket int64) (*attempt
 		return nil, classified{ErrInvalid, fmt.Sprintf("cannot take %d of the %s named", a.want.Count, text.Count(len(a.pool), "device"))}
 	}
 	for _, slot := range a.pool {
-		if a.bar(slot, len(named) > 0) == "" && (a.want.Named || !v.Devices[slot].unwell()) {
+		if a.candidate(slot).judge().lasts <= untilFree {
 			a.want.Slots = append(a.want.Slots, slot)
 		}
+	}
+	if err := a.brokenDriver(); err != nil {
+		return nil, err
 	}
 	if !a.want.Named {
 		slices.SortStableFunc(a.want.Slots, a.comparePreference)
@@ -106,92 +111,68 @@ func isSubset(some, all []int) bool {
 	return !slices.ContainsFunc(some, func(slot int) bool { return !slices.Contains(all, slot) })
 }
 
-// bar returns why waiting would never get the request this slot, or "".
-func (a *attempt) bar(slot int, named bool) string {
-	d, r := a.Devices[slot], a.request
-	switch {
-	case d.Excluded:
-		return d.describeExclusion()
-	case d.Health == HealthLost:
-		return d.Reason
-	case a.masks[slot] != "" && !a.adopting:
-		return "hidden by " + a.masks[slot]
-	case d.MemoryTotalBytes.known && max(r.Share, r.MinFree) > d.MemoryTotalBytes.value:
-		return "has only " + units.Size(d.MemoryTotalBytes.value) + " in all"
-	case a.want.Named:
-		return ""
-	case r.wholeOnly && d.Parent != "":
-		return "a MIG instance cannot be a process's default"
-	case a.split(slot):
-		return "in MIG mode: use its instances"
-	case !named && !d.Default && !a.machine.Leased(a.uid, slot) && !slices.Contains(automaticTypes, d.Device().Type()):
-		return "used only when named or made the default"
+// brokenDriver returns the failure of a driver if that is why the request can never be served.
+func (a *attempt) brokenDriver() error {
+	if !a.automatic || a.failure() == nil || !a.hopeless() {
+		return nil
 	}
-	return ""
+	for _, slot := range a.pool {
+		if failure := a.failureBefore(a.Devices[slot].Device().Type()); failure != nil {
+			return unknownGPUs(failure)
+		}
+	}
+	return nil
 }
 
-// comparePreference puts the default first, then goes by type and free memory. Shares gather on
-// devices that already have some, which leaves the others whole. The plan puts leases before all.
+// comparePreference puts the default first, then goes by type, speed and free memory. Shares gather
+// on devices that already have some, which leaves the others whole. The plan puts leases before all.
 func (a *attempt) comparePreference(x, y int) int {
-	rank := func(slot int) int {
-		d := a.Devices[slot]
-		switch {
-		case a.request.Share > 0 && a.machine.Shared(slot):
-			return -2
-		case d.Default:
-			return -1
+	rank := func(slot int) []int {
+		d := &a.Devices[slot]
+		fullSpeed := d.Slowdown == ""
+		// Idle cards differ by a few MiB, which should not reorder them.
+		free := (d.MemoryFreeBytes.Or(0) + 128*units.MiB) / (256 * units.MiB)
+		return []int{
+			firstIf(fullSpeed && a.request.Share > 0 && a.machine.Shared(slot)),
+			firstIf(fullSpeed && d.Default),
+			firstIf(!d.integrated()), // it has much memory, but is the slower one
+			len(typesBefore(d.Device().Type())),
+			firstIf(fullSpeed),
+			-int(free),
 		}
-		byType := 2 * int(uint8(slices.Index(automaticTypes, d.Device().Type()))) // other types last
-		if d.SharedMemory {
-			return byType + 1 // an integrated GPU has much memory, but is the slower one
-		}
-		return byType
 	}
-	// Idle cards differ by a few MiB, which should not reorder them.
-	free := func(slot int) uint64 {
-		return (a.Devices[slot].MemoryFreeBytes.Or(0) + 128*units.MiB) / (256 * units.MiB)
-	}
-	return cmp.Or(cmp.Compare(rank(x), rank(y)), cmp.Compare(free(y), free(x)))
+	return slices.Compare(rank(x), rank(y))
 }
 
-// pick returns the slots to take from those open to the attempt.
+func firstIf(preferred bool) int {
+	if preferred {
+		return 0
+	}
+	return 1
+}
+
+// pick returns the slots to take, asking the drivers how they are connected if that matters.
 func (s *System) pick(ctx context.Context, a *attempt) []int {
+	return a.pick(func(slots []int) func(a, b int) int { return s.distances(ctx, a.Devices, slots) })
+}
+
+// pick returns the slots to take from those that are open. With distances, they are the closest.
+func (a *attempt) pick(distances func(slots []int) func(a, b int) int) []int {
 	open, count := a.turn.Open, a.want.Count
 	if a.want.Named {
 		return a.want.Slots
 	}
-	if count > 1 && count < len(open) {
+	for len(open) > count && a.Devices[open[len(open)-1]].Slowdown != "" {
+		open = open[:len(open)-1]
+	}
+	if count > 1 && count < len(open) && distances != nil {
 		fixed := 0
 		for fixed < len(open) && (a.machine.Leased(a.uid, open[fixed]) || a.Devices[open[fixed]].Default) {
 			fixed++
 		}
-		open = queue.Closest(open, fixed, count, s.distances(ctx, a.Devices, open))
+		open = queue.Closest(open, fixed, count, distances(open))
 	}
 	return slices.Sorted(slices.Values(open[:count]))
-}
-
-// warnings says what is odd about taking the slots.
-func (a *attempt) warnings(slots []int) []string {
-	var warnings []string
-	for _, slot := range slots {
-		d := a.Devices[slot]
-		ownUse := a.machine.Leased(a.uid, slot) && slices.Equal(computeUsers(d.Sample), []string{a.User})
-		switch {
-		case d.unwell():
-			warnings = append(warnings, d.ID+" is "+d.Reason)
-		case a.uses[slot].state == StateUnknown:
-			warnings = append(warnings, d.ID+": "+a.uses[slot].reason)
-		case a.uses[slot].state == StateInUse && !a.adopting && !ownUse && !a.machine.Shared(slot):
-			warnings = append(warnings, d.ID+" is "+a.uses[slot].reason)
-		}
-	}
-	skipped := slices.IndexFunc(a.Devices, func(d Status) bool { return d.Default && d.ID != cpuID })
-	if len(a.request.Devices) == 0 && !a.adopting && skipped >= 0 && !slices.Contains(slots, skipped) && !a.machine.Leased(a.uid, slots[0]) {
-		if obstacle, blocked := a.obstacle(skipped); blocked {
-			warnings = append(warnings, fmt.Sprintf("using %s, as your default %s is not free: %s", a.Devices[slots[0]].ID, obstacle.ID, obstacle.Reason))
-		}
-	}
-	return warnings
 }
 
 // Choose returns what [System.Acquire] would take now, without locking or waiting.

@@ -21,10 +21,6 @@ func (v *survey) maskDevices() []mask.Device {
 	return all
 }
 
-func (s *System) hiddenSlots(v *survey) map[int]string {
-	return mask.Hidden(s.env, v.maskDevices())
-}
-
 func (s *System) anyMask(matches func(value string) bool) bool {
 	return slices.ContainsFunc(mask.Variables(), func(name string) bool {
 		value, set := s.env[name]

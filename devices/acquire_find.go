@@ -1,6 +1,7 @@
 package devices
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,16 +9,8 @@ import (
 	"strings"
 
 	"github.com/devtop/devtop/internal/naming/devicelist"
+	"github.com/devtop/devtop/internal/naming/label"
 )
-
-// automaticTypes are chosen without being named, in this order.
-var automaticTypes = []Type{CUDA, HIP, XPU, HPU, XLA}
-
-// backendNames says which back end to blame when a type has no devices.
-var backendNames = map[Type]string{
-	CUDA: "nvidia", HIP: "amd", XPU: "intel", MPS: "apple", OpenCL: "opencl", Vulkan: "vulkan",
-	HPU: "accel", XLA: "accel", FPGA: "accel", IPU: "accel", VE: "accel", PrivateUse1: "accel",
-}
 
 // Find reads the named devices in full. Names are as people type them: "cuda:1", "CUDA:1", "gpu:1",
 // "1", "0,2-3", a UUID or its unique prefix, or a PCI address. A device named through OpenCL or
@@ -92,25 +85,36 @@ func (p *pool) idOfKey(key string) string {
 
 // surveySlots is surveyNamed for callers that act on physical devices.
 func (s *System) surveySlots(ctx context.Context, names []string) (*survey, []int, error) {
-	v, items, err := s.surveyNamed(ctx, query{}, names)
+	v, items, err := s.surveyNamed(ctx, query{frontOfQueue: true}, names)
 	if err != nil {
 		return nil, nil, err
 	}
+	slots, err := v.resolveAll(items)
+	return v, slots, err
+}
+
+func (v *survey) resolveAll(items []devicelist.Item) ([]int, error) {
 	var slots []int
 	for _, item := range items {
 		slot, _, err := v.resolve(item)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if !slices.Contains(slots, slot) {
 			slots = append(slots, slot)
 		}
 	}
-	return v, slots, nil
+	return slots, nil
 }
 
 // resolve returns the slot that item names, and the view of it that was named.
 func (v *survey) resolve(item devicelist.Item) (int, Sample, error) {
+	if item.IsKey {
+		if slot := v.slotOf(item.Identity, ""); slot >= 0 {
+			return slot, v.Devices[slot].Sample, nil
+		}
+		return 0, Sample{}, classified{ErrNotFound, "the device " + item.Identity + " is gone"}
+	}
 	if item.Type == devicelist.AnyGPU {
 		item.Type = v.gpuType().String()
 	}
@@ -124,7 +128,7 @@ func (v *survey) resolve(item devicelist.Item) (int, Sample, error) {
 	if item.Identity != "" {
 		all = all[len(v.aliases):]
 	}
-	matches := slices.DeleteFunc(all, func(d Sample) bool { return !item.Names(d.ID, d.Key, d.PCIAddress, d.Parent) })
+	matches := slices.DeleteFunc(all, func(d Sample) bool { return !item.Names(d.ID, d.uuid(), d.PCIAddress, d.Parent) })
 	switch len(matches) {
 	case 1:
 		return v.slots[matches[0].Key], matches[0], nil
@@ -132,29 +136,6 @@ func (v *survey) resolve(item devicelist.Item) (int, Sample, error) {
 		return 0, Sample{}, v.notFound(item)
 	}
 	return 0, Sample{}, classified{ErrMalformedName, fmt.Sprintf("%q could be %s or %s: say which", item.Typed, matches[0].ID, matches[1].ID)}
-}
-
-// gpuType returns what "gpu" means on this machine.
-func (v *survey) gpuType() Type {
-	for _, t := range automaticTypes {
-		if slices.ContainsFunc(v.Devices, func(d Status) bool { return d.Device().Is(t) }) {
-			return t
-		}
-	}
-	if len(v.Devices) > 1 {
-		return v.Devices[1].Device().Type()
-	}
-	return CUDA
-}
-
-// whyNone returns the reason that a type's back end found nothing, or nil.
-func (v *survey) whyNone(t Type) *BackendError {
-	for _, failure := range v.readings.failures {
-		if failure.Backend == backendNames[t] {
-			return failure
-		}
-	}
-	return nil
 }
 
 func (v *survey) notFound(item devicelist.Item) error {
@@ -186,3 +167,6 @@ func (v *survey) notFound(item devicelist.Item) error {
 		return fmt.Errorf("cannot reach %s: %w", name, cause)
 	}
 }
+
+// uuid returns the key, or the UUID of a GPU that goes by its PCI address because it may sleep.
+func (i Info) uuid() string { return cmp.Or(i.Properties[label.UUID], i.Key) }

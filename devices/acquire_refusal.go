@@ -6,44 +6,25 @@ import (
 
 	"github.com/devtop/devtop/internal/claim/queue"
 	"github.com/devtop/devtop/internal/format/text"
-	"github.com/devtop/devtop/internal/format/units"
-	"github.com/devtop/devtop/internal/host/account"
 )
 
 func (a *attempt) claimLike() queue.Claim {
 	return queue.Claim{UID: a.uid, Lease: a.want.Lease, Share: a.want.Share}
 }
 
+// candidate returns the slot as the attempt sees it.
+func (a *attempt) candidate(slot int) *candidate {
+	return &candidate{
+		survey: a.survey, slot: slot, device: &a.Devices[slot], request: a.request, want: a.want,
+		automatic: a.automatic, ignoresMask: a.adopting, keptFor: a.turn.Behind[slot],
+	}
+}
+
 // obstacle says what keeps the slot from the request, if anything does.
 func (a *attempt) obstacle(slot int) (Obstacle, bool) {
-	d, r := a.Devices[slot], a.request
-	o := Obstacle{ID: d.ID, State: d.State, Reason: a.bar(slot, len(r.Devices) > 0), Holders: a.holders(a.claimLike(), slot)}
-	waiter, behind := a.records[a.turn.Behind[slot]]
-	free, freeKnown := d.MemoryFreeBytes.Get()
-	switch {
-	case d.Excluded:
-		o.State = StateExcluded
-	case o.Reason != "":
-	case len(o.Holders) > 0:
-		o.State, o.Reason = StateLocked, a.describeClaims(o.Holders)
-		if r.Share > 0 && a.machine.Shared(slot) {
-			o.Reason = "no room for " + units.Size(r.Share) + ": " + o.Reason
-		}
-	case behind:
-		o.Reason = fmt.Sprintf("kept for %s, who is ahead in the queue for %s", account.Name(waiter.UID), text.Count(waiter.Count, "device"))
-	case d.unwell() && !a.want.Named:
-		o.Reason = d.Reason
-	case a.uses[slot].state != StateFree && !a.want.Named && !a.machine.Leased(a.uid, slot):
-		o.Reason = a.uses[slot].reason
-		if d.Mismatch == MismatchUnlocked {
-			o.Reason += ", with no lock"
-		}
-	case max(r.MinFree, r.Share) > 0 && !freeKnown:
-		o.Reason = "its memory cannot be read"
-	case r.MinFree > free:
-		o.Reason = "has only " + units.Size(free) + " free"
-	}
-	return o, o.Reason != ""
+	c := a.candidate(slot)
+	c.inTheWay = a.holders(a.claimLike(), slot)
+	return c.obstacle()
 }
 
 // refusal says, for each device that the request is about, what is in the way.
@@ -82,7 +63,7 @@ func (a *attempt) hopeless() bool {
 		if a.want.Named {
 			group = ""
 		}
-		if a.bar(slot, len(a.request.Devices) > 0) == "" {
+		if a.candidate(slot).eligible() {
 			if sizes[group]++; sizes[group] >= a.want.Count {
 				return false
 			}

@@ -15,34 +15,58 @@ const cpuSlot = 0
 // withoutRecord settles the requests that need no new lock record: those for the CPU, those
 // inside a job that already holds devices, and those that make no sense.
 func (s *System) withoutRecord(v *survey, r Request, named []int) (lock *Lock, settled bool, err error) {
-	ofOtherType := func(slot int) bool { return v.Devices[slot].Device().Type() != v.Devices[named[0]].Device().Type() }
-	isInstance := func(slot int) bool { return v.Devices[slot].Parent != "" }
-	forOneJob := r.Lease == 0 && !r.adopts
-	switch {
-	case slices.Contains(named, cpuSlot) && !r.AllowCPU:
-		return nil, true, ErrNotLockable
-	case forOneJob && slices.ContainsFunc(named, ofOtherType):
-		return nil, true, classified{ErrInvalid, "the devices of one job must be of one type"}
-	case forOneJob && cmp.Or(r.Count, len(named)) > 1 && slices.ContainsFunc(named, isInstance):
-		return nil, true, classified{ErrInvalid, "a process can use only one MIG instance, and nothing beside it"}
+	if err := v.checkNamed(r, named); err != nil {
+		return nil, true, err
 	}
-	if parent, nested := v.records[s.env[claimVariable]]; nested && forOneJob && parent.Kind == lockfile.Hold && parent.UID == s.uid {
+	if parent, nested := v.records[s.env[claimVariable]]; nested && r.forOneJob() && parent.Kind == lockfile.Hold && parent.UID == s.uid {
 		if owned := v.slotsOf(parent.Record); isSubset(named, owned) {
 			lock, err := s.borrow(v, r, parent, named, owned)
 			return lock, true, err
 		}
 	}
-	if len(named) == 0 && len(v.Devices) == 1 && v.failure() != nil {
-		return nil, true, fmt.Errorf("cannot tell which GPUs there are: %w", v.failure())
+	warnings, onCPU, err := v.chooseCPU(r, named)
+	if err != nil || !onCPU {
+		return nil, err != nil, err
 	}
-	if !r.AllowCPU || !v.meansCPU(r, named) {
+	lock = &Lock{Choice: s.choice(v, []int{cpuSlot}), system: s}
+	lock.Warnings = warnings
+	return lock, true, nil
+}
+
+func (r Request) forOneJob() bool { return r.Lease == 0 && !r.adopts }
+
+// checkNamed refuses named devices that cannot go together.
+func (v *survey) checkNamed(r Request, named []int) error {
+	ofOtherType := func(slot int) bool { return v.Devices[slot].Device().Type() != v.Devices[named[0]].Device().Type() }
+	isInstance := func(slot int) bool { return v.Devices[slot].Parent != "" }
+	switch {
+	case slices.Contains(named, cpuSlot) && !r.AllowCPU:
+		return ErrNotLockable
+	case r.forOneJob() && slices.ContainsFunc(named, ofOtherType):
+		return classified{ErrInvalid, "the devices of one job must be of one type"}
+	case r.forOneJob() && cmp.Or(r.Count, len(named)) > 1 && slices.ContainsFunc(named, isInstance):
+		return classified{ErrInvalid, "a job can have only one MIG instance, and nothing beside it"}
+	}
+	return nil
+}
+
+// chooseCPU reports whether the request gets the CPU. A broken driver never sends it there.
+func (v *survey) chooseCPU(r Request, named []int) (warnings []string, onCPU bool, err error) {
+	onCPU = r.AllowCPU && v.meansCPU(r, named)
+	forLackOfGPUs := onCPU && len(named) == 0 && !v.Devices[cpuSlot].Default
+	switch failure := v.failure(); {
+	case failure != nil && (forLackOfGPUs || !onCPU && len(named) == 0 && len(v.Devices) == 1):
+		return nil, false, unknownGPUs(failure)
+	case !onCPU:
 		return nil, false, nil
+	case forLackOfGPUs:
+		warnings = []string{"using the CPU, as this machine has no GPU (devtop doctor says why)"}
 	}
-	lock, err = s.takeCPU(v)
-	if err == nil && len(named) == 0 && !v.Devices[cpuSlot].Default {
-		lock.Warnings = []string{"using the CPU, as this machine has no GPU (devtop doctor says why)"}
-	}
-	return lock, true, err
+	return warnings, true, cmp.Or(v.selectionErr, v.byName(cpuSlot).refusal())
+}
+
+func unknownGPUs(failure error) error {
+	return fmt.Errorf("cannot tell which GPUs there are: %w", failure)
 }
 
 func (v *survey) meansCPU(r Request, named []int) bool {
@@ -58,25 +82,6 @@ func (v *survey) meansCPU(r Request, named []int) bool {
 	})
 }
 
-func (s *System) takeCPU(v *survey) (*Lock, error) {
-	if v.selectionErr != nil {
-		return nil, v.selectionErr
-	}
-	if cpu := v.Devices[cpuSlot]; cpu.Excluded {
-		return nil, refuse(cpu)
-	}
-	return &Lock{Choice: s.choice(v, []int{cpuSlot}), system: s}, nil
-}
-
-// refuse returns the error for one device whose state rules it out.
-func refuse(d Status) *BusyError {
-	o := Obstacle{ID: d.ID, State: d.State, Reason: d.Reason}
-	if d.Excluded {
-		o.State, o.Reason = StateExcluded, d.describeExclusion()
-	}
-	return &BusyError{Summary: "cannot have " + d.ID, Obstacles: []Obstacle{o}}
-}
-
 // borrow hands out devices of the claim that this process was started under. Waiting for more
 // would be waiting for itself.
 func (s *System) borrow(v *survey, r Request, parent lockfile.Entry, named, owned []int) (*Lock, error) {
@@ -88,11 +93,10 @@ func (s *System) borrow(v *survey, r Request, parent lockfile.Entry, named, owne
 	var open []int
 	refusal := &BusyError{}
 	for _, slot := range owned {
-		switch d := v.Devices[slot]; {
-		case d.Excluded || d.Health == HealthLost:
-			refusal.Obstacles = append(refusal.Obstacles, refuse(d).Obstacles...)
-		case v.masks[slot] != "":
-			refusal.Obstacles = append(refusal.Obstacles, Obstacle{ID: d.ID, State: StateMasked, Reason: "hidden by " + v.masks[slot]})
+		d := v.Devices[slot]
+		switch obstacle, blocked := v.byName(slot).obstacle(); {
+		case blocked:
+			refusal.Obstacles = append(refusal.Obstacles, obstacle)
 		case s.holdsLocked(d.Key):
 			refusal.Obstacles = append(refusal.Obstacles, Obstacle{d.ID, StateLocked, "already claimed by this process", d.Locks})
 		default:

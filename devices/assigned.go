@@ -24,7 +24,7 @@ func (s *System) Assigned(ctx context.Context) (Choice, error) {
 	}
 	var leased []int
 	for slot := range v.Devices {
-		if v.machine.Leased(v.uid, slot) && v.reachable(slot) && !v.split(slot) {
+		if v.machine.Leased(v.uid, slot) && v.byName(slot).eligible() && !v.split(slot) {
 			leased = append(leased, slot)
 		}
 	}
@@ -34,9 +34,9 @@ func (s *System) Assigned(ctx context.Context) (Choice, error) {
 		return s.choice(v, leased), nil
 	case slot < 0:
 		return Choice{}, nil
-	case v.masks[slot] != "":
-		return Choice{Warnings: []string{"your default " + v.Devices[slot].ID + " is hidden by " + v.masks[slot] + ", which stays as it is"}}, nil
-	case !v.reachable(slot) || len(v.machine.Conflicts(queue.Claim{UID: v.uid, Lease: true}, slot)) > 0:
+	case v.Devices[slot].HiddenBy != "":
+		return Choice{Warnings: []string{"your default " + v.Devices[slot].ID + " is hidden by " + v.Devices[slot].HiddenBy + ", which stays as it is"}}, nil
+	case !v.byName(slot).eligible() || len(v.machine.Conflicts(queue.Claim{UID: v.uid, Lease: true}, slot)) > 0:
 		return s.Choose(ctx, Request{})
 	}
 	c := s.choice(v, []int{slot})

@@ -1,6 +1,7 @@
 package devices
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,14 +66,8 @@ func (s *System) TrySetDefault(ctx context.Context, d Device, opts ...DefaultOpt
 		return err
 	}
 	status := v.Devices[slots[0]]
-	switch {
-	case v.selectionErr != nil:
-		return v.selectionErr
-	case status.Excluded || status.Health == HealthLost:
-		return refuse(status)
-	case v.masks[slots[0]] != "":
-		status.State, status.Reason = StateMasked, "hidden by "+v.masks[slots[0]]
-		return refuse(status)
+	if err := cmp.Or(v.selectionErr, v.byName(slots[0]).refusal()); err != nil {
+		return err
 	}
 	var lock *Lock
 	if same {

@@ -49,15 +49,10 @@ func (s *System) Usable(ctx context.Context, t Type) ([]Device, error) {
 }
 
 func (v *survey) usable(t Type) ([]Device, error) {
-	if !slices.ContainsFunc(v.Devices, func(d Status) bool { return d.Device().Is(t) }) {
+	if !v.hasType(t) {
 		return nil, v.absence(t)
 	}
-	return v.devicesWhere(func(slot int) bool { return v.Devices[slot].Device().Is(t) && v.reachable(slot) }), v.selectionErr
-}
-
-// reachable reports whether the slot could be had once nobody else has it.
-func (v *survey) reachable(slot int) bool {
-	return !v.Devices[slot].Excluded && v.Devices[slot].Health != HealthLost && v.masks[slot] == ""
+	return v.devicesWhere(func(slot int) bool { return v.Devices[slot].Device().Is(t) && v.byName(slot).eligible() }), v.selectionErr
 }
 
 // absence says why the machine shows no device of a type.

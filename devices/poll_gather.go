@@ -29,6 +29,8 @@ type query struct {
 	cpuLoad bool            // worth waiting a rate window for
 	only    func(Info) bool // nil for every device; the rest are left unread
 	apis    []Type          // secondary back ends to probe even without View.Secondary
+	// frontOfQueue says that the waiters at the front are enough, as they are for choosing.
+	frontOfQueue bool
 }
 
 // readings is the outcome of one round of driver calls.
@@ -36,6 +38,7 @@ type readings struct {
 	primary, secondary []Sample
 	problems           []Problem
 	failures           []*BackendError
+	frontOfQueue       bool
 }
 
 // round is one pass over the devices.
@@ -154,7 +157,7 @@ func (r *round) deadline(s *sensor, lastAnswer time.Time, slowest time.Duration)
 }
 
 func (r *round) collect() readings {
-	var out readings
+	out := readings{frontOfQueue: r.frontOfQueue}
 	for _, d := range r.drivers {
 		switch {
 		case !r.needs(d) && !d.probed:

@@ -1,6 +1,7 @@
 package devices
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,16 +20,15 @@ func (s *System) SaveDefault(ctx context.Context, name string) (Status, error) {
 		return Status{}, classified{ErrInvalid, fmt.Sprintf("%q names %d devices, but there is only one default", name, len(slots))}
 	}
 	d := v.Devices[slots[0]]
-	if v.selectionErr != nil {
-		return d, v.selectionErr
-	}
-	if d.Excluded || d.Health == HealthLost {
-		return d, refuse(d)
+	c := v.byName(slots[0])
+	c.ignoresMask = true // the default is for later processes too
+	if err := cmp.Or(v.selectionErr, c.refusal()); err != nil {
+		return d, err
 	}
 	err = s.mine.Update(func(saved *selection.Saved) error {
 		if slices.ContainsFunc(saved.Excluded, v.isOneOf(slots)) { // since the survey
-			d.Excluded = true
-			return refuse(d)
+			d.Excluded, c.device.Excluded = true, true
+			return c.refusal()
 		}
 		saved.Default = &selection.Entry{Key: d.Key, ID: d.ID}
 		return nil

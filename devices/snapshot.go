@@ -44,7 +44,7 @@ type Mismatch string
 
 // The mismatches.
 const (
-	MismatchIdle     Mismatch = "idle"     // locked, but doing nothing
+	MismatchIdle     Mismatch = "idle"     // locked for a minute or more, but doing nothing
 	MismatchUnlocked Mismatch = "unlocked" // in use with no lock
 	MismatchIntruder Mismatch = "intruder" // someone runs on another's lock
 )
@@ -61,6 +61,8 @@ type Status struct {
 	// ExcludedForAll marks an administrator's exclusion.
 	ExcludedForAll bool   `json:"excluded_for_all,omitempty"`
 	ExclusionNote  string `json:"exclusion_note,omitempty"`
+	// HiddenBy names the variable, or whatever else, that keeps the user's jobs from seeing it.
+	HiddenBy string `json:"hidden_by,omitempty"`
 	// Locks is nil if the lock directory cannot be read.
 	Locks []Claim `json:"locks"`
 	// Waiting counts the waiters that would take this device.
@@ -106,6 +108,9 @@ type Claim struct {
 type Waiter struct {
 	Claim
 	Count int `json:"count"`
+	// Named says that it wants exactly its Devices, and takes them even if they are in use.
+	Named        bool   `json:"named,omitempty"`
+	MinFreeBytes uint64 `json:"min_free_bytes,omitempty"`
 	// EstimatedStart is when its turn should come at the latest, if the locks and waiters ahead of it
 	// all have a known end. Otherwise it is zero.
 	EstimatedStart time.Time `json:"estimated_start,omitzero"`

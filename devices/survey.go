@@ -12,11 +12,19 @@ import (
 	"github.com/devtop/devtop/internal/claim/queue"
 	"github.com/devtop/devtop/internal/claim/selection"
 	"github.com/devtop/devtop/internal/host/account"
+	"github.com/devtop/devtop/internal/naming/mask"
 )
 
 const simulatedMark = "SIMULATED"
 
-// survey is a snapshot with the working that led to it. A device's position is its slot.
+// The sources of a [Problem] that are not back ends.
+const (
+	locksSource     = "locks"
+	selectionSource = "selection"
+)
+
+// survey holds a snapshot and the readings and locks it was built from.
+// A slot is a device's position in Devices.
 type survey struct {
 	Snapshot
 	readings readings
@@ -24,11 +32,11 @@ type survey struct {
 	slots    map[string]int // by key
 	aliases  []Sample       // other APIs' views of a device, under that device's key
 	uses     []use
-	masks    map[int]string // the variable that hides a slot
 
 	machine queue.Machine
 	wants   []queue.Want
 	records map[string]lockfile.Entry // by id
+	given   map[string]Claim          // in place of records, in a survey rebuilt from a snapshot
 
 	locksErr, selectionErr error
 }
@@ -42,6 +50,7 @@ func (s *System) survey(ctx context.Context, q query) (*survey, error) {
 	slices.SortStableFunc(r.primary, compareSamples)
 	slices.SortStableFunc(r.secondary, compareSamples)
 	s.identifyProcesses(r.primary, slices.Contains(q.Focus, cpuID))
+	s.classifyUse(r.primary)
 	if !q.Secondary && len(q.apis) == 0 {
 		r.secondary = slices.DeleteFunc(r.secondary, func(sample Sample) bool { return sample.Software })
 	}
@@ -92,12 +101,14 @@ func (s *System) judge(r readings) *survey {
 	for _, d := range v.Devices {
 		v.uses = append(v.uses, useOf(d.Sample, s.inUseThreshold))
 	}
-	v.masks = s.hiddenSlots(v)
+	for slot, variable := range mask.Hidden(s.env, v.maskDevices()) {
+		v.Devices[slot].HiddenBy = variable
+	}
 	if v.selectionErr = s.applySelection(v); v.selectionErr != nil {
-		v.Problems = append(v.Problems, Problem{Source: "selection", Message: v.selectionErr.Error()})
+		v.Problems = append(v.Problems, Problem{Source: selectionSource, Message: v.selectionErr.Error()})
 	}
 	if v.locksErr = s.applyLocks(v); v.locksErr != nil {
-		v.Problems = append(v.Problems, Problem{Source: "locks", Message: v.locksErr.Error()})
+		v.Problems = append(v.Problems, Problem{Source: locksSource, Message: v.locksErr.Error()})
 	}
 	for slot := range v.Devices {
 		v.setState(slot)
@@ -183,14 +194,4 @@ func (s *System) applySelection(v *survey) error {
 // within reports whether pattern names d. Without an index it names every device of its type.
 func (d Device) within(pattern Device) bool {
 	return d.kind == pattern.kind && (!pattern.HasIndex() || max(d.Index(), 0) == pattern.Index())
-}
-
-// failure returns why the machine's accelerators could not all be listed, or nil.
-func (v *survey) failure() error {
-	for _, failure := range v.readings.failures {
-		if !errors.Is(failure, ErrAbsent) {
-			return failure
-		}
-	}
-	return nil
 }

@@ -48,26 +48,12 @@ func (s *System) applyLocks(v *survey) error {
 		}
 	}
 	for _, w := range v.machine.Order(v.wants) {
-		v.Waiters = append(v.Waiters, Waiter{Claim: v.claim(v.records[w.ID]), Count: w.Count})
+		v.Waiters = append(v.Waiters, Waiter{Claim: v.claim(v.records[w.ID]), Count: w.Count, Named: w.Named, MinFreeBytes: w.MinFree})
 		for _, slot := range w.Slots {
 			v.Devices[slot].Waiting++
 		}
 	}
 	return nil
-}
-
-func (v *survey) describeSlot(slot int) queue.Slot {
-	d := v.Devices[slot]
-	described := queue.Slot{
-		Group: d.Device().Type().String(), Parent: -1,
-		Memory: d.MemoryTotalBytes.Or(0), FreeMemory: d.MemoryFreeBytes.Or(0),
-		InUse:    v.uses[slot].state != StateFree || d.unwell(),
-		Unusable: d.Health == HealthLost || d.ExcludedForAll,
-	}
-	if parent, found := v.slots[d.Parent]; found {
-		described.Parent, described.Group = parent, d.Key // a process can use only one MIG instance
-	}
-	return described
 }
 
 func (v *survey) slotsOf(r lockfile.Record) []int {
@@ -117,7 +103,11 @@ func (v *survey) claim(e lockfile.Entry) Claim {
 func (v *survey) holders(c queue.Claim, slot int) []Claim {
 	var holders []Claim
 	for _, other := range v.machine.Conflicts(c, slot) {
-		holders = append(holders, v.claim(v.records[other.ID]))
+		claim, given := v.given[other.ID]
+		if !given {
+			claim = v.claim(v.records[other.ID])
+		}
+		holders = append(holders, claim)
 	}
 	return holders
 }

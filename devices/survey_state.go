@@ -8,40 +8,68 @@ import (
 
 	"github.com/devtop/devtop/internal/claim/queue"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/naming/label"
 )
+
+const hiddenBy = "hidden by "
 
 // setState says whether the user could start a job on the slot, and if not, why.
 func (v *survey) setState(slot int) {
-	d, use := &v.Devices[slot], v.uses[slot]
-	inTheWay := slices.DeleteFunc(slices.Clone(d.Locks), func(c Claim) bool { return c.Kind == ClaimLease && c.UID == v.uid })
-	switch {
+	d := &v.Devices[slot]
+	c := &candidate{survey: v, slot: slot, device: d, want: queue.Want{UID: v.uid, Count: 1}}
+	if len(d.Locks) > 0 {
+		// The list leaves out claims that are not granted yet, and those on a GPU's MIG instances.
+		c.inTheWay = slices.DeleteFunc(v.holders(v.exclusiveHold(), slot), func(holder Claim) bool {
+			return !slices.ContainsFunc(d.Locks, func(lock Claim) bool { return lock.ID == holder.ID })
+		})
+	}
+	switch o := c.firstObjection(); {
+	case o.lasts != noObjection:
+		d.State, d.Reason = o.state, o.reason
 	case d.unwell():
-		d.State, d.Reason = StateUnwell, withNote(string(d.Health), d.HealthNote)
-	case d.Excluded:
-		d.State, d.Reason = StateExcluded, d.describeExclusion()
-	case len(inTheWay) > 0:
-		d.State, d.Reason = StateLocked, v.describeClaims(inTheWay)
-	case v.masks[slot] != "":
-		d.State, d.Reason = StateMasked, "hidden by "+v.masks[slot]
+		d.State, d.Reason = StateUnwell, v.describeHealth(d)
 	case d.ID == cpuID:
 		d.State = StateHost
-	case v.split(slot):
-		d.State, d.Reason = StateSplit, "in MIG mode: use its instances"
 	case len(d.Locks) > 0:
-		d.State, d.Reason, d.Free = StateYours, v.describeClaims(d.Locks), use.state == StateFree
-	case use.state != StateFree:
-		d.State, d.Reason = use.state, use.reason
+		d.State, d.Reason, d.Free = StateYours, v.describeClaims(d.Locks), v.uses[slot].state == StateFree
 	case v.locksErr != nil:
 		d.State, d.Reason = StateUnknown, "the locks cannot be read"
 	case v.selectionErr != nil:
 		d.State, d.Reason = StateUnknown, "the exclusions cannot be read"
 	default:
 		d.State, d.Free = StateFree, true
+		if c.automatic = true; slices.Contains(automaticTypes, d.Device().Type()) && !c.eligible() {
+			d.Reason = "free, but " + c.judge().reason
+		}
 	}
 }
 
+// describeSlot tells the queue what it needs to know of a device.
+func (v *survey) describeSlot(slot int) queue.Slot {
+	d := &v.Devices[slot]
+	described := queue.Slot{
+		Group: d.Device().Type().String(), Parent: -1,
+		Memory: d.MemoryTotalBytes.Or(0), FreeMemory: d.MemoryFreeBytes.Or(0),
+		InUse:      v.uses[slot].state != StateFree || d.unwell(),
+		Unusable:   d.Health == HealthLost || d.ExcludedForAll,
+		OneProcess: d.exclusive() && !d.underMPS(),
+	}
+	if parent, found := v.slots[d.Parent]; found && d.Parent != "" {
+		described.Parent, described.Group = parent, d.Key // a job gets one MIG instance
+	}
+	return described
+}
+
+// describeHealth keeps the holders in view, since a sick device is often still at work.
+func (v *survey) describeHealth(d *Status) string {
+	if len(d.Locks) == 0 {
+		return d.illness()
+	}
+	return d.illness() + "; " + v.describeClaims(d.Locks)
+}
+
 func (v *survey) split(slot int) bool {
-	return v.Devices[slot].Labels["mig_mode"] == "enabled" && v.Devices[slot].Parent == "" ||
+	return v.Devices[slot].Labels[label.MIGMode] == label.Enabled && v.Devices[slot].Parent == "" ||
 		slices.ContainsFunc(v.machine.Slots, func(part queue.Slot) bool { return part.Parent == slot })
 }
 

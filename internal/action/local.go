@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/devtop/devtop/internal/claim/keeper"
 	"github.com/devtop/devtop/internal/format/say"
 	"github.com/devtop/devtop/internal/host/procinfo"
+	"github.com/devtop/devtop/internal/naming/devicelist"
 )
 
 // Local returns the performer for this machine.
@@ -31,14 +31,18 @@ func (l local) Perform(ctx context.Context, a Action) (string, error) {
 }
 
 func (l local) perform(ctx context.Context, a Action) (string, error) {
+	device := devicelist.Key(a.Device)
+	if a.Device == "" {
+		device = "" // refused as naming nothing
+	}
 	switch a.Kind {
 	case MakeDefault:
-		d, err := l.system.SaveDefault(ctx, a.Device)
+		d, err := l.system.SaveDefault(ctx, device)
 		return strings.Join(append([]string{say.Default(d)}, say.DefaultWarnings(d)...), "; "), err
 	case ToggleExclude:
-		return l.toggleExclude(ctx, a.Device)
+		return l.toggleExclude(ctx, device)
 	case ToggleLease:
-		if ended, err := l.system.Unlock(ctx, a.Device); err != nil || len(ended) > 0 {
+		if ended, err := l.system.Unlock(ctx, device); err != nil || len(ended) > 0 {
 			return say.Unlocked(ended), err
 		}
 		fallthrough
@@ -46,7 +50,7 @@ func (l local) perform(ctx context.Context, a Action) (string, error) {
 		if a.Duration <= 0 {
 			return "", errors.New("a lease needs a duration")
 		}
-		return locked(l.system.Acquire(ctx, devices.Request{Devices: []string{a.Device}, Lease: a.Duration, Note: a.Note}))
+		return locked(l.system.Acquire(ctx, devices.Request{Devices: []string{device}, Lease: a.Duration, Note: a.Note}))
 	case Adopt:
 		if a.Birth == 0 {
 			return "", unidentified(a.PID)
@@ -65,22 +69,21 @@ func locked(lock *devices.Lock, err error) (string, error) {
 	return strings.Join(append([]string{say.Locked(lock.Claim)}, lock.Warnings...), "; "), nil
 }
 
-func (l local) toggleExclude(ctx context.Context, key string) (string, error) {
-	exclusion := devices.Exclusion{Devices: []string{key}}
-	before, err := l.system.Include(ctx, exclusion)
+func (l local) toggleExclude(ctx context.Context, device string) (string, error) {
+	found, err := l.system.Find(ctx, device)
 	if err != nil {
 		return "", err
 	}
-	if i := slices.IndexFunc(before, func(d devices.Status) bool { return d.ExcludedForAll }); i >= 0 {
-		return "", fmt.Errorf("%s is excluded for everyone, which only root can undo", before[i].ID)
+	d, exclusion := found[0], devices.Exclusion{Devices: []string{device}}
+	switch {
+	case d.ExcludedForAll:
+		return "", fmt.Errorf("%s is excluded for everyone, which only root can undo", d.ID)
+	case d.Excluded:
+		_, err = l.system.Include(ctx, exclusion)
+		return say.Included(d, false), err
 	}
-	if before[0].Excluded {
-		return say.Included(before[0], false), nil
-	}
-	if before, err = l.system.Exclude(ctx, exclusion); err != nil {
-		return "", err
-	}
-	return say.Excluded(before[0], false), nil
+	_, err = l.system.Exclude(ctx, exclusion)
+	return say.Excluded(d, false), err
 }
 
 func unidentified(pid int) error {

@@ -11,6 +11,7 @@ type Slot struct {
 	FreeMemory uint64
 	InUse      bool // or not known to be idle, or unwell
 	Unusable   bool // nobody can have it, even by name
+	OneProcess bool // it admits one process at a time, so shares exclude each other
 }
 
 // Claim is a hold or a lease, pending or granted.
@@ -49,7 +50,7 @@ func (m Machine) Conflicts(c Claim, slot int) []Claim {
 		switch {
 		case other.ID == c.ID || !m.Overlaps(other, slot):
 		case other.UID == c.UID && (other.Lease || c.Lease):
-		case other.Share > 0 && c.Share > 0 && !slices.ContainsFunc(other.Slots, isParentOrPart):
+		case other.Share > 0 && c.Share > 0 && !m.Slots[slot].OneProcess && !slices.ContainsFunc(other.Slots, isParentOrPart):
 			sharing = append(sharing, other)
 		default:
 			exclusive = append(exclusive, other)

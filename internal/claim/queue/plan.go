@@ -80,10 +80,10 @@ func (p *planner) serve(w Want) Turn {
 	var leased, others, reachable []int
 	for _, slot := range w.Slots {
 		ownLease := p.now.Leased(w.UID, slot)
-		if p.comesFreeUnaided(w, slot, ownLease) {
+		if p.comesFreeUnaided(w, slot) {
 			reachable = append(reachable, slot)
 		}
-		if len(p.now.Conflicts(w.claim(nil), slot)) > 0 || !p.suits(w, slot, ownLease) {
+		if len(p.now.Conflicts(w.claim(nil), slot)) > 0 || p.now.Fit(w, slot) != Fits {
 			continue
 		}
 		switch ahead := p.keptFor(w, slot, ownLease); {
@@ -111,25 +111,13 @@ func (p *planner) serve(w Want) Turn {
 	return turn
 }
 
-// suits reports whether the slot's readings allow w to have it now.
-func (p *planner) suits(w Want, slot int, ownLease bool) bool {
-	s := p.now.Slots[slot]
-	switch {
-	case s.Unusable || w.Share > s.Memory || w.MinFree > s.FreeMemory:
-		return false
-	case !s.InUse || w.Named || ownLease:
-		return true
-	}
-	return w.Share > 0 && w.Share <= s.FreeMemory && p.now.Shared(slot)
-}
-
 // comesFreeUnaided reports whether w could have the slot once the jobs that hold it have ended.
-func (p *planner) comesFreeUnaided(w Want, slot int, ownLease bool) bool {
+func (p *planner) comesFreeUnaided(w Want, slot int) bool {
 	if len(p.jobless.Conflicts(w.claim(nil), slot)) > 0 {
 		return false
 	}
 	s := p.now.Slots[slot]
-	return p.suits(w, slot, ownLease) || !s.Unusable && max(w.Share, w.MinFree) <= s.Memory && p.now.hasJob(slot)
+	return p.now.Fit(w, slot) == Fits || !s.Unusable && max(w.Share, w.MinFree) <= s.Memory && p.now.hasJob(slot)
 }
 
 // keptFor returns the earlier waiter that w must leave the slot to, or "".

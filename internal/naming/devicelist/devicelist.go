@@ -28,7 +28,16 @@ type Item struct {
 	Part  string // "/0" for a MIG instance
 	// Identity is a lower-case UUID prefix or PCI address, or a word that is neither.
 	Identity string
+	// IsKey says that Identity is a device's whole key, exactly as given to [Key].
+	IsKey bool
 }
+
+// keyMark cannot be typed, since no argument of a program can hold it.
+const keyMark = "\x00"
+
+// Key returns a name that means the device with that key, even if the key reads like another
+// name, as "1" does. It must be the only word of its list.
+func Key(key string) string { return keyMark + key }
 
 // Names reports whether the item means the device with that ID, key, PCI address and parent.
 // The caller has replaced the type [AnyGPU] by the machine's own.
@@ -48,6 +57,9 @@ func (item Item) Names(id, key, pciAddress, parent string) bool {
 // Parse reads words such as "CUDA:1", "gpu:1", "0, 2-3" and "cuda:0,1", given the known type names.
 func Parse(words, types []string) ([]Item, error) {
 	typed := strings.Join(words, ",")
+	if key, isKey := strings.CutPrefix(typed, keyMark); isKey && key != "" {
+		return []Item{{Typed: key, Index: -1, Identity: key, IsKey: true}}, nil
+	}
 	if len(typed) > maxTypedBytes {
 		return nil, fmt.Errorf("the list of devices is longer than %d KiB", maxTypedBytes>>10)
 	}

@@ -10,9 +10,6 @@ import (
 	"strings"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/format/text"
-	"github.com/devtop/devtop/internal/format/units"
-	"github.com/devtop/devtop/internal/naming/devicelist"
 	"github.com/devtop/devtop/internal/stream"
 )
 
@@ -21,9 +18,9 @@ import (
 type prospect int
 
 const (
-	never  prospect = iota
-	later           // after waiting in its queue
-	likely          // named but in use, or wanted by a waiter too
+	never       prospect = iota
+	later                // after waiting in its queue
+	withWarning          // now, but in use, slowed, of a later type or not the default
 	now
 	leased // now, on the user's own lease
 )
@@ -35,20 +32,17 @@ type offer struct {
 	// rank orders equal prospects, lowest first.
 	rank      float64
 	obstacles []devices.Obstacle
-	// lacksNamed says that the host has no such device as one that was named.
-	lacksNamed bool
+	// mistake is set if the request makes no sense there, as with a device that the host lacks.
+	mistake error
 }
 
 // Pick returns the host on which to run a request. It stops listening at the first batch with a
 // host that has the devices free. If no host will do, the error is a [*devices.BusyError], or
 // [devices.ErrNotFound] if every host answered and none has the named devices at all.
 func Pick(survey iter.Seq[[]Answer], request devices.Request, skipped func(Answer)) (Host, error) {
-	named, err := namedIn(request)
-	if err != nil {
-		return Host{}, err
-	}
 	var best offer
 	refusal, answered := &devices.BusyError{Summary: "no host has what was asked for"}, false
+	var mistake error
 	mayExist := false
 	for batch := range survey {
 		for _, answer := range batch {
@@ -57,9 +51,9 @@ func Pick(survey iter.Seq[[]Answer], request devices.Request, skipped func(Answe
 				mayExist = true
 				continue
 			}
-			o := assess(answer, request, named)
+			o := assess(answer, request)
 			answered, refusal.Obstacles = true, append(refusal.Obstacles, o.obstacles...)
-			mayExist = mayExist || !o.lacksNamed
+			mayExist, mistake = mayExist || o.mistake == nil, cmp.Or(mistake, o.mistake)
 			if o.prospect > best.prospect || o.prospect == best.prospect && o.rank < best.rank {
 				best = o
 			}
@@ -69,149 +63,75 @@ func Pick(survey iter.Seq[[]Answer], request devices.Request, skipped func(Answe
 		}
 	}
 	switch {
-	case best.prospect > later, best.prospect == later && request.Wait:
+	case best.prospect > never:
 		return best.host, nil
 	case !answered:
 		return Host{}, errors.New("no host answered")
 	case !mayExist:
-		return Host{}, fmt.Errorf("%w: %s", devices.ErrNotFound, refusal.Error())
+		return Host{}, fmt.Errorf("%w: %s", mistake, refusal.Error())
 	}
 	return Host{}, refusal
 }
 
-func namedIn(request devices.Request) ([]devicelist.Item, error) {
-	if len(request.Devices) == 0 {
-		return nil, nil
-	}
-	var types []string
-	for t := devices.CPU; t <= devices.PrivateUse1; t++ {
-		types = append(types, t.String())
-	}
-	items, err := devicelist.Parse(request.Devices, types)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", devices.ErrInvalid, err)
-	}
-	return items, nil
-}
-
-func assess(answer Answer, request devices.Request, named []devicelist.Item) offer {
-	o := offer{host: answer.Host}
-	object := func(id string, d devices.Status, reason string) {
-		id = strings.TrimSpace(answer.Host.Name + " " + stream.InertLine(id))
-		o.obstacles = append(o.obstacles, devices.Obstacle{ID: id, State: d.State, Reason: stream.InertLine(reason)})
-	}
-	pool, missing := candidates(answer.Snapshot.Devices, named)
-	if missing != "" {
-		object("", devices.Status{}, "has no "+missing)
-		o.lacksNamed = named != nil
-		return o
-	}
-	count := max(request.Count, 1)
-	if named != nil {
-		count = cmp.Or(request.Count, len(pool))
-	}
-	exact := named != nil && count == len(pool)
-
-	byType := map[devices.Type][]prospect{}
-	for _, d := range pool {
-		p, reason := prospectOf(d, request, exact)
-		if p <= later {
-			object(d.ID, d, reason)
+// assess asks the rule that the host itself applies.
+func assess(answer Answer, request devices.Request) offer {
+	o, all := offer{host: answer.Host}, answer.Snapshot.Devices
+	request.AllowCPU = true // as the host's run does
+	choice, err := answer.Snapshot.Choose(request)
+	busy, isBusy := errors.AsType[*devices.BusyError](err)
+	switch {
+	case isBusy:
+		for _, obstacle := range busy.Obstacles {
+			o.object(obstacle)
 		}
-		group := d.Device().Type()
-		if exact {
-			group = pool[0].Device().Type()
+		if len(busy.Obstacles) == 0 {
+			o.object(devices.Obstacle{Reason: busy.Summary})
 		}
-		byType[group] = append(byType[group], p)
-	}
-	size := 0
-	for _, group := range byType {
-		slices.SortFunc(group, func(a, b prospect) int { return cmp.Compare(b, a) })
-		if len(group) >= count && group[count-1] > o.prospect {
-			o.prospect = group[count-1]
-			size = len(slices.DeleteFunc(group, func(p prospect) bool { return p < o.prospect }))
+		if busy.Place > 0 {
+			o.prospect, o.rank = later, (float64(len(answer.Snapshot.Waiters))+rand.Float64())/float64(max(len(all)-1, 1))
 		}
-	}
-	if len(o.obstacles) == 0 {
-		object("", devices.Status{}, "has only "+text.Count(len(pool), "GPU")+", and a job's are of one type")
-	}
-	// Chance, weighted by room, spreads jobs that start together and so see the same snapshots.
-	o.rank = rand.ExpFloat64() / float64(max(size, 1))
-	if o.prospect == later {
-		o.rank = (float64(len(answer.Snapshot.Waiters)) + rand.Float64()) / float64(size)
+	case err != nil:
+		o.object(devices.Obstacle{Reason: err.Error()})
+		o.mistake = mistakeIn(err)
+	case choice.Devices[0].Device().IsCPU() && len(request.Devices) == 0 && !all[0].Default:
+		o.object(devices.Obstacle{Reason: "has no GPU"})
+	default:
+		o.weigh(choice, all)
 	}
 	return o
 }
 
-// candidates returns the devices that a request is about, or what the host lacks.
-func candidates(all []devices.Status, named []devicelist.Item) (pool []devices.Status, missing string) {
-	automatic := func(d devices.Status) bool {
-		return !d.Software && slices.Contains([]devices.Type{devices.CUDA, devices.HIP, devices.XPU, devices.HPU, devices.XLA}, d.Device().Type())
-	}
-	if named == nil {
-		for _, d := range all {
-			if !d.Device().IsCPU() && (automatic(d) || d.Default || d.State == devices.StateYours) {
-				pool = append(pool, d)
-			}
-		}
-		if pool == nil {
-			return nil, "GPU"
+// mistakeIn returns the kind of error if the request was at fault rather than the host, or else nil.
+func mistakeIn(err error) error {
+	for _, kind := range []error{devices.ErrNotFound, devices.ErrInvalid, devices.ErrMalformedName} {
+		if errors.Is(err, kind) {
+			return kind
 		}
 	}
-	for _, item := range named {
-		i := find(all, item)
-		if i < 0 {
-			return nil, "device " + item.Typed
-		}
-		if !slices.ContainsFunc(pool, func(d devices.Status) bool { return d.ID == all[i].ID }) {
-			pool = append(pool, all[i])
-		}
-	}
-	return pool, ""
+	return nil
 }
 
-// find returns the index of the device that item names, or -1. A snapshot lists devices by type,
-// so "gpu" means the type of the first one after the CPU.
-func find(all []devices.Status, item devicelist.Item) int {
-	if item.Type == devicelist.AnyGPU {
-		if first := slices.IndexFunc(all, func(d devices.Status) bool { return !d.Device().IsCPU() }); first >= 0 {
-			item.Type = all[first].Device().Type().String()
-		}
-	}
-	return slices.IndexFunc(all, func(d devices.Status) bool { return item.Names(d.ID, d.Key, d.PCIAddress, d.Parent) })
+func (o *offer) object(obstacle devices.Obstacle) {
+	id := strings.TrimSpace(o.host.Name + " " + stream.InertLine(obstacle.ID))
+	o.obstacles = append(o.obstacles, devices.Obstacle{ID: id, State: obstacle.State, Reason: stream.InertLine(obstacle.Reason)})
 }
 
-// prospectOf judges one device. An exact request names it and will take it even if it is in use.
-func prospectOf(d devices.Status, request devices.Request, exact bool) (p prospect, reason string) {
-	need := max(request.Share, request.MinFree)
-	total, free := d.MemoryTotalBytes.Or(need), d.MemoryFreeBytes.Or(0)
-	locked := d.State == devices.StateLocked
-	switch {
-	case d.Excluded, d.Health == devices.HealthLost, d.State == devices.StateMasked, d.State == devices.StateSplit && !exact:
-		return never, d.Reason
-	case need > total:
-		return never, "has only " + units.Size(total) + " in all"
-	case locked && !hasRoomToShare(d, request.Share):
-		return later, d.Reason
-	case request.MinFree > free:
-		return later, "has only " + units.Size(free) + " free"
-	case d.Free && d.State == devices.StateYours:
-		return leased, ""
-	case (d.Free || locked || d.State == devices.StateHost) && d.Waiting == 0:
-		return now, ""
-	case d.Free || locked || exact || d.State == devices.StateYours:
-		return likely, ""
-	}
-	return later, d.Reason
-}
-
-func hasRoomToShare(d devices.Status, share uint64) bool {
-	room := d.MemoryTotalBytes.Or(0)
-	for _, claim := range d.Locks {
-		if claim.ShareBytes == 0 {
-			return false
+// weigh rates a host that would grant the request.
+func (o *offer) weigh(choice devices.Choice, all []devices.Status) {
+	o.prospect = leased
+	room := 0
+	for _, d := range all {
+		if d.Free && d.Device().Is(choice.Devices[0].Device().Type()) {
+			room++
 		}
-		room -= min(room, claim.ShareBytes)
+		chosen := slices.ContainsFunc(choice.Devices, func(c devices.Info) bool { return c.ID == d.ID })
+		if chosen && (d.State != devices.StateYours || !d.Free) {
+			o.prospect = now
+		}
 	}
-	return share > 0 && share <= room
+	if len(choice.Warnings) > 0 {
+		o.prospect = withWarning
+	}
+	// Chance, weighted by room, spreads jobs that start together and so see the same snapshots.
+	o.rank = rand.ExpFloat64() / float64(max(room, 1))
 }

@@ -13,21 +13,33 @@ import (
 )
 
 // answerOf draws a host with one letter a GPU: free, in use, locked, shared, yours, excluded,
-// and w for each waiter.
+// m for your lease with your share on it, h for hidden as the first release says it, and w for each waiter.
 func answerOf(name, gpus string) Answer {
 	a := Answer{Host: Host{Name: name}}
-	a.Snapshot.Devices = []devices.Status{{Sample: devices.Sample{Info: devices.Info{ID: "cpu"}}, State: devices.StateHost}}
+	a.Snapshot.Devices = []devices.Status{{Sample: devices.Sample{Info: devices.Info{ID: "cpu", Key: "cpu"}, Health: devices.HealthOK}, State: devices.StateHost}}
+	a.Snapshot.User = "usera"
 	a.Snapshot.Waiters = make([]devices.Waiter, strings.Count(gpus, "w"))
+	for i := range a.Snapshot.Waiters {
+		a.Snapshot.Waiters[i].ID = fmt.Sprint("waiter", i)
+	}
 	for i, letter := range strings.TrimRight(gpus, "w") {
 		d := map[rune]devices.Status{
 			'f': {State: devices.StateFree, Free: true},
 			'u': {State: devices.StateInUse, Reason: "in use\x1b"},
-			'l': {State: devices.StateLocked, Reason: "held by userb", Locks: []devices.Claim{{}}},
-			's': {State: devices.StateLocked, Reason: "shared", Locks: []devices.Claim{{ShareBytes: 50 * units.GiB}}},
-			'y': {State: devices.StateYours, Free: true},
+			'l': {State: devices.StateLocked, Locks: []devices.Claim{{User: "userb", UID: 2}}},
+			's': {State: devices.StateLocked, Locks: []devices.Claim{{User: "userb", UID: 2, ShareBytes: 50 * units.GiB}}},
+			'y': {State: devices.StateYours, Free: true, Locks: []devices.Claim{{User: "usera", UID: 1, Kind: devices.ClaimLease}}},
+			'm': {State: devices.StateLocked, Locks: []devices.Claim{
+				{User: "usera", UID: 1, Kind: devices.ClaimLease}, {User: "usera", UID: 1, ShareBytes: 20 * units.GiB},
+			}},
+			'h': {State: devices.StateMasked, Reason: "hidden by CUDA_VISIBLE_DEVICES"},
 			'x': {State: devices.StateExcluded, Excluded: true, Reason: "excluded"},
 		}[letter]
 		d.ID, d.Key = fmt.Sprint("cuda:", i), fmt.Sprintf("GPU-%s000%d", name, i)
+		d.Health = devices.HealthOK
+		for j := range d.Locks {
+			d.Locks[j].ID, d.Locks[j].Devices = fmt.Sprint(i, "-", j), []string{d.ID}
+		}
 		d.MemoryTotalBytes, d.MemoryFreeBytes = devices.Known[uint64](80*units.GiB), devices.Known[uint64](60*units.GiB)
 		a.Snapshot.Devices = append(a.Snapshot.Devices, d)
 	}
@@ -53,14 +65,16 @@ func TestPick(t *testing.T) {
 		"one among the named":          {r{Devices: []string{"0,1"}, Count: 1}, "uuf", "lf", "b"},
 		"a UUID":                       {r{Devices: []string{"b0000"}}, "f", "f", "b"},
 		"room for a share":             {r{Share: 30 * units.GiB}, "l", "s", "b"},
+		"a second share on your lease": {r{Share: 20 * units.GiB}, "l", "m", "b"},
+		"a mask on an older host":      {r{Wait: true}, "x", "h", "b cuda:0: hidden by CUDA_VISIBLE_DEVICES"},
 		"the shortest queue":           {r{Wait: true}, "llww", "llw", "b"},
 		"a queue that can serve it":    {r{Wait: true, Count: 2}, "fx", "llwww", "b"},
 		"nothing free":                 {r{}, "u", "l", "a cuda:0: in use?\n  b cuda:0: held by userb"},
-		"no room for a share":          {r{Share: 31 * units.GiB}, "l", "s", "b cuda:0: shared"},
+		"no room for a share":          {r{Share: 31 * units.GiB}, "l", "s", "b cuda:0: no room for 31.0G"},
 		"too little free":              {r{MinFree: 70 * units.GiB}, "f", "", "a cuda:0: has only 60.0G free\n  b: has no GPU"},
 		"too large even after waiting": {r{Wait: true, MinFree: units.TiB}, "f", "f", "has only 80.0G in all"},
-		"too many":                     {r{Wait: true, Count: 3}, "ff", "f", "a: has only 2 GPUs"},
-		"a name that one host lacks":   {r{Devices: []string{"gpu:1"}}, "fl", "f", "b: has no device gpu:1"},
+		"too many":                     {r{Wait: true, Count: 3}, "ff", "f", "a: need 3 devices, but this machine has only 2"},
+		"a name that one host lacks":   {r{Devices: []string{"gpu:1"}}, "fl", "f", "b: there is no cuda:1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for range 50 { // the answer must not depend on the tie-break's chance

@@ -1,0 +1,139 @@
+package devices
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/devtop/devtop/internal/claim/queue"
+	"github.com/devtop/devtop/internal/naming/devicelist"
+)
+
+// Choose returns what [System.Choose] would have answered to the snapshot's user at that moment.
+// The snapshot may come from another host, a recording or an older devtop. It carries no
+// environment and no topology, so the choice has no Variables, and several devices need not be the
+// closest ones. If r.Wait is set and waiting can help, the [*BusyError] has a Place.
+func (s Snapshot) Choose(r Request) (Choice, error) {
+	r, err := r.checked()
+	if err != nil {
+		return Choice{}, err
+	}
+	r.adopts = false // its processes are not this machine's
+	if len(s.Devices) == 0 || s.Devices[cpuSlot].ID != cpuID {
+		return Choice{}, classified{ErrInvalid, "the snapshot is not of a whole machine"}
+	}
+	v := surveyOf(s)
+	var named []int
+	if len(r.Devices) > 0 {
+		items, err := devicelist.Parse(r.Devices, typeNames)
+		if err != nil {
+			return Choice{}, classified{ErrMalformedName, err.Error()}
+		}
+		if named, err = v.resolveAll(items); err != nil {
+			return Choice{}, err
+		}
+	}
+	if err := v.checkNamed(r, named); err != nil {
+		return Choice{}, err
+	}
+	if warnings, onCPU, err := v.chooseCPU(r, named); err != nil {
+		return Choice{}, err
+	} else if onCPU {
+		return Choice{Devices: []Info{v.Devices[cpuSlot].Info}, Warnings: warnings}, nil
+	}
+	a, err := v.plan(r, named, "", math.MaxInt64)
+	if err != nil {
+		return Choice{}, err
+	}
+	if a.turn.Open == nil {
+		refusal := a.refusal()
+		if r.Wait && !a.hopeless() {
+			refusal.Place = a.place
+		}
+		return Choice{}, refusal
+	}
+	slots := a.pick(nil)
+	c := Choice{Warnings: a.warnings(slots)}
+	for _, slot := range slots {
+		c.Devices = append(c.Devices, v.Devices[slot].Info)
+	}
+	return c, nil
+}
+
+// surveyOf rebuilds from a snapshot what the rules and the queue read.
+func surveyOf(s Snapshot) *survey {
+	v := &survey{Snapshot: s, uid: -1, slots: map[string]int{}}
+	v.Devices = slices.Clone(s.Devices)
+	for slot := range v.Devices {
+		d := &v.Devices[slot]
+		if d.State == StateMasked { // the first release says so only here
+			d.HiddenBy = cmp.Or(d.HiddenBy, strings.TrimPrefix(d.Reason, hiddenBy), "a mask")
+		}
+		v.slots[d.Key], v.uses = slot, append(v.uses, d.recordedUse())
+	}
+	for slot := range v.Devices {
+		v.machine.Slots = append(v.machine.Slots, v.describeSlot(slot))
+	}
+	for _, p := range s.Problems {
+		switch err := errors.New(p.Message); {
+		case p.Source == locksSource:
+			v.locksErr = err
+		case p.Source == selectionSource:
+			v.selectionErr = err
+		case p.Absent:
+			v.readings.failures = append(v.readings.failures, &BackendError{p.Source, classified{ErrAbsent, p.Message}})
+		default:
+			v.readings.failures = append(v.readings.failures, &BackendError{p.Source, err})
+		}
+	}
+	v.restoreQueue()
+	return v
+}
+
+// recordedUse prefers what the snapshot's host concluded, since its threshold may differ.
+func (d *Status) recordedUse() use {
+	own := useOf(d.Sample, defaultInUseThreshold)
+	switch {
+	case d.Free:
+		return use{state: StateFree}
+	case d.State == StateInUse, d.State == StateUnknown:
+		return use{d.State, d.Reason}
+	case d.State == StateYours && own.state == StateFree:
+		return use{StateInUse, string(StateInUse)}
+	}
+	return own
+}
+
+// restoreQueue fills in the claims and the waiters. The waiters are already in order, so their
+// positions serve as tickets.
+func (v *survey) restoreQueue() {
+	v.given = map[string]Claim{}
+	restore := func(c Claim) (slots []int) {
+		if v.given[c.ID] = c; c.User == v.User {
+			v.uid = c.UID
+		}
+		for _, id := range c.Devices {
+			if slot := slices.IndexFunc(v.Devices, func(d Status) bool { return d.ID == id }); slot >= 0 {
+				slots = append(slots, slot)
+			}
+		}
+		return slots
+	}
+	for _, d := range v.Devices {
+		for _, c := range d.Locks {
+			if _, seen := v.given[c.ID]; !seen {
+				v.machine.Claims = append(v.machine.Claims, queue.Claim{
+					ID: c.ID, UID: c.UID, Lease: c.Kind == ClaimLease, Granted: true, Slots: restore(c), Share: c.ShareBytes,
+				})
+			}
+		}
+	}
+	for i, w := range v.Waiters {
+		v.wants = append(v.wants, queue.Want{
+			ID: w.ID, UID: w.UID, Ticket: int64(i + 1), Slots: restore(w.Claim), Count: max(w.Count, 1),
+			Named: w.Named, Lease: w.Kind == ClaimLease, Share: w.ShareBytes, MinFree: w.MinFreeBytes,
+		})
+	}
+}
