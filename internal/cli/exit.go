@@ -67,12 +67,15 @@ func (a *app) exit(err error) int {
 	return exitFailed
 }
 
-func (a *app) printError(err error) {
+func (a *app) printError(err error) { fmt.Fprintln(a.stderr, a.prefix()+errorText(err)) }
+
+// errorText returns an error's lines, safe to show.
+func errorText(err error) string {
 	lines := strings.Split(err.Error(), "\n")
 	for i, line := range lines {
 		lines[i] = text.Clean(line)
 	}
-	fmt.Fprintln(a.stderr, a.prefix()+strings.Join(lines, "\n"))
+	return strings.Join(lines, "\n")
 }
 
 // interruption is the cause of a context that a signal ended.

@@ -8,9 +8,10 @@ func (a *app) addSetUp(root *cobra.Command) {
 	root.AddGroup(&cobra.Group{ID: group, Title: "Setting up:"})
 	root.SetHelpCommand(helpCommand())
 	root.SetHelpCommandGroupID(group)
-	for _, cmd := range []*cobra.Command{a.doctorCommand(), a.configCommand(), a.completionCommand(), a.manCommand()} {
+	for _, cmd := range []*cobra.Command{a.doctorCommand(), a.configCommand(), a.kernelCommand(), a.completionCommand(), a.manCommand()} {
 		cmd.GroupID = group
 		root.AddCommand(cmd)
 	}
+	root.AddCommand(a.claimCommand())
 	a.addCompletions(root)
 }
