@@ -23,9 +23,12 @@ type Limits struct {
 }
 
 // Read returns the limits in force.
-func Read() Limits {
+func Read() Limits { return ReadOf("self") }
+
+// ReadOf returns the limits of the process with that directory in /proc.
+func ReadOf(process string) Limits {
 	var l Limits
-	for line := range strings.SplitSeq(sysfs.Proc("self").Text("cgroup"), "\n") {
+	for line := range strings.SplitSeq(sysfs.Proc(process).Text("cgroup"), "\n") {
 		fields := strings.SplitN(line, ":", 3)
 		if len(fields) < 3 {
 			continue

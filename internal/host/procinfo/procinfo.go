@@ -37,6 +37,7 @@ type Process struct {
 	Resident   uint64
 	CPUPercent float64
 	HasCPU     bool // false until it has been seen twice
+	State      byte // of its first thread, as in proc(5); 0 if unknown
 
 	name         string
 	cpuTime      time.Duration
@@ -110,7 +111,7 @@ func (t *Table) lookup(pid int, now time.Time) (Process, bool) {
 		// Spread by PID, so that no single refresh reads them all.
 		p.name, p.identityEnds = current.name, now.Add(identityLifetime+time.Duration(pid%40)*time.Second)
 	}
-	p.Parent, p.Resident, p.round = current.Parent, current.Resident, t.round
+	p.Parent, p.Resident, p.State, p.round = current.Parent, current.Resident, current.State, t.round
 	return *p, true
 }
 

@@ -102,6 +102,9 @@ func (r reader) stat(pid int, watched bool) (Process, bool) {
 		name: string(line[open+1 : end]), Parent: int(fields[parent]), Birth: fields[start],
 		cpuTime: time.Duration(fields[user]+fields[system]) * tick, Resident: fields[resident] * uint64(os.Getpagesize()),
 	}
+	if end+2 < len(line) {
+		p.State = line[end+2]
+	}
 	if !r.boot.IsZero() {
 		p.Started = r.boot.Add(time.Duration(p.Birth) * tick)
 	}
