@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/devtop/devtop/devices/internal/setup"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/claim/selection"
 	"github.com/devtop/devtop/internal/format/units"
@@ -46,7 +47,7 @@ type options struct {
 	lockDir, stateDir, systemDir string
 	environ                      []string
 	inUseThreshold               uint64
-	simulated                    bool
+	simulated, noCounters        bool
 }
 
 // WithBackend uses the given back end instead of the registered ones. It may be repeated.
@@ -77,6 +78,10 @@ func WithInUseThreshold(bytes uint64) Option {
 	}
 }
 
+// WithoutCounters leaves NVIDIA's performance counters alone, for a machine where reading them
+// disturbs another tool. Readings such as sm_active_percent are then absent.
+func WithoutCounters() Option { return func(o *options) { o.noCounters = true } }
+
 // Simulated marks every snapshot as made up.
 func Simulated() Option { return func(o *options) { o.simulated = true } }
 
@@ -96,12 +101,18 @@ func Open(opts ...Option) *System {
 		}
 	}
 	o.backends[cpuID] = &cpuBackend{}
+	locks, env := lockfile.At(o.lockDir), mask.ParseEnv(o.environ)
+	for _, b := range o.backends {
+		if ours, ok := b.(setup.Backend); ok {
+			ours.SetOptions(setup.Options{Locks: locks, Env: env, NoCounters: o.noCounters})
+		}
+	}
 
 	host := selection.Host()
 	return &System{
-		host: host, uid: os.Geteuid(), env: mask.ParseEnv(o.environ),
+		host: host, uid: os.Geteuid(), env: env,
 		inUseThreshold: o.inUseThreshold, simulated: o.simulated,
-		locks: lockfile.At(o.lockDir), mine: selection.ForUser(o.stateDir, host), everyones: selection.ForSystem(o.systemDir),
+		locks: locks, mine: selection.ForUser(o.stateDir, host), everyones: selection.ForSystem(o.systemDir),
 		pool: newPool(o.backends), held: map[*Lock]struct{}{},
 	}
 }

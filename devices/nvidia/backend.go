@@ -6,13 +6,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
-	"sync"
+	"strings"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/devices/internal/jetson"
+	"github.com/devtop/devtop/devices/internal/setup"
+	"github.com/devtop/devtop/internal/naming/label"
+	"github.com/devtop/devtop/internal/naming/mask"
 )
 
 type backend struct {
@@ -21,11 +23,21 @@ type backend struct {
 	// jetson is nil on other machines. It serves every call when NVML shows no GPU.
 	jetson devices.Backend
 
-	mu     sync.Mutex
-	driver *driver // nil until a GPU is awake
+	options setup.Options
+	session session // NVML stays closed until a GPU is awake
 }
 
-func newBackend() devices.Backend { return &backend{} }
+func newBackend() devices.Backend {
+	b := &backend{}
+	b.session.forget = func() {
+		for _, g := range b.gpus {
+			g.forget()
+		}
+	}
+	return b
+}
+
+func (b *backend) SetOptions(options setup.Options) { b.options = options }
 
 func (b *backend) Probe(ctx context.Context) ([]devices.Info, error) {
 	infos, err := b.probeNVML()
@@ -55,8 +67,7 @@ func (b *backend) probeNVML() (infos []devices.Info, err error) {
 		}
 	}
 	for index := range count {
-		g := &gpu{index: index, nodes: deviceNodes(), calls: newCaller(b.lib)}
-		g.info = devices.Info{ID: "cuda:" + strconv.Itoa(index), Name: "NVIDIA GPU"}
+		g := newGPU(b, index)
 		if len(slots) == count { // in a container the kernel may show more than NVML does
 			g.slot, g.info.PCIAddress = slots[index], slots[index].dir.Name()
 		}
@@ -66,10 +77,11 @@ func (b *backend) probeNVML() (infos []devices.Info, err error) {
 }
 
 func (b *backend) count() (int, error) {
-	d, err := b.start()
+	d, err := b.session.enter(b.lib)
 	if err != nil {
 		return 0, err
 	}
+	defer b.session.leave()
 	count, code := d.api.DeviceGetCount()
 	switch {
 	case code != nvml.SUCCESS:
@@ -81,15 +93,6 @@ func (b *backend) count() (int, error) {
 	}
 	_ = b.Close() // err says more
 	return 0, err
-}
-
-func (b *backend) start() (d *driver, err error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.driver == nil {
-		b.driver, err = acquireDriver(b.lib)
-	}
-	return b.driver, err
 }
 
 func (b *backend) gpu(device devices.Info) (*gpu, error) {
@@ -109,31 +112,58 @@ func (b *backend) Sample(ctx context.Context, device devices.Info, detail device
 	if err != nil {
 		return devices.Sample{}, err
 	}
-	if g.slot.asleep() {
+	if g.slot.asleep() && !b.wakesForUUID(g) {
 		return devices.Sample{Info: g.info, Health: devices.HealthAsleep, UtilizationPercent: devices.Known(0.0)}, nil
 	}
-	if g.driver == nil {
-		if g.driver, err = b.start(); err != nil {
-			return devices.Sample{}, err
-		}
+	s, err := b.read(g, detail)
+	if err != nil {
+		return devices.Sample{}, err
 	}
-	s := g.sample(detail)
 	if b.jetson != nil && s.NoLoadReading && (s.SharedMemory || s.MemoryTotalBytes.Or(0) == 0) { // Orin's NVML names the GPU and tells little else
 		return b.jetson.Sample(ctx, g.info, detail)
 	}
 	return s, nil
 }
 
-func (b *backend) Close() error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	d := b.driver
-	if d == nil {
+// read repeats the last sample while NVML is kept closed for a reset.
+func (b *backend) read(g *gpu, detail devices.Detail) (s devices.Sample, err error) {
+	if b.session.paused() && g.last.ID != "" {
+		return g.last, nil
+	}
+	if g.driver, err = b.session.enter(b.lib); err != nil {
+		return s, err
+	}
+	defer b.session.leave()
+	s = g.sample(detail)
+	g.last = s
+	g.last.NeedsSecond = false
+	if g.needsReset {
+		b.session.pauseSoon()
+	}
+	return s, nil
+}
+
+// wakesForUUID finds a sleeping GPU's UUID if the mask can be understood only with it. Every way to
+// ask wakes the GPU, but the kernel's file lets it sleep again. It reports whether NVML must be asked.
+func (b *backend) wakesForUUID(g *gpu) bool {
+	if g.last.ID != "" || g.info.Properties[label.UUID] != "" || !strings.Contains(b.options.Env[mask.CUDA], "GPU-") {
+		return false
+	}
+	uuid := g.slot.uuid()
+	if uuid != "" {
+		g.info.Properties = map[string]string{label.UUID: uuid}
+	}
+	return uuid == ""
+}
+
+// Rest closes NVML until the next sample, because an open one blocks resets and MIG changes. Where
+// a GPU has no persistence mode, opening it again is slow, so it then closes only if told always to.
+// It is not called while another call is in flight.
+func (b *backend) Rest(always bool) error {
+	if !always && slices.ContainsFunc(b.gpus, func(g *gpu) bool { return g.last.Labels[label.PersistenceMode] == label.Disabled }) {
 		return nil
 	}
-	for _, g := range b.gpus {
-		g.xids.stop()
-	}
-	b.driver = nil
-	return d.release()
+	return b.session.end()
 }
+
+func (b *backend) Close() error { return b.session.end() }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/dev/backendtest"
@@ -87,27 +86,6 @@ func TestAGPUThatIsLostLaterKeepsItsName(t *testing.T) {
 	same(t, "name", after.Name, before.Name)
 	backendtest.Unknown(t, "load", after.UtilizationPercent)
 	backendtest.Unknown(t, "memory", after.MemoryUsedBytes)
-}
-
-func TestXids(t *testing.T) {
-	if !testrig.InChild(t, "NVML_STANDIN_FAULT=xid79:0,xid31:1") {
-		return
-	}
-	m := probe(t)
-	for index, want := range []struct {
-		health devices.Health
-		latest string
-		events float64
-	}{{devices.HealthDegraded, "Xid 79 (fell off the bus)", 1}, {devices.HealthOK, "Xid 31 (a program's fault)", 1}, {devices.HealthOK, "", 0}} {
-		m.read(index, devices.Brief)
-		m.read(index, devices.Brief)
-		s := m.read(index, devices.Full)
-		same(t, "health", s.Health, want.health)
-		same(t, "latest", s.Labels["last_xid"], want.latest)
-		same(t, "events", s.Extra["xid_events"], want.events)
-	}
-	m.gpus[0].xids.faultEnds = time.Now().Add(-time.Second)
-	same(t, "health once the Xid is old", m.read(0, devices.Brief).Health, devices.HealthOK)
 }
 
 func TestAGPUWithoutMemoryOfItsOwnShowsTheHosts(t *testing.T) {

@@ -3,7 +3,8 @@
 package nvidia
 
 import (
-	"slices"
+	"maps"
+	"strconv"
 	"sync/atomic"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -11,23 +12,32 @@ import (
 	"github.com/devtop/devtop/devices"
 )
 
-// gpu is one card. Only its one Sample in flight touches it, except for the atomic fields.
+// gpu is one card. Only its one Sample in flight touches it, except for the atomic fields, the Xid
+// inbox, and forget, which runs when nothing is in flight.
 type gpu struct {
-	index  int
-	slot   slot
-	nodes  []string
-	driver *driver
-	calls  *caller
+	backend *backend
+	index   int
+	slot    slot
+	nodes   []string
+	driver  *driver
+	calls   *caller
 
-	device    nvml.Device // nil until it has been identified
-	info      devices.Info
-	limits    map[string]float64 // nil until the first full sample
-	migMode   bool
-	hadLoad   bool
-	instances map[string]*instance // by UUID
-	buffers   processBuffers
-	xids      xidWatch
-	traffic   nvlinkTraffic
+	device     nvml.Device // nil until it has been identified
+	info       devices.Info
+	limits     map[string]float64 // nil until it has been described
+	samples    int                // since NVML was opened
+	last       devices.Sample
+	needsReset bool
+	migMode    bool
+	hadLoad    bool
+	instances  map[string]*instance // by UUID
+	buffers    processBuffers
+	fields     *fields // apart, because memory that C sees may hold no Go pointers
+	periodic   periodic
+	gpm        devices.Reading[bool]
+	counters   *counters
+	xids       xidWatch
+	traffic    nvlinkTraffic
 
 	// identified publishes device to Link.
 	identified atomic.Pointer[nvml.Device]
@@ -35,19 +45,43 @@ type gpu struct {
 	peers      atomic.Pointer[map[string]int]
 }
 
+func newGPU(b *backend, index int) *gpu {
+	return &gpu{
+		backend: b, index: index, nodes: deviceNodes(), calls: newCaller(b.lib), fields: &fields{}, counters: &counters{},
+		info: devices.Info{ID: "cuda:" + strconv.Itoa(index), Name: "NVIDIA GPU"},
+		xids: xidWatch{locks: b.options.Locks, inbox: make(chan xid, maxXidsPerSample)},
+	}
+}
+
+// forget gives back what NVML handed out, so that the next sample starts afresh.
+func (g *gpu) forget() {
+	g.identified.Store(nil)
+	g.xids.stop()
+	g.counters.meter.free()
+	for _, in := range g.instances {
+		in.counters.meter.free()
+	}
+	g.device, g.limits, g.instances, g.counters, g.xids.started = nil, nil, nil, &counters{}, false
+	g.periodic, g.hadLoad, g.samples = periodic{}, false, 0
+}
+
 func (g *gpu) sample(detail devices.Detail) devices.Sample {
 	c := g.calls
-	c.fatal = nvml.SUCCESS
+	c.fatal, g.needsReset = nvml.SUCCESS, false
+	g.samples++
 	if g.device == nil && !g.identify() {
 		return g.unreadable(c.last)
 	}
-	s := devices.Sample{Health: devices.HealthOK, Labels: map[string]string{}, Nodes: g.nodes}
-	if detail >= devices.Full {
-		s.Extra = make(map[string]float64, 24)
-		if g.limits == nil {
-			g.describe()
-		}
+	// A first, brief look may be the only one, so it leaves out what only a watcher needs.
+	watched := g.samples > 1 || detail >= devices.Full
+	if watched && g.limits == nil {
+		g.describe()
 	}
+	if g.samples > 1 { // earlier events are never delivered
+		g.receiveXids()
+	}
+	s := devices.Sample{Health: devices.HealthOK, Extra: make(map[string]float64, 32), Labels: map[string]string{}, Nodes: g.nodes}
+	maps.Copy(s.Extra, g.limits)
 	s.Info = g.info
 	// A GPU in MIG mode has no load, so one that had a load last time need not be asked its mode.
 	askMIG := detail >= devices.Full || !g.hadLoad
@@ -65,11 +99,14 @@ func (g *gpu) sample(detail devices.Detail) devices.Sample {
 		return g.unreadable(c.last)
 	}
 	g.readSensors(&s)
-	g.readProcesses(&s)
-	if detail >= devices.Full || !slices.ContainsFunc(s.Processes, isComputing) {
-		g.readComputeMode(&s) // it can only keep an idle GPU from being free
+	g.readThrottle(&s)
+	g.readFields(&s)
+	g.readProcessesAndPeriodic(&s, detail >= devices.Full || len(g.xids.inbox) > 0)
+	g.judgeHealth(&s)
+	withCounters := watched && c.fatal == nvml.SUCCESS && g.hasCounters()
+	if withCounters && !g.migMode {
+		g.counters.read(g, &s, detail, counterDeadline(detail))
 	}
-	g.readHealth(&s)
 	if detail >= devices.Full {
 		g.readDetails(&s)
 	}
@@ -77,7 +114,7 @@ func (g *gpu) sample(detail devices.Detail) devices.Sample {
 		g.readRates(&s)
 	}
 	if g.migMode {
-		g.readInstances(&s)
+		g.readInstances(&s, detail, withCounters)
 	}
 	if c.fatal != nvml.SUCCESS {
 		return g.unreadable(c.fatal)
@@ -85,7 +122,24 @@ func (g *gpu) sample(detail devices.Detail) devices.Sample {
 	return s
 }
 
-func isComputing(p devices.Process) bool { return !p.Graphics && p.UtilizationPercent.Or(0) > 0 }
+func (g *gpu) readProcessesAndPeriodic(s *devices.Sample, afresh bool) {
+	working := s.UtilizationPercent.Or(0) > 0
+	computing := g.listComputing(g.calls, g.device)
+	if g.calls.last == nvml.ERROR_NO_PERMISSION && !g.migMode {
+		s.HealthNote = "no permission to list its processes"
+	}
+	pids := pidsOf(computing)
+	afresh = afresh || !g.periodic.holdsFor(working, pids)
+	// Beside the same compute processes, lists that were empty are periodic too.
+	if s.Processes = computing; afresh || len(computing) == 0 || g.migMode || g.buffers.hadOthers {
+		s.Processes = g.addOthers(g.calls, g.device, computing)
+	}
+	g.readProcessLoads(s)
+	if afresh {
+		g.readPeriodic(working, pids)
+	}
+	g.periodic.addTo(s)
+}
 
 // unreadable keeps the row of a GPU that gives no readings.
 func (g *gpu) unreadable(code nvml.Return) devices.Sample {
@@ -96,7 +150,7 @@ func (g *gpu) unreadable(code nvml.Return) devices.Sample {
 	case nvml.ERROR_GPU_IS_LOST, nvml.ERROR_GPU_NOT_FOUND:
 		s.HealthNote = "fell off the bus; see dmesg and reboot"
 	case nvml.ERROR_RESET_REQUIRED:
-		s.HealthNote = "needs `nvidia-smi --gpu-reset` or a reboot"
+		s.HealthNote, g.needsReset = "needs a reset: "+resetAdvice, true
 	default:
 		s.HealthNote = driverError("reading it", code).Error() + "; see dmesg"
 	}

@@ -9,8 +9,11 @@ import (
 	"testing"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/devices/internal/setup"
+	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/dev/backendtest"
 	"github.com/devtop/devtop/internal/dev/testrig"
+	"github.com/devtop/devtop/internal/naming/mask"
 )
 
 func TestMain(m *testing.M) { testrig.Main(m) }
@@ -29,7 +32,8 @@ type machine struct {
 
 func probe(t *testing.T) machine {
 	t.Helper()
-	b := &backend{}
+	b := newBackend().(*backend)
+	b.SetOptions(setup.Options{Locks: lockfile.At(lockfile.DefaultPath()), Env: mask.ParseEnv(os.Environ())})
 	return machine{b, t, backendtest.Probe(t, b)}
 }
 
@@ -66,4 +70,22 @@ func mentions(t *testing.T, err error, words string) {
 	if err == nil || !strings.Contains(err.Error(), words) {
 		t.Errorf("error %v, want one with %q", err, words)
 	}
+}
+
+// controlled must be called before the driver starts. Its result replaces the stand-in's control file.
+func controlled(t *testing.T) func(words ...string) {
+	path := filepath.Join(t.TempDir(), "control")
+	t.Setenv("NVML_STANDIN_CONTROL", path)
+	return func(words ...string) { testrig.WriteControl(t, path, words...) }
+}
+
+// until samples a GPU until cond holds, and returns that sample.
+func (m machine) until(index int, what string, cond func(devices.Sample) bool) (s devices.Sample) {
+	m.t.Helper()
+	testrig.Eventually(m.t, what, func() bool { s = m.read(index, devices.Brief); return cond(s) })
+	return s
+}
+
+func has(name string) func(devices.Sample) bool {
+	return func(s devices.Sample) bool { _, known := s.Extra[name]; return known }
 }

@@ -5,6 +5,7 @@ package nvidia
 import (
 	"fmt"
 	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/naming/label"
 )
 
 // affinityRoom is what go-nvml turns into 128 words, enough for the kernel's 8192 CPUs.
@@ -37,7 +39,7 @@ func (g *gpu) identify() bool {
 		info.PCIAddress = pciAddress(pci)
 	}
 	if g.slot.sleeps { // its UUID cannot be had while it sleeps
-		info.Key, info.Properties = info.PCIAddress, map[string]string{"uuid": uuid}
+		info.Key, info.Properties = info.PCIAddress, map[string]string{label.UUID: uuid}
 	}
 	info.ComputeCapability, _ = ask(c, "nvmlDeviceGetCudaComputeCapability", func() (string, nvml.Return) {
 		major, minor, code := device.GetCudaComputeCapability()
@@ -52,6 +54,9 @@ func (g *gpu) identify() bool {
 	if nearest := members(nodes); len(nearest) == 1 {
 		info.NUMANode = devices.Known(nearest[0])
 	}
+	// A node that is not among the CPUs' own is the GPU's memory, where the kernel keeps pages after a job.
+	node, isNode := ask(c, "nvmlDeviceGetNumaNodeId", device.GetNumaNodeId)
+	info.ForeignMemory = isNode && !slices.Contains(members(nodes), node) || underWSL()
 	if c.fatal != nvml.SUCCESS {
 		return false
 	}
@@ -60,7 +65,7 @@ func (g *gpu) identify() bool {
 	return true
 }
 
-// describe reads the static facts that only a full sample shows.
+// describe reads the static facts that choosing a device does not need.
 func (g *gpu) describe() {
 	c, device := g.calls, g.device
 	properties := map[string]string{}
@@ -77,7 +82,7 @@ func (g *gpu) describe() {
 	serial, _ := ask(c, "nvmlDeviceGetSerial", device.GetSerial)
 	vbios, _ := ask(c, "nvmlDeviceGetVbiosVersion", device.GetVbiosVersion)
 	architecture, _ := ask(c, "nvmlDeviceGetArchitecture", device.GetArchitecture)
-	word("uuid", g.info.Properties["uuid"])
+	word(label.UUID, g.info.Properties[label.UUID])
 	word("serial", serial)
 	word("vbios", vbios)
 	word("architecture", architectureName(architecture))

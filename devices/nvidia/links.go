@@ -21,6 +21,10 @@ const viaSwitch = "switch"
 
 // Link holds no lock, since either GPU may hang while the other is being sampled.
 func (b *backend) Link(_ context.Context, from, to devices.Info) (devices.Link, error) {
+	if !b.session.join() {
+		return devices.Link{}, fmt.Errorf("%s is not answering", from.ID)
+	}
+	defer b.session.leave()
 	var gpus [2]*gpu
 	var handles [2]nvml.Device
 	for i, info := range []devices.Info{from, to} {
@@ -133,7 +137,7 @@ type nvlinkTraffic struct {
 }
 
 // An older count, from before the details were last closed, would give a long-run average.
-const longestTrafficWindow = time.Minute
+const longestRateWindow = time.Minute
 
 func (t *nvlinkTraffic) read(c *caller, device nvml.Device, s *devices.Sample) {
 	fields := []nvml.FieldValue{
@@ -147,9 +151,10 @@ func (t *nvlinkTraffic) read(c *caller, device nvml.Device, s *devices.Sample) {
 	before := *t
 	*t = nvlinkTraffic{time.Now(), binary.NativeEndian.Uint64(fields[0].Value[:]), binary.NativeEndian.Uint64(fields[1].Value[:])}
 	window := t.at.Sub(before.at)
-	if s.NeedsSecond = window > longestTrafficWindow || t.sent < before.sent || t.received < before.received; s.NeedsSecond {
+	if window > longestRateWindow || t.sent < before.sent || t.received < before.received {
+		s.NeedsSecond = true
 		return
 	}
-	s.Extra["nvlink_tx_bytes_per_second"] = math.Round(float64(t.sent-before.sent) * units.KiB / window.Seconds())
-	s.Extra["nvlink_rx_bytes_per_second"] = math.Round(float64(t.received-before.received) * units.KiB / window.Seconds())
+	s.Extra[nvlinkSent] = math.Round(float64(t.sent-before.sent) * units.KiB / window.Seconds())
+	s.Extra[nvlinkReceived] = math.Round(float64(t.received-before.received) * units.KiB / window.Seconds())
 }

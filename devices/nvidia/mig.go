@@ -11,16 +11,19 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/naming/label"
 )
 
 // instance is a MIG device. Handles and numbers are reused after a reconfiguration; UUIDs are not.
 type instance struct {
-	info  devices.Info
-	calls *caller
+	info     devices.Info
+	calls    *caller
+	counters *counters
 }
 
 // readInstances adds the GPU's MIG devices to s, and moves each process to the one it runs on.
-func (g *gpu) readInstances(s *devices.Sample) {
+func (g *gpu) readInstances(s *devices.Sample, detail devices.Detail, withCounters bool) {
+	deadline := counterDeadline(detail)
 	count, _ := ask(g.calls, "nvmlDeviceGetMaxMigDeviceCount", g.device.GetMaxMigDeviceCount)
 	current := make(map[string]*instance, len(g.instances))
 	for index := range count {
@@ -39,10 +42,19 @@ func (g *gpu) readInstances(s *devices.Sample) {
 		current[uuid] = in
 		part := g.sampleInstance(in, device, s)
 		part.ID = s.ID + "/" + strconv.Itoa(index)
+		if _, known := in.counters.meter.instance.Get(); known && withCounters {
+			in.counters.read(g, &part, detail, deadline)
+			s.NeedsSecond = s.NeedsSecond || part.NeedsSecond
+		}
 		s.Parts = append(s.Parts, part)
 		s.Processes = slices.DeleteFunc(s.Processes, func(p devices.Process) bool {
 			return slices.ContainsFunc(part.Processes, func(q devices.Process) bool { return q.PID == p.PID })
 		})
+	}
+	for uuid, in := range g.instances {
+		if current[uuid] == nil {
+			in.counters.close()
+		}
 	}
 	g.instances = current
 }
@@ -53,7 +65,7 @@ func (g *gpu) identifyInstance(device nvml.Device, uuid string) *instance {
 	info := devices.Info{
 		Key: uuid, Name: cmp.Or(name, parent.Name+" MIG"), Parent: parent.Key, Driver: parent.Driver,
 		ComputeCapability: parent.ComputeCapability, NUMANode: parent.NUMANode, CPUAffinity: parent.CPUAffinity,
-		NoLoadReading: true, Properties: map[string]string{},
+		ForeignMemory: parent.ForeignMemory, NoLoadReading: true, Properties: map[string]string{},
 	}
 	gpuInstance, hasGPU := ask(c, "nvmlDeviceGetGpuInstanceId", device.GetGpuInstanceId)
 	computeInstance, hasCompute := ask(c, "nvmlDeviceGetComputeInstanceId", device.GetComputeInstanceId)
@@ -64,17 +76,19 @@ func (g *gpu) identifyInstance(device nvml.Device, uuid string) *instance {
 		info.Properties["multiprocessors"] = strconv.Itoa(int(attributes.MultiprocessorCount))
 		info.Cores = cudaCores(info.ComputeCapability, int(attributes.MultiprocessorCount))
 	}
-	return &instance{info, c}
+	return &instance{info, c, &counters{meter: meter{instance: devices.KnownIf(gpuInstance, hasGPU)}}}
 }
 
-// sampleInstance leaves load, heat and power unknown: NVML has them only for the whole GPU, if at all.
+// sampleInstance leaves heat and power unknown: NVML has them only for the whole GPU.
 func (g *gpu) sampleInstance(in *instance, device nvml.Device, parent *devices.Sample) devices.Sample {
-	part := devices.Sample{Info: in.info, Health: parent.Health, HealthNote: parent.HealthNote, Nodes: g.nodes}
-	if mode, ok := parent.Labels["compute_mode"]; ok {
-		part.Labels = map[string]string{"compute_mode": mode}
+	part := devices.Sample{Info: in.info, Health: parent.Health, HealthNote: parent.HealthNote, Slowdown: parent.Slowdown, Nodes: g.nodes}
+	part.Extra = map[string]float64{}
+	if mode, ok := parent.Labels[label.ComputeMode]; ok {
+		part.Labels = map[string]string{label.ComputeMode: mode}
 	}
 	in.calls.fatal = nvml.SUCCESS
 	readMemory(in.calls, device, &part)
-	part.Processes = g.listProcesses(in.calls, device)
+	delete(part.Extra, "memory_reserved_bytes") // only the whole GPU has a reserve
+	part.Processes = g.addOthers(in.calls, device, g.listComputing(in.calls, device))
 	return part
 }

@@ -69,7 +69,8 @@ type processBuffers struct {
 	records []byte
 	loads   []nvml.ProcessUtilizationSample
 	count   C.uint
-	listed  int // how many processes the last sample had
+	// hadOthers says that the last lists of MPS clients and graphics processes were not both empty.
+	hadOthers bool
 }
 
 func handleOf(device nvml.Device) unsafe.Pointer {

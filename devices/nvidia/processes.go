@@ -15,11 +15,7 @@ import (
 
 const loadWindow = time.Second
 
-func (g *gpu) readProcesses(s *devices.Sample) {
-	s.Processes = g.listProcesses(g.calls, g.device)
-	if g.calls.last == nvml.ERROR_NO_PERMISSION && s.Processes == nil && !g.migMode {
-		s.HealthNote = "no permission to list its processes"
-	}
+func (g *gpu) readProcessLoads(s *devices.Sample) {
 	if len(s.Processes) == 0 || g.migMode {
 		return
 	}
@@ -31,22 +27,42 @@ func (g *gpu) readProcesses(s *devices.Sample) {
 	}
 }
 
-// listProcesses merges the driver's three lists, sorted by PID. It returns nil without the compute list.
-func (g *gpu) listProcesses(c *caller, device nvml.Device) []devices.Process {
-	calls, handle := g.driver.processes, handleOf(device)
-	found := make([]devices.Process, 0, g.buffers.listed)
-	for i, list := range [...]processList{calls.compute, calls.mps, calls.graphics} {
-		add := func(pid int, memory uint64) {
-			// Both extremes are markers: for WDDM, and for some drivers in a container.
-			known := memory != math.MaxUint64 && memory != 0
-			found = append(found, devices.Process{PID: pid, Graphics: list.graphics, MemoryBytes: devices.KnownIf(memory, known)})
-		}
-		if !c.do(list.symbol, func() nvml.Return { return g.buffers.list(list, handle, add) }) && i == 0 {
-			return nil
-		}
+// listComputing returns the compute processes, sorted by PID, or nil if they cannot be listed.
+func (g *gpu) listComputing(c *caller, device nvml.Device) []devices.Process {
+	found, ok := g.appendList(c, device, g.driver.processes.compute, []devices.Process{})
+	if !ok {
+		return nil
 	}
-	g.buffers.listed = len(found)
 	return mergeByPID(found)
+}
+
+// addOthers merges the driver's other two lists into the compute processes.
+func (g *gpu) addOthers(c *caller, device nvml.Device, computing []devices.Process) []devices.Process {
+	if computing == nil {
+		return nil
+	}
+	found, _ := g.appendList(c, device, g.driver.processes.mps, computing)
+	found, _ = g.appendList(c, device, g.driver.processes.graphics, found)
+	g.buffers.hadOthers = len(found) > len(computing)
+	return mergeByPID(found)
+}
+
+func (g *gpu) appendList(c *caller, device nvml.Device, list processList, found []devices.Process) ([]devices.Process, bool) {
+	add := func(pid int, memory uint64) {
+		// Both extremes are markers: for WDDM, and for some drivers in a container.
+		known := memory != math.MaxUint64 && memory != 0
+		found = append(found, devices.Process{PID: pid, Graphics: list.graphics, MemoryBytes: devices.KnownIf(memory, known)})
+	}
+	ok := c.do(list.symbol, func() nvml.Return { return g.buffers.list(list, handleOf(device), add) })
+	return found, ok
+}
+
+func pidsOf(processes []devices.Process) []int {
+	pids := make([]int, len(processes))
+	for i, p := range processes {
+		pids[i] = p.PID
+	}
+	return pids
 }
 
 // mergeByPID keeps one entry per process. Each list reports its whole memory, so nothing is summed.
@@ -59,6 +75,7 @@ func mergeByPID(found []devices.Process) []devices.Process {
 			continue
 		}
 		same := &merged[len(merged)-1]
+		same.Mixed = same.Mixed || same.Graphics != p.Graphics
 		same.Graphics = same.Graphics && p.Graphics
 		if p.MemoryBytes.Or(0) > same.MemoryBytes.Or(0) {
 			same.MemoryBytes = p.MemoryBytes

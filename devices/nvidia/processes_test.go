@@ -62,7 +62,9 @@ func TestAProcessInTwoListsCountsOnce(t *testing.T) {
 	drawing := process(7, 300, 0)
 	drawing.Graphics = true
 	got := mergeByPID([]devices.Process{process(9, 1, 0), drawing, process(7, 200, 0)})
-	if want := []devices.Process{process(7, 300, 0), process(9, 1, 0)}; !slices.Equal(got, want) {
+	both := process(7, 300, 0)
+	both.Mixed = true
+	if want := []devices.Process{both, process(9, 1, 0)}; !slices.Equal(got, want) {
 		t.Errorf("merged\n%+v, want\n%+v", got, want)
 	}
 }

@@ -3,7 +3,6 @@
 package nvidia
 
 import (
-	"maps"
 	"strconv"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -11,20 +10,27 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/naming/label"
 )
 
-// put adds a known reading to extra, which is nil in a brief sample.
+// The rates that both the counters and a slow sample can give.
+const (
+	pcieSent, pcieReceived     = "pcie_tx_bytes_per_second", "pcie_rx_bytes_per_second"
+	nvlinkSent, nvlinkReceived = "nvlink_tx_bytes_per_second", "nvlink_rx_bytes_per_second"
+)
+
+// put adds a known reading to extra.
 func put(extra map[string]float64, name string, reading devices.Reading[float64]) {
-	if value, ok := reading.Get(); ok && extra != nil {
+	if value, ok := reading.Get(); ok {
 		extra[name] = value
 	}
 }
 
 func onOff(on bool) string {
 	if on {
-		return "enabled"
+		return label.Enabled
 	}
-	return "disabled"
+	return label.Disabled
 }
 
 func (g *gpu) readMIGMode(s *devices.Sample) {
@@ -34,14 +40,7 @@ func (g *gpu) readMIGMode(s *devices.Sample) {
 			g.migMode = enabled
 			clear(c.supported) // MIG changes what the GPU can report
 		}
-		s.Labels["mig_mode"] = onOff(g.migMode)
-	}
-}
-
-func (g *gpu) readComputeMode(s *devices.Sample) {
-	names := [...]string{"default", "exclusive thread", "prohibited", "exclusive process"}
-	if mode, ok := ask(g.calls, "nvmlDeviceGetComputeMode", g.device.GetComputeMode); ok && uint(mode) < uint(len(names)) {
-		s.Labels["compute_mode"] = names[mode]
+		s.Labels[label.MIGMode] = onOff(g.migMode)
 	}
 }
 
@@ -80,42 +79,35 @@ func (g *gpu) readSensors(s *devices.Sample) {
 		s.TemperatureCelsius = number(c, "nvmlDeviceGetTemperature", with(device.GetTemperature, nvml.TEMPERATURE_GPU))
 	}
 	s.PowerWatts = watts(c, "nvmlDeviceGetPowerUsage", device.GetPowerUsage)
-	s.PowerLimitWatts = watts(c, "nvmlDeviceGetEnforcedPowerLimit", device.GetEnforcedPowerLimit)
-	s.FanPercent = number(c, "nvmlDeviceGetFanSpeed", device.GetFanSpeed)
-	s.ClockMHz = number(c, "nvmlDeviceGetClockInfo/sm", with(device.GetClockInfo, nvml.CLOCK_SM))
 }
 
 func (g *gpu) readDetails(s *devices.Sample) {
 	c, device, extra := g.calls, g.device, s.Extra
-	maps.Copy(extra, g.limits)
 	put(extra, "encoder_percent", number(c, "nvmlDeviceGetEncoderUtilization", first(device.GetEncoderUtilization)))
 	put(extra, "decoder_percent", number(c, "nvmlDeviceGetDecoderUtilization", first(device.GetDecoderUtilization)))
 	put(extra, "memory_clock_mhz", number(c, "nvmlDeviceGetClockInfo/memory", with(device.GetClockInfo, nvml.CLOCK_MEM)))
 	put(extra, "video_clock_mhz", number(c, "nvmlDeviceGetClockInfo/video", with(device.GetClockInfo, nvml.CLOCK_VIDEO)))
-	put(extra, "pcie_generation", number(c, "nvmlDeviceGetCurrPcieLinkGeneration", device.GetCurrPcieLinkGeneration))
-	put(extra, "pcie_width", number(c, "nvmlDeviceGetCurrPcieLinkWidth", device.GetCurrPcieLinkWidth))
 	put(extra, "ecc_corrected_errors", g.eccErrors(nvml.MEMORY_ERROR_TYPE_CORRECTED))
 	if state, ok := ask(c, "nvmlDeviceGetPerformanceState", device.GetPerformanceState); ok && state != nvml.PSTATE_UNKNOWN {
 		s.Labels["pstate"] = "P" + strconv.Itoa(int(state))
-	}
-	if mode, ok := ask(c, "nvmlDeviceGetPersistenceMode", device.GetPersistenceMode); ok {
-		s.Labels["persistence_mode"] = onOff(mode == nvml.FEATURE_ENABLED)
 	}
 	if links := g.activeLinks(c, device); len(links) > 0 {
 		extra["nvlink_links"] = float64(len(links))
 	}
 }
 
-// readRates blocks: the driver watches each direction of PCIe for 20 ms.
+// readRates reads what the counters have not given. It blocks: the driver watches each direction of
+// PCIe for 20 ms.
 func (g *gpu) readRates(s *devices.Sample) {
-	for name, direction := range map[string]nvml.PcieUtilCounter{
-		"pcie_tx_bytes_per_second": nvml.PCIE_UTIL_TX_BYTES, "pcie_rx_bytes_per_second": nvml.PCIE_UTIL_RX_BYTES,
-	} {
+	for name, direction := range map[string]nvml.PcieUtilCounter{pcieSent: nvml.PCIE_UTIL_TX_BYTES, pcieReceived: nvml.PCIE_UTIL_RX_BYTES} {
+		if _, known := s.Extra[name]; known {
+			continue
+		}
 		if rate, ok := ask(g.calls, "nvmlDeviceGetPcieThroughput", with(g.device.GetPcieThroughput, direction)); ok {
 			s.Extra[name] = float64(rate) * units.KiB
 		}
 	}
-	if len(g.activeLinks(g.calls, g.device)) > 0 {
+	if _, known := s.Extra[nvlinkSent]; !known && len(g.activeLinks(g.calls, g.device)) > 0 {
 		g.traffic.read(g.calls, g.device, s)
 	}
 }

@@ -5,6 +5,7 @@ package nvidia
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,12 +70,22 @@ func TestFrozenValues(t *testing.T) {
 					"pcie_tx_bytes_per_second": want.sentKiBps * units.KiB, "pcie_rx_bytes_per_second": 2 * want.sentKiBps * units.KiB,
 					"pcie_generation": 5, "pcie_width": 16, "memory_clock_mhz": 2619, "video_clock_mhz": want.video, "max_clock_mhz": 1980,
 					"slowdown_temperature_celsius": 89, "shutdown_temperature_celsius": 92, "ecc_corrected_errors": 0, "ecc_uncorrected_errors": 0,
+					"memory_temperature_celsius": want.celsius + 7, "pcie_replays": 0, "power_cap_throttle_seconds": 0,
 				}
+				backendtest.Is(t, "energy, in units of 100 MJ", devices.Known(math.Floor(s.Extra[energyJoules]/1e8)), 1)
+				delete(s.Extra, energyJoules)
 				if driver.reservedMiB > 0 {
 					extra["memory_reserved_bytes"] = float64(driver.reservedMiB * units.MiB)
 				}
 				labels := map[string]string{
 					"pstate": want.pstate, "throttle_reasons": "none", "compute_mode": "default", "persistence_mode": "enabled", "mig_mode": "disabled",
+					"row_remapping": "ok",
+				}
+				if name == "current" {
+					labels["recovery_action"] = "none"
+					for _, cause := range []string{"software_thermal", "hardware_thermal", "power_brake"} {
+						extra[cause+"_throttle_seconds"] = 0
+					}
 				}
 				if !maps.Equal(s.Extra, extra) || !maps.Equal(s.Labels, labels) {
 					t.Errorf("%s has\n%v\n%v, want\n%v\n%v", s.ID, s.Extra, s.Labels, extra, labels)
@@ -111,7 +122,7 @@ func TestFunctionsThatTheLibraryLacksAreNeverCalled(t *testing.T) {
 }
 
 func TestEachDetailMakesOnlyItsOwnCalls(t *testing.T) {
-	if !testrig.InChild(t, "NVML_STANDIN_PIDS=11") {
+	if !testrig.InChild(t, "NVML_STANDIN_PIDS=11", "NVML_STANDIN_MODEL=l40s") {
 		return
 	}
 	calls := traced(t)
@@ -124,7 +135,7 @@ func TestEachDetailMakesOnlyItsOwnCalls(t *testing.T) {
 	if asked := calls(); slices.Contains(asked, "nvmlDeviceGetNvLinkState") {
 		t.Errorf("a GPU without NVLink was asked about each link: %v", asked)
 	}
-	for detail, most := range map[devices.Detail]int{devices.Brief: 14, devices.Full: 25, devices.Slow: 27} {
+	for detail, most := range map[devices.Detail]int{devices.Brief: 9, devices.Full: 27, devices.Slow: 29} {
 		m.read(0, detail)
 		asked := calls()
 		if len(asked) > most || slices.Contains(asked, "nvmlDeviceGetPcieThroughput") != (detail == devices.Slow) ||

@@ -21,7 +21,7 @@ func boundSlots() []slot {
 	var slots []slot
 	for _, dir := range sysfs.Sys("bus", "pci", "drivers", "nvidia").Glob("*:*") {
 		s := slot{dir: dir, sleeps: true}
-		if !s.asleep() {
+		if slept, _ := dir.Uint("power/runtime_suspended_time"); slept == 0 && !s.asleep() {
 			power := sysfs.Proc("driver", "nvidia", "gpus", dir.Name()).Pairs("power", ":")
 			s.sleeps = strings.HasPrefix(power["Runtime D3 status"], "Enabled")
 		}
@@ -33,6 +33,15 @@ func boundSlots() []slot {
 func (s slot) asleep() bool {
 	return s.sleeps && strings.HasPrefix(s.dir.Text("power/runtime_status"), "suspend")
 }
+
+// uuid wakes the GPU for a moment, and waits for that.
+func (s slot) uuid() string {
+	path := sysfs.Proc("driver", "nvidia", "gpus", s.dir.Name(), "information")
+	return sysfs.ParsePairs(string(sysfs.Read(string(path), nil, 4096)), ":")["GPU UUID"]
+}
+
+// underWSL reports whether Windows owns the GPUs and their memory.
+func underWSL() bool { return sysfs.Dev().Has("dxg") || sysfs.Sys("class", "misc").Has("dxg") }
 
 func hasGPUOnBus() bool {
 	return slices.ContainsFunc(sysfs.Sys("bus", "pci", "devices").Glob("*"), func(dir sysfs.Dir) bool {

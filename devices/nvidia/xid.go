@@ -4,61 +4,63 @@ package nvidia
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/naming/label"
 )
 
-const (
-	// The driver never says that an Xid is over, and lasting faults also show in other readings.
-	xidDegradesFor = 10 * time.Minute
-	// A failing GPU can raise Xids without end.
-	maxXidsPerSample = 32
-)
+// A failing GPU can raise Xids without end.
+const maxXidsPerSample = 32
 
 // xidWatch collects one GPU's Xid events. The driver queues them, so no thread has to wait.
 type xidWatch struct {
-	samples   int
-	set       nvml.EventSet // nil unless it is watching
-	count     int
-	latest    string
-	fault     string
-	faultEnds time.Time
+	locks *lockfile.Dir // nil if notes are not shared
+	// inbox holds the events about this GPU, whichever GPU's sample received them.
+	inbox   chan xid
+	started bool
+	set     nvml.EventSet // nil unless it is watching
+	count   int
+	latest  string
+	// unshared holds the notes that could not be published.
+	unshared []lockfile.XidNote
 }
 
-// poll adds the events so far to s and returns the fault, if any. It starts watching at the second
-// sample: earlier events are never delivered, so a one-shot command would pay for nothing.
-func (w *xidWatch) poll(g *gpu, s *devices.Sample) string {
-	if w.samples++; w.samples == 2 {
+// receiveXids moves the driver's events to the inboxes.
+func (g *gpu) receiveXids() {
+	w := &g.xids
+	if !w.started {
 		w.start(g)
 	}
-	if w.set == nil {
-		return ""
-	}
-	for range maxXidsPerSample {
+	for i := 0; w.set != nil && i < maxXidsPerSample; i++ {
 		event, ok := ask(g.calls, "nvmlEventSetWait_v2", with(w.set.Wait, 0))
 		if !ok {
 			break
 		}
-		meaning, harmless := explainXid(event.EventData)
-		w.count, w.latest = w.count+1, fmt.Sprintf("Xid %d (%s)", event.EventData, meaning)
-		if !harmless {
-			w.fault, w.faultEnds = w.latest, time.Now().Add(xidDegradesFor)
+		select {
+		case g.owner(event.Device).xids.inbox <- xid(event.EventData):
+		default:
 		}
 	}
-	put(s.Extra, "xid_events", devices.Known(float64(w.count)))
-	if w.latest != "" {
-		s.Labels["last_xid"] = w.latest
+}
+
+// owner returns the GPU that an event is about. One that names none is about the GPU that registered.
+func (g *gpu) owner(device nvml.Device) *gpu {
+	for _, other := range g.backend.gpus {
+		if handle := other.identified.Load(); handle != nil && *handle == device {
+			return other
+		}
 	}
-	if w.fault != "" && time.Now().After(w.faultEnds) {
-		w.fault = ""
-	}
-	return w.fault
+	return g
 }
 
 func (w *xidWatch) start(g *gpu) {
+	w.started = true
 	if !g.driver.has("nvmlEventSetFree") || !g.driver.has("nvmlEventSetWait_v2") {
 		return
 	}
@@ -76,19 +78,66 @@ func (w *xidWatch) stop() {
 	}
 }
 
-// explainXid also says whether the Xid leaves the GPU fit for other jobs.
-func explainXid(xid uint64) (meaning string, harmless bool) {
-	switch xid {
-	case 13, 31, 43, 45, 68, 109:
-		return "a program's fault", true
-	case 48, 95:
-		return "uncorrected ECC error", false
-	case 74:
-		return "NVLink error", false
-	case 79:
-		return "fell off the bus", false
-	case 119:
-		return "GSP timeout", false
+// judge notes the new events, and describes the gravest note that counts, whoever wrote it.
+func (w *xidWatch) judge(s *devices.Sample, recovering bool) (fault string, needsReset bool) {
+	gravest := w.gravestNote(s, recovering)
+	for range len(w.inbox) {
+		x := <-w.inbox
+		w.count, w.latest = w.count+1, x.String()
+		note := lockfile.XidNote{Device: s.Key, Xid: uint64(x), EnergyJoules: s.Extra[energyJoules], Recovery: recovering, Seen: time.Now()}
+		// A repeated Xid adds no file until half of the last one's time is over.
+		if lasts := x.keepsJobsOff(); lasts > 0 && time.Until(noteEnds(gravest)) < lasts/2 {
+			if gravest = note; w.locks == nil || w.locks.NoteXid(note) != nil {
+				w.unshared = append(w.unshared, note)
+			}
+		}
 	}
-	return "see dmesg", false
+	if w.set != nil {
+		s.Extra["xid_events"] = float64(w.count)
+	}
+	if w.latest != "" {
+		s.Labels["last_xid"] = w.latest
+	}
+	if gravest.Seen.IsZero() {
+		return "", false
+	}
+	x, now := xid(gravest.Xid), time.Now()
+	s.Labels[label.NotedXid] = x.String()
+	seen, ends := units.Clock(gravest.Seen, now), units.Clock(noteEnds(gravest), now)
+	if x.remedy() == resetGPU {
+		return fmt.Sprintf("%v at %s: avoided until a reset, a reboot or %s", x, seen, ends), true
+	}
+	return fmt.Sprintf("%v at %s: avoided until %s", x, seen, ends), false
+}
+
+// gravestNote returns the note that lasts longest, or a zero one. It removes those that are over.
+func (w *xidWatch) gravestNote(s *devices.Sample, recovering bool) (gravest lockfile.XidNote) {
+	isOver := func(note lockfile.XidNote) bool {
+		if time.Now().After(noteEnds(note)) || wasReset(note, s, recovering) {
+			return true
+		}
+		if noteEnds(note).After(noteEnds(gravest)) {
+			gravest = note
+		}
+		return false
+	}
+	w.unshared = slices.DeleteFunc(w.unshared, isOver)
+	if w.locks != nil {
+		for _, note := range w.locks.XidNotes(s.Key) {
+			if isOver(note) {
+				_ = note.Remove() // another user's stays, and every reader judges it alike
+			}
+		}
+	}
+	return gravest
+}
+
+func noteEnds(note lockfile.XidNote) time.Time { return note.Seen.Add(xid(note.Xid).keepsJobsOff()) }
+
+// wasReset goes by what a reset changes, since the driver does not count resets. The energy counter
+// starts again from 0; it can also step back a little by itself.
+func wasReset(note lockfile.XidNote, s *devices.Sample, recovering bool) bool {
+	energy, hasEnergy := s.Extra[energyJoules]
+	_, hasRecovery := s.Labels[label.RecoveryAction]
+	return hasEnergy && energy < note.EnergyJoules/2 || hasRecovery && note.Recovery && !recovering
 }

@@ -21,6 +21,9 @@ func nvidiaRows(t *testing.T, m *testrig.Machine, hung string) (rows []devices.S
 		rows = m.Snapshot(t).Devices[1:]
 		return !slices.ContainsFunc(rows, func(d devices.Status) bool { return d.Health == devices.HealthStale && d.ID != hung })
 	})
+	for _, d := range rows {
+		delete(d.Extra, "energy_joules") // it grows even on a frozen machine
+	}
 	return rows
 }
 

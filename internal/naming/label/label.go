@@ -25,5 +25,21 @@ const (
 	ComputeExclusiveProcess = "exclusive process"
 )
 
+// Names in a sample's Labels that explain its health.
+const (
+	RowRemapping   = "row_remapping"
+	Fabric         = "fabric"
+	RecoveryAction = "recovery_action"
+	// NotedXid is the Xid whose note keeps jobs off the GPU.
+	NotedXid = "noted_xid"
+)
+
+// Values of RowRemapping and Fabric.
+const (
+	OK      = "ok"
+	Pending = "pending"
+	Failed  = "failed"
+)
+
 // UUID is the name, in Properties, of the UUID of a GPU whose key is its PCI address.
 const UUID = "uuid"
