@@ -1,8 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -11,6 +15,7 @@ import (
 	"github.com/devtop/devtop/internal/claim/selection"
 	"github.com/devtop/devtop/internal/cli/shellenv"
 	"github.com/devtop/devtop/internal/host/procinfo"
+	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
 
@@ -44,7 +49,8 @@ func (a *app) envCommand() *cobra.Command {
 				return usagef("--shell: %w", err)
 			}
 			mine, everyones := a.stores()
-			env, stamp := mask.ParseEnv(os.Environ()), shellenv.Stamp(mine, everyones, lockfile.At(a.places().locks))
+			env := mask.ParseEnv(os.Environ())
+			stamp, leased := shellenv.Stamp(mine, everyones, lockfile.At(a.places().locks))
 			if ifChanged && shellenv.Current(env, stamp) {
 				return nil
 			}
@@ -52,11 +58,15 @@ func (a *app) envCommand() *cobra.Command {
 			defer system.Close()
 			// On failure the exports are still undone and stamped, so that a hook complains only once.
 			choice, err := system.Assigned(cmd.Context())
+			if ended := shellenv.EndedLeases(env, leased); len(ended) > 0 && err == nil {
+				a.warn("your lease on " + strings.Join(ended, ", ") + " has ended; this shell now uses " +
+					cmp.Or(choice.Variables["DEVTOP_DEVICES"], "whichever device a program picks"))
+			}
 			a.warn(choice.Warnings...)
 			if a.demo {
 				fmt.Fprintln(a.stdout, ": "+simulatedMark+";")
 			}
-			fmt.Fprint(a.stdout, shellenv.Script(shell, env, choice.Variables, stamp))
+			fmt.Fprint(a.stdout, shellenv.Script(shell, env, choice, stamp, leased))
 			if err == nil && len(choice.Devices)+len(choice.Warnings) == 0 && !ifChanged {
 				a.warn(nothingAssigned)
 			}
@@ -78,6 +88,18 @@ func (a *app) remindOfEnv() {
 			load = "devtop env | source"
 		}
 		a.warn("devtop run will use it; for other commands in this shell: " + load)
+	}
+}
+
+// refreshCallingShell lets the rest of a command line, as in `devtop lock && python train.py`, see
+// the change. The hook refreshes on SIGURG, and a shell without it ignores that signal.
+func refreshCallingShell(cmd *cobra.Command, _ []string) {
+	changes := slices.Contains([]string{"default", "lock", "unlock", "exclude", "include"}, cmd.Name())
+	if !changes || !shellenv.Exported(mask.ParseEnv(os.Environ())) {
+		return
+	}
+	if parent, _ := procinfo.Find(os.Getppid()); slices.Contains(shellenv.Names(), parent.Program()) {
+		_ = syscall.Kill(os.Getppid(), syscall.SIGURG) // failing that, the next prompt refreshes
 	}
 }
 
@@ -104,15 +126,15 @@ func (a *app) initCommand() *cobra.Command {
 			if err != nil {
 				return usagef("%w", err)
 			}
-			self, err := os.Executable()
+			path, err := self.Path()
 			if err != nil {
 				return err
 			}
-			words := []string{self}
+			var flags []string
 			if a.demo {
-				words = append(words, "--demo")
+				flags = append(flags, "--demo")
 			}
-			_, err = fmt.Fprint(a.stdout, shell.Hook(words...))
+			_, err = fmt.Fprint(a.stdout, shell.Hook(path, flags...))
 			return err
 		},
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/devtop/devtop/internal/claim/keeper"
 	"github.com/devtop/devtop/internal/config"
+	"github.com/devtop/devtop/internal/host/home"
 
 	_ "github.com/devtop/devtop/devices/all"           // every back end
 	_ "github.com/devtop/devtop/internal/ui/termquiet" // no terminal queries at start-up
@@ -56,6 +57,7 @@ func (a *app) rootCommand() *cobra.Command {
 		SilenceUsage:      true,
 		Args:              noUnknownCommand,
 		PersistentPreRunE: a.prepare,
+		PersistentPostRun: refreshCallingShell,
 	}
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -89,5 +91,20 @@ func (a *app) prepare(cmd *cobra.Command, _ []string) error {
 		return nil
 	}
 	a.warn(warnings...)
+	a.warnOfHome()
 	return err
+}
+
+// warnOfHome explains why the user's settings or saved choices have no effect.
+func (a *app) warnOfHome() {
+	_, configErr := home.Config()
+	_, stateErr := home.State()
+	switch {
+	case configErr != nil && stateErr != nil:
+		a.warn(configErr.Error() + ", so your settings, default and exclusions are not used")
+	case configErr != nil:
+		a.warn(configErr.Error() + ", so your settings are not used")
+	case stateErr != nil:
+		a.warn(stateErr.Error() + ", so your default and exclusions are not used")
+	}
 }

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"syscall"
 	"time"
 
 	"github.com/devtop/devtop/internal/format/tomlfile"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/host/home"
 )
 
 // The limits of the refresh interval, in the file and on the command line.
@@ -42,16 +42,10 @@ func Defaults() Settings {
 	return Settings{Interval: time.Second, Lease: 4 * time.Hour, Theme: "default", InUseThreshold: units.GiB, RemotePath: "devtop"}
 }
 
-// Dir returns the directory of the settings and themes, or "" if there is no home.
+// Dir returns the directory of the settings and themes, or "" if there is no home that can be entered.
 func Dir() string {
-	if base := os.Getenv("XDG_CONFIG_HOME"); base != "" {
-		return filepath.Join(base, "devtop")
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(home, ".config", "devtop")
+	dir, _ := home.Config() // the commands warn of that
+	return dir
 }
 
 // Path returns the settings file, which need not exist, or "" if there is no home.

@@ -14,7 +14,8 @@ import (
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
-	"golang.org/x/sys/unix"
+
+	"github.com/devtop/devtop/internal/host/home"
 )
 
 const (
@@ -42,16 +43,10 @@ type Store struct {
 	public bool
 }
 
-// UserDir returns the directory for the user's state, or "" if there is no home.
+// UserDir returns the directory for the user's state, or "" if there is no home that can be entered.
 func UserDir() string {
-	if state := os.Getenv("XDG_STATE_HOME"); state != "" {
-		return filepath.Join(state, "devtop")
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(home, ".local", "state", "devtop")
+	dir, _ := home.State() // Update gives the reason
+	return dir
 }
 
 // SystemDir returns the directory for the exclusions that apply to everyone.
@@ -100,19 +95,19 @@ func (s Store) Load() (Saved, error) {
 // Update applies change to what is saved, under a lock, and replaces the file atomically.
 func (s Store) Update(change func(*Saved) error) error {
 	if s.Path == "" {
+		if _, err := home.State(); err != nil {
+			return fmt.Errorf("nowhere to save: %w; set HOME or XDG_STATE_HOME", err)
+		}
 		return errors.New("nowhere to save: set HOME or XDG_STATE_HOME")
 	}
 	if err := s.makeDir(); err != nil {
 		return err
 	}
-	guard, err := os.OpenFile(s.Path+".lock", os.O_RDWR|os.O_CREATE, 0o600)
+	unlock, err := home.Lock(s.Path + ".lock")
 	if err != nil {
 		return err
 	}
-	defer guard.Close()
-	if err := unix.Flock(int(guard.Fd()), unix.LOCK_EX); err != nil {
-		return fmt.Errorf("locking %s: %w", guard.Name(), err)
-	}
+	defer unlock()
 
 	saved, err := s.Load()
 	if err != nil {

@@ -90,7 +90,7 @@ func (s *Section) checkStore(subject string, store selection.Store) {
 	case err != nil:
 		s.add(faulty, subject, err.Error())
 	case store.Path == "":
-		s.add(notable, subject, "no default or exclusion can be saved until HOME or XDG_STATE_HOME is set")
+		s.add(notable, subject, "no default or exclusion can be saved until HOME or XDG_STATE_HOME is set to a directory that you can enter")
 	default:
 		s.add(fine, subject, store.Path+": "+content)
 	}
@@ -104,7 +104,7 @@ func (s *Section) checkSettings() {
 	case err != nil:
 		s.add(faulty, subject, err.Error())
 	case config.Path() == "":
-		s.add(notable, subject, "the defaults apply until HOME or XDG_CONFIG_HOME is set")
+		s.add(notable, subject, "the defaults apply until HOME or XDG_CONFIG_HOME is set to a directory that you can enter")
 	case missing != nil:
 		s.add(fine, subject, config.Path()+" does not exist, so the defaults apply")
 	case len(warnings) == 0:

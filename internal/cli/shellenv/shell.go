@@ -29,12 +29,13 @@ func Named(typed string) (Shell, error) {
 	return Shell{}, fmt.Errorf("%q is not bash, zsh or fish%s", typed, text.Suggest(typed, Names()))
 }
 
-// Hook returns the code that keeps a shell's exports current by running devtop, the given words.
-func (s Shell) Hook(devtop ...string) string {
+// Hook returns the code that keeps a shell's exports current. It runs the devtop at path, with
+// flags, or the one on PATH once an upgrade has removed that.
+func (s Shell) Hook(path string, flags ...string) string {
 	code, _ := hooks.ReadFile("hook." + s.name) // embedded for every name
-	words := make([]string, len(devtop))
-	for i, word := range devtop {
-		words[i] = text.ShellQuote(word)
-	}
-	return strings.ReplaceAll(string(code), "@DEVTOP@", strings.Join(words, " "))
+	return strings.NewReplacer(
+		"@DEVTOP@", text.ShellQuote(path),
+		"@ARGS@", strings.Join(append(flags, "env --shell", s.name, "--if-changed"), " "),
+		"@MISSING@", text.ShellQuote("devtop: the program is gone, so this shell keeps its devices until devtop is on PATH again"),
+	).Replace(string(code))
 }

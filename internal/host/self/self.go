@@ -4,6 +4,7 @@ package self
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 )
 
@@ -25,4 +26,21 @@ func Command(args ...string) *exec.Cmd {
 // Rename gives a process that [Command] started its name in top and ps, where Linux calls it "exe".
 func Rename(name string) {
 	_ = os.WriteFile("/proc/self/comm", []byte(name), 0) // only the name is at stake
+}
+
+// Path returns the name by which to find this program later on: the one that it was started by.
+// That is often a link, which outlasts the versioned directory that it points into.
+func Path() (string, error) {
+	loaded, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	typed, _ := exec.LookPath(os.Args[0]) // the comparison below rejects a failure
+	typed, _ = filepath.Abs(typed)
+	a, _ := os.Stat(typed)
+	b, _ := os.Stat(loaded)
+	if os.SameFile(a, b) {
+		return typed, nil
+	}
+	return loaded, nil
 }
