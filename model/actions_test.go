@@ -43,7 +43,7 @@ func TestKeysTypedAheadAreDroppedIfNoDevicesCome(t *testing.T) {
 	monitor(t, Options{}, func(r *rig) {
 		r.press("jd")
 		r.show(stillStarting())
-		r.pass(earlyKeysPatience)
+		r.pass(earlyKeysTimeout)
 		r.see("did nothing")
 		r.show(screentest.Idle(8, 11))
 		r.did(0)
@@ -216,5 +216,20 @@ func TestALaterSuccessDoesNotHideAFailure(t *testing.T) {
 		if r.press("q"); r.model.Err() != nil {
 			t.Errorf("a failure that was shown is reported again: %v", r.model.Err())
 		}
+	})
+}
+
+func TestAPromptEditsByWords(t *testing.T) {
+	monitor(t, Options{}, func(r *rig) {
+		r.show(screentest.Idle(2, 0))
+		alt := func(char rune) { r.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune{char}, Alt: true}) }
+		r.press("L", "enter", "one two three four", "ctrl+w")
+		alt('b')
+		r.press("ctrl+k", "ctrl+a")
+		alt('d')
+		r.press("ctrl+e", "3", "left")
+		alt('d')
+		r.press("enter")
+		r.did(0, action.Action{Kind: action.Lease, Device: "GPU-0", Duration: 4 * time.Hour, Note: "two"})
 	})
 }

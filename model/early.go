@@ -6,41 +6,45 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/devtop/devtop/internal/ui/keymap"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 const (
-	earlyKeysPatience = 10 * time.Second
-	maxEarlyKeys      = 256
+	earlyKeysTimeout = 10 * time.Second
+	maxEarlyKeys     = 256
 )
 
-// earlyKeys holds what is typed before the devices are known, lest it act on the wrong one.
+// earlyKeys holds what is typed before the devices are known, so that it does not act on the wrong one.
 type earlyKeys struct {
 	holding bool
 	keys    []tea.KeyMsg
 }
 
-type waitedEnough struct{}
+type earlyKeysExpired struct{}
 
 // hold keeps a key for later, unless it needs no device and can overtake nothing that matters.
 func (m *Model) hold(key tea.KeyMsg) (held bool, cmd tea.Cmd) {
 	if !m.early.holding {
 		return false, nil
 	}
-	matters := func(k tea.KeyMsg) bool { c := m.state.Keys.Lookup(k); return c.Acts() || c == screen.Filter }
-	switch m.state.Keys.Lookup(key) {
-	case screen.Quit:
+	matters := func(k tea.KeyMsg) bool {
+		row := m.state.Keys.Lookup(k)
+		return row.Risk != keymap.Safe || row.Action == keymap.Filter
+	}
+	switch m.state.Keys.Lookup(key).Action {
+	case keymap.Quit:
 		if !slices.ContainsFunc(m.early.keys, matters) {
 			return false, nil
 		}
-	case screen.Help, screen.Back, screen.NextTheme:
+	case keymap.Help, keymap.Back, keymap.Theme:
 		if len(m.early.keys) == 0 {
 			return false, nil
 		}
 	}
 	if len(m.early.keys) == 0 {
 		m.state.Notice = screen.Phrase{Text: "waiting for the devices; ctrl+c quits", Tone: screen.Muted}
-		cmd = tea.Tick(earlyKeysPatience, func(time.Time) tea.Msg { return waitedEnough{} })
+		cmd = tea.Tick(earlyKeysTimeout, func(time.Time) tea.Msg { return earlyKeysExpired{} })
 	}
 	if len(m.early.keys) < maxEarlyKeys {
 		m.early.keys = append(m.early.keys, key)
@@ -58,7 +62,7 @@ func (m *Model) releaseEarlyKeys() tea.Cmd {
 	}
 	commands := make([]tea.Cmd, len(keys))
 	for i, key := range keys {
-		m.state.Settle()
+		m.pages.Settle()
 		commands[i] = m.pressed(key)
 	}
 	return tea.Batch(commands...)
@@ -72,7 +76,7 @@ func (m *Model) dropEarlyKeys() tea.Cmd {
 		return nil
 	}
 	const complaint = "the devices did not appear in time, so the keys typed ahead did nothing"
-	if m.state.Keys.Lookup(keys[len(keys)-1]) == screen.Quit {
+	if m.state.Keys.Lookup(keys[len(keys)-1]).Action == keymap.Quit {
 		m.actions.failures = []string{complaint}
 		return tea.Quit
 	}

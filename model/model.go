@@ -9,16 +9,16 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/muesli/termenv"
 
+	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/action"
 	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/pages"
+	"github.com/devtop/devtop/internal/ui/replay"
 	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/sampler"
 	"github.com/devtop/devtop/themes"
 	"github.com/devtop/devtop/tui"
 )
-
-// historySteps is how far back the graphs go: 20 minutes at the usual interval.
-const historySteps = 1200
 
 // Host is a machine to watch.
 type Host struct {
@@ -27,6 +27,18 @@ type Host struct {
 	Source sampler.Source
 	// Performer carries out the action keys. Without one on every host, they are off.
 	Performer action.Performer
+}
+
+// Recording is a series of snapshots that can be read in any order, from any goroutine.
+type Recording interface {
+	// Len returns how many snapshots are known, at least 1, and whether that is all of them.
+	Len() (n int, complete bool)
+	Frame(i int) (devices.Snapshot, error)
+	// Time never decreases with i.
+	Time(i int) time.Time
+	// Search returns the last snapshot that is not after t, or 0.
+	Search(t time.Time) int
+	Warnings() []string
 }
 
 // Options says what the monitor shows, and how.
@@ -53,12 +65,15 @@ type Model struct {
 	ctx     context.Context
 	options Options
 	state   *screen.State
+	pages   *pages.Monitor
 	skin    *tui.Skin
+	// updates has a channel for each host, which a sampler goroutine fills.
+	updates []<-chan sampler.Update
 
 	early    earlyKeys
 	question *question
 	actions  actionQueue
-	player   *player
+	player   *replay.Player
 	focus    focus
 	// notices counts those shown, so that a timer clears only its own.
 	notices      int
@@ -70,18 +85,19 @@ func New(ctx context.Context, options Options) *Model {
 	m := &Model{ctx: ctx, options: options, skin: tui.NewSkin(options.Theme, options.Colours, options.ASCII)}
 	hosts := make([]*screen.Host, max(len(options.Hosts), 1))
 	for i := range hosts {
-		hosts[i] = &screen.Host{History: screen.NewHistory(options.Interval, historySteps)}
+		hosts[i] = &screen.Host{History: screen.NewHistory(options.Interval, screen.HistorySteps)}
 	}
-	m.state = screen.New(hosts, options.Columns, options.Keys)
-	m.state.Interval, m.state.Simulated = options.Interval, options.Simulated
+	// The size is that of a terminal which reports none.
+	m.state = &screen.State{Width: 80, Height: 24, Hosts: hosts, Interval: options.Interval, Simulated: options.Simulated}
+	m.pages = pages.New(m.state, services{m}, pages.Settings{Columns: options.Columns, Keys: options.Keys, Lease: options.Lease})
 	for i, host := range options.Hosts {
 		hosts[i].Name = host.Name
 		m.state.Remote = m.state.Remote || host.Name != ""
 		m.state.ReadOnly = m.state.ReadOnly || host.Performer == nil
 	}
 	if options.Recording != nil {
-		m.state.ReadOnly, m.state.Replay = true, &screen.Replay{Speed: 1, Count: 1}
-		m.player = &player{ctx: ctx, recording: options.Recording, Replay: m.state.Replay, host: hosts[0]}
+		m.player = replay.NewPlayer(ctx, options.Recording, hosts[0])
+		m.state.ReadOnly, m.state.Replay, m.pages.Player = true, m.player.Replay, m.player
 	}
 	m.early.holding = len(hosts) == 1
 	return m
@@ -90,10 +106,11 @@ func New(ctx context.Context, options Options) *Model {
 // Init implements [tea.Model].
 func (m *Model) Init() tea.Cmd {
 	if m.player != nil {
-		return m.player.seek(0)
+		return m.player.Seek(0)
 	}
 	commands := []tea.Cmd{m.tick()}
-	for i := range m.options.Hosts {
+	for i, host := range m.options.Hosts {
+		m.updates = append(m.updates, sampler.Watch(m.ctx, host.Source))
 		commands = append(commands, m.listen(i))
 	}
 	return tea.Batch(commands...)
@@ -102,7 +119,7 @@ func (m *Model) Init() tea.Cmd {
 // Update implements [tea.Model].
 func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	cmd := m.handle(msg)
-	m.state.Settle()
+	m.pages.Settle()
 	m.refocus()
 	return m, cmd
 }
@@ -114,12 +131,14 @@ func (m *Model) handle(msg tea.Msg) tea.Cmd {
 	case tea.KeyMsg:
 		return m.typed(msg)
 	case tea.MouseMsg:
-		m.pointed(tea.MouseEvent(msg))
+		if m.question == nil && !m.early.holding {
+			return m.pages.Point(tea.MouseEvent(msg))
+		}
 	case news:
 		return m.received(msg)
 	case clock:
 		return m.ticked(time.Time(msg))
-	case waitedEnough:
+	case earlyKeysExpired:
 		return m.dropEarlyKeys()
 	case outcome:
 		return m.finished(msg)
@@ -128,11 +147,11 @@ func (m *Model) handle(msg tea.Msg) tea.Cmd {
 			m.state.Notice = screen.Phrase{}
 		}
 	case themeLoaded:
-		return m.wear(msg)
-	case playback:
-		cmd := m.player.update(msg)
-		m.state.Refresh()
-		return tea.Batch(cmd, m.releaseEarlyKeys())
+		return m.applyTheme(msg)
+	case replay.Result:
+		return tea.Batch(m.player.Update(msg), m.pages.Refresh(), m.releaseEarlyKeys())
+	case pages.Result:
+		return msg(m.pages)
 	}
 	return nil
 }
@@ -144,5 +163,5 @@ func (m *Model) View() string {
 	return frame.String()
 }
 
-// Draw is View for a terminal that is sent only the cells that change.
+// Draw is View for devtop's own renderer, which sends only the cells that change. Other programs need only View.
 func (m *Model) Draw(onto *canvas.Canvas) { tui.Render(onto, m.state, m.skin) }

@@ -1,87 +1,87 @@
 package model
 
 import (
-	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/charmbracelet/bubbles/cursor"
+	"github.com/charmbracelet/bubbles/key"
+	"github.com/charmbracelet/bubbles/textinput"
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/ui/pages"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 const maxAnswerRunes = 200
 
-// question says what becomes of the answer to the prompt. Either function may be nil.
+// question is the open prompt, with the text typed so far.
 type question struct {
-	// changed follows the typing, and gets "" if the prompt is cancelled.
-	changed func(answer string)
-	// accept takes the answer. After an error the prompt stays.
-	accept func(answer string) (tea.Cmd, error)
+	pages.Question
+	input textinput.Model
 }
 
-func (m *Model) ask(prompt screen.Prompt, q question) {
-	prompt.Cursor = utf8.RuneCountInString(prompt.Value)
-	m.state.Prompt, m.question = &prompt, &q
+func (m *Model) ask(q pages.Question) {
+	input := textinput.New()
+	input.CharLimit = maxAnswerRunes
+	input.KeyMap.Paste.SetEnabled(false)      // the terminal pastes; this would run another program
+	input.Cursor.SetMode(cursor.CursorStatic) // blinking would wake the monitor
+	input.Focus()
+	input.SetValue(q.Value)
+	m.question = &question{q, input}
+	m.state.Prompt = &screen.Prompt{Label: q.Label, Hint: q.Hint, Value: q.Value, Cursor: input.Position()}
 }
 
 // confirm asks a question to which only y is yes.
 func (m *Model) confirm(label string, then func() tea.Cmd) {
 	m.state.Prompt = &screen.Prompt{Label: label, Hint: "y/N", Cursor: -1}
-	m.question = &question{accept: func(string) (tea.Cmd, error) { return then(), nil }}
+	m.question = &question{Question: pages.Question{Accept: func(string) (tea.Cmd, error) { return then(), nil }}}
 }
 
-func (m *Model) answer(key tea.KeyMsg) tea.Cmd {
+// editsWith reports whether a key with Alt moves or deletes by words in the open prompt.
+func (m *Model) editsWith(pressed tea.KeyMsg) bool {
+	if m.question == nil {
+		return false
+	}
+	k := &m.question.input.KeyMap
+	return key.Matches(pressed, k.WordBackward, k.WordForward, k.DeleteWordBackward, k.DeleteWordForward)
+}
+
+func (m *Model) answer(pressed tea.KeyMsg) tea.Cmd {
 	prompt, q := m.state.Prompt, m.question
 	yesOrNo := prompt.Cursor < 0
 	switch {
-	case yesOrNo && strings.EqualFold(key.String(), "y"), !yesOrNo && key.Type == tea.KeyEnter:
+	case yesOrNo && strings.EqualFold(pressed.String(), "y"), !yesOrNo && pressed.Type == tea.KeyEnter:
 		m.state.Prompt, m.question = nil, nil
-		if q.accept == nil {
+		if q.Accept == nil {
 			return nil
 		}
-		cmd, err := q.accept(strings.TrimSpace(prompt.Value))
+		cmd, err := q.Accept(strings.TrimSpace(prompt.Value))
 		if err != nil {
 			m.state.Prompt, m.question, prompt.Fault = prompt, q, err.Error()
 		}
 		return cmd
-	case yesOrNo || key.Type == tea.KeyEscape:
+	case yesOrNo || pressed.Type == tea.KeyEscape:
 		m.state.Prompt, m.question, prompt.Value = nil, nil, ""
-		if q.changed == nil {
+		if q.Changed == nil {
 			return m.notify("cancelled", screen.Muted)
 		}
 	default:
-		edit(prompt, key)
+		q.edit(pressed)
+		prompt.Value, prompt.Cursor, prompt.Fault = q.input.Value(), q.input.Position(), ""
 	}
-	if q.changed != nil {
-		q.changed(prompt.Value)
+	if q.Changed != nil {
+		q.Changed(prompt.Value)
 	}
 	return nil
 }
 
-// edit stands in for Bubbles' text input, whose clipboard package searches PATH whenever devtop starts.
-func edit(p *screen.Prompt, key tea.KeyMsg) {
-	runes, at := []rune(p.Value), p.Cursor
-	switch key.Type {
-	case tea.KeyRunes, tea.KeySpace:
-		added := []rune(text.Clean(string(key.Runes)))
-		added = added[:min(len(added), max(maxAnswerRunes-len(runes), 0))]
-		runes, at = slices.Insert(runes, at, added...), at+len(added)
-	case tea.KeyBackspace, tea.KeyCtrlH:
-		runes, at = slices.Delete(runes, max(at-1, 0), at), at-1
-	case tea.KeyDelete:
-		runes = slices.Delete(runes, at, min(at+1, len(runes)))
-	case tea.KeyCtrlU:
-		runes, at = runes[at:], 0
-	case tea.KeyLeft:
-		at--
-	case tea.KeyRight:
-		at++
-	case tea.KeyHome, tea.KeyCtrlA:
-		at = 0
-	case tea.KeyEnd, tea.KeyCtrlE:
-		at = len(runes)
+func (q *question) edit(pressed tea.KeyMsg) {
+	pressed.Runes = []rune(text.Clean(string(pressed.Runes)))
+	// The text input reads past the end if the word to delete is the last character.
+	if key.Matches(pressed, q.input.KeyMap.DeleteWordForward) && q.input.Position() == utf8.RuneCountInString(q.input.Value())-1 {
+		pressed = tea.KeyMsg{Type: tea.KeyDelete}
 	}
-	p.Value, p.Cursor, p.Fault = string(runes), min(max(at, 0), len(runes)), ""
+	q.input, _ = q.input.Update(pressed)
 }

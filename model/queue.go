@@ -9,6 +9,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/devtop/devtop/internal/action"
+	"github.com/devtop/devtop/internal/ui/keymap"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
@@ -106,7 +107,7 @@ func (m *Model) quit() tea.Cmd {
 		return tea.Quit
 	}
 	m.actions.quitting = true
-	return m.notify("finishing; "+m.state.Keys.Key(screen.Quit)+" again quits at once", screen.Muted)
+	return m.notify("finishing; "+m.state.Keys.Key(keymap.Quit)+" again quits at once", screen.Muted)
 }
 
 func (m *Model) notify(message string, tone screen.Tone) tea.Cmd {

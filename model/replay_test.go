@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/ui/replay"
 	"github.com/devtop/devtop/internal/ui/screen/screentest"
 )
 
@@ -95,7 +96,7 @@ func TestReplayFollowsAGrowingRecordingPastDamage(t *testing.T) {
 		r.see("10/10+")
 		r.press("g0%", "enter")
 		recording.length.Store(20)
-		r.pass(growthPoll)
+		r.pass(replay.GrowthPoll)
 		r.see(" 1/20+")
 	})
 }

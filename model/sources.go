@@ -7,7 +7,6 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/sampler"
 )
 
@@ -21,16 +20,20 @@ type news struct {
 // clock keeps ages true while no news comes.
 type clock time.Time
 
+// listen waits for the next update from a host's sampler.
 func (m *Model) listen(host int) tea.Cmd {
-	ctx, source := m.ctx, m.options.Hosts[host].Source
+	updates := m.updates[host]
 	return func() tea.Msg {
-		snapshot, err := source.Next(ctx)
-		return news{sampler.Update{Snapshot: snapshot, Err: err}, host, time.Now()}
+		update, open := <-updates
+		if !open {
+			update.Err = io.EOF
+		}
+		return news{update, host, time.Now()}
 	}
 }
 
 func (m *Model) tick() tea.Cmd {
-	wait := m.state.Patience()
+	wait := m.state.StaleAfter()
 	if host := m.state.Host(); m.state.Remote || host.HasData() && m.state.Trouble(host).Text != "" {
 		wait = time.Second
 	}
@@ -62,10 +65,11 @@ func (m *Model) received(n news) tea.Cmd {
 	}
 	host.Show(n.Snapshot, n.at)
 	host.History.Add(&host.Snapshot)
+	var refresh tea.Cmd
 	if host == m.state.Host() {
-		m.state.Refresh()
+		refresh = m.pages.Refresh()
 	}
-	return tea.Batch(m.listen(n.host), m.releaseEarlyKeys())
+	return tea.Batch(m.listen(n.host), refresh, m.releaseEarlyKeys())
 }
 
 // focus is the device that is being read in detail. The zero value is none.
@@ -77,9 +81,8 @@ type focus struct {
 // refocus asks for slow readings and the host's processes only while they are on screen.
 func (m *Model) refocus() {
 	var wanted focus
-	s := m.state
-	if d := s.Device(); d != nil && s.Shows(screen.PageDevices) && s.Host().Ready && (screen.IsCPU(d) || s.Page() == screen.PageDetails) {
-		wanted = focus{s.HostCursor.Index, d.Key}
+	if key := m.pages.Focus(); key != "" && m.state.Host().Ready {
+		wanted = focus{m.state.HostCursor.Index, key}
 	}
 	if was := m.focus; wanted != was && m.player == nil {
 		m.focus = wanted

@@ -31,7 +31,7 @@ func (m *Model) nextTheme() tea.Cmd {
 	}
 }
 
-func (m *Model) wear(loaded themeLoaded) tea.Cmd {
+func (m *Model) applyTheme(loaded themeLoaded) tea.Cmd {
 	if loaded.presses != m.themePresses {
 		return nil
 	} else if loaded.err != nil {

@@ -7,6 +7,8 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/draw"
+	"github.com/devtop/devtop/internal/ui/keymap"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
@@ -16,7 +18,7 @@ func (v *view) header() {
 	left, right := 1, line.W-1
 	fromLeft := func(label, value string, style canvas.Style) {
 		if value != "" && left+len(label)+canvas.Width(value) <= right {
-			left = line.Text(line.Text(left, 0, label, muted), 0, value, style) + 2
+			left = line.Text(line.Text(left, 0, label, draw.Muted), 0, value, style) + 2
 		}
 	}
 	fromRight := func(value string, style canvas.Style) {
@@ -24,54 +26,54 @@ func (v *view) header() {
 			right = line.Right(right, 0, value, style) - 2
 		}
 	}
-	overview := v.Page() == screen.PageHosts
+	overview := v.Page().AllHosts()
 	if v.Simulated || v.snapshot.Simulated != "" {
 		fromRight("SIMULATED", canvas.Style{Fg: canvas.Ink(screen.Warning), Bold: true})
 	}
-	fromLeft("", "devtop", bold(accent))
+	fromLeft("", "devtop", draw.Bold(draw.Accent))
 	if !overview && v.host.Title() != "" {
-		left = line.Line(0, 0, max(right/2, min(left+8, right))).Text(left, 0, v.host.Title(), bold(plain)) + 2
+		left = line.Line(0, 0, max(right/2, min(left+8, right))).Text(left, 0, v.host.Title(), draw.Bold(draw.Plain)) + 2
 	}
 	fromRight(v.mode())
 	if v.ReadOnly && v.Replay == nil {
-		fromRight("read-only", toned(screen.Warning))
+		fromRight("read-only", draw.Toned(screen.Warning))
 	}
 	switch {
 	case overview:
 		summary, style := v.fleet()
 		fromLeft("", summary, style)
 	case v.Replay != nil && v.host.HasData():
-		fromRight(v.snapshot.Time.Local().Format(time.DateTime), bold(plain))
+		fromRight(v.snapshot.Time.Local().Format(time.DateTime), draw.Bold(draw.Plain))
 		fallthrough
 	default:
-		if v.layout.Table.Empty() {
-			summary, style := v.availability(v.host)
+		if !v.Page().CountsFree(v.State) {
+			summary, style := draw.Availability(v.State, v.host)
 			fromLeft("", summary, style)
 		}
 		if v.host.HasData() && screen.IsCPU(&v.snapshot.Devices[0]) {
 			cpu := &v.snapshot.Devices[0]
-			fromLeft("ram ", screen.Memory(cpu.MemoryUsedBytes, cpu.MemoryTotalBytes), plain)
-			fromLeft("cpu ", screen.Number(cpu.UtilizationPercent, "%"), plain) // last, since its width varies most
+			fromLeft("ram ", screen.Memory(cpu.MemoryUsedBytes, cpu.MemoryTotalBytes), draw.Plain)
+			fromLeft("cpu ", screen.Number(cpu.UtilizationPercent, "%"), draw.Plain) // last, since its width varies most
 		}
 	}
 	if v.Replay == nil && !v.Now.IsZero() {
-		fromRight(v.Now.Local().Format(time.TimeOnly), muted)
+		fromRight(v.Now.Local().Format(time.TimeOnly), draw.Muted)
 	}
 }
 
 func (v *view) mode() (string, canvas.Style) {
-	overview := v.Page() == screen.PageHosts
+	overview := v.Page().AllHosts()
 	switch {
 	case v.Replay != nil:
-		return "replay", accent
+		return "replay", draw.Accent
 	case !overview && v.host.Starting():
-		return "drivers starting…", toned(screen.Warning)
+		return "drivers starting…", draw.Toned(screen.Warning)
 	case !overview && !v.host.HasData():
-		return "", muted
+		return "", draw.Muted
 	case !overview && v.Trouble(v.host).Text != "":
-		return "stale", bold(toned(screen.Danger))
+		return "stale", draw.Bold(draw.Toned(screen.Danger))
 	}
-	return "live " + units.Typed(v.Interval), muted
+	return "live " + units.Typed(v.Interval), draw.Muted
 }
 
 // fleet counts the free accelerators of the hosts that answer.
@@ -90,9 +92,9 @@ func (v *view) fleet() (string, canvas.Style) {
 		summary += " on " + strconv.Itoa(len(v.Hosts)-silent) + " of " + strconv.Itoa(len(v.Hosts)) + " hosts"
 	}
 	if free == 0 {
-		return summary, muted
+		return summary, draw.Muted
 	}
-	return summary, bold(toned(screen.Good))
+	return summary, draw.Bold(draw.Toned(screen.Good))
 }
 
 // problems draws the first few. The help page has them all, unabridged.
@@ -105,9 +107,9 @@ func (v *view) problems() {
 	for y, p := range problems[:area.H] {
 		line := area.Line(1, y, area.W-2)
 		if y == area.H-1 && len(problems) > area.H || canvas.Width(p.Text)+2 > line.W {
-			line = line.Line(0, 0, line.Right(line.W, 0, " "+v.Keys.Key(screen.Help)+" more", muted))
+			line = line.Line(0, 0, line.Right(line.W, 0, " "+v.Keys.Key(keymap.Help)+" more", draw.Muted))
 		}
-		line.Text(0, 0, "! "+p.Text, toned(p.Tone))
+		line.Text(0, 0, "! "+p.Text, draw.Toned(p.Tone))
 	}
 }
 
@@ -126,13 +128,13 @@ func (v *view) timeline() {
 	if r.Growing {
 		count += "+"
 	}
-	line.Text(1, 0, status, bold(accent))
-	line.Right(14, 0, strconv.Itoa(r.Speed)+"×", plain)
+	line.Text(1, 0, status, draw.Bold(draw.Accent))
+	line.Right(14, 0, strconv.Itoa(r.Speed)+"×", draw.Plain)
 	left, right := 16, line.W-1
-	line.Line(left, 0, right-left).Right(right-left, 0, strconv.Itoa(r.Frame+1)+"/"+count, muted)
+	line.Line(left, 0, right-left).Right(right-left, 0, strconv.Itoa(r.Frame+1)+"/"+count, draw.Muted)
 	if right -= 2*len(count) + 3; right-left >= 40 {
-		left = line.Text(left, 0, units.Clock(r.Start, r.End), muted) + 1
-		right = line.Right(right, 0, units.Clock(r.End, r.End), muted) - 1
+		left = line.Text(left, 0, units.Clock(r.Start, r.End), draw.Muted) + 1
+		right = line.Right(right, 0, units.Clock(r.End, r.End), draw.Muted) - 1
 	}
-	bar(line.Line(left, 0, right-left), devices.Known(100*float64(r.Frame)/float64(max(r.Count-1, 1))), screen.MetricLoad)
+	draw.Bar(line.Line(left, 0, right-left), devices.Known(100*float64(r.Frame)/float64(max(r.Count-1, 1))), screen.MetricLoad)
 }

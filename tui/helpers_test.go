@@ -7,12 +7,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/muesli/termenv"
-
 	"github.com/charmbracelet/x/ansi"
+	"github.com/muesli/termenv"
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/keymap"
+	"github.com/devtop/devtop/internal/ui/pages"
 	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/internal/ui/screen/screentest"
 	"github.com/devtop/devtop/themes"
@@ -43,22 +44,27 @@ func busyHost(gpus int) *screen.Host {
 	return hostWith("", snapshots...)
 }
 
-func stateOf(hosts ...*screen.Host) *screen.State {
-	s := screen.New(hosts, nil, nil)
-	s.Interval, s.Now, s.Remote = time.Second, hosts[0].Received, len(hosts) > 1
+func stateOf(hosts ...*screen.Host) *pages.Monitor {
+	s := pages.New(&screen.State{Hosts: hosts, Interval: time.Second, Now: hosts[0].Received, Remote: len(hosts) > 1}, nil, pages.Settings{})
 	s.Refresh()
 	return s
 }
 
-func styled(s *screen.State, width, height int, skin *Skin) string {
+func press(m *pages.Monitor, actions ...keymap.Action) {
+	for _, action := range actions {
+		m.Press(m.Keys.Of(action).Row)
+	}
+}
+
+func styled(s *pages.Monitor, width, height int, skin *Skin) string {
 	s.Width, s.Height = width, height
 	s.Settle()
 	var frame canvas.Canvas
-	Render(&frame, s, skin)
+	Render(&frame, s.State, skin)
 	return frame.String()
 }
 
-func draw(s *screen.State, width, height int) string {
+func frameOf(s *pages.Monitor, width, height int) string {
 	return ansi.Strip(styled(s, width, height, noColour))
 }
 
@@ -75,25 +81,22 @@ func wantLine(t *testing.T, frame string, words ...string) string {
 }
 
 // everyPage returns a state for each page and kind of footer, with host selected.
-func everyPage(host *screen.Host) map[string]*screen.State {
-	states := map[string]*screen.State{}
-	for name, change := range map[string]func(*screen.State){
-		"devices": func(*screen.State) {},
-		"details": func(s *screen.State) { s.Push(screen.PageDetails) },
-		"help":    func(s *screen.State) { s.Push(screen.PageHelp) },
-		"users":   func(s *screen.State) { s.Push(screen.PageUsers) },
-		"tree": func(s *screen.State) {
-			s.OnProcesses, s.Processes.Tree = true, true
+func everyPage(host *screen.Host) map[string]*pages.Monitor {
+	states := map[string]*pages.Monitor{}
+	for name, change := range map[string]func(*pages.Monitor){
+		"devices": func(*pages.Monitor) {},
+		"details": func(s *pages.Monitor) { press(s, keymap.Open) },
+		"help":    func(s *pages.Monitor) { press(s, keymap.Help) },
+		"users":   func(s *pages.Monitor) { press(s, "users") },
+		"tree": func(s *pages.Monitor) {
+			press(s, keymap.Switch, "tree")
 			s.Prompt = &screen.Prompt{Label: "filter:", Value: "py", Cursor: 1, Hint: "esc clears it"}
 		},
-		"process": func(s *screen.State) {
-			if row, ok := s.Processes.Selected(); ok {
-				s.Inspected = row
-				s.Push(screen.PageProcess)
-			}
+		"process": func(s *pages.Monitor) {
+			press(s, keymap.Switch, keymap.Open)
 			s.Prompt = &screen.Prompt{Label: "send TERM to 4000 of usera?", Hint: "y/N", Cursor: -1}
 		},
-		"replay": func(s *screen.State) {
+		"replay": func(s *pages.Monitor) {
 			s.ReadOnly = true
 			s.Notice = screen.Phrase{Text: "actions are off in a replay", Tone: screen.Danger}
 			s.Replay = &screen.Replay{Start: screentest.Start, End: screentest.Start.Add(time.Hour), Frame: 900, Count: 3600, Speed: 10, Warnings: []string{"line 7 is damaged"}}

@@ -17,7 +17,7 @@ func TestEveryPageFillsEverySizeExactly(t *testing.T) {
 		host := hostWith("", screentest.Shared(gpus, 0), screentest.Shared(gpus, 1))
 		for name, state := range everyPage(host) {
 			for _, size := range [][2]int{{1 + random.IntN(30), 1 + random.IntN(10)}, {20 + random.IntN(90), 5 + random.IntN(30)}, {1 + random.IntN(260), 1 + random.IntN(80)}} {
-				lines := strings.Split(draw(state, size[0], size[1]), "\n")
+				lines := strings.Split(frameOf(state, size[0], size[1]), "\n")
 				if len(lines) != size[1] {
 					t.Fatalf("%s with %d GPUs at %v has %d lines", name, gpus, size, len(lines))
 				}
@@ -35,7 +35,7 @@ func TestTinyScreensDoNotPanicOrStayBlank(t *testing.T) {
 	for name, state := range everyPage(busyHost(8)) {
 		for width := range 28 {
 			for height := range 12 {
-				if frame := draw(state, width, height); width >= 4 && height >= 1 && strings.TrimSpace(frame) == "" {
+				if frame := frameOf(state, width, height); width >= 4 && height >= 1 && strings.TrimSpace(frame) == "" {
 					t.Errorf("%s is blank at %dx%d", name, width, height)
 				}
 			}
@@ -50,7 +50,7 @@ func TestSelectedDeviceAndItsStateAreAlwaysInView(t *testing.T) {
 		for range 12 {
 			selected := random.IntN(gpus)
 			state.SelectDevice(selected + 1)
-			wantLine(t, draw(state, 22+random.IntN(220), 1+random.IntN(70)), ">", fmt.Sprint("cuda:", selected, " "), "free")
+			wantLine(t, frameOf(state, 22+random.IntN(220), 1+random.IntN(70)), ">", fmt.Sprint("cuda:", selected, " "), "free")
 		}
 	}
 }
@@ -59,7 +59,7 @@ func TestEightGPUsAllShowFrom80x24Up(t *testing.T) {
 	state := stateOf(hostWith("", screentest.Idle(8, 0)))
 	for width := 80; width <= 240; width += 16 {
 		for height := 24; height <= 72; height += 3 {
-			frame := draw(state, width, height)
+			frame := frameOf(state, width, height)
 			for i := range 8 {
 				wantLine(t, frame, fmt.Sprint("cuda:", i), "free")
 			}

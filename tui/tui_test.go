@@ -15,6 +15,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/draw"
 	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/internal/ui/screen/screentest"
 	"github.com/devtop/devtop/themes"
@@ -66,7 +67,7 @@ func TestEveryStateIsToldApartWithoutColour(t *testing.T) {
 		}
 		wantLine(t, ansi.Strip(styled(stateOf(host, host), 120, 10, skin)), "alpha", strings.Join(symbols, " "))
 	}
-	panes := draw(stateOf(host), 240, 70)
+	panes := frameOf(stateOf(host), 240, 70)
 	for i, verdict := range screen.Verdicts() {
 		if !regexp.MustCompile(`cuda:` + strconv.Itoa(i) + ` [^╮]* ` + regexp.QuoteMeta(string(verdict.Symbol)+" "+verdict.Word) + ` ─╮`).MatchString(panes) {
 			t.Errorf("cuda:%d is not %q:\n%s", i, verdict.Word, panes)
@@ -144,11 +145,11 @@ func TestTextContrast(t *testing.T) {
 		}
 		for _, profile := range []termenv.Profile{termenv.TrueColor, termenv.ANSI256} {
 			palette := NewSkin(theme, profile, false).palette
-			if palette.Bg[0] == palette.Bg[inkSelection] {
+			if palette.Bg[0] == palette.Bg[draw.InkSelection] {
 				t.Errorf("%s in %s does not show the selection", name, profile.Name())
 			}
 			for tone := range screen.Tones {
-				for _, ground := range []canvas.Ink{0, inkSelection} {
+				for _, ground := range []canvas.Ink{0, draw.InkSelection} {
 					a, b := luminance(t, palette.Fg[tone])+0.05, luminance(t, palette.Bg[ground])+0.05
 					if ratio := max(a, b) / min(a, b); ratio < 4.5 {
 						t.Errorf("%s in %s: tone %d (%s) on %s is %.2f:1", name, profile.Name(), tone, palette.Fg[tone], palette.Bg[ground], ratio)
@@ -195,7 +196,7 @@ func TestUnknownIsADashAndLeftOutOfSums(t *testing.T) {
 	s.Devices[2].Processes = append(s.Devices[2].Processes, devices.Process{PID: 8, User: devices.Known("usera")})
 	host := hostWith("alpha", s)
 
-	frame := draw(stateOf(host), 80, 18)
+	frame := frameOf(stateOf(host), 80, 18)
 	if row := wantLine(t, frame, "cuda:0", "unknown"); strings.Count(row, screen.Unknown) != 4 || strings.ContainsAny(row, "%·") {
 		t.Errorf("the row without readings is %q", row)
 	}
@@ -204,7 +205,7 @@ func TestUnknownIsADashAndLeftOutOfSums(t *testing.T) {
 	}
 	wantLine(t, frame, "usera 1 GPU 20.0G")
 	wantLine(t, frame, "not listed on 1 device")
-	wantLine(t, draw(stateOf(host, host), 120, 8), "alpha", "80%", "20/80G")
+	wantLine(t, frameOf(stateOf(host, host), 120, 8), "alpha", "80%", "20/80G")
 }
 
 func TestGraphTellsZeroFromAGap(t *testing.T) {
@@ -214,9 +215,8 @@ func TestGraphTellsZeroFromAGap(t *testing.T) {
 		s.Devices[1].UtilizationPercent = devices.KnownIf(load, load >= 0)
 		snapshots = append(snapshots, s)
 	}
-	v := &view{host: hostWith("", snapshots...), skin: noColour}
 	var frame canvas.Canvas
-	v.graph(frame.Reset(5, 2, &noColour.palette), v.plotOf(&snapshots[0].Devices[1], screen.MetricLoad))
+	draw.Graph(frame.Reset(5, 2, &noColour.palette), draw.PlotOf(hostWith("", snapshots...).History, &snapshots[0].Devices[1], screen.MetricLoad))
 	if got, want := frame.String(), " ⣿  ⢸\n ⣿ ⣀⣿"; got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
@@ -225,7 +225,7 @@ func TestGraphTellsZeroFromAGap(t *testing.T) {
 func TestLongErrorIsShownWhole(t *testing.T) {
 	state := stateOf(busyHost(8))
 	state.Notice = screen.Phrase{Text: strings.Repeat("the file is damaged ", 8) + "so move it away", Tone: screen.Danger}
-	wantLine(t, draw(state, 80, 24), "move it away")
+	wantLine(t, frameOf(state, 80, 24), "move it away")
 }
 
 func BenchmarkFrame(b *testing.B) {
@@ -235,7 +235,7 @@ func BenchmarkFrame(b *testing.B) {
 	shown, next := new(canvas.Canvas), new(canvas.Canvas)
 	var out []byte
 	for b.Loop() {
-		Render(next, state, skin)
+		Render(next, state.State, skin)
 		out = next.AppendDiff(out[:0], shown)
 		shown, next = next, shown
 	}
@@ -245,7 +245,7 @@ func TestSleepingAndSharedMemoryDevicesSaySo(t *testing.T) {
 	s := screentest.Idle(2, 0)
 	s.Devices[1].Health, s.Devices[2].SharedMemory = devices.HealthAsleep, true
 	for _, height := range []int{14, 50} {
-		frame := draw(stateOf(hostWith("", s)), 100, height)
+		frame := frameOf(stateOf(hostWith("", s)), 100, height)
 		wantLine(t, frame, "asleep")
 		wantLine(t, frame, "shared memory")
 	}
@@ -253,7 +253,7 @@ func TestSleepingAndSharedMemoryDevicesSaySo(t *testing.T) {
 
 func TestALockIsCalledIdleOnlyAfterItsFirstMinute(t *testing.T) {
 	s := screentest.Shared(5, 0)
-	wantLine(t, draw(stateOf(hostWith("", s)), 80, 24), "cuda:4", "userb idle ≥40m")
+	wantLine(t, frameOf(stateOf(hostWith("", s)), 80, 24), "cuda:4", "userb idle ≥40m")
 	s.Devices[5].Locks[0].Since = s.Time
-	wantLine(t, draw(stateOf(hostWith("", s)), 80, 24), "cuda:4", "■ userb 2h00m left")
+	wantLine(t, frameOf(stateOf(hostWith("", s)), 80, 24), "cuda:4", "■ userb 2h00m left")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/devtop/devtop/internal/cli/shellenv"
 	"github.com/devtop/devtop/internal/config"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/ui/pages"
 	"github.com/devtop/devtop/themes"
 )
 
@@ -101,7 +102,7 @@ func completeThemes(_ *cobra.Command, _ []string, typed string) ([]cobra.Complet
 }
 
 func completeHosts(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	settings, _, _ := config.Load()
+	settings, _, _ := config.Load(pages.Keys())
 	if len(settings.Hosts) > 0 && !strings.Contains(typed, ",") {
 		settings.Hosts = append(settings.Hosts, "all")
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+
+	"github.com/devtop/devtop/internal/ui/pages"
 )
 
 func (a *app) configCommand() *cobra.Command {
@@ -21,7 +23,7 @@ func (a *app) configCommand() *cobra.Command {
 			if a.demo {
 				fmt.Fprintln(a.stdout, "# These also apply to the", simulatedMark, "GPUs.")
 			}
-			_, err := fmt.Fprint(a.stdout, a.settings.Commented())
+			_, err := fmt.Fprint(a.stdout, a.settings.Commented(pages.Keys()))
 			return err
 		},
 	}

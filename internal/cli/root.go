@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/devtop/devtop/devices/all" // every back end
 	"github.com/devtop/devtop/internal/claim/keeper"
 	"github.com/devtop/devtop/internal/config"
 	"github.com/devtop/devtop/internal/host/home"
-
-	_ "github.com/devtop/devtop/devices/all"           // every back end
+	"github.com/devtop/devtop/internal/ui/pages"
 	_ "github.com/devtop/devtop/internal/ui/termquiet" // no terminal queries at start-up
 )
 
@@ -81,7 +81,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 // prepare reads the settings. The commands that help with a broken file run despite one.
 func (a *app) prepare(cmd *cobra.Command, _ []string) error {
-	settings, warnings, err := config.Load()
+	settings, warnings, err := config.Load(pages.Keys())
 	a.settings = settings
 	top := cmd
 	for top.HasParent() && top.Parent().HasParent() {

@@ -12,6 +12,7 @@ import (
 	"github.com/devtop/devtop/internal/format/tomlfile"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/host/home"
+	"github.com/devtop/devtop/internal/ui/keymap"
 )
 
 // The limits of the refresh interval, in the file and on the command line.
@@ -56,16 +57,16 @@ func Path() string {
 	return ""
 }
 
-// Load reads the settings file. The warnings name its unknown keys. With an error, which gives
-// the line of the first bad value, the settings are the defaults.
-func Load() (s Settings, warnings []string, err error) {
+// Load reads the settings file, which may rebind the keys of these actions. The warnings name its
+// unknown keys. With an error, which gives the line of the first bad value, the settings are the defaults.
+func Load(actions keymap.Table) (s Settings, warnings []string, err error) {
 	entries, err := tomlfile.Load(Path(), maxFileBytes)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return Defaults(), nil, nil
 	} else if err != nil {
 		return Defaults(), nil, err
 	}
-	return decode(entries)
+	return decode(entries, actions)
 }
 
 // CheckInterval returns an error unless d is within the limits of the refresh interval.

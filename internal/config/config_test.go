@@ -11,6 +11,7 @@ import (
 
 	"github.com/devtop/devtop/internal/format/tomlfile"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/ui/pages"
 )
 
 func writeSettings(t *testing.T, content string) {
@@ -27,7 +28,7 @@ func writeSettings(t *testing.T, content string) {
 func mustLoad(t *testing.T, content string) Settings {
 	t.Helper()
 	writeSettings(t, content)
-	s, warnings, err := Load()
+	s, warnings, err := Load(pages.Keys())
 	if err != nil || warnings != nil {
 		t.Fatalf("%q: %v, %v", content, warnings, err)
 	}
@@ -68,7 +69,7 @@ func TestNoFileGivesTheDefaults(t *testing.T) {
 	for _, home := range []string{t.TempDir(), os.DevNull, ""} {
 		t.Setenv("XDG_CONFIG_HOME", "")
 		t.Setenv("HOME", home)
-		if s, warnings, err := Load(); !reflect.DeepEqual(s, Defaults()) || warnings != nil || err != nil {
+		if s, warnings, err := Load(pages.Keys()); !reflect.DeepEqual(s, Defaults()) || warnings != nil || err != nil {
 			t.Errorf("HOME=%s: %+v, %v, %v", home, s, warnings, err)
 		}
 	}
@@ -76,7 +77,7 @@ func TestNoFileGivesTheDefaults(t *testing.T) {
 
 func TestUnknownKeysAreWarnedOfAndTheRestApplies(t *testing.T) {
 	writeSettings(t, "intervall = \"2s\"\nascii = true\n[zzz]\na = 1\n[keys]\nquitt = \"Q\"\nlease = \"1h\"\n")
-	s, warnings, err := Load()
+	s, warnings, err := Load(pages.Keys())
 	want := []string{
 		Path() + `, line 1: unknown setting "intervall" (did you mean "interval"?)`,
 		Path() + `, line 3: unknown setting "zzz"`,
@@ -112,7 +113,7 @@ func TestBadValueGivesItsLine(t *testing.T) {
 	} {
 		for _, content := range []string{"# mine\n" + lines + "\n", "\ufeff# mine\r\n" + strings.ReplaceAll(lines, "\n", "\r\n") + "\r\n"} {
 			writeSettings(t, content)
-			if s, _, err := Load(); err == nil || !strings.HasPrefix(err.Error(), Path()+", "+want) || !reflect.DeepEqual(s, Defaults()) {
+			if s, _, err := Load(pages.Keys()); err == nil || !strings.HasPrefix(err.Error(), Path()+", "+want) || !reflect.DeepEqual(s, Defaults()) {
 				t.Errorf("%q: got %v, want %s", content, err, want)
 			}
 		}
@@ -121,7 +122,7 @@ func TestBadValueGivesItsLine(t *testing.T) {
 
 func TestOversizedFileIsRefused(t *testing.T) {
 	writeSettings(t, strings.Repeat("#", maxFileBytes+1))
-	if _, _, err := Load(); err == nil || !strings.Contains(err.Error(), "larger than 64K") {
+	if _, _, err := Load(pages.Keys()); err == nil || !strings.Contains(err.Error(), "larger than 64K") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -131,7 +132,7 @@ func TestUsersOwnThemeCanBeNamed(t *testing.T) {
 	if err := os.CopyFS(filepath.Join(Dir(), "themes"), fstest.MapFS{"mine.toml": {}}); err != nil {
 		t.Fatal(err)
 	}
-	if s, _, err := Load(); s.Theme != "mine" || err != nil {
+	if s, _, err := Load(pages.Keys()); s.Theme != "mine" || err != nil {
 		t.Errorf("got %q, %v", s.Theme, err)
 	}
 }
@@ -140,9 +141,9 @@ func TestCommentedFileReadsBackTheSame(t *testing.T) {
 	_, custom := sample(t)
 	custom.RemotePath, custom.InUseThreshold = "it's \"here\"\\\x1b", 1001
 	for _, want := range []Settings{Defaults(), custom} {
-		got := mustLoad(t, want.Commented())
-		if got.Commented() != want.Commented() {
-			t.Errorf("got\n%s\nwant\n%s", got.Commented(), want.Commented())
+		got := mustLoad(t, want.Commented(pages.Keys()))
+		if got.Commented(pages.Keys()) != want.Commented(pages.Keys()) {
+			t.Errorf("got\n%s\nwant\n%s", got.Commented(pages.Keys()), want.Commented(pages.Keys()))
 		}
 		if got.Keys = want.Keys; !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)
@@ -155,7 +156,7 @@ func decodeText(content string) (Settings, []string, error) {
 	if err != nil {
 		return Settings{}, nil, err
 	}
-	return decode(entries)
+	return decode(entries, pages.Keys())
 }
 
 func FuzzAcceptedFilePrintsBackTheSame(f *testing.F) {
@@ -171,9 +172,9 @@ func FuzzAcceptedFilePrintsBackTheSame(f *testing.F) {
 		if err != nil {
 			return
 		}
-		second, warnings, err := decodeText(first.Commented())
-		if err != nil || warnings != nil || second.Commented() != first.Commented() {
-			t.Errorf("%v, %q:\n%s", err, warnings, first.Commented())
+		second, warnings, err := decodeText(first.Commented(pages.Keys()))
+		if err != nil || warnings != nil || second.Commented(pages.Keys()) != first.Commented(pages.Keys()) {
+			t.Errorf("%v, %q:\n%s", err, warnings, first.Commented(pages.Keys()))
 		}
 	})
 }

@@ -6,17 +6,19 @@ import (
 
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/tomlfile"
+	"github.com/devtop/devtop/internal/ui/keymap"
 )
 
 // decoder applies one file's entries to the settings.
 type decoder struct {
+	actions  keymap.Table
 	settings Settings
 	warnings []string
 	seen     map[string]bool
 }
 
-func decode(entries []tomlfile.Entry) (Settings, []string, error) {
-	d := decoder{settings: Defaults(), seen: map[string]bool{}}
+func decode(entries []tomlfile.Entry, actions keymap.Table) (Settings, []string, error) {
+	d := decoder{actions: actions, settings: Defaults(), seen: map[string]bool{}}
 	for _, entry := range entries {
 		if err := d.setting(entry); err != nil {
 			return Defaults(), d.warnings, err

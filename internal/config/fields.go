@@ -9,7 +9,7 @@ import (
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
-	"github.com/devtop/devtop/internal/ui/screen"
+	"github.com/devtop/devtop/internal/ui/column"
 	"github.com/devtop/devtop/themes"
 )
 
@@ -80,7 +80,7 @@ func readTheme(s *Settings, value any) error {
 func readColumns(s *Settings, value any) error {
 	names, err := commaList(value)
 	for _, typed := range names {
-		name, err := oneOf("column", typed, screen.ColumnNames())
+		name, err := oneOf("column", typed, column.Names())
 		if err != nil {
 			return err
 		}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/tomlfile"
-	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 const keysTable = "keys"
@@ -18,7 +17,7 @@ func (d *decoder) bindings(table tomlfile.Entry) error {
 	if err != nil {
 		return err
 	}
-	actions := slices.Sorted(maps.Keys(screen.DefaultKeys()))
+	actions := d.actions.Names()
 	d.settings.Keys = map[string][]string{}
 	var bound []tomlfile.Entry
 	for _, entry := range entries {
@@ -44,14 +43,14 @@ func (d *decoder) bindings(table tomlfile.Entry) error {
 // checkBindings judges the table as a whole, since two actions may swap keys. It blames the last
 // line without which the complaint would be another, or none.
 func (d *decoder) checkBindings(table tomlfile.Entry, bound []tomlfile.Entry) error {
-	fault := screen.CheckKeys(d.settings.Keys)
+	fault := d.actions.Check(d.settings.Keys)
 	if fault == nil {
 		return nil
 	}
 	for _, entry := range slices.Backward(bound) {
 		rest := maps.Clone(d.settings.Keys)
 		delete(rest, entry.Name)
-		if err := screen.CheckKeys(rest); err == nil || err.Error() != fault.Error() {
+		if err := d.actions.Check(rest); err == nil || err.Error() != fault.Error() {
 			return entry.Errorf("%w", fault)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/devtop/devtop/internal/config"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/host/account"
+	"github.com/devtop/devtop/internal/ui/pages"
 	"github.com/devtop/devtop/themes"
 )
 
@@ -98,7 +99,7 @@ func (s *Section) checkStore(subject string, store selection.Store) {
 
 func (s *Section) checkSettings() {
 	const subject = "settings"
-	_, warnings, err := config.Load()
+	_, warnings, err := config.Load(pages.Keys())
 	_, missing := os.Stat(config.Path())
 	switch {
 	case err != nil:

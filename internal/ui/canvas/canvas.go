@@ -70,6 +70,9 @@ type Area struct {
 // Bounds returns the area in its own coordinates.
 func (a Area) Bounds() Rect { return Rect{W: a.W, H: a.H} }
 
+// Palette returns what the terminal can show.
+func (a Area) Palette() *Palette { return a.canvas.palette }
+
 // Sub returns the part of a that lies in r.
 func (a Area) Sub(r Rect) Area {
 	x, y := max(r.X, 0), max(r.Y, 0)

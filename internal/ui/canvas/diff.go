@@ -121,7 +121,7 @@ func (p *pen) draw(c cell) {
 	if c.char == 0 {
 		return
 	}
-	p.dip(p.inkFor(c))
+	p.setInk(p.inkFor(c))
 	p.out = utf8.AppendRune(p.out, c.char)
 	p.x++
 	if c.mark != 0 {
@@ -133,7 +133,7 @@ func (p *pen) draw(c cell) {
 	}
 }
 
-func (p *pen) dip(ink inkState) {
+func (p *pen) setInk(ink inkState) {
 	if ink == p.ink {
 		return
 	}

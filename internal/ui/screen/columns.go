@@ -9,6 +9,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/ui/column"
 )
 
 // Column is a column of the process table, under its name in the settings file.
@@ -16,22 +17,17 @@ type Column string
 
 // The columns.
 const (
-	ColumnPID        Column = "pid"
-	ColumnUser       Column = "user"
-	ColumnDevice     Column = "device"
-	ColumnGPUMemory  Column = "gpu_memory"
-	ColumnGPU        Column = "gpu"
-	ColumnCPU        Column = "cpu"
-	ColumnHostMemory Column = "host_memory"
-	ColumnTime       Column = "time"
-	ColumnJob        Column = "job"
-	ColumnCommand    Column = "command"
+	ColumnPID        Column = column.PID
+	ColumnUser       Column = column.User
+	ColumnDevice     Column = column.Device
+	ColumnGPUMemory  Column = column.GPUMemory
+	ColumnGPU        Column = column.GPU
+	ColumnCPU        Column = column.CPU
+	ColumnHostMemory Column = column.HostMemory
+	ColumnTime       Column = column.Time
+	ColumnJob        Column = column.Job
+	ColumnCommand    Column = column.Command
 )
-
-// ColumnNames lists the process columns in their default order.
-func ColumnNames() []string {
-	return []string{"pid", "user", "device", "gpu_memory", "gpu", "cpu", "host_memory", "time", "job", "command"}
-}
 
 // Title returns the column's heading.
 func (c Column) Title() string {
@@ -89,8 +85,8 @@ func job(p *devices.Process) string {
 	return ""
 }
 
-// compare orders two rows in the column's usual direction, with unknown amounts last.
-func (c Column) compare(a, b Row) int {
+// Compare orders two rows in the column's usual direction, with unknown amounts last.
+func (c Column) Compare(a, b Row) int {
 	switch c {
 	case ColumnPID:
 		return cmp.Compare(a.PID, b.PID)
@@ -136,22 +132,21 @@ type Field struct {
 const minCommandWidth = 18
 
 // Fields lays the process columns out across width cells, without those that do not apply or fit.
-func (s *State) Fields(width int) []Field {
-	list := &s.Processes
+func (l *ProcessList) Fields(width int) []Field {
 	var fields []Field
 	const cursorWidth = 1
 	spare := width - cursorWidth - 1
-	for _, column := range s.Columns {
-		ofDevice := column == ColumnDevice || column == ColumnGPUMemory || column == ColumnGPU
-		if ofDevice && list.OfHost || column == ColumnJob && list.jobWidth == 0 {
+	for _, c := range l.columns {
+		ofDevice := c == ColumnDevice || c == ColumnGPUMemory || c == ColumnGPU
+		if ofDevice && l.OfHost || c == ColumnJob && l.jobWidth == 0 {
 			continue
 		}
-		fields = append(fields, Field{Column: column, Width: list.width(column)})
-		spare -= list.width(column) + 1
+		fields = append(fields, Field{Column: c, Width: l.width(c)})
+		spare -= l.width(c) + 1
 	}
-	for _, column := range []Column{ColumnHostMemory, ColumnCPU, ColumnJob, ColumnTime, ColumnGPU, ColumnUser, ColumnDevice} {
-		i := slices.IndexFunc(fields, func(f Field) bool { return f.Column == column })
-		if spare < 0 && i >= 0 && column != list.order().Column {
+	for _, c := range []Column{ColumnHostMemory, ColumnCPU, ColumnJob, ColumnTime, ColumnGPU, ColumnUser, ColumnDevice} {
+		i := slices.IndexFunc(fields, func(f Field) bool { return f.Column == c })
+		if spare < 0 && i >= 0 && c != l.order().Column {
 			spare += fields[i].Width + 1
 			fields = slices.Delete(fields, i, i+1)
 		}

@@ -1,16 +1,25 @@
 package screen
 
 import (
-	"math"
 	"strconv"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/format/reading"
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/ui/canvas"
 )
 
 // Unknown stands for a missing reading.
-const Unknown = "–"
+const Unknown = string(reading.Screen)
+
+// Number, Bytes and Memory print readings as the monitor shows them.
+var Number, Bytes, Memory = reading.Screen.Number, reading.Screen.Bytes, reading.Screen.Memory
+
+// Decimal prints a number with two places.
+func Decimal(value float64) string { return strconv.FormatFloat(value, 'f', 2, 64) }
 
 // Tone is the role of a piece of text, to which a theme gives a colour.
 type Tone uint8
@@ -31,39 +40,6 @@ const (
 type Phrase struct {
 	Text string
 	Tone Tone
-}
-
-// Number prints a reading as a whole number with its unit.
-func Number(r devices.Reading[float64], unit string) string {
-	value, known := r.Get()
-	if !known {
-		return Unknown
-	}
-	return strconv.Itoa(int(math.Round(value))) + unit
-}
-
-func decimal(value float64) string { return strconv.FormatFloat(value, 'f', 2, 64) }
-
-// Bytes prints a size.
-func Bytes(r devices.Reading[uint64]) string {
-	n, known := r.Get()
-	if !known {
-		return Unknown
-	}
-	return units.Size(n)
-}
-
-// Memory prints used and total memory, or as much of that as is known.
-func Memory(used, total devices.Reading[uint64]) string {
-	u, knownUsed := used.Get()
-	t, knownTotal := total.Get()
-	switch {
-	case knownUsed && knownTotal:
-		return units.Fraction(u, t)
-	case knownTotal:
-		return Unknown + "/" + units.Size(t)
-	}
-	return Bytes(used)
 }
 
 // Percent returns part as a percentage of whole, if both are known.
@@ -139,4 +115,14 @@ func IDWidth(snapshot *devices.Snapshot) int {
 		width = max(width, min(len(snapshot.Devices[i].ID), maxIDWidth))
 	}
 	return width
+}
+
+const maxValueBytes = 8 << 10
+
+// Wrap breaks outside text into lines of at most width cells.
+func Wrap(s string, width int) []string {
+	if canvas.Width(s) <= width {
+		return []string{s}
+	}
+	return strings.Split(ansi.Wrap(text.Clean(text.Clip(s, maxValueBytes)), max(width, 1), ""), "\n")
 }

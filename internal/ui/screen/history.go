@@ -7,6 +7,9 @@ import (
 	"github.com/devtop/devtop/devices"
 )
 
+// HistorySteps is how far back the graphs go: 20 minutes at the usual interval.
+const HistorySteps = 1200
+
 // Metric is a reading that has a history.
 type Metric int
 

@@ -69,7 +69,7 @@ func (h *Host) Show(snapshot devices.Snapshot, received time.Time) {
 		}
 	}
 	h.Snapshot, h.Received, h.Err = snapshot, received, nil
-	h.moveTo(index, len(snapshot.Devices))
+	h.MoveTo(index, len(snapshot.Devices))
 	h.Ready = h.Ready || !h.Starting()
 	h.chosen = h.chosen || h.Ready && len(snapshot.Devices) > 1
 }
@@ -88,8 +88,8 @@ func (h *Host) GoStale() {
 	}
 }
 
-// Patience is how long a host may be silent before its data is called stale.
-func (s *State) Patience() time.Duration { return 2*s.Interval + 2*time.Second }
+// StaleAfter is how long a host may be silent before its data is called stale.
+func (s *State) StaleAfter() time.Duration { return 2*s.Interval + 2*time.Second }
 
 // Trouble says why a host's data is missing or old. It is empty for a live host.
 func (s *State) Trouble(h *Host) Phrase {
@@ -103,7 +103,7 @@ func (s *State) Trouble(h *Host) Phrase {
 		return Phrase{"starting…", Muted}
 	case h.Err != nil:
 		return Phrase{"stale " + units.Span(age) + ": " + h.Err.Error(), Danger}
-	case s.Replay == nil && age >= s.Patience():
+	case s.Replay == nil && age >= s.StaleAfter():
 		return Phrase{"stale " + units.Span(age) + ": no answer", Warning}
 	}
 	return Phrase{}

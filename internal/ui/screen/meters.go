@@ -54,7 +54,7 @@ func Notes(d *devices.Status) []Phrase {
 		notes = append(notes, Phrase{"slowed: " + reasons, Warning})
 	}
 	if average, known := d.Extra["load_1m"]; known {
-		add("avg ", decimal(average)+" "+decimal(d.Extra["load_5m"])+" "+decimal(d.Extra["load_15m"]))
+		add("avg ", Decimal(average)+" "+Decimal(d.Extra["load_5m"])+" "+Decimal(d.Extra["load_15m"]))
 	}
 	if limit, known := d.Extra["cgroup_cpus"]; known {
 		add("limit ", strconv.FormatFloat(limit, 'g', 3, 64)+" CPUs")

@@ -8,6 +8,8 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/ui/column"
+	"github.com/devtop/devtop/internal/usage/peruser"
 )
 
 // Row is a process on one device.
@@ -47,11 +49,26 @@ type ProcessList struct {
 	OfHost          bool
 	Filter          string
 	Tree            bool
-	Users           []*Usage
+	Users           []*peruser.Total
+	// HasCursor says that the cursor is in this table, and not on the devices.
+	HasCursor bool
 
+	columns                          []Column
 	deviceOrder, hostOrder           Order
 	followed                         rowID
 	userWidth, deviceWidth, jobWidth int
+}
+
+// NewProcessList returns an empty table with the named columns, or with all if there are no names.
+func NewProcessList(names []string) ProcessList {
+	l := ProcessList{deviceOrder: Order{Column: ColumnGPUMemory}, hostOrder: Order{Column: ColumnCPU}}
+	if len(names) == 0 {
+		names = column.Names()
+	}
+	for _, name := range names {
+		l.columns = append(l.columns, Column(name))
+	}
+	return l
 }
 
 func (l *ProcessList) order() *Order {
@@ -85,31 +102,38 @@ func (l *ProcessList) Selected() (Row, bool) {
 	return l.Rows[l.Index], true
 }
 
+// Find returns the present row of a process that was listed earlier.
+func (l *ProcessList) Find(earlier Row) (Row, bool) {
+	if i := slices.IndexFunc(l.Rows, func(r Row) bool { return r.id() == earlier.id() }); i >= 0 {
+		return l.Rows[i], true
+	}
+	return earlier, false
+}
+
 // Select moves the cursor, which from then on follows that process.
 func (l *ProcessList) Select(index int) {
-	l.moveTo(index, len(l.Rows))
+	l.MoveTo(index, len(l.Rows))
 	if row, ok := l.Selected(); ok {
 		l.followed = row.id()
 	}
 }
 
 // SortBy sorts the table by a column, or reverses it if it is sorted so already.
-func (s *State) SortBy(column Column) {
-	order := s.Processes.order()
-	*order = Order{column, order.Column == column && !order.Reversed}
-	s.ListProcesses()
+func (l *ProcessList) SortBy(s *State, c Column) {
+	order := l.order()
+	*order = Order{c, order.Column == c && !order.Reversed}
+	l.Rebuild(s)
 }
 
-// ListProcesses builds the table anew, after a change of snapshot, filter or order.
-func (s *State) ListProcesses() {
-	l := &s.Processes
+// Rebuild makes the table anew, after a change of snapshot, filter or order.
+func (l *ProcessList) Rebuild(s *State) {
 	selected := s.Device()
 	l.OfHost = selected != nil && IsCPU(selected)
 	l.collect(&s.Host().Snapshot)
-	l.Users = totalsOf(&s.Host().Snapshot)
+	l.Users = peruser.OfHost(&s.Host().Snapshot)
 	order := l.Order()
 	compare := func(a, b Row) int {
-		result := order.Column.compare(a, b)
+		result := order.Column.Compare(a, b)
 		if order.Reversed {
 			result = -result
 		}
@@ -122,7 +146,7 @@ func (s *State) ListProcesses() {
 	if l.Tree {
 		l.Rows = asTree(l.Rows)
 	}
-	if !s.OnProcesses {
+	if !l.HasCursor {
 		l.Cursor = Cursor{}
 	} else if i := slices.IndexFunc(l.Rows, func(r Row) bool { return r.id() == l.followed }); i >= 0 {
 		l.Index = i

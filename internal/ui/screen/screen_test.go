@@ -8,48 +8,8 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/ui/canvas"
 	"github.com/devtop/devtop/internal/ui/screen/screentest"
 )
-
-func TestLayoutTilesTheBodyAtEverySize(t *testing.T) {
-	for gpus := range 65 {
-		s := New([]*Host{{Snapshot: screentest.Idle(gpus, 0)}}, nil, nil)
-		for s.Width = 1; s.Width < 400; s.Width += 7 {
-			for s.Height = 1; s.Height < 130; s.Height++ {
-				if fault := faultOf(s.Layout(), gpus+1); fault != "" {
-					t.Fatalf("%d GPUs at %dx%d: %s", gpus, s.Width, s.Height, fault)
-				}
-			}
-		}
-	}
-}
-
-func faultOf(l Layout, count int) string {
-	if len(l.Panes) != count && (len(l.Panes) > 0 || l.DeviceRows.Empty()) {
-		return "the devices have no place"
-	}
-	boxes := slices.DeleteFunc(append(l.Panes, l.Table, l.Focus, l.Processes), canvas.Rect.Empty)
-	area := 0
-	for i, a := range boxes {
-		if len(l.Panes) == 0 && i < len(boxes)-1 {
-			a.H-- // the border that it shares with the next
-		}
-		area += a.W * a.H
-		if !l.Body.Contains(a.X, a.Y) || !l.Body.Contains(a.X+a.W-1, a.Y+a.H-1) || len(l.Panes) > 0 && a.H < minPaneHeight {
-			return fmt.Sprint(a, " is outside the body or too low")
-		}
-		for _, b := range boxes[i+1:] {
-			if a.X < b.X+b.W && b.X < a.X+a.W && a.Y < b.Y+b.H && b.Y < a.Y+a.H {
-				return fmt.Sprint(a, " overlaps ", b)
-			}
-		}
-	}
-	if area != l.Body.W*l.Body.H {
-		return "part of the body is unused"
-	}
-	return ""
-}
 
 func TestHistoryKeepsTimeTrue(t *testing.T) {
 	for name, tc := range map[string]struct {
@@ -109,21 +69,6 @@ func TestTreeListsEveryProcessOnce(t *testing.T) {
 	}
 }
 
-func TestCheckKeys(t *testing.T) {
-	for want, rebound := range map[string]map[string][]string{
-		"":                  {"default": {"x"}, "exclude": {"d", "f5", "alt+x"}, "theme": {}},
-		"harms a process":   {"kill": {"z"}},
-		"bound to both":     {"lock": {"d"}},
-		"cannot be rebound": {"lock": {"ctrl+c"}},
-		`mean "enter"`:      {"details": {"entre"}},
-		`mean "quit"`:       {"quitt": {"Q"}},
-	} {
-		if err := CheckKeys(rebound); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
-			t.Errorf("%v gives %v, want %q", rebound, err, want)
-		}
-	}
-}
-
 func BenchmarkListing5000Processes(b *testing.B) {
 	snapshot := screentest.Idle(0, 0)
 	for pid := range 5000 {
@@ -131,8 +76,8 @@ func BenchmarkListing5000Processes(b *testing.B) {
 			PID: pid, CPUPercent: devices.Known(float64(pid % 50 / 49)), HostMemoryBytes: devices.Known(uint64(pid * 7919 % 1000)),
 		})
 	}
-	s := New([]*Host{{Snapshot: snapshot}}, nil, nil)
+	s, list := &State{Hosts: []*Host{{Snapshot: snapshot}}}, NewProcessList(nil)
 	for b.Loop() {
-		s.ListProcesses()
+		list.Rebuild(s)
 	}
 }

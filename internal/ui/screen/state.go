@@ -1,36 +1,25 @@
-// Package screen holds everything that one frame of the monitor needs: what is selected, the
-// history, the wording and the geometry. The model changes it and the views only read it.
+// Package screen holds what every page of the monitor shares: the hosts, their history, what is
+// selected, and the wording. The model changes it and the views only read it.
 package screen
 
 import (
-	"slices"
 	"time"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/ui/keymap"
 )
 
 // maxIDWidth bounds the room given to device IDs, which another host may have made up.
 const maxIDWidth = 12
 
-// Page is what fills the screen.
-type Page int
-
-// The pages. Those from PageDetails on lie over one of the first two.
-const (
-	PageDevices Page = iota
-	PageHosts
-	PageDetails
-	PageProcess
-	PageUsers
-	PageHelp
-)
-
 // Cursor is a position in a list that scrolls.
 type Cursor struct{ Index, Top int }
 
-func (c *Cursor) moveTo(index, length int) { c.Index = max(min(index, length-1), 0) }
+// MoveTo goes to an index, or as near to it as the list allows.
+func (c *Cursor) MoveTo(index, length int) { c.Index = max(min(index, length-1), 0) }
 
-func (c *Cursor) reveal(visible, length int) {
+// Reveal scrolls so that the cursor is among the visible lines.
+func (c *Cursor) Reveal(visible, length int) {
 	c.Top = max(min(c.Top, c.Index, length-visible), c.Index-max(visible, 1)+1, 0)
 }
 
@@ -62,60 +51,26 @@ type State struct {
 	Interval         time.Duration
 	ReadOnly, Remote bool
 	Simulated        bool
-	Keys             Keymap
-	Columns          []Column
+	Keys             keymap.Keymap
 
 	Hosts      []*Host
 	HostCursor Cursor
 	// Pages is a stack with the visible page last.
 	Pages []Page
-	// OnProcesses says that the cursor is in the process table.
-	OnProcesses bool
-	Processes   ProcessList
-	// Inspected is the subject of PageProcess, as it was last seen.
-	Inspected Row
-	Ended     bool
-	// Scroll is the first visible line of a sheet.
-	Scroll int
 
 	Notice Phrase
 	Prompt *Prompt
 	Replay *Replay
 }
 
-// New returns the state before any snapshot. No columns means all of them.
-func New(hosts []*Host, columns []string, keys map[string][]string) *State {
-	s := &State{Hosts: hosts, Keys: newKeymap(keys), Pages: []Page{PageDevices}}
-	if len(hosts) > 1 {
-		s.Pages[0] = PageHosts
-	}
-	if len(columns) == 0 {
-		columns = ColumnNames()
-	}
-	for _, name := range columns {
-		s.Columns = append(s.Columns, Column(name))
-	}
-	s.Processes.deviceOrder.Column, s.Processes.hostOrder.Column = ColumnGPUMemory, ColumnCPU
-	return s
-}
-
 // Page returns the visible page.
 func (s *State) Page() Page { return s.Pages[len(s.Pages)-1] }
-
-// Push shows a page over the visible one.
-func (s *State) Push(page Page) { s.Pages, s.Scroll = append(s.Pages, page), 0 }
-
-// Pop goes back to the page beneath, if there is one.
-func (s *State) Pop() { s.Pages, s.Scroll = s.Pages[:max(len(s.Pages)-1, 1)], 0 }
-
-// Shows reports whether a page is visible or lies beneath the visible one.
-func (s *State) Shows(page Page) bool { return slices.Contains(s.Pages, page) }
 
 // Host returns the selected host.
 func (s *State) Host() *Host { return s.Hosts[s.HostCursor.Index] }
 
 // SelectHost moves the cursor of the overview.
-func (s *State) SelectHost(index int) { s.HostCursor.moveTo(index, len(s.Hosts)) }
+func (s *State) SelectHost(index int) { s.HostCursor.MoveTo(index, len(s.Hosts)) }
 
 // Device returns the selected device, or nil before the first snapshot.
 func (s *State) Device() *devices.Status {
@@ -129,42 +84,8 @@ func (s *State) Device() *devices.Status {
 // SelectDevice moves the cursor, which from then on follows that device.
 func (s *State) SelectDevice(index int) {
 	host := s.Host()
-	host.moveTo(index, len(host.Snapshot.Devices))
+	host.MoveTo(index, len(host.Snapshot.Devices))
 	host.chosen = true
-	if d := s.Device(); d != nil && IsCPU(d) != s.Processes.OfHost {
-		s.ListProcesses()
-	}
-}
-
-// Refresh brings what is derived from the selected host's snapshot up to date.
-func (s *State) Refresh() {
-	if !s.Shows(PageDevices) {
-		return
-	}
-	s.ListProcesses()
-	if !s.Shows(PageProcess) {
-		return
-	}
-	i := slices.IndexFunc(s.Processes.Rows, func(r Row) bool { return r.id() == s.Inspected.id() })
-	if s.Ended = i < 0; !s.Ended {
-		s.Inspected = s.Processes.Rows[i]
-	}
-}
-
-// Settle scrolls so that the cursors are in view.
-func (s *State) Settle() {
-	layout := s.Layout()
-	switch s.Page() {
-	case PageHosts:
-		s.HostCursor.reveal(layout.HostRows.H, len(s.Hosts))
-	case PageDevices:
-		s.Host().reveal(layout.DeviceRows.H, len(s.Host().Snapshot.Devices))
-		s.Processes.reveal(layout.ProcessRows.H, len(s.Processes.Rows))
-	default:
-		if s.Scroll != 0 {
-			s.Scroll = max(min(s.Scroll, s.Sheet(layout.SheetLines.W).Height-layout.SheetLines.H), 0)
-		}
-	}
 }
 
 // Problems returns what keeps the selected host's picture from being complete.

@@ -59,7 +59,7 @@ func VerdictOn(d *devices.Status, snapshot *devices.Snapshot) Verdict {
 	case d.State == devices.StateYours,
 		d.State == devices.StateLocked && len(d.Locks) > 0 && !slices.ContainsFunc(d.Locks, func(c devices.Claim) bool { return c.User != user }):
 		return verdictYours
-	case d.State == devices.StateLocked && lyingIdle(d, snapshot.Time):
+	case d.State == devices.StateLocked && lockedButIdle(d, snapshot.Time):
 		return verdictIdle
 	}
 	switch d.State {
@@ -97,14 +97,14 @@ func Brief(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 	case held:
 		phrases = append(phrases, Phrase{holders(d, snapshot.User), Locked})
 	}
-	if lyingIdle(d, snapshot.Time) {
-		phrases = append(phrases, Phrase{idleness(d, snapshot.Time), Warning})
+	if lockedButIdle(d, snapshot.Time) {
+		phrases = append(phrases, Phrase{Idleness(d, snapshot.Time), Warning})
 	}
 	if d.Waiting > 0 {
 		phrases = append(phrases, Phrase{"+" + strconv.Itoa(d.Waiting), Accent})
 	}
 	if len(d.Locks) == 1 {
-		phrases = append(phrases, Phrase{term(&d.Locks[0], snapshot.Time), Plain})
+		phrases = append(phrases, Phrase{Term(&d.Locks[0], snapshot.Time), Plain})
 		phrases = appendNote(phrases, d.Locks[0].Note)
 	}
 	why := causes(d)
@@ -119,7 +119,7 @@ func Explain(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 	phrases := causes(d)
 	switch d.Mismatch {
 	case devices.MismatchUnlocked:
-		phrases = append(phrases, Phrase{unlockedUse(d, snapshot.User), Warning})
+		phrases = append(phrases, Phrase{UnlockedUse(d, snapshot.User), Warning})
 	case devices.MismatchIntruder:
 		phrases = append(phrases, Phrase{"used by " + strings.Join(d.Intruders, ", "), Danger})
 	}
@@ -132,10 +132,10 @@ func Explain(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 		if claim.ShareBytes > 0 {
 			holder += " " + units.Size(claim.ShareBytes)
 		}
-		phrases = append(phrases, Phrase{holder + " " + term(claim, snapshot.Time), Locked})
+		phrases = append(phrases, Phrase{holder + " " + Term(claim, snapshot.Time), Locked})
 	}
-	if lyingIdle(d, snapshot.Time) {
-		phrases = append(phrases, Phrase{idleness(d, snapshot.Time), Warning})
+	if lockedButIdle(d, snapshot.Time) {
+		phrases = append(phrases, Phrase{Idleness(d, snapshot.Time), Warning})
 	}
 	if d.Waiting > 0 {
 		phrases = append(phrases, Phrase{waiting(d, snapshot), Accent})
@@ -191,7 +191,8 @@ func holders(d *devices.Status, viewer string) string {
 	return strings.Join(names, ",")
 }
 
-func unlockedUse(d *devices.Status, viewer string) string {
+// UnlockedUse says who runs on a device that has no lock.
+func UnlockedUse(d *devices.Status, viewer string) string {
 	var names []string
 	for i := range d.Processes {
 		if user, known := d.Processes[i].User.Get(); known && !d.Processes[i].Graphics {
@@ -211,21 +212,21 @@ func appendNew(list []string, item string) []string {
 	return append(list, item)
 }
 
-// term is the time that a lease has left, or for which a hold has lasted.
-func term(claim *devices.Claim, now time.Time) string {
+// Term is the time that a lease has left, or for which a hold has lasted.
+func Term(claim *devices.Claim, now time.Time) string {
 	if expires, known := claim.Expires.Get(); known {
 		return units.Span(expires.Sub(now)) + " left"
 	}
 	return "for " + units.Span(now.Sub(claim.Since))
 }
 
-// lyingIdle spares a lock its first minute, in which its job is still starting.
-func lyingIdle(d *devices.Status, now time.Time) bool {
+// lockedButIdle spares a lock its first minute, in which its job is still starting.
+func lockedButIdle(d *devices.Status, now time.Time) bool {
 	return d.Mismatch == devices.MismatchIdle && slices.ContainsFunc(d.Locks, func(c devices.Claim) bool { return now.Sub(c.Since) >= time.Minute })
 }
 
-// idleness is a lower bound, since nobody watched the device before this monitor did.
-func idleness(d *devices.Status, now time.Time) string {
+// Idleness is a lower bound, since nobody watched the device before this monitor did.
+func Idleness(d *devices.Status, now time.Time) string {
 	if d.IdleSince.IsZero() || now.Sub(d.IdleSince) < time.Second {
 		return "idle"
 	}

@@ -16,7 +16,8 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
-	_ "github.com/devtop/devtop/internal/ui/termquiet" // wherever Bubble Tea is linked
+	_ "github.com/devtop/devtop/internal/ui/terminal/noclipboard" // for a quick start
+	_ "github.com/devtop/devtop/internal/ui/termquiet"            // wherever Bubble Tea is linked
 )
 
 const (
@@ -25,8 +26,8 @@ const (
 	leaveModes = ansi.ResetStyle + ansi.ResetModeMouseExtSgr + ansi.ResetModeMouseNormal + ansi.ResetModeBracketedPaste +
 		ansi.SetModeAutoWrap + ansi.ShowCursor + ansi.ResetModeAltScreenSaveCursor
 
-	// leavePatience is how long a terminal that has stopped reading may delay the exit.
-	leavePatience = 2 * time.Second
+	// leaveTimeout is how long a terminal that has stopped reading may delay the exit.
+	leaveTimeout = 2 * time.Second
 	// maxSide bounds the memory that a wrongly reported size can take.
 	maxSide = 1000
 )
@@ -94,7 +95,7 @@ func (t *Terminal) leave() {
 	}()
 	select {
 	case <-written:
-	case <-time.After(leavePatience):
+	case <-time.After(leaveTimeout):
 	}
 	if t.raw.Swap(false) {
 		_ = term.Restore(int(t.in.Fd()), t.before)

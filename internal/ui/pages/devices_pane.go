@@ -1,4 +1,4 @@
-package tui
+package pages
 
 import (
 	"strconv"
@@ -6,36 +6,37 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/draw"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 // pane draws one device: its meters at the left, its history at the right, and its verdict in the borders.
-func (v *view) pane(a canvas.Area, index int) {
+func (v *devicesView) pane(a canvas.Area, index int) {
 	d := &v.snapshot.Devices[index]
 	selected := index == v.host.Index
-	frame, name := border, bold(plain)
+	frame, name := draw.Border, draw.Bold(draw.Plain)
 	if selected {
-		name = bold(accent)
-		if !v.OnProcesses {
-			frame = accent
+		name = draw.Bold(draw.Accent)
+		if !v.list.HasCursor {
+			frame = draw.Accent
 		}
 	}
-	b := newBox(a, frame, false)
+	b := draw.NewBox(a, frame, false)
 	if verdict := screen.VerdictOn(d, v.snapshot); d.State != devices.StateHost {
-		b.top.tag(string(verdict.Symbol)+" "+verdict.Word, bold(toned(verdict.Tone)))
+		b.Top.Tag(string(verdict.Symbol)+" "+verdict.Word, draw.Bold(draw.Toned(verdict.Tone)))
 	}
 	if selected {
-		b.top.label(">", name)
+		b.Top.Label(">", name)
 	}
-	b.top.label(d.ID, name)
+	b.Top.Label(d.ID, name)
 	if d.Default {
-		b.top.label("* default", bold(toned(screen.Good)))
+		b.Top.Label("* default", draw.Bold(draw.Toned(screen.Good)))
 	}
-	b.top.label(screen.ShortName(d.Name), muted)
-	b.bottom.phrases(screen.Explain(d, v.snapshot))
-	b.bottom.left++
+	b.Top.Label(screen.ShortName(d.Name), draw.Muted)
+	b.Bottom.Phrases(screen.Explain(d, v.snapshot))
+	b.Bottom.Skip(1)
 
-	inside := b.inside()
+	inside := b.Inside()
 	left, rest := inside.Bounds().CutLeft(min(max(inside.W*46/100, 26), 44))
 	_, rest = rest.CutLeft(2)
 	used := meters(inside.Sub(left), screen.Meters(d))
@@ -54,31 +55,31 @@ func (v *view) pane(a canvas.Area, index int) {
 	}
 	notes(inside.Sub(below), screen.Notes(d))
 	if caption := v.history(inside.Sub(rest), d); selected || screen.IsCPU(d) || !graphsLoad(d) {
-		b.bottom.tag(caption, muted)
+		b.Bottom.Tag(caption, draw.Muted)
 	}
 }
 
 func graphsLoad(d *devices.Status) bool { return !d.NoLoadReading && d.State != devices.StateSplit }
 
 // history draws a device's load, over its memory if there is room, and returns a caption.
-func (v *view) history(a canvas.Area, d *devices.Status) string {
+func (v *devicesView) history(a canvas.Area, d *devices.Status) string {
 	const minForTwo = 9
-	load, memory := v.plotOf(d, screen.MetricLoad), v.plotOf(d, screen.MetricMemory)
-	span := units.Span(v.span(load, a.W))
-	if seconds := int(v.span(load, a.W).Seconds()); seconds < 300 {
+	load, memory := draw.PlotOf(v.host.History, d, screen.MetricLoad), draw.PlotOf(v.host.History, d, screen.MetricMemory)
+	span := units.Span(load.Span(a.W))
+	if seconds := int(load.Span(a.W).Seconds()); seconds < 300 {
 		span = strconv.Itoa(seconds) + "s"
 	}
 	switch {
 	case !graphsLoad(d):
-		v.graph(a, memory)
+		draw.Graph(a, memory)
 		return "memory, last " + span
 	case a.H < minForTwo:
-		v.graph(a, load)
+		draw.Graph(a, load)
 		return "load, last " + span
 	}
 	upper, lower := a.Bounds().CutBottom(a.H / 3)
-	v.graph(a.Sub(upper), load)
-	v.graph(a.Sub(lower), memory)
+	draw.Graph(a.Sub(upper), load)
+	draw.Graph(a.Sub(lower), memory)
 	return "load and memory, last " + span
 }
 
@@ -95,14 +96,14 @@ func meters(a canvas.Area, list []screen.Meter) int {
 			x := 0
 			for _, m := range list[y:] {
 				if line.W-x >= max(len(m.Label)+1, labelWidth)+canvas.Width(m.Value) {
-					x = inARow(line, x, screen.Phrase{Text: m.Label, Tone: screen.Muted}, screen.Phrase{Text: m.Value}) + 1
+					x = draw.InARow(line, x, screen.Phrase{Text: m.Label, Tone: screen.Muted}, screen.Phrase{Text: m.Value}) + 1
 				}
 			}
 			return a.H
 		}
-		line.Text(0, 0, m.Label, muted)
-		bar(line.Line(labelWidth, 0, line.W-labelWidth-valueWidth), m.Percent, m.Metric)
-		figure(line, line.W, m.Value)
+		line.Text(0, 0, m.Label, draw.Muted)
+		draw.Bar(line.Line(labelWidth, 0, line.W-labelWidth-valueWidth), m.Percent, m.Metric)
+		draw.Figure(line, line.W, m.Value)
 	}
 	return len(list)
 }
@@ -118,7 +119,7 @@ func notes(a canvas.Area, list []screen.Phrase) {
 				x, y = 0, y+1
 			}
 		}
-		x = a.Text(x, y, note.Text, toned(note.Tone)) + 2
+		x = a.Text(x, y, note.Text, draw.Toned(note.Tone)) + 2
 	}
 }
 
@@ -146,9 +147,9 @@ func cores(a canvas.Area, loads []devices.Reading[float64]) {
 	rows, pitch, digits := (len(loads)+columns-1)/columns, (a.W+2)/columns, len(strconv.Itoa(len(loads)-1))
 	for i, load := range loads {
 		line := a.Line(i/rows*pitch, i%rows, pitch-2)
-		line.Text(0, 0, "c"+strconv.Itoa(i), muted)
-		bar(line.Line(digits+2, 0, line.W-digits-7), load, screen.MetricLoad)
-		figure(line, line.W, screen.Number(load, "%"))
+		line.Text(0, 0, "c"+strconv.Itoa(i), draw.Muted)
+		draw.Bar(line.Line(digits+2, 0, line.W-digits-7), load, screen.MetricLoad)
+		draw.Figure(line, line.W, screen.Number(load, "%"))
 	}
 }
 
@@ -164,10 +165,10 @@ func coreCells(a canvas.Area, loads []devices.Reading[float64]) {
 		for _, load := range loads[i*share : min((i+1)*share, len(loads))] {
 			busiest = max(busiest, load.Or(-1))
 		}
-		char, style := '–', muted
+		char, style := '–', draw.Muted
 		if busiest >= 0 {
-			level := scaled(busiest, 100, len(coreLevels)-1)
-			char, style = coreLevels[level], shade(screen.MetricLoad, level, len(coreLevels))
+			level := draw.Scaled(busiest, 100, len(coreLevels)-1)
+			char, style = coreLevels[level], draw.Shade(screen.MetricLoad, level, len(coreLevels))
 		}
 		a.Put(i%perLine*pitch, i/perLine, char, style)
 	}
@@ -176,18 +177,18 @@ func coreCells(a canvas.Area, loads []devices.Reading[float64]) {
 var coreLevels = []rune("▁▂▃▄▅▆▇")
 
 // focus draws the selected device's history and standing, below the table.
-func (v *view) focus() {
+func (v *devicesView) focus() {
 	if v.layout.Focus.Empty() {
 		return
 	}
 	d := v.Device()
-	b := newBox(v.all.Sub(v.layout.Focus), border, true)
-	inside := b.inside()
+	b := draw.NewBox(v.all.Sub(v.layout.Focus), draw.Border, true)
+	inside := b.Inside()
 	graph, side := inside.Bounds().CutLeft(inside.W - min(inside.W*45/100, 60))
 	_, side = side.CutLeft(2)
-	b.top.tag(v.history(inside.Sub(graph), d), muted)
-	b.top.label(d.ID, bold(accent))
-	b.top.label(screen.ShortName(d.Name), muted)
+	b.Top.Tag(v.history(inside.Sub(graph), d), draw.Muted)
+	b.Top.Label(d.ID, draw.Bold(draw.Accent))
+	b.Top.Label(screen.ShortName(d.Name), draw.Muted)
 	if screen.IsCPU(d) {
 		first, grid := side.CutTop(1)
 		notes(inside.Sub(first), screen.Notes(d))

@@ -1,4 +1,5 @@
-package model
+// Package replay plays a recording in the monitor.
+package replay
 
 import (
 	"context"
@@ -8,6 +9,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/host/clock"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
@@ -16,24 +18,21 @@ const (
 	shortestBeat = 100 * time.Millisecond
 	// recalledSteps is how much history is read back after a jump.
 	recalledSteps = 300
-	// growthPoll is how often the length of a recording that is still being read is looked at.
-	growthPoll = 500 * time.Millisecond
+	// GrowthPoll is how often the length of a recording that is still being read is looked at.
+	GrowthPoll = 500 * time.Millisecond
 )
 
-// Recording is a series of snapshots that can be read in any order, from any goroutine.
+// Recording is what model.Recording describes.
 type Recording interface {
-	// Len returns how many snapshots are known, at least 1, and whether that is all of them.
 	Len() (n int, complete bool)
 	Frame(i int) (devices.Snapshot, error)
-	// Time never decreases with i.
 	Time(i int) time.Time
-	// Search returns the last snapshot that is not after t, or 0.
 	Search(t time.Time) int
 	Warnings() []string
 }
 
-// player moves through a recording. It has one command in flight, which a key replaces.
-type player struct {
+// Player moves through a recording. It has one command in flight, which a key replaces.
+type Player struct {
 	*screen.Replay
 	ctx       context.Context
 	recording Recording
@@ -49,8 +48,8 @@ type player struct {
 	unreadable error
 }
 
-// playback is the result of a player's command: a snapshot, a history, or neither.
-type playback struct {
+// Result is what a player's command brings: a snapshot, a history, or neither.
+type Result struct {
 	job      int
 	frame    int
 	snapshot *devices.Snapshot
@@ -58,7 +57,12 @@ type playback struct {
 	err      error
 }
 
-func (p *player) start(work func(ctx context.Context) playback) tea.Cmd {
+// NewPlayer returns a player that shows a recording as host. Its commands end with ctx.
+func NewPlayer(ctx context.Context, recording Recording, host *screen.Host) *Player {
+	return &Player{ctx: ctx, recording: recording, host: host, Replay: &screen.Replay{Speed: 1, Count: 1}}
+}
+
+func (p *Player) start(work func(ctx context.Context) Result) tea.Cmd {
 	if p.cancel != nil {
 		p.cancel()
 	}
@@ -73,8 +77,8 @@ func (p *player) start(work func(ctx context.Context) playback) tea.Cmd {
 	}
 }
 
-// seek shows a snapshot at once, and the history before it as soon as that has been read.
-func (p *player) seek(frame int) tea.Cmd {
+// Seek shows a snapshot at once, and the history before it as soon as that has been read.
+func (p *Player) Seek(frame int) tea.Cmd {
 	p.measure()
 	frame = min(max(frame, 0), p.Count-1)
 	p.whole = p.whole && (frame == p.Frame || frame == p.Frame+1 && p.stride() == 1)
@@ -82,31 +86,32 @@ func (p *player) seek(frame int) tea.Cmd {
 	return p.read(frame, 0)
 }
 
-func (p *player) read(frame int, after time.Duration) tea.Cmd {
+func (p *Player) read(frame int, after time.Duration) tea.Cmd {
 	recording := p.recording
-	return p.start(func(ctx context.Context) playback {
-		if wait(ctx, after); ctx.Err() != nil {
-			return playback{}
+	return p.start(func(ctx context.Context) Result {
+		if clock.Sleep(ctx, after) != nil {
+			return Result{}
 		}
 		snapshot, err := recording.Frame(frame)
-		return playback{frame: frame, snapshot: &snapshot, err: err}
+		return Result{frame: frame, snapshot: &snapshot, err: err}
 	})
 }
 
-func (p *player) recall() tea.Cmd {
+func (p *Player) recall() tea.Cmd {
 	recording, last, stride := p.recording, p.Frame, p.stride()
-	history := screen.NewHistory(p.step(), historySteps)
-	return p.start(func(ctx context.Context) playback {
+	history := screen.NewHistory(p.step(), screen.HistorySteps)
+	return p.start(func(ctx context.Context) Result {
 		for i := last - min(last/stride, recalledSteps)*stride; i <= last && ctx.Err() == nil; i += stride {
 			if snapshot, err := recording.Frame(i); err == nil {
 				history.Add(&snapshot)
 			}
 		}
-		return playback{history: history}
+		return Result{history: history}
 	})
 }
 
-func (p *player) update(result playback) tea.Cmd {
+// Update takes the result of a command, and returns the next.
+func (p *Player) Update(result Result) tea.Cmd {
 	if result.job != p.job || p.ctx.Err() != nil {
 		return nil
 	}
@@ -125,26 +130,19 @@ func (p *player) update(result playback) tea.Cmd {
 	switch {
 	case !p.whole || p.host.History.Step != p.step():
 		return p.recall()
-	case playing && (!p.Growing || due <= growthPoll):
+	case playing && (!p.Growing || due <= GrowthPoll):
 		return p.read(min(p.Frame+p.stride(), p.Count-1), due)
 	case p.Growing:
-		p.shownFor += growthPoll
-		return p.start(func(ctx context.Context) playback {
-			wait(ctx, growthPoll)
-			return playback{}
+		p.shownFor += GrowthPoll
+		return p.start(func(ctx context.Context) Result {
+			_ = clock.Sleep(ctx, GrowthPoll) // Update drops the result of a cancelled command
+			return Result{}
 		})
 	}
 	return nil
 }
 
-func wait(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}
-
-func (p *player) measure() {
+func (p *Player) measure() {
 	count, complete := p.recording.Len()
 	p.Count, p.Growing, p.Warnings = count, !complete, p.recording.Warnings()
 	if p.unreadable != nil && !slices.Contains(p.Warnings, p.unreadable.Error()) {
@@ -154,7 +152,7 @@ func (p *player) measure() {
 }
 
 // spacing is the usual time between the recording's snapshots.
-func (p *player) spacing() time.Duration {
+func (p *Player) spacing() time.Duration {
 	const sampled = 15
 	var gaps []time.Duration
 	for i := 1; i < min(p.Count, sampled+1); i++ {
@@ -169,9 +167,9 @@ func (p *player) spacing() time.Duration {
 }
 
 // stride is how many snapshots one beat advances.
-func (p *player) stride() int {
+func (p *Player) stride() int {
 	return max(int(time.Duration(p.Speed)*shortestBeat/p.spacing()), 1)
 }
 
 // step is the recorded time that one beat advances.
-func (p *player) step() time.Duration { return time.Duration(p.stride()) * p.spacing() }
+func (p *Player) step() time.Duration { return time.Duration(p.stride()) * p.spacing() }

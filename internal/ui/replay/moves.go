@@ -1,4 +1,4 @@
-package model
+package replay
 
 import (
 	"errors"
@@ -8,79 +8,58 @@ import (
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
-
-	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 var speeds = []int{1, 2, 5, 10, 30, 60, 300, 1200, 3600}
 
-// play handles the keys of a replay.
-func (m *Model) play(command screen.Command) tea.Cmd {
-	p := m.player
-	if p == nil {
-		return nil
-	}
-	p.measure()
-	switch command {
-	case screen.Pause:
-		p.Paused = !p.Paused
-	case screen.StepBack:
-		p.Paused = true
-		return p.seek(p.Frame - 1)
-	case screen.StepForward:
-		p.Paused = true
-		return p.seek(p.Frame + 1)
-	case screen.MinuteBack:
-		return p.skip(-time.Minute)
-	case screen.MinuteForward:
-		return p.skip(time.Minute)
-	case screen.HourBack:
-		return p.skip(-time.Hour)
-	case screen.HourForward:
-		return p.skip(time.Hour)
-	case screen.Slower:
-		p.shiftSpeed(-1)
-	case screen.Faster:
-		p.shiftSpeed(1)
-	case screen.GoTo:
-		m.ask(screen.Prompt{Label: "go to:", Hint: placeExamples}, question{accept: p.goTo})
-		return nil
-	}
-	return p.seek(p.Frame)
-}
-
-// skip moves by one snapshot at least, so that it gets across a gap.
-func (p *player) skip(by time.Duration) tea.Cmd {
+// Skip moves by one snapshot at least, so that it gets across a gap.
+func (p *Player) Skip(by time.Duration) tea.Cmd {
 	frame := p.recording.Search(p.recording.Time(p.Frame).Add(by))
 	if by > 0 {
 		frame = max(frame, p.Frame+1)
 	}
-	return p.seek(frame)
+	return p.Seek(frame)
 }
 
-func (p *player) shiftSpeed(step int) {
+// TogglePause pauses, or plays on.
+func (p *Player) TogglePause() tea.Cmd {
+	p.Paused = !p.Paused
+	return p.Seek(p.Frame)
+}
+
+// Step pauses and moves by some snapshots.
+func (p *Player) Step(by int) tea.Cmd {
+	p.Paused = true
+	return p.Seek(p.Frame + by)
+}
+
+// ShiftSpeed goes to a faster or slower speed.
+func (p *Player) ShiftSpeed(step int) tea.Cmd {
 	p.Speed = speeds[min(max(slices.Index(speeds, p.Speed)+step, 0), len(speeds)-1)]
+	return p.Seek(p.Frame)
 }
 
-const placeExamples = "such as 03:15, 2026-01-02 03:15 or 50%"
+// PlaceExamples shows what GoTo reads.
+const PlaceExamples = "such as 03:15, 2026-01-02 03:15 or 50%"
 
-func (p *player) goTo(typed string) (tea.Cmd, error) {
+// GoTo moves to a typed time or percentage.
+func (p *Player) GoTo(typed string) (tea.Cmd, error) {
 	p.measure()
 	if number, isShare := strings.CutSuffix(typed, "%"); isShare {
 		percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
 		if inRange := percent >= 0 && percent <= 100; err != nil || !inRange {
 			return nil, errors.New("give 0% to 100%")
 		}
-		return p.seek(int(percent / 100 * float64(p.Count-1))), nil
+		return p.Seek(int(percent / 100 * float64(p.Count-1))), nil
 	}
 	at, ok := parseMoment(typed, p.Start.Local())
 	switch {
 	case !ok:
-		return nil, errors.New("give a time or a percentage, " + placeExamples)
+		return nil, errors.New("give a time or a percentage, " + PlaceExamples)
 	case at.After(p.End) || at.Before(p.Start.Truncate(time.Minute)):
 		return nil, errors.New("it runs from " + p.Start.Local().Format(time.DateTime) + " to " + p.End.Local().Format(time.DateTime))
 	}
-	return p.seek(p.recording.Search(at.Add(time.Second - 1))), nil
+	return p.Seek(p.recording.Search(at.Add(time.Second - 1))), nil
 }
 
 // parseMoment reads a date and time, or a time of day, which means the first such from start on.

@@ -1,4 +1,4 @@
-package screen
+package pages
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 const maxDetailProcesses = 12
@@ -26,7 +27,7 @@ func deviceSections(d *devices.Status, snapshot *devices.Snapshot) []section {
 
 func standing(d *devices.Status, snapshot *devices.Snapshot) section {
 	s := section{wide: true}
-	verdict := VerdictOn(d, snapshot)
+	verdict := screen.VerdictOn(d, snapshot)
 	state := verdict.Word
 	if strings.HasPrefix(d.Reason, state) {
 		state = d.Reason
@@ -38,19 +39,19 @@ func standing(d *devices.Status, snapshot *devices.Snapshot) section {
 	}
 	s.addToned("state", string(verdict.Symbol)+" "+state, verdict.Tone)
 	if d.State != devices.StateUnwell && (d.Health != devices.HealthOK || d.HealthNote != "") {
-		s.addToned("health", strings.TrimSuffix(string(d.Health)+": "+d.HealthNote, ": "), Warning)
+		s.addToned("health", strings.TrimSuffix(string(d.Health)+": "+d.HealthNote, ": "), screen.Warning)
 	}
 	s.add("exclusion", d.ExclusionNote)
 	switch d.Mismatch {
 	case devices.MismatchIdle:
-		s.addToned("mismatch", "locked but "+idleness(d, snapshot.Time), Warning)
+		s.addToned("mismatch", "locked but "+screen.Idleness(d, snapshot.Time), screen.Warning)
 	case devices.MismatchUnlocked:
-		s.addToned("mismatch", unlockedUse(d, snapshot.User), Warning)
+		s.addToned("mismatch", screen.UnlockedUse(d, snapshot.User), screen.Warning)
 	case devices.MismatchIntruder:
-		s.addToned("mismatch", strings.Join(d.Intruders, ", ")+" running on another's lock", Danger)
+		s.addToned("mismatch", strings.Join(d.Intruders, ", ")+" running on another's lock", screen.Danger)
 	}
 	for i := range d.Locks {
-		s.addToned(string(d.Locks[i].Kind), describeClaim(&d.Locks[i], snapshot), Locked)
+		s.addToned(string(d.Locks[i].Kind), describeClaim(&d.Locks[i], snapshot), screen.Locked)
 	}
 	for i := range snapshot.Waiters {
 		if w := &snapshot.Waiters[i]; slices.Contains(w.Devices, d.ID) {
@@ -65,7 +66,7 @@ func standing(d *devices.Status, snapshot *devices.Snapshot) section {
 }
 
 func describeClaim(claim *devices.Claim, snapshot *devices.Snapshot) string {
-	parts := []string{claim.User, term(claim, snapshot.Time), "since " + units.Clock(claim.Since, snapshot.Time)}
+	parts := []string{claim.User, screen.Term(claim, snapshot.Time), "since " + units.Clock(claim.Since, snapshot.Time)}
 	if claim.PID != 0 && claim.Kind == devices.ClaimHold {
 		parts = append(parts, "pid "+strconv.Itoa(claim.PID))
 	}
@@ -93,18 +94,18 @@ func purpose(claim *devices.Claim) []string {
 
 func readings(d *devices.Status) section {
 	s := section{title: "readings"}
-	s.add("load", Number(d.UtilizationPercent, "%"))
-	s.add("memory used", Bytes(d.MemoryUsedBytes))
-	s.add("memory free", Bytes(d.MemoryFreeBytes))
-	s.add("memory total", Bytes(d.MemoryTotalBytes))
+	s.add("load", screen.Number(d.UtilizationPercent, "%"))
+	s.add("memory used", screen.Bytes(d.MemoryUsedBytes))
+	s.add("memory free", screen.Bytes(d.MemoryFreeBytes))
+	s.add("memory total", screen.Bytes(d.MemoryTotalBytes))
 	if d.SharedMemory {
 		s.add("memory kind", "shared with the host")
 	}
-	s.add("temperature", Number(d.TemperatureCelsius, "°C"))
-	s.add("power", Number(d.PowerWatts, "W"))
-	s.add("power limit", Number(d.PowerLimitWatts, "W"))
-	s.add("fan", Number(d.FanPercent, "%"))
-	s.add("clock", Number(d.ClockMHz, "MHz"))
+	s.add("temperature", screen.Number(d.TemperatureCelsius, "°C"))
+	s.add("power", screen.Number(d.PowerWatts, "W"))
+	s.add("power limit", screen.Number(d.PowerLimitWatts, "W"))
+	s.add("fan", screen.Number(d.FanPercent, "%"))
+	s.add("clock", screen.Number(d.ClockMHz, "MHz"))
 	addWords(&s, d.Labels)
 	return s
 }
@@ -117,7 +118,7 @@ func addWords(s *section, words map[string]string) {
 
 // spellOut moves the unit from the end of a reading's name to its value.
 func spellOut(name string, value float64) (label, shown string) {
-	shown = decimal(value)
+	shown = screen.Decimal(value)
 	shown = strings.TrimSuffix(strings.TrimRight(shown, "0"), ".")
 	for _, unit := range [...]struct{ suffix, symbol string }{
 		{"_bytes_per_second", "/s"}, {"_bytes", ""}, {"_percent", "%"}, {"_mhz", "MHz"},
@@ -174,7 +175,9 @@ func topology(d *devices.Status) section {
 	var paths []string
 	peers := map[string][]string{}
 	for _, link := range slices.SortedStableFunc(slices.Values(d.Links), func(a, b devices.Link) int { return cmp.Compare(a.Distance, b.Distance) }) {
-		paths = appendNew(paths, link.Via)
+		if peers[link.Via] == nil {
+			paths = append(paths, link.Via)
+		}
 		peers[link.Via] = append(peers[link.Via], link.To)
 	}
 	for _, path := range paths {
@@ -185,25 +188,25 @@ func topology(d *devices.Status) section {
 
 func largestProcesses(d *devices.Status, snapshot *devices.Snapshot) section {
 	s := section{title: "processes", wide: true}
-	memory, load := ColumnGPUMemory, ColumnGPU
+	memory, load := screen.ColumnGPUMemory, screen.ColumnGPU
 	order := memory
-	if IsCPU(d) {
-		memory, load, order = ColumnHostMemory, ColumnCPU, ColumnCPU
+	if screen.IsCPU(d) {
+		memory, load, order = screen.ColumnHostMemory, screen.ColumnCPU, screen.ColumnCPU
 	}
-	rows := make([]Row, len(d.Processes))
+	rows := make([]screen.Row, len(d.Processes))
 	for i := range rows {
-		rows[i] = Row{Process: &d.Processes[i], Device: d}
+		rows[i] = screen.Row{Process: &d.Processes[i], Device: d}
 	}
-	slices.SortStableFunc(rows, order.compare)
+	slices.SortStableFunc(rows, order.Compare)
 	for _, row := range rows[:min(len(rows), maxDetailProcesses)] {
 		var parts []string
-		for _, column := range []Column{ColumnUser, memory, load, ColumnCommand} {
+		for _, column := range []screen.Column{screen.ColumnUser, memory, load, screen.ColumnCommand} {
 			parts = append(parts, text.Clip(column.Cell(row, snapshot.Time), 120))
 		}
 		s.add(strconv.Itoa(row.PID), strings.Join(parts, " · "))
 	}
 	if hidden := len(rows) - maxDetailProcesses; hidden > 0 {
-		s.addToned("", "and "+strconv.Itoa(hidden)+" more", Muted)
+		s.addToned("", "and "+strconv.Itoa(hidden)+" more", screen.Muted)
 	}
 	return s
 }

@@ -1,0 +1,50 @@
+// Package reading prints readings that may be unknown, for the monitor and the commands alike.
+package reading
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/format/units"
+)
+
+// Format is the mark that stands for a missing reading.
+type Format string
+
+// The formats: the monitor's, and the ASCII one of the commands' tables.
+const (
+	Screen Format = "–"
+	Plain  Format = "-"
+)
+
+// Number prints a reading as a whole number with its unit.
+func (f Format) Number(r devices.Reading[float64], unit string) string {
+	value, known := r.Get()
+	if !known {
+		return string(f)
+	}
+	return strconv.Itoa(int(math.Round(value))) + unit
+}
+
+// Bytes prints a size.
+func (f Format) Bytes(r devices.Reading[uint64]) string {
+	n, known := r.Get()
+	if !known {
+		return string(f)
+	}
+	return units.Size(n)
+}
+
+// Memory prints used and total memory, or as much of that as is known.
+func (f Format) Memory(used, total devices.Reading[uint64]) string {
+	u, knownUsed := used.Get()
+	t, knownTotal := total.Get()
+	switch {
+	case knownUsed && knownTotal:
+		return units.Fraction(u, t)
+	case knownTotal:
+		return string(f) + "/" + units.Size(t)
+	}
+	return f.Bytes(used)
+}

@@ -1,0 +1,157 @@
+package pages
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/action"
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/ui/keymap"
+	"github.com/devtop/devtop/internal/ui/screen"
+)
+
+// subject is what is under the cursor, for the keys that change something.
+type subject struct {
+	// refusal says why the page has no subject.
+	refusal string
+	// onProcesses says that the keys are for processes, and not for the selected device.
+	onProcesses bool
+	processes   []screen.Row
+}
+
+func deviceKeys() []key {
+	return group(groupDevice,
+		key{action: "default", keys: "d", help: "make it your default", risk: keymap.Changes, do: onDevice(request(action.MakeDefault))},
+		key{action: "exclude", keys: "x", help: "exclude or include it", risk: keymap.Changes, do: onDevice(request(action.ToggleExclude))},
+		key{action: "lock", keys: "l", help: "take a lease, or end yours", risk: keymap.Changes, do: onDevice(toggleLease)},
+		key{action: "lock_for", keys: "L", help: "lease with length and note", risk: keymap.Changes, do: onDevice(askForLease)},
+		key{action: "adopt", keys: "a", help: "lock it for your running job", risk: keymap.Changes, do: onSubject(adoptOwnJob, adoptProcess)},
+	)
+}
+
+func signalKeys() []key {
+	return group(groupProcesses,
+		key{action: "terminate", keys: "T", help: "send TERM, after asking", risk: keymap.Harms, do: signal("TERM")},
+		key{action: "kill", keys: "K", help: "send KILL, after asking", risk: keymap.Harms, do: signal("KILL")},
+		key{action: "interrupt", keys: "I", help: "send INT, after asking", risk: keymap.Harms, do: signal("INT")},
+	)
+}
+
+var signalHints = hints("terminate", "term", "kill", "kill", "interrupt", "int", "adopt", "adopt")
+
+func deviceHints(s *screen.State) []screen.Hint {
+	d, user := s.Device(), s.Host().Snapshot.User
+	if d == nil {
+		return nil
+	}
+	list := hints("default", "default", "exclude", "exclude")
+	if d.Excluded {
+		list[1].Does = "include"
+	}
+	switch _, runs := screen.OwnJob(d, user); {
+	case screen.IsCPU(d):
+		return list
+	case screen.LeasedTo(d, user):
+		return append(list, hints("lock", "unlock")...)
+	case runs && len(d.Locks) == 0:
+		return append(list, hints("lock", "lock", "adopt", "adopt")...)
+	}
+	return append(list, hints("lock", "lock")...)
+}
+
+type (
+	deviceHandler  func(m *Monitor, d *devices.Status) tea.Cmd
+	processHandler func(m *Monitor, rows []screen.Row) tea.Cmd
+)
+
+// onSubject makes a handler for what is under the cursor at the moment of the key.
+func onSubject(forDevice deviceHandler, forProcesses processHandler) handler {
+	return func(m *Monitor) tea.Cmd {
+		switch s := m.top().subject(m.State); {
+		case s.refusal != "":
+			return m.warn(s.refusal)
+		case m.Device() == nil:
+			return m.warn("no device is known yet")
+		case !s.onProcesses && forDevice == nil:
+			return m.warn("choose a process first, with " + m.Keys.Key(keymap.Switch))
+		case !s.onProcesses:
+			return forDevice(m, m.Device())
+		case forProcesses == nil:
+			return m.warn("that key is for a device, and the cursor is on a process")
+		case len(s.processes) == 0:
+			return m.warn("there is no such process any more")
+		default:
+			for _, row := range s.processes {
+				if row.Birth == 0 {
+					return m.Notify(fmt.Sprintf("process %d cannot be identified from here, so it is left alone", row.PID), screen.Danger)
+				}
+			}
+			return forProcesses(m, s.processes)
+		}
+	}
+}
+
+func onDevice(do deviceHandler) handler { return onSubject(do, nil) }
+
+func request(kind action.Kind) deviceHandler {
+	return func(m *Monitor, d *devices.Status) tea.Cmd {
+		return m.Request(d.ID, action.Action{Kind: kind, Device: d.Key})
+	}
+}
+
+func toggleLease(m *Monitor, d *devices.Status) tea.Cmd {
+	return m.Request(d.ID, action.Action{Kind: action.ToggleLease, Device: d.Key, Duration: m.settings.Lease})
+}
+
+func askForLease(m *Monitor, d *devices.Status) tea.Cmd {
+	id, lease := d.ID, action.Action{Kind: action.Lease, Device: d.Key}
+	usual := units.Typed(m.settings.Lease)
+	withNote := func(note string) (tea.Cmd, error) {
+		lease.Note = note
+		return m.Request(id, lease), nil
+	}
+	withLength := func(typed string) (_ tea.Cmd, err error) {
+		if lease.Duration, err = units.ParseDuration(cmp.Or(typed, usual)); err != nil {
+			return nil, err
+		} else if lease.Duration > lockfile.MaxLease {
+			return nil, fmt.Errorf("a lease lasts at most %dd", lockfile.MaxLease/(24*time.Hour))
+		}
+		m.Ask(Question{Label: "note:", Hint: "optional; everyone sees it", Accept: withNote})
+		return nil, nil
+	}
+	m.Ask(Question{Label: "lease " + id + " for:", Hint: "such as 90m or 2d; enter for " + usual, Accept: withLength})
+	return nil
+}
+
+func adoptOwnJob(m *Monitor, d *devices.Status) tea.Cmd {
+	if own, found := screen.OwnJob(d, m.Host().Snapshot.User); found {
+		return adopt(m, own)
+	}
+	return m.warn("you have no job to adopt on " + d.ID)
+}
+
+func adoptProcess(m *Monitor, rows []screen.Row) tea.Cmd {
+	if rows[0].User.Or("") != m.Host().Snapshot.User {
+		return m.warn("only your own job can be adopted")
+	}
+	return adopt(m, rows[0].Process)
+}
+
+func adopt(m *Monitor, p *devices.Process) tea.Cmd {
+	return m.Request(fmt.Sprint("process ", p.PID), action.Action{Kind: action.Adopt, PID: p.PID, Birth: p.Birth})
+}
+
+func signal(name string) handler {
+	return onSubject(nil, func(m *Monitor, rows []screen.Row) tea.Cmd {
+		row := rows[0]
+		a := action.Action{Kind: action.Signal, PID: row.PID, Birth: row.Birth, Signal: name}
+		m.Confirm(fmt.Sprintf("send %s to %d of %s? %s", name, row.PID, row.User.Or("an unknown user"), row.Command.Or("")),
+			func() tea.Cmd { return m.Request(fmt.Sprint("process ", a.PID), a) })
+		return nil
+	})
+}

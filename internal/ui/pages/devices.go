@@ -1,0 +1,175 @@
+package pages
+
+import (
+	"slices"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/draw"
+	"github.com/devtop/devtop/internal/ui/keymap"
+	"github.com/devtop/devtop/internal/ui/screen"
+)
+
+// Devices is the main page: one host's devices, above their processes.
+type Devices struct {
+	base
+	processes screen.ProcessList
+}
+
+func newDevices(columns []string) *Devices {
+	return &Devices{processes: screen.NewProcessList(columns)}
+}
+
+func (*Devices) keys() []key {
+	return slices.Concat(deviceKeys(), group(groupProcesses,
+		key{action: keymap.Filter, keys: "/", help: "filter", do: on((*Devices).askForFilter)},
+		key{action: "sort_previous", keys: "<", help: "sort by previous column", do: sortByNeighbour(-1)},
+		key{action: "sort_next", keys: ">", help: "sort by next column", do: sortByNeighbour(1)},
+		key{action: "reverse", keys: "r", help: "reverse the order", do: on((*Devices).reverse)},
+		key{action: "tree", keys: "t", help: "tree", do: on((*Devices).toggleTree)},
+	), signalKeys())
+}
+
+// Hints implements [screen.Page].
+func (p *Devices) Hints(s *screen.State) []screen.Hint {
+	underHosts := depthOf[*Hosts](s) >= 0
+	switch {
+	case underHosts && !s.Host().HasData():
+		return hints(keymap.Back, "back")
+	case p.processes.HasCursor:
+		return append(hints(keymap.Switch, "devices", keymap.Open, "details", keymap.Filter, "filter", "sort_next", "sort", "tree", "tree"), signalHints...)
+	}
+	list := append(deviceHints(s), hints(keymap.Open, "details")...)
+	if underHosts {
+		list = append(list, hints(keymap.Back, "hosts")...)
+	}
+	return slices.Concat(list, hints(keymap.Switch, "processes", keymap.Filter, "filter"), offeredHints(s))
+}
+
+func (p *Devices) layout(s *screen.State) layout {
+	return layOut(s.Body(), len(s.Host().Snapshot.Devices), p.processes.HasCursor)
+}
+
+// CountsFree implements [screen.Page].
+func (p *Devices) CountsFree(s *screen.State) bool { return !p.layout(s).Table.Empty() }
+
+// devicesView is what the parts of the devices page are drawn from.
+type devicesView struct {
+	*view
+	layout layout
+	list   *screen.ProcessList
+}
+
+// Draw implements [screen.Page].
+func (p *Devices) Draw(body canvas.Area, s *screen.State) {
+	if !s.Host().HasData() {
+		draw.Centre(body, s.Trouble(s.Host()))
+		return
+	}
+	v := devicesView{newView(body, s), p.layout(s), &p.processes}
+	for i, pane := range v.layout.Panes {
+		v.pane(body.Sub(pane), i)
+	}
+	cursor := brightCursor
+	if p.processes.HasCursor {
+		cursor = dimCursor
+	}
+	v.table(v.layout.Table, cursor)
+	v.focus()
+	v.processes()
+}
+
+func (p *Devices) refresh(m *Monitor) tea.Cmd {
+	p.processes.Rebuild(m.State)
+	return nil
+}
+
+func (p *Devices) settle(s *screen.State) {
+	p.followDevice(s)
+	l := p.layout(s)
+	s.Host().Reveal(l.DeviceRows.H, len(s.Host().Snapshot.Devices))
+	p.processes.Reveal(l.ProcessRows.H, len(p.processes.Rows))
+}
+
+// followDevice lists the host's processes while the CPU is selected, and else the accelerators'.
+func (p *Devices) followDevice(s *screen.State) {
+	if d := s.Device(); d != nil && screen.IsCPU(d) != p.processes.OfHost {
+		p.processes.Rebuild(s)
+	}
+}
+
+func (p *Devices) focus(s *screen.State) string {
+	if d := s.Device(); d != nil && screen.IsCPU(d) {
+		return d.Key
+	}
+	return ""
+}
+
+func (p *Devices) subject(*screen.State) subject {
+	s := subject{onProcesses: p.processes.HasCursor}
+	if row, found := p.processes.Selected(); found {
+		s.processes = []screen.Row{row}
+	}
+	return s
+}
+
+func (p *Devices) open(m *Monitor) tea.Cmd {
+	switch row, hasRow := p.processes.Selected(); {
+	case p.processes.HasCursor && hasRow:
+		return m.push(newProcess(&p.processes, row))
+	case !p.processes.HasCursor && m.Device() != nil:
+		return m.push(newDetails())
+	}
+	return nil
+}
+
+func (p *Devices) back(m *Monitor) {
+	switch {
+	case p.processes.Filter != "":
+		p.filter(m.State, "")
+	case p.processes.HasCursor:
+		p.switchTables(m)
+	default:
+		m.pop()
+	}
+}
+
+func (p *Devices) switchTables(m *Monitor) tea.Cmd {
+	p.processes.HasCursor = !p.processes.HasCursor
+	return p.refresh(m)
+}
+
+func (p *Devices) askForFilter(m *Monitor) tea.Cmd {
+	changed := func(words string) { p.filter(m.State, words) }
+	m.Ask(Question{Label: "filter:", Value: p.processes.Filter, Hint: "enter keeps it, esc clears it", Changed: changed})
+	return nil
+}
+
+func (p *Devices) filter(s *screen.State, words string) {
+	p.processes.Filter = words
+	p.processes.Rebuild(s)
+}
+
+func (p *Devices) reverse(m *Monitor) tea.Cmd {
+	p.processes.SortBy(m.State, p.processes.Order().Column)
+	return nil
+}
+
+func (p *Devices) toggleTree(m *Monitor) tea.Cmd {
+	p.processes.Tree = !p.processes.Tree
+	return p.refresh(m)
+}
+
+// sortByNeighbour also reaches the columns that a narrow screen leaves out, since sorting shows them.
+func sortByNeighbour(step int) handler {
+	return on(func(p *Devices, m *Monitor) tea.Cmd {
+		const ample = 1000
+		fields, current := p.processes.Fields(ample), p.processes.Order().Column
+		if n := len(fields); n > 0 {
+			i := slices.IndexFunc(fields, func(f screen.Field) bool { return f.Column == current })
+			p.processes.SortBy(m.State, fields[(i+step+n)%n].Column)
+		}
+		return nil
+	})
+}

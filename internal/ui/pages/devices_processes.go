@@ -1,0 +1,117 @@
+package pages
+
+import (
+	"strconv"
+
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/draw"
+	"github.com/devtop/devtop/internal/ui/screen"
+)
+
+func (v *devicesView) processes() {
+	if v.layout.Processes.Empty() {
+		return
+	}
+	list, rows := v.list, v.all.Sub(v.layout.ProcessRows)
+	v.processFrame()
+	fields, heading := v.list.Fields(rows.W), draw.HeadingOf(v.all, v.layout.Processes, v.layout.ProcessRows)
+	for _, f := range fields {
+		title, style := f.Title(), draw.Muted
+		if order := list.Order(); f.Column == order.Column {
+			mark := "▲"
+			if f.IsAmount() != order.Reversed {
+				mark = "▼"
+			}
+			title, style = title+mark, draw.Accent
+		}
+		field(heading, f, title, style)
+	}
+	if len(list.Rows) == 0 {
+		draw.Centre(rows, screen.Phrase{Text: list.Absence(), Tone: screen.Muted})
+	}
+	for y := range min(rows.H, len(list.Rows)-list.Top) {
+		line := rows.Line(0, y, rows.W)
+		v.processRow(line, fields, list.Rows[list.Top+y])
+		if v.list.HasCursor && list.Top+y == list.Index {
+			draw.Highlight(line, line.W)
+		}
+	}
+}
+
+func (v *devicesView) processFrame() {
+	list, frame, name := v.list, draw.Border, draw.Bold(draw.Plain)
+	joined := !v.layout.Table.Empty()
+	if v.list.HasCursor {
+		name = draw.Bold(draw.Accent)
+		if !joined {
+			frame = draw.Accent
+		}
+	}
+	b := draw.NewBox(v.all.Sub(v.layout.Processes), frame, joined)
+	if list.OfHost {
+		b.Top.Label("host processes", name)
+	} else {
+		b.Top.Label("processes", name)
+	}
+	if list.Tree {
+		b.Top.Label("tree", draw.Accent)
+	}
+	if list.Filter != "" {
+		b.Top.Label("/"+list.Filter, draw.Toned(screen.Warning))
+	}
+	b.Top.Tag(draw.Position(list.Top, v.layout.ProcessRows.H, len(list.Rows)), draw.Muted)
+	if list.Unlisted > 0 && len(list.Rows) > 0 {
+		b.Top.Tag("not listed on "+text.Count(list.Unlisted, "device"), draw.Toned(screen.Warning))
+	}
+	if waiting := len(v.snapshot.Waiters); waiting > 0 {
+		b.Bottom.Tag(strconv.Itoa(waiting)+" waiting", draw.Accent)
+	}
+	for _, u := range list.Users {
+		summary := screen.Summary(u)
+		if b.Bottom.Room() < canvas.Width(u.Name())+len(summary)+3 {
+			break
+		}
+		b.Bottom.Label(u.Name(), v.styleOfUser(u.User))
+		b.Bottom.Label(summary, draw.Muted)
+		b.Bottom.Skip(2)
+	}
+	draw.Scrollbar(v.all, v.layout.Processes, v.layout.ProcessRows, list.Top, len(list.Rows))
+}
+
+func (v *devicesView) styleOfUser(user string) canvas.Style {
+	if user == v.snapshot.User {
+		return draw.Accent
+	}
+	return draw.Plain
+}
+
+func (v *devicesView) processRow(line canvas.Area, fields []screen.Field, row screen.Row) {
+	base := draw.Muted
+	if row.User.Or("") == v.snapshot.User {
+		base = draw.Plain
+	}
+	for _, f := range fields {
+		style := base
+		switch {
+		case f.Column == screen.ColumnUser && row.Intrudes():
+			style = draw.Toned(screen.Danger)
+		case f.Column == screen.ColumnUser:
+			style = v.styleOfUser(row.User.Or(""))
+		case f.Column == screen.ColumnDevice && row.Device.Key == v.Device().Key:
+			style = draw.Accent
+		case f.Column == screen.ColumnCommand:
+			indent := line.Line(f.X, 0, f.Width).Text(0, 0, row.Branch, draw.Muted)
+			f.X, f.Width = f.X+indent, f.Width-indent
+		}
+		field(line, f, f.Cell(row, v.snapshot.Time), style)
+	}
+}
+
+func field(line canvas.Area, f screen.Field, content string, style canvas.Style) {
+	if place := line.Line(f.X, 0, f.Width); f.IsAmount() || f.Column == screen.ColumnPID {
+		place.Right(f.Width, 0, content, style)
+	} else {
+		place.Text(0, 0, content, style)
+	}
+}

@@ -1,0 +1,57 @@
+package pages
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/devtop/devtop/internal/ui/keymap"
+	"github.com/devtop/devtop/internal/ui/screen"
+)
+
+// Help is the page of keys, symbols and problems.
+type Help struct{ sheetPage }
+
+func newHelp() *Help {
+	return &Help{sheetPage{content: func(s *screen.State) (string, []section) {
+		return "help", append(keySections(s), symbolSection(), problemSection(s))
+	}}}
+}
+
+func keySections(s *screen.State) []section {
+	var sections []section
+	for _, b := range s.Keys {
+		if len(b.Bound) == 0 && b.Taken == "" || !keyOf(b.Action).appliesTo(s) || b.Risk != keymap.Safe && s.ReadOnly {
+			continue
+		}
+		line := fact{screen.Phrase{Text: strings.Join(b.Bound, " "), Tone: screen.Accent}, screen.Phrase{Text: b.Help}}
+		if len(b.Bound) == 0 {
+			line.label = screen.Phrase{Text: "unbound", Tone: screen.Warning}
+			line.value.Text += fmt.Sprintf(" (your settings use %s; give %s another key)", b.Taken, b.Action)
+		}
+		if len(sections) == 0 || sections[len(sections)-1].title != b.Group {
+			sections = append(sections, section{title: b.Group})
+		}
+		last := &sections[len(sections)-1]
+		last.facts = append(last.facts, line)
+	}
+	return sections
+}
+
+func symbolSection() section {
+	symbols := section{title: "symbols"}
+	for _, v := range screen.Verdicts() {
+		symbols.facts = append(symbols.facts, fact{screen.Phrase{Text: string(v.Symbol), Tone: v.Tone}, screen.Phrase{Text: v.Word}})
+	}
+	symbols.add("*", "your default")
+	symbols.add("+2", "two requests are waiting")
+	symbols.add(screen.Unknown, "no reading")
+	return symbols
+}
+
+func problemSection(s *screen.State) section {
+	problems := section{title: "problems", wide: true}
+	for _, p := range s.Problems() {
+		problems.addToned("", p.Text, p.Tone)
+	}
+	return problems
+}

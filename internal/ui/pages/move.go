@@ -1,0 +1,74 @@
+package pages
+
+import (
+	"math"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/keymap"
+)
+
+// list is whatever the arrow keys move in.
+type list struct {
+	index, page int
+	moveTo      func(index int)
+}
+
+func moveKeys() []key {
+	return group(groupMove,
+		key{action: "up", keys: "up k", help: "up", do: moveLines(-1)},
+		key{action: "down", keys: "down j", help: "down", do: moveLines(1)},
+		key{action: "left", keys: "left", help: "left, or previous device", do: moveSideways(-1)},
+		key{action: "right", keys: "right", help: "right, or next device", do: moveSideways(1)},
+		key{action: "page_up", keys: "pgup", help: "a page up", do: move(func(l list) int { return l.index - max(l.page, 1) })},
+		key{action: "page_down", keys: "pgdown", help: "a page down", do: move(func(l list) int { return l.index + max(l.page, 1) })},
+		key{action: "first", keys: "home", help: "first", do: move(func(list) int { return 0 })},
+		key{action: "last", keys: "end", help: "last", do: move(func(list) int { return math.MaxInt32 })},
+		key{action: keymap.Switch, keys: "tab", help: "devices or processes", do: on((*Devices).switchTables)},
+		key{action: keymap.Open, keys: "enter", help: "details", do: func(m *Monitor) tea.Cmd { return m.top().open(m) }},
+		key{action: keymap.Back, keys: "esc", help: "back, or clear the filter", do: goBack},
+	)
+}
+
+func move(to func(from list) int) handler {
+	return func(m *Monitor) tea.Cmd {
+		l := m.top().list(m.State)
+		l.moveTo(to(l))
+		return nil
+	}
+}
+
+func moveLines(n int) handler { return move(func(l list) int { return l.index + n }) }
+
+func moveSideways(step int) handler {
+	return func(m *Monitor) tea.Cmd {
+		m.top().sideways(m, step)
+		return nil
+	}
+}
+
+func goBack(m *Monitor) tea.Cmd {
+	m.top().back(m)
+	return nil
+}
+
+// click selects an entry of the visible page's list, or opens it if it was selected already.
+func (m *Monitor) click(index, length int, mayOpen bool) tea.Cmd {
+	switch l := m.top().list(m.State); {
+	case index < 0 || index >= length:
+	case index == l.index && mayOpen:
+		return m.top().open(m)
+	default:
+		l.moveTo(index)
+	}
+	return nil
+}
+
+// clickRow is click for a page whose list is the rows of one table.
+func (m *Monitor) clickRow(mouse tea.MouseEvent, rows canvas.Rect, top, length int) tea.Cmd {
+	if mouse.Button != tea.MouseButtonLeft || !rows.Contains(mouse.X, mouse.Y) {
+		return nil
+	}
+	return m.click(top+mouse.Y-rows.Y, length, true)
+}

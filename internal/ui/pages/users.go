@@ -1,0 +1,61 @@
+package pages
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/ui/screen"
+	"github.com/devtop/devtop/internal/usage/peruser"
+)
+
+// Users is the page of each user's total, the locks and the queue.
+type Users struct{ sheetPage }
+
+func newUsers() *Users { return &Users{sheetPage{content: usersContent}} }
+
+func (*Users) keys() []key {
+	return []key{{action: "users", keys: "u", help: "users, locks and queue", group: groupGeneral, hint: "users", do: toggle(newUsers)}}
+}
+
+func usersContent(s *screen.State) (string, []section) {
+	return "users, locks and queue", userSections(&s.Host().Snapshot)
+}
+
+func userSections(snapshot *devices.Snapshot) []section {
+	users := section{title: "users", wide: true}
+	for _, u := range peruser.OfHost(snapshot) {
+		summary := screen.Summary(u) + " · " + strconv.Itoa(u.Locked) + " locked · " + strconv.Itoa(u.Processes) + " running"
+		if u.Waiting > 0 {
+			summary += " · " + text.Count(u.Waiting, "request") + " queued"
+		}
+		users.add(u.Name(), summary)
+	}
+	locks := section{title: "locks", wide: true}
+	seen := map[string]bool{}
+	for i := range snapshot.Devices {
+		d := &snapshot.Devices[i]
+		if d.Locks == nil && !screen.IsCPU(d) && len(locks.facts) == 0 {
+			locks.addToned("", "cannot be read", screen.Warning)
+			break
+		}
+		for j := range d.Locks {
+			if claim := &d.Locks[j]; !seen[claim.ID] {
+				seen[claim.ID] = true
+				locks.add(strings.Join(claim.Devices, ","), describeClaim(claim, snapshot))
+			}
+		}
+	}
+	queue := section{title: "queue", wide: true}
+	for i := range snapshot.Waiters {
+		queue.add(strconv.Itoa(i+1), describeWaiter(&snapshot.Waiters[i], snapshot))
+	}
+	sections := []section{users, locks, queue}
+	for i := range sections {
+		if len(sections[i].facts) == 0 {
+			sections[i].addToned("", "none", screen.Muted)
+		}
+	}
+	return sections
+}
