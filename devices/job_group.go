@@ -4,12 +4,19 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/host/jobtree"
 )
+
+// A rank's whole command is in its device's processes already.
+const maxJobCommandBytes = 256
 
 // AllJobs returns s.Jobs. If s was taken without them, as by an earlier devtop, it groups the
 // devices' processes instead. Those jobs have no workers, and their trees are marked as partial.
 func (s Snapshot) AllJobs() []Job {
+	if s.Jobs != nil {
+		return s.Jobs
+	}
 	members, ranks := s.members()
 	var jobs []Job
 	for _, group := range jobtree.Group(members) {
@@ -40,7 +47,7 @@ func (s Snapshot) members() ([]jobtree.Member, map[int]*Rank) {
 				ranks[p.PID] = &Rank{PID: p.PID, Tree: ProcessTree{Processes: 1, CPUPercent: p.CPUPercent, Partial: true}}
 				members = append(members, jobtree.Member{
 					PID: p.PID, Parent: p.ParentPID, User: p.User.value, Command: p.Command.value,
-					Started: p.Started, SlurmJob: p.SlurmJob, Hold: d.holdOf(p),
+					Started: p.Started, Birth: p.Birth, SlurmJob: p.SlurmJob, Hold: d.holdOf(p),
 				})
 			}
 			if rank := ranks[p.PID]; !slices.Contains(rank.Devices, d.ID) {
@@ -67,7 +74,7 @@ func (d *Status) holdOf(p *Process) (id string) {
 
 func newJob(group []jobtree.Member, ranks map[int]*Rank) Job {
 	first := group[0]
-	job := Job{ID: "pid:" + strconv.Itoa(first.PID), PID: first.PID, User: first.User, Command: first.Command, Started: first.Started}
+	job := Job{ID: "pid:" + strconv.Itoa(first.PID), PID: first.PID, User: first.User, Command: text.Clip(first.Command, maxJobCommandBytes), Started: first.Started}
 	for _, m := range group {
 		job.Ranks = append(job.Ranks, *ranks[m.PID])
 		for _, id := range ranks[m.PID].Devices {

@@ -20,6 +20,9 @@ type Snapshot struct {
 	// Waiters is the queue, in order.
 	Waiters  []Waiter  `json:"waiters"`
 	Problems []Problem `json:"problems,omitempty"`
+	// Jobs and HostLoad are there if the [View] asked for them.
+	Jobs     []Job     `json:"jobs,omitempty"`
+	HostLoad *HostLoad `json:"host_load,omitempty"`
 }
 
 // State is the one-word answer to "may I use it?".
@@ -52,6 +55,10 @@ const (
 // Status is a device's readings together with who may use it.
 type Status struct {
 	Sample
+	// TrueLoadPercent and TrueLoadEstimated are the results of [Sample.TrueLoad].
+	TrueLoadPercent   Reading[float64] `json:"true_load_percent"`
+	TrueLoadEstimated bool             `json:"true_load_estimated,omitempty"`
+
 	Free  bool  `json:"free"`
 	State State `json:"state"`
 	// Reason says what is in the way, whose it is and until when.

@@ -33,6 +33,8 @@ type System struct {
 	processes procinfo.Table
 	process   processDefault
 
+	surroundings surroundings
+
 	mu        sync.Mutex
 	idleSince map[string]time.Time // by device key
 	held      map[*Lock]struct{}
@@ -125,6 +127,7 @@ func (s *System) Close() error {
 		errs = append(errs, lock.Release())
 	}
 	defer s.processes.Close()
+	defer s.surroundings.close()
 	return errors.Join(append(errs, s.pool.close())...)
 }
 
@@ -145,6 +148,10 @@ type View struct {
 	Live bool
 	// Secondary adds the devices that only OpenCL or Vulkan shows.
 	Secondary bool
+	// Jobs and HostLoad fill in the snapshot's fields of those names. Their rates are measured from
+	// one look to the next. At [Brief] detail they are renewed only every 4 s, unless a device (for
+	// Jobs) or the CPU (for HostLoad) is in Focus. The first live look leaves them out.
+	Jobs, HostLoad bool
 }
 
 // Snapshot reads every device in full. It fails only if ctx ends or s is closed: a device that does
@@ -167,5 +174,6 @@ func (s *System) Look(ctx context.Context, view View) (Snapshot, error) {
 			v.Devices[i].Links = s.pool.links(ctx, v.Devices[i], v.Devices, view.Live)
 		}
 	}
+	s.addSurroundings(&v.Snapshot, view)
 	return v.Snapshot, nil
 }

@@ -68,7 +68,7 @@ func (a *app) monitor(cmd *cobra.Command, flags monitorFlags) error {
 	case hosts == nil:
 		system := a.open()
 		defer system.Close()
-		options.Hosts = []model.Host{{Source: sampler.Local(system, options.Interval, devices.View{Live: true}), Performer: action.Local(system)}}
+		options.Hosts = []model.Host{{Source: sampler.Local(system, options.Interval, devices.View{Live: true, Jobs: true, HostLoad: true}), Performer: action.Local(system)}}
 	}
 	for _, host := range hosts {
 		link := remote.Dial(host, options.Interval)

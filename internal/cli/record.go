@@ -57,7 +57,7 @@ func (a *app) record(cmd *cobra.Command, flags recordFlags) error {
 	defer stop()
 	system := a.open()
 	defer system.Close()
-	view := devices.View{Detail: devices.Full, Secondary: flags.all}
+	view := devices.View{Detail: devices.Full, Secondary: flags.all, Jobs: true, HostLoad: true}
 	if flags.control {
 		view.Detail = devices.Brief // the viewer's focus asks for more
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/host/cpulist"
 )
 
 // signal is a number that the rules look at.
@@ -53,15 +54,9 @@ const (
 // moment is one device's signals in one snapshot.
 type moment [signals]devices.Reading[float64]
 
-// TrueLoad returns how much of the chip is at work: the share of its SMs that are active, or
-// else an estimate, which is load × power ÷ power cap.
+// TrueLoad is [devices.Sample.TrueLoad].
 func TrueLoad(d *devices.Sample) (percent devices.Reading[float64], estimated bool) {
-	if counted := extra(d, "sm_active_percent"); isKnown(counted) {
-		return counted, false
-	}
-	load, hasLoad := d.UtilizationPercent.Get()
-	share, hasPower := shareOfCap(d).Get()
-	return devices.KnownIf(tenths(load*share/100), hasLoad && hasPower), hasLoad && hasPower
+	return d.TrueLoad()
 }
 
 func shareOfCap(d *devices.Sample) devices.Reading[float64] {
@@ -89,7 +84,7 @@ func share(yes bool) devices.Reading[float64] {
 func (m *moment) readDevice(d *devices.Sample) {
 	m[load], m[powerShare] = d.UtilizationPercent, shareOfCap(d)
 	m[smActive], m[tensorActive], m[fp64Active] = extra(d, "sm_active_percent"), extra(d, "tensor_active_percent"), extra(d, "fp64_active_percent")
-	m[trueLoad], _ = TrueLoad(d)
+	m[trueLoad], _ = d.TrueLoad()
 	if m[dramActive] = extra(d, "dram_active_percent"); !isKnown(m[dramActive]) {
 		activity, found := d.Extra["memory_activity_percent"]
 		m[dramActive] = devices.KnownIf(activity*dramPerMemoryActivity, found)
@@ -159,8 +154,9 @@ func (m *moment) readJob(d *devices.Sample, job *devices.Job) {
 		sum(readRate, rank.Tree.ReadBytesPerSecond)
 		sum(activeWorkers, devices.Known(float64(rank.ActiveWorkers)))
 		sum(busyWorkers, devices.Known(float64(rank.BusyWorkers)))
-		if rank.CPUAffinity != "" && d.CPUAffinity != "" {
-			m[far] = share(m[far].Or(100) > 0 && !overlap(rank.CPUAffinity, d.CPUAffinity))
+		if rank.CPUAffinity != "" && d.CPUAffinity != "" && m[far].Or(100) > 0 { // one rank nearby is enough
+			allowed, near := cpulist.Parse(rank.CPUAffinity), cpulist.Parse(d.CPUAffinity)
+			m[far] = share(allowed.Len() > 0 && near.Len() > 0 && !allowed.Overlaps(near))
 		}
 		for j := range d.Processes {
 			if percent, known := d.Processes[j].CPUPercent.Get(); known && d.Processes[j].PID == rank.PID {
@@ -168,29 +164,4 @@ func (m *moment) readJob(d *devices.Sample, job *devices.Job) {
 			}
 		}
 	}
-}
-
-// overlap reports whether two lists like 0-3,8 share a number. One that cannot be read might.
-func overlap(a, b string) bool {
-	bounds := func(part string) (low, high int) {
-		first, last, isRange := strings.Cut(part, "-")
-		if !isRange {
-			last = first
-		}
-		low, lowErr := strconv.Atoi(first)
-		high, highErr := strconv.Atoi(last)
-		if lowErr != nil || highErr != nil {
-			return 0, math.MaxInt
-		}
-		return low, high
-	}
-	for x := range strings.SplitSeq(a, ",") {
-		xLow, xHigh := bounds(x)
-		for y := range strings.SplitSeq(b, ",") {
-			if yLow, yHigh := bounds(y); xLow <= yHigh && yLow <= xHigh {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -13,15 +13,15 @@ type track struct {
 	period        period
 
 	peak         devices.Reading[uint64]
-	joules       devices.Reading[float64]
-	energyCount  devices.Reading[float64] // the device's own counter, at the last snapshot
-	trouble      string                   // why the last snapshot had no readings
-	held         uint64                   // memory in use now
-	occupied     bool                     // something computes on it, or holds memory there
+	energy       energy
+	trouble      string // why the last snapshot had no readings
+	held         uint64 // memory in use now
+	occupied     bool   // something computes on it, or holds memory there
 	onlyGraphics bool
 
 	// The rest is about the last job that was seen, and outlasts it.
 	job        string
+	jobCredit  float64 // seconds for which another must be seen to take its place
 	age        float64 // seconds since its newest process started, or NaN
 	sinceGrown float64 // seconds since its memory last grew by much
 	settledAt  uint64  // its memory then
@@ -50,7 +50,7 @@ func (t *track) add(d *devices.Sample, s *scene) {
 	t.id, t.key, t.name, t.trouble = d.ID, d.Key, d.Name, ""
 	var m moment
 	if d.Health == devices.HealthStale || d.Health == devices.HealthLost { // its readings are old ones
-		t.trouble, t.energyCount = "the device is "+string(d.Health), devices.Reading[float64]{}
+		t.trouble, t.energy.count = "the device is "+string(d.Health), devices.Reading[float64]{}
 		t.period.add(&m, s.seconds)
 		return
 	}
@@ -64,11 +64,11 @@ func (t *track) add(d *devices.Sample, s *scene) {
 	job := mainJob(d, s.jobs, s.owns)
 	if job != nil {
 		m.readJob(d, job)
-		t.job = job.ID
+		t.followJob(job.ID, s.seconds)
 	}
 	used := ownMemory(d, s.owns)
 	t.peak, t.held = higher(t.peak, used), used.Or(0)
-	t.addEnergy(d, s.seconds)
+	t.energy.add(d, s.seconds)
 	digest := t.readProcesses(d, s)
 	t.followStart(used, s.seconds)
 	if s.seconds == 0 {
@@ -105,18 +105,14 @@ func ownMemory(d *devices.Sample, owns func(devices.Process) bool) devices.Readi
 	return d.MemoryUsedBytes
 }
 
-// addEnergy prefers the device's counter, which misses nothing between snapshots. It starts again
-// when the driver does.
-func (t *track) addEnergy(d *devices.Sample, seconds float64) {
-	before, hadCount := t.energyCount.Get()
-	t.energyCount = extra(d, "energy_joules")
-	if seconds == 0 {
-		return
-	}
-	if now, hasCount := t.energyCount.Get(); hadCount && hasCount && now >= before {
-		t.joules = devices.Known(t.joules.Or(0) + now - before)
-	} else if watts, known := d.PowerWatts.Get(); known {
-		t.joules = devices.Known(t.joules.Or(0) + watts*seconds)
+// followJob keeps a job's ranks together through its last moments, when they end one by one and
+// the rest get another ID.
+func (t *track) followJob(id string, seconds float64) {
+	const mostCredit = 15
+	if id == t.job {
+		t.jobCredit = min(t.jobCredit+seconds, mostCredit)
+	} else if t.jobCredit -= seconds; t.jobCredit <= 0 {
+		t.job, t.jobCredit = id, 0
 	}
 }
 

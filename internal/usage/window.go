@@ -2,7 +2,6 @@ package usage
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
@@ -52,7 +51,7 @@ func (w *Window) Add(snapshot *devices.Snapshot) {
 			w.tracks[key] = newTrack()
 		}
 		if outage {
-			w.tracks[key].energyCount = devices.Reading[float64]{}
+			w.tracks[key].energy.count = devices.Reading[float64]{}
 		}
 		w.tracks[key].add(&d.Sample, &s)
 	}
@@ -109,12 +108,11 @@ func (w *Window) sorted() []*track {
 
 func (t *track) summary(diagnosis Diagnosis) DeviceSummary {
 	all := t.period.whole()
-	joules, hasEnergy := t.joules.Get()
 	trueLoad := all.means[trueLoad]
 	return DeviceSummary{ID: t.id, Key: t.key, Name: t.name, Summary: Summary{
 		Diagnosis: diagnosis, CoveredSeconds: tenths(all.means[busy].seconds), BusySeconds: tenths(all.means[busy].sum / 100),
 		MeanUtilizationPercent: all.means[load].rounded(), MeanTrueLoadPercent: trueLoad.rounded(),
 		TrueLoadEstimated: all.means[smActive].seconds < trueLoad.seconds/2,
-		PeakMemoryBytes:   t.peak, EnergyJoules: devices.KnownIf(math.Round(joules), hasEnergy),
+		PeakMemoryBytes:   t.peak, EnergyJoules: t.energy.joules(all.seconds),
 	}}
 }

@@ -16,6 +16,7 @@ type Member struct {
 	PID, Parent   int
 	User, Command string
 	Started       time.Time
+	Birth         uint64 // 0 if the host has no such process
 	SlurmJob      string
 	// Hold is the id of its user's hold on its device, if there is exactly one.
 	Hold string
@@ -25,51 +26,58 @@ type Member struct {
 	Above int
 }
 
+// origin is what the members of one job have in common.
+type origin struct {
+	user, slurmJob, hold string
+	parent               int
+	command              string
+	alone                int
+}
+
+func (m *Member) origin() origin {
+	switch {
+	case m.Hold != "" || m.SlurmJob != "":
+		return origin{user: m.User, slurmJob: m.SlurmJob, hold: m.Hold}
+	case m.hasLauncher():
+		return origin{user: m.User, parent: m.Parent}
+	case m.ParentName == "" && m.Parent > 1: // it may be a shell, so the commands must agree
+		return origin{user: m.User, parent: m.Parent, command: withoutRank(m.Command)}
+	}
+	return origin{alone: m.PID}
+}
+
+func (m *Member) hasLauncher() bool { return m.ParentName != "" && !startsAnything(m.ParentName) }
+
 // Group divides members into jobs. Jobs and their members are in the order of their PIDs.
 func Group(members []Member) [][]Member {
-	members = slices.SortedFunc(slices.Values(members), func(a, b Member) int { return cmp.Compare(a.PID, b.PID) })
+	byPID := make(map[int]*Member, len(members))
+	byAge := make([]*Member, len(members))
+	for i := range members {
+		byPID[members[i].PID], byAge[i] = &members[i], &members[i]
+	}
+	slices.SortFunc(byAge, func(a, b *Member) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.PID, b.PID)) })
 	var jobs [][]Member
-	placed := make([]bool, len(members))
-	for first := range members {
-		if placed[first] {
-			continue
-		}
-		job := []Member{members[first]}
-		for next := 0; next < len(job); next++ {
-			for i := first + 1; i < len(members); i++ {
-				if !placed[i] && together(&job[next], &members[i]) {
-					job, placed[i] = append(job, members[i]), true
-				}
+	latest, jobOf := map[origin]int{}, make(map[int]int, len(members))
+	for _, m := range byAge {
+		from := m.origin()
+		job, found := latest[from]
+		found = found && (from.parent == 0 || m.Started.Sub(jobs[job][0].Started) <= launchSpread)
+		// Some first ranks start the others themselves.
+		if above := byPID[cmp.Or(m.Above, m.Parent)]; above != nil && above.User == m.User && above.Hold == m.Hold {
+			if theirs, placed := jobOf[above.PID]; placed {
+				job, found = theirs, true
 			}
 		}
+		if !found {
+			job, jobs = len(jobs), append(jobs, nil)
+		}
+		jobs[job], latest[from], jobOf[m.PID] = append(jobs[job], *m), job, job
+	}
+	for _, job := range jobs {
 		slices.SortFunc(job, func(a, b Member) int { return cmp.Compare(a.PID, b.PID) })
-		jobs = append(jobs, job)
 	}
+	slices.SortFunc(jobs, func(a, b []Member) int { return cmp.Compare(a[0].PID, b[0].PID) })
 	return jobs
-}
-
-func together(a, b *Member) bool {
-	switch {
-	case a.User != b.User:
-		return false
-	case a.Hold != "" && b.Hold != "" && a.SlurmJob == b.SlurmJob:
-		return a.Hold == b.Hold
-	case a.SlurmJob != "" || b.SlurmJob != "":
-		return a.SlurmJob == b.SlurmJob
-	case a.PID == cmp.Or(b.Above, b.Parent) || b.PID == cmp.Or(a.Above, a.Parent):
-		return true
-	}
-	return launchedTogether(a, b)
-}
-
-func launchedTogether(a, b *Member) bool {
-	if a.Parent != b.Parent || a.Parent <= 1 && a.ParentName == "" || a.Started.Sub(b.Started).Abs() > launchSpread {
-		return false
-	}
-	if a.ParentName == "" { // it may be a shell, so the commands must agree
-		return slices.Equal(withoutRank(a.Command), withoutRank(b.Command))
-	}
-	return !startsAnything(a.ParentName)
 }
 
 // startsAnything reports whether a program's children have nothing to do with each other.
@@ -82,8 +90,8 @@ func startsAnything(program string) bool {
 	}, name)
 }
 
-// withoutRank returns a command's words, less those that differ between the ranks of one job.
-func withoutRank(command string) []string {
+// withoutRank returns a command without the words that differ between the ranks of one job.
+func withoutRank(command string) string {
 	var words []string
 	valueFollows := false
 	for word := range strings.FieldsSeq(command) {
@@ -93,5 +101,5 @@ func withoutRank(command string) []string {
 		}
 		valueFollows = isRank && !strings.Contains(word, "=")
 	}
-	return words
+	return strings.Join(words, " ")
 }

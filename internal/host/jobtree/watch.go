@@ -1,0 +1,178 @@
+package jobtree
+
+import (
+	"slices"
+	"time"
+
+	"github.com/devtop/devtop/internal/host/procinfo"
+)
+
+const (
+	deepest = 64
+	// MaxProcesses is how many processes are measured for one job. A larger tree is marked as partial.
+	MaxProcesses = 4096
+)
+
+// Tree is one job with all its processes.
+type Tree struct {
+	Members []Member
+	// Processes has each parent before its children. It lacks the members that /proc does not show.
+	Processes []Process
+	// Cut says that there were more than MaxProcesses.
+	Cut bool
+	// Cores is how many it may use, and MemoryLimit its bytes. Zero means that none is known.
+	Cores       float64
+	MemoryLimit uint64
+
+	own map[int]bool // the members' PIDs
+}
+
+// Watcher measures jobs from one look to the next. The zero value is ready.
+// It is not safe for concurrent use.
+type Watcher struct {
+	table   procinfo.Table
+	lineage procinfo.Lineage
+	meters  map[int]*meter
+	buffer  []byte
+	round   uint64
+}
+
+type lookupFunc = func(pid int) (procinfo.Process, bool)
+
+// Scan looks for new workers. It costs more than [Watcher.Read], so it may be called less often.
+func (w *Watcher) Scan() { w.lineage.Scan() }
+
+// Close closes the files that are kept open.
+func (w *Watcher) Close() { w.table.Close() }
+
+// Read groups the members into jobs and measures each. Holders maps a hold's id to its process.
+func (w *Watcher) Read(members []Member, holders map[string]int, now time.Time) []Tree {
+	if w.meters == nil {
+		w.meters, w.buffer = map[int]*meter{}, make([]byte, 0, 4096)
+	}
+	w.round++
+	var trees []Tree
+	w.table.Refresh(func(lookup lookupFunc) {
+		isMember := w.relate(members, lookup)
+		for _, group := range Group(members) {
+			tree := Tree{Members: group, own: make(map[int]bool, len(group))}
+			for _, m := range group {
+				tree.own[m.PID] = true
+			}
+			for _, root := range w.roots(group, holders, isMember) {
+				if _, visible := lookup(root); visible {
+					w.walk(&tree, root, 0, isMember, lookup)
+				}
+			}
+			trees = append(trees, tree)
+		}
+	})
+	w.forgetEnded()
+	for i := range trees {
+		for j := range trees[i].Processes {
+			w.measure(&trees[i].Processes[j], now)
+		}
+		w.readLimits(&trees[i], now)
+	}
+	return trees
+}
+
+// relate adds what /proc knows of the members' ancestors, and returns the members that it shows.
+func (w *Watcher) relate(members []Member, lookup lookupFunc) map[int]bool {
+	isMember := make(map[int]bool, len(members))
+	for _, m := range members {
+		// Inside a container, the driver's PID may be another process's.
+		if m.Birth != 0 {
+			p, found := lookup(m.PID)
+			isMember[m.PID] = found && p.Birth == m.Birth
+		}
+	}
+	for i := range members {
+		if m := &members[i]; isMember[m.PID] {
+			if parent, found := lookup(m.Parent); found {
+				m.ParentName = parent.Program()
+			}
+			m.Above = w.ancestor(m.PID, func(pid int) bool { return isMember[pid] })
+		}
+	}
+	return isMember
+}
+
+func (w *Watcher) ancestor(pid int, matches func(int) bool) int {
+	for range deepest {
+		if pid = w.lineage.Parent(pid); pid == 0 || matches(pid) {
+			return pid
+		}
+	}
+	return 0
+}
+
+// roots returns the tops of a job's trees: its hold's process, else its launcher, else each rank.
+func (w *Watcher) roots(group []Member, holders map[string]int, isMember map[int]bool) []int {
+	var roots []int
+	siblings := map[int]int{}
+	for _, m := range group {
+		siblings[m.Parent]++
+	}
+	for _, m := range group {
+		if !isMember[m.PID] {
+			continue
+		}
+		root, holder := m.PID, holders[m.Hold]
+		if holder > 1 && w.ancestor(m.PID, func(pid int) bool { return pid == holder }) != 0 {
+			root = holder
+		} else if siblings[m.Parent] > 1 && m.hasLauncher() {
+			root = m.Parent
+		}
+		roots = append(roots, root)
+	}
+	return slices.Compact(roots)
+}
+
+// walk adds pid and all below it. It stops at the ranks of other jobs.
+func (w *Watcher) walk(tree *Tree, pid, rank int, isMember map[int]bool, lookup lookupFunc) {
+	if isMember[pid] {
+		if rank = pid; !tree.own[pid] {
+			return
+		}
+	}
+	found, _ := lookup(pid)
+	m := w.meters[pid]
+	switch {
+	case m == nil || m.birth != found.Birth:
+		m = &meter{birth: found.Birth}
+		w.meters[pid] = m
+	case m.round == w.round:
+		return
+	}
+	m.round, m.parent = w.round, found.Parent
+	tree.Processes = append(tree.Processes, Process{Process: found, PID: pid, Rank: rank})
+	for _, child := range w.lineage.Children(pid) {
+		if len(tree.Processes) >= MaxProcesses {
+			tree.Cut = true
+			return
+		}
+		if p, alive := lookup(child); alive && p.Parent == pid {
+			w.walk(tree, child, rank, isMember, lookup)
+		} else {
+			w.lineage.Forget(child)
+		}
+	}
+}
+
+// forgetEnded also keeps a worker's reads from counting twice: when it ends, the kernel adds them to its parent's.
+func (w *Watcher) forgetEnded() {
+	for pid, m := range w.meters {
+		if m.round == w.round {
+			continue
+		}
+		parent := w.meters[m.parent]
+		for depth := 0; parent != nil && parent.round != w.round && depth < deepest; depth++ {
+			parent = w.meters[parent.parent]
+		}
+		if parent != nil {
+			parent.bytesRead += m.bytesRead
+		}
+		defer delete(w.meters, pid) // its children may still have to find their way up
+	}
+}
