@@ -36,15 +36,9 @@ func measureLocks(l *lab) (*table, error) {
 		if err := timeCommand(l.command(nil, "true"), "", &bare); err != nil {
 			return nil, err
 		}
-		var start float64
-		out, err := l.child("driver").Output()
-		if err == nil {
-			start, err = strconv.ParseFloat(string(out), 64)
+		if err := l.driverStart(&driver); err != nil {
+			return nil, err
 		}
-		if err != nil {
-			return nil, fmt.Errorf("timing the driver's start: %w", err)
-		}
-		driver.add(start)
 	}
 	waiting, err := l.waitersCPU()
 	if err != nil {
@@ -65,6 +59,20 @@ func measureLocks(l *lab) (*table, error) {
 	t.add(fmt.Sprintf("%d idle waiters together, %% of a core", idleWaiters), atMost(waiting, 10), one(waiting))
 	t.add("`list --json` while a GPU hangs, ms", atMost(hung.median(), 3000), hung)
 	return t, nil
+}
+
+// driverStart adds the milliseconds that the driver alone takes to start.
+func (l *lab) driverStart(f *figure) error {
+	var start float64
+	out, err := l.child("driver").Output()
+	if err == nil {
+		start, err = strconv.ParseFloat(string(out), 64)
+	}
+	if err != nil {
+		return fmt.Errorf("timing the driver's start: %w", err)
+	}
+	f.add(start)
+	return nil
 }
 
 func timeDriverStart() error {

@@ -32,6 +32,7 @@ func TestRealGPU(t *testing.T) {
 	}
 	t.Run("readings", compareWithSMI)
 	t.Run("PyTorch", checkPyTorch)
+	t.Run("package", checkPythonPackage)
 }
 
 func output(program string, args ...string) ([]byte, error) {

@@ -35,7 +35,8 @@ type job struct {
 	Numbers    map[string]int64
 }
 
-func checkPyTorch(t *testing.T) {
+// gpuForPyTorch returns a free GPU, and skips the test if there is none or no PyTorch.
+func gpuForPyTorch(t *testing.T) devices.Status {
 	const suitable = "import torch; assert torch.version.cuda, 'built without CUDA'; assert torch.__version__ >= (2, 5), 'older than 2.5'"
 	if _, err := output(*python, "-c", suitable); err != nil {
 		t.Skipf("no PyTorch to use: %v", err)
@@ -44,16 +45,23 @@ func checkPyTorch(t *testing.T) {
 	if len(free) == 0 {
 		t.Skip("no GPU is free")
 	}
-	gpu := free[len(free)-1] // the first is what a job would get with no mask at all
+	return free[len(free)-1] // the first is what a job would get with no mask at all
+}
+
+// isUUIDOf allows that for a MIG instance, CUDA gives its UUID or its GPU's, depending on the release.
+func isUUIDOf(gpu devices.Status, uuid string) bool {
+	return uuid != "" && (strings.HasSuffix(uuidOf(gpu.Info), uuid) || strings.HasSuffix(gpu.Parent, uuid))
+}
+
+func checkPyTorch(t *testing.T) {
+	gpu := gpuForPyTorch(t)
 	j, stop := startJob(t, gpu.ID)
 
 	t.Run("device", func(t *testing.T) {
 		var v verdict
 		locks := testrig.Device(t, list(t), gpu.ID).Locks
 		v.note(slices.ContainsFunc(locks, func(c devices.Claim) bool { return c.PID == j.PID }), "%s holder: the job is %d, the locks are %+v", gpu.ID, j.PID, locks)
-		// For a MIG instance, CUDA gives its UUID or its GPU's, depending on the release.
-		v.note(j.UUID != "" && (strings.HasSuffix(uuidOf(gpu.Info), j.UUID) || strings.HasSuffix(gpu.Parent, j.UUID)),
-			"%s UUID: locked %s, PyTorch %s", gpu.ID, uuidOf(gpu.Info), j.UUID)
+		v.note(isUUIDOf(gpu, j.UUID), "%s UUID: locked %s, PyTorch %s", gpu.ID, uuidOf(gpu.Info), j.UUID)
 		v.note(j.Count == 1, "devices: locked 1, PyTorch %d", j.Count)
 		v.report(t)
 	})
