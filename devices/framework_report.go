@@ -28,7 +28,11 @@ type Report struct {
 // Describe reports on the one device that name means to [System.Find].
 // A verbose report loads the compute driver, but creates no context.
 func (s *System) Describe(ctx context.Context, name string, verbose bool) (Report, error) {
-	v, items, err := s.surveyNamed(ctx, query{}, []string{name})
+	var q query
+	if verbose {
+		q.Detail = Full // which has the properties that choosing a device does not need
+	}
+	v, items, err := s.surveyNamed(ctx, q, []string{name})
 	if err != nil {
 		return Report{}, err
 	}

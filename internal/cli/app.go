@@ -49,6 +49,9 @@ func (a *app) open() *devices.System {
 		devices.WithLockDir(p.locks), devices.WithStateDir(p.state), devices.WithSystemDir(p.system),
 		devices.WithEnviron(inherited().List()), devices.WithInUseThreshold(a.settings.InUseThreshold),
 	}
+	if a.settings.NoCounters {
+		options = append(options, devices.WithoutCounters())
+	}
 	if a.demo {
 		options = append(options, devices.WithBackend("demo", demo.Backend()), devices.Simulated())
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/format/say"
 )
 
@@ -92,9 +94,9 @@ func (a *app) includeCommand() *cobra.Command {
 		Short:   "Undo an exclusion",
 		Example: "  devtop include cuda:2\n  sudo devtop include --system cuda:5",
 		Args:    arguments(1, -1),
-		RunE:    a.changeExclusions(&exclusion, (*devices.System).Include, say.Included),
+		RunE:    a.changeExclusions(&exclusion, a.includeAndClearXids, say.Included),
 	}
-	cmd.Flags().BoolVar(&exclusion.ForAll, "system", false, "undo an exclusion for every user (needs root)")
+	cmd.Flags().BoolVar(&exclusion.ForAll, "system", false, "undo an exclusion for every user, and clear the note of an Xid (needs root)")
 	return cmd
 }
 
@@ -118,4 +120,26 @@ func (a *app) changeExclusions(
 		}
 		return nil
 	}
+}
+
+// includeAndClearXids is Include. For everyone, it also ends what a noted Xid did to keep jobs away.
+func (a *app) includeAndClearXids(system *devices.System, ctx context.Context, e devices.Exclusion) ([]devices.Status, error) {
+	before, err := system.Include(ctx, e)
+	if err != nil || !e.ForAll {
+		return before, err
+	}
+	var rest []devices.Status
+	for _, d := range before {
+		notes := lockfile.At(a.places().locks).XidNotes(cmp.Or(d.Parent, d.Key))
+		for _, note := range notes {
+			if err := note.Remove(); err != nil {
+				return nil, err
+			}
+			a.say(fmt.Sprintf("%s: the note of Xid %d is cleared", d.ID, note.Xid))
+		}
+		if d.Excluded || len(notes) == 0 {
+			rest = append(rest, d)
+		}
+	}
+	return rest, nil
 }

@@ -29,6 +29,8 @@ type Settings struct {
 	Theme           string
 	ASCII           bool
 	InUseThreshold  uint64
+	// NoCounters is the opposite of gpu_counters.
+	NoCounters bool
 	// Hosts is what --host all means.
 	Hosts      []string
 	RemotePath string
