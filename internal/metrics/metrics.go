@@ -39,7 +39,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		collectState(device, d)
 		collectReadings(device, d.Sample)
 		collectLocks(device, d)
-		collectUsers(device, d.Processes)
+		collectUsers(device, &d)
 	}
 }
 

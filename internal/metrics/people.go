@@ -3,6 +3,7 @@ package metrics
 import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/usage/peruser"
 )
 
 func collectLocks(s scope, d devices.Status) {
@@ -41,29 +42,11 @@ func collectLocks(s scope, d devices.Status) {
 	}
 }
 
-func collectUsers(s scope, processes []devices.Process) {
-	type use struct {
-		processes           int
-		memory, utilization devices.Reading[float64]
+func collectUsers(s scope, d *devices.Status) {
+	for _, u := range peruser.OfProcesses(d) {
+		user := s.with("user", u.User)
+		user.gauge("user_processes", "The user's processes on the device.", float64(u.Processes))
+		user.reading("user_memory_bytes", "Device memory that the user's processes hold.", size(u.Memory))
+		user.reading("user_utilization_ratio", "The summed utilisation of the user's processes.", ratio(u.Load))
 	}
-	users := map[string]use{}
-	for _, p := range processes {
-		name := text.Clean(p.User.Or(""))
-		u := users[name]
-		users[name] = use{u.processes + 1, add(u.memory, size(p.MemoryBytes)), add(u.utilization, p.UtilizationPercent)}
-	}
-	for name, u := range users {
-		user := s.with("user", name)
-		user.gauge("user_processes", "The user's processes on the device.", float64(u.processes))
-		user.reading("user_memory_bytes", "Device memory that the user's processes hold.", u.memory)
-		user.reading("user_utilization_ratio", "The summed utilisation of the user's processes.", ratio(u.utilization))
-	}
-}
-
-// add sums what is known. The sum is unknown only if both parts are.
-func add(a, b devices.Reading[float64]) devices.Reading[float64] {
-	if value, known := b.Get(); known {
-		return devices.Known(a.Or(0) + value)
-	}
-	return a
 }

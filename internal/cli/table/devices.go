@@ -10,8 +10,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/format/reading"
 	"github.com/devtop/devtop/internal/format/text"
-	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/ui/style"
 )
 
@@ -33,8 +33,8 @@ func Devices(out io.Writer, styles style.Styles, snapshots []devices.Snapshot, w
 		for _, d := range s.Devices {
 			states = append(states, d.State)
 			t.Rows = append(t.Rows, []string{
-				s.Host, d.ID, ansi.Truncate(text.Clean(d.Name), nameCells, "..."), number(d.UtilizationPercent, "%"), memory(d),
-				number(d.TemperatureCelsius, "C"), number(d.PowerWatts, "W"), state(d),
+				s.Host, d.ID, ansi.Truncate(text.Clean(d.Name), nameCells, "..."), reading.Plain.Number(d.UtilizationPercent, "%"), memory(d),
+				reading.Plain.Number(d.TemperatureCelsius, "C"), reading.Plain.Number(d.PowerWatts, "W"), state(d),
 			}[first:])
 		}
 	}
@@ -66,27 +66,6 @@ func stateStyle(styles style.Styles, state devices.State) lipgloss.Style {
 	return styles.Muted
 }
 
-func number(r devices.Reading[float64], unit string) string {
-	if value, known := r.Get(); known {
-		return strconv.FormatFloat(value, 'f', 0, 64) + unit
-	}
-	return Unknown
-}
-
-func memory(d devices.Status) string {
-	used, usedKnown := d.MemoryUsedBytes.Get()
-	total, totalKnown := d.MemoryTotalBytes.Get()
-	switch {
-	case usedKnown && totalKnown && d.SharedMemory:
-		return "shared " + units.Fraction(used, total)
-	case usedKnown && totalKnown:
-		return units.Fraction(used, total)
-	case totalKnown:
-		return Unknown + "/" + units.Size(total)
-	}
-	return Unknown
-}
-
 func state(d devices.Status) string {
 	parts := []string{cmp.Or(d.Reason, string(d.State))}
 	add := func(applies bool, part string) {
@@ -102,4 +81,17 @@ func state(d devices.Status) string {
 	add(d.Waiting > 0, strconv.Itoa(d.Waiting)+" waiting")
 	add(d.Default, "default")
 	return strings.Join(parts, ", ")
+}
+
+func memory(d devices.Status) string {
+	_, usedKnown := d.MemoryUsedBytes.Get()
+	_, totalKnown := d.MemoryTotalBytes.Get()
+	figures := reading.Plain.Memory(d.MemoryUsedBytes, d.MemoryTotalBytes)
+	switch {
+	case !totalKnown:
+		return Unknown // scripts split this cell at its slash
+	case usedKnown && d.SharedMemory:
+		return "shared " + figures
+	}
+	return figures
 }
