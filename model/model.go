@@ -11,6 +11,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/action"
+	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/ui/canvas"
 	"github.com/devtop/devtop/internal/ui/pages"
 	"github.com/devtop/devtop/internal/ui/replay"
@@ -27,6 +28,8 @@ type Host struct {
 	Source sampler.Source
 	// Performer carries out the action keys. Without one on every host, they are off.
 	Performer action.Performer
+	// Jobs, if set, gives the monitor a page of the jobs that the user has submitted there.
+	Jobs job.Service
 }
 
 // Recording is a series of snapshots that can be read in any order, from any goroutine.
@@ -91,7 +94,7 @@ func New(ctx context.Context, options Options) *Model {
 	m.state = &screen.State{Width: 80, Height: 24, Hosts: hosts, Interval: options.Interval, Simulated: options.Simulated}
 	m.pages = pages.New(m.state, services{m}, pages.Settings{Columns: options.Columns, Keys: options.Keys, Lease: options.Lease})
 	for i, host := range options.Hosts {
-		hosts[i].Name = host.Name
+		hosts[i].Name, hosts[i].Jobs = host.Name, host.Jobs
 		m.state.Remote = m.state.Remote || host.Name != ""
 		m.state.ReadOnly = m.state.ReadOnly || host.Performer == nil
 	}

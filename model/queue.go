@@ -1,6 +1,7 @@
 package model
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/devtop/devtop/internal/action"
 	"github.com/devtop/devtop/internal/ui/keymap"
+	"github.com/devtop/devtop/internal/ui/pages"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
@@ -28,7 +30,7 @@ type actionQueue struct {
 }
 
 type request struct {
-	action.Action
+	work    pages.Work
 	host    int
 	subject string
 }
@@ -53,11 +55,16 @@ func (m *Model) Err() error {
 }
 
 func (m *Model) request(subject string, a action.Action) tea.Cmd {
+	performer := m.options.Hosts[m.state.HostCursor.Index].Performer
+	return m.enqueue(subject, func(ctx context.Context) (string, error) { return performer.Perform(ctx, a) })
+}
+
+func (m *Model) enqueue(subject string, work pages.Work) tea.Cmd {
 	q := &m.actions
 	if len(q.waiting) >= maxWaitingActions {
 		return m.notify("too many actions are waiting", screen.Danger)
 	}
-	if q.waiting = append(q.waiting, request{a, m.state.HostCursor.Index, subject}); len(q.waiting) > 1 {
+	if q.waiting = append(q.waiting, request{work, m.state.HostCursor.Index, subject}); len(q.waiting) > 1 {
 		return nil
 	}
 	m.notices++
@@ -66,9 +73,9 @@ func (m *Model) request(subject string, a action.Action) tea.Cmd {
 }
 
 func (m *Model) perform(r request) tea.Cmd {
-	ctx, performer := m.ctx, m.options.Hosts[r.host].Performer
+	ctx := m.ctx
 	return func() tea.Msg {
-		message, err := performer.Perform(ctx, r.Action)
+		message, err := r.work(ctx)
 		return outcome{message, err}
 	}
 }

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"context"
+
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/devtop/devtop/internal/action"
@@ -17,3 +19,6 @@ func (s services) Confirm(label string, then func() tea.Cmd)       { s.m.confirm
 func (s services) Request(subject string, a action.Action) tea.Cmd { return s.m.request(subject, a) }
 func (s services) NextTheme() tea.Cmd                              { return s.m.nextTheme() }
 func (s services) Quit() tea.Cmd                                   { return s.m.quit() }
+
+func (s services) Enqueue(subject string, work pages.Work) tea.Cmd { return s.m.enqueue(subject, work) }
+func (s services) Context() context.Context                        { return s.m.ctx }

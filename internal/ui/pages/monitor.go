@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -20,9 +21,16 @@ type Services interface {
 	Confirm(label string, then func() tea.Cmd)
 	// Request has the selected host carry out an action, after those requested before.
 	Request(subject string, a action.Action) tea.Cmd
+	// Enqueue is Request for a change that the page makes itself.
+	Enqueue(subject string, work Work) tea.Cmd
+	// Context ends with the monitor.
+	Context() context.Context
 	NextTheme() tea.Cmd
 	Quit() tea.Cmd
 }
+
+// Work changes something, and returns one line that says what happened or an error that says why not.
+type Work func(ctx context.Context) (string, error)
 
 // Question is a prompt for a line of text. Either function may be nil.
 type Question struct {

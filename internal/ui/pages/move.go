@@ -35,7 +35,7 @@ func move(to func(from list) int) handler {
 	return func(m *Monitor) tea.Cmd {
 		l := m.top().list(m.State)
 		l.moveTo(to(l))
-		return nil
+		return m.top().moved(m)
 	}
 }
 
@@ -44,7 +44,7 @@ func moveLines(n int) handler { return move(func(l list) int { return l.index + 
 func moveSideways(step int) handler {
 	return func(m *Monitor) tea.Cmd {
 		m.top().sideways(m, step)
-		return nil
+		return m.top().moved(m)
 	}
 }
 
@@ -61,6 +61,7 @@ func (m *Monitor) click(index, length int, mayOpen bool) tea.Cmd {
 		return m.top().open(m)
 	default:
 		l.moveTo(index)
+		return m.top().moved(m)
 	}
 	return nil
 }

@@ -36,6 +36,8 @@ type page interface {
 	settle(s *screen.State)
 	// list returns what the up and down keys move in.
 	list(s *screen.State) list
+	// moved is called after a key or a click has moved the cursor.
+	moved(m *Monitor) tea.Cmd
 	// sideways, open, back and point answer the left and right keys, Enter, Esc and the mouse.
 	sideways(m *Monitor, step int)
 	open(m *Monitor) tea.Cmd
@@ -55,6 +57,7 @@ func (base) CountsFree(*screen.State) bool          { return false }
 func (base) Hints(*screen.State) []screen.Hint      { return hints(keymap.Back, "back") }
 func (base) keys() []key                            { return nil }
 func (base) refresh(*Monitor) tea.Cmd               { return nil }
+func (base) moved(*Monitor) tea.Cmd                 { return nil }
 func (base) sideways(*Monitor, int)                 {}
 func (base) back(m *Monitor)                        { m.pop() }
 func (base) point(*Monitor, tea.MouseEvent) tea.Cmd { return nil }

@@ -68,12 +68,12 @@ func (c Column) Cell(row Row, now time.Time) string {
 		}
 		return units.Span(now.Sub(row.Started))
 	case ColumnJob:
-		return job(row.Process)
+		return workload(row.Process)
 	}
 	return row.Command.Or("(not visible from here)")
 }
 
-func job(p *devices.Process) string {
+func workload(p *devices.Process) string {
 	switch {
 	case p.SlurmJob != "":
 		return "slurm " + p.SlurmJob

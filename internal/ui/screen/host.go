@@ -6,6 +6,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/job"
 )
 
 // Host is one machine's newest snapshot, its past, and the cursor on its devices.
@@ -19,6 +20,8 @@ type Host struct {
 	// Err is why no newer one has.
 	Err     error
 	History *History
+	// Jobs is nil if the user's jobs there cannot be reached, as in a replay.
+	Jobs job.Service
 	// Ready says that some snapshot had no back end still starting.
 	Ready  bool
 	chosen bool

@@ -173,7 +173,7 @@ func (l *ProcessList) collect(snapshot *devices.Snapshot) {
 			if row := (Row{Process: &d.Processes[i], Device: d, place: place}); row.matches(words) {
 				l.Rows = append(l.Rows, row)
 				l.userWidth = max(l.userWidth, len(row.User.Or("")))
-				l.jobWidth = max(l.jobWidth, len(job(row.Process)))
+				l.jobWidth = max(l.jobWidth, len(workload(row.Process)))
 			}
 		}
 	}
@@ -184,7 +184,7 @@ func (r Row) matches(words []string) bool {
 		return true
 	}
 	all := strings.ToLower(strings.Join([]string{
-		ColumnPID.Cell(r, time.Time{}), r.User.Or(""), r.Device.ID, job(r.Process), r.Container, r.Command.Or(""),
+		ColumnPID.Cell(r, time.Time{}), r.User.Or(""), r.Device.ID, workload(r.Process), r.Container, r.Command.Or(""),
 	}, " "))
 	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(all, word) })
 }
