@@ -21,6 +21,7 @@ func table() []page {
 		&Details{},
 		&Process{},
 		&Users{},
+		&Jobs{},
 		&Help{},
 	}
 }

@@ -1,0 +1,234 @@
+package pages
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/draw"
+	"github.com/devtop/devtop/internal/ui/screen"
+)
+
+// layout gives the list what it needs, up to half of the page, and the log the rest.
+func (p *Jobs) layout(body canvas.Rect) (table, log canvas.Rect) {
+	const trim, minForBoth = 3, 12
+	switch {
+	case p.logOnly:
+		return table, body
+	case len(p.listing.Jobs) == 0 || body.H < minForBoth:
+		return body, log
+	}
+	return body.CutTop(min(len(p.listing.Jobs)+trim, body.H*55/100))
+}
+
+// Draw implements [screen.Page].
+func (p *Jobs) Draw(body canvas.Area, _ *screen.State) {
+	table, log := p.layout(body.Bounds())
+	if !table.Empty() {
+		p.drawTable(body.Sub(table))
+	}
+	if j, found := p.selected(); found && !log.Empty() {
+		p.drawLog(body.Sub(log), j)
+	}
+}
+
+type jobColumns struct{ id, name, state, devices, time, memory, load, verdict, command, outcome draw.Cells }
+
+func (p *Jobs) columns(width int) jobColumns {
+	const start, stateWidth, minCommand, goodCommand, maxName, maxDevices, maxOutcome = 1, 11, 16, 36, 14, 15, 40
+	id, name, devices, outcome := len("ID"), 0, len("DEVICES"), 0
+	for i := range p.listing.Jobs {
+		j := &p.listing.Jobs[i]
+		id, name = max(id, len(strconv.Itoa(j.ID))), max(name, min(len(j.Name), maxName))
+		devices, outcome = max(devices, min(len(devicesInShort(j.Devices)), maxDevices)), max(outcome, min(len(j.Outcome()), maxOutcome))
+	}
+	if name > 0 {
+		name = max(name, len("NAME"))
+	}
+	b := draw.Budget{Spare: width - start - id - 2 - stateWidth - 1 - minCommand}
+	ran, devices, name := b.Grant(6), b.Grant(devices), b.Grant(name)
+	if outcome = min(outcome, b.Spare-1, width/4); outcome < len("REASON") {
+		outcome = 0
+	}
+	b.Grant(outcome)
+	b.Spare -= goodCommand - minCommand
+	memory, load, verdict := b.Grant(8), b.Grant(4), b.Grant(12)
+	r := draw.Ruler{X: start}
+	c := jobColumns{
+		id: r.Next(id + 1), name: r.Next(name), state: r.Next(stateWidth), devices: r.Next(devices), time: r.Next(ran),
+		memory: r.Next(memory), load: r.Next(load), verdict: r.Next(verdict),
+	}
+	c.command, c.outcome = r.Next(width-r.X-outcome-2), r.Next(outcome)
+	return c
+}
+
+// devicesInShort names the kind of device once: "cuda:0,1,4".
+func devicesInShort(ids []string) string {
+	if len(ids) == 0 {
+		return ""
+	}
+	kind, _, _ := strings.Cut(ids[0], ":")
+	return strings.ReplaceAll(strings.Join(ids, ","), ","+kind+":", ",")
+}
+
+func (p *Jobs) drawTable(a canvas.Area) {
+	jobs, place := p.listing.Jobs, draw.RowsOf(a.Bounds())
+	rows, b := a.Sub(place), draw.NewBox(a, draw.Border, false)
+	b.Top.Label("your jobs", draw.Bold(draw.Accent))
+	b.Top.Tag(draw.Position(p.Top, rows.H, len(jobs)), draw.Muted)
+	b.Top.Label(job.Tally(p.listing.Counts), draw.Plain)
+	draw.Scrollbar(a, a.Bounds(), place, p.Top, len(jobs))
+	if len(jobs) == 0 {
+		draw.Centre(rows, p.absence())
+		return
+	}
+	b.Bottom.Phrases(p.troubles())
+
+	c, heading := p.columns(rows.W), draw.HeadingOf(a, a.Bounds(), place)
+	for title, cells := range map[string]draw.Cells{"NAME": c.name, "STATE": c.state, "DEVICES": c.devices, "VERDICT": c.verdict, "COMMAND": c.command, "REASON": c.outcome} {
+		cells.Of(heading).Text(0, 0, title, draw.Muted)
+	}
+	for title, cells := range map[string]draw.Cells{"ID": c.id, "TIME": c.time, "PEAK MEM": c.memory, "LOAD": c.load} {
+		cells.Of(heading).Right(cells.Width, 0, title, draw.Muted)
+	}
+	for y := range min(rows.H, len(jobs)-p.Top) {
+		line := rows.Line(0, y, rows.W)
+		if c.row(line, &jobs[p.Top+y], p.listing.Time); p.Top+y == p.Index {
+			draw.Highlight(line, line.W)
+		}
+	}
+}
+
+func (p *Jobs) absence() screen.Phrase {
+	switch troubles := p.troubles(); {
+	case len(troubles) > 0:
+		return troubles[0]
+	case !p.listed:
+		return screen.Phrase{Text: "reading…", Tone: screen.Muted}
+	}
+	return screen.Phrase{Text: "You have no jobs here. Queue one with: devtop submit -- python train.py", Tone: screen.Muted}
+}
+
+// troubles says why the list is old or incomplete, and what keeps jobs from starting.
+func (p *Jobs) troubles() []screen.Phrase {
+	var phrases []screen.Phrase
+	if p.err != nil && p.listed {
+		phrases = append(phrases, screen.Phrase{Text: "stale: " + p.err.Error(), Tone: screen.Danger})
+	} else if p.err != nil {
+		phrases = append(phrases, screen.Phrase{Text: p.err.Error(), Tone: screen.Danger})
+	}
+	for _, problem := range p.listing.Problems {
+		phrases = append(phrases, screen.Phrase{Text: problem, Tone: screen.Warning})
+	}
+	hidden := -len(p.listing.Jobs)
+	for _, count := range p.listing.Counts {
+		hidden += count
+	}
+	if hidden > 0 {
+		phrases = append(phrases, screen.Phrase{Text: strconv.Itoa(hidden) + " more: see devtop jobs --all", Tone: screen.Muted})
+	}
+	return phrases
+}
+
+func markOf(state job.State) (symbol rune, tone screen.Tone) {
+	switch {
+	case state == job.Running:
+		return '●', screen.Accent
+	case state == job.Queued:
+		return '○', screen.Plain
+	case state == job.Done:
+		return '✓', screen.Good
+	case state.WentWrong():
+		return '✗', screen.Danger
+	}
+	return '-', screen.Muted
+}
+
+func (c jobColumns) row(line canvas.Area, j *job.Job, now time.Time) {
+	symbol, tone := markOf(j.State)
+	c.id.Of(line).Right(c.id.Width, 0, strconv.Itoa(j.ID), draw.Bold(draw.Plain))
+	c.name.Of(line).Text(0, 0, j.Name, draw.Plain)
+	c.state.Of(line).Text(0, 0, string(symbol)+" "+j.State.Words(), draw.Toned(tone))
+	c.devices.Of(line).Text(0, 0, devicesInShort(j.Devices), draw.Plain)
+	if ran, known := j.Ran(now); known {
+		c.time.Figure(line, units.Span(ran))
+	}
+	if j.State.Ended() && j.Attempts > 0 {
+		c.memory.Figure(line, screen.Bytes(j.PeakMemoryBytes))
+		c.load.Figure(line, screen.Number(j.MeanUtilizationPercent, "%"))
+		verdict := screen.Use(j.Verdict)
+		c.verdict.Of(line).Text(0, 0, verdict.Text, draw.Toned(verdict.Tone))
+	}
+	c.command.Of(line).Text(0, 0, keepEnd(j.Command, c.command.Width), draw.Plain)
+	if !j.State.WentWrong() {
+		tone = screen.Muted
+	}
+	c.outcome.Of(line).Text(0, 0, j.Outcome(), draw.Toned(tone))
+}
+
+// keepEnd shortens a command from its start, because the jobs of a sweep differ at the end.
+func keepEnd(command string, width int) string {
+	command = text.Clean(command)
+	if excess := ansi.StringWidth(command) - width; excess > 0 {
+		return ansi.TruncateLeft(command, excess+1, "…")
+	}
+	return command
+}
+
+func (p *Jobs) drawLog(a canvas.Area, j job.Job) {
+	l, place := &p.log, linesOf(a.Bounds())
+	lines, top, b := a.Sub(place), p.log.scroll.YOffset, draw.NewBox(a, draw.Border, false)
+	b.Top.Label("log of "+nameOfJob(j), draw.Bold(draw.Plain))
+	switch {
+	case l.paused:
+		b.Top.Tag("paused", draw.Toned(screen.Warning))
+	case j.State == job.Running && l.err == nil:
+		b.Top.Tag("live", draw.Accent)
+	}
+	b.Top.Label(j.Command, draw.Muted)
+	if l.err != nil {
+		b.Bottom.Label(l.err.Error(), draw.Toned(screen.Danger))
+	} else if top == 0 && l.cutShort() {
+		b.Bottom.Label("for the earlier lines: devtop logs "+strconv.Itoa(j.ID), draw.Toned(screen.Warning))
+	}
+	b.Bottom.Phrases(jobFacts(j, p.listing.Time))
+	draw.Scrollbar(a, a.Bounds(), place, top, len(l.lines))
+	for y := range min(lines.H, len(l.lines)-top) {
+		lines.Text(0, y, l.lines[top+y], draw.Plain)
+	}
+	switch {
+	case len(l.lines) > 0 || !l.fetched || l.err != nil:
+	case j.Attempts == 0:
+		draw.Centre(lines, screen.Phrase{Text: "it has not started", Tone: screen.Muted})
+	default:
+		draw.Centre(lines, screen.Phrase{Text: "it has printed nothing", Tone: screen.Muted})
+	}
+}
+
+// jobFacts says what became of a job, the most telling first.
+func jobFacts(j job.Job, now time.Time) []screen.Phrase {
+	_, tone := markOf(j.State)
+	facts := []screen.Phrase{{Text: cmp.Or(j.Outcome(), j.State.Words()), Tone: tone}}
+	add := func(applies bool, words string) {
+		if applies {
+			facts = append(facts, screen.Phrase{Text: words, Tone: screen.Muted})
+		}
+	}
+	add(j.RetriedAs != 0, "retried as job "+strconv.Itoa(j.RetriedAs))
+	add(j.Attempts > 1, "attempt "+strconv.Itoa(j.Attempts))
+	add(true, "waited "+units.Span(j.Waited(now)))
+	_, measured := j.PeakMemoryBytes.Get()
+	add(measured, "peak "+screen.Bytes(j.PeakMemoryBytes))
+	if verdict := screen.Use(j.Verdict); verdict.Text != "" {
+		facts = append(facts, verdict)
+	}
+	add(j.Advice != "", j.Advice)
+	return facts
+}
