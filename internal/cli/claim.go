@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -81,6 +82,7 @@ func (a *app) claimForParent(ctx context.Context, request requestFlags) error {
 	if !found || request.PID != os.Getppid() {
 		return errors.New("cannot watch the process that asked: devtop must be its child, and /proc must be mounted")
 	}
+	closeOnExec()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {
@@ -108,6 +110,16 @@ func (a *app) claimForParent(ctx context.Context, request requestFlags) error {
 	env := inherited()
 	maps.Copy(env, lock.Variables)
 	return claimAnswer{Devices: chosenIDs(lock.Choice), Environment: changes(mask.ParseEnv(os.Environ()), env, lock.Variables)}.send(rights)
+}
+
+// closeOnExec keeps the parent's descriptors from the keeper, or a pipe that the parent closes would stay open.
+func closeOnExec() {
+	open, _ := os.ReadDir("/dev/fd")
+	for _, entry := range open {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > 2 {
+			unix.CloseOnExec(fd)
+		}
+	}
 }
 
 // changes returns what turns one environment into another, and always the variables of the choice.

@@ -14,11 +14,14 @@ def started() -> bool:
 
 
 def _driver_started() -> bool:
-    import ctypes
-
     try:
+        with open("/proc/self/maps", "rb") as maps:  # this spares most processes the import of ctypes
+            if b"/libcuda.so" not in maps.read():
+                return False
+        import ctypes
+
         driver = ctypes.CDLL("libcuda.so.1", mode=os.RTLD_NOLOAD)
-    except OSError:  # nothing has loaded it
+    except OSError:  # this is not Linux, or that is some other library
         return False
     return driver.cuDeviceGetCount(ctypes.byref(ctypes.c_int())) not in (NOT_INITIALIZED, STUB_LIBRARY)
 

@@ -59,6 +59,21 @@ def test_a_machine_without_gpus_gives_the_cpu_and_says_so(machine):
     assert done.stdout == "cpu\n" and "using the CPU" in done.stderr
 
 
+def test_an_unusual_process_can_claim_and_keeps_its_descriptors_to_itself(machine):
+    machine.python("""
+        import signal, socket
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        socket.setdefaulttimeout(0.001)
+        reading, writing = os.pipe()
+        os.set_inheritable(writing, True)
+        os.close(0)
+        with devtop.claim():
+            os.close(writing)
+            assert os.read(reading, 1) == b"" and locks()
+        assert not locks()
+    """)
+
+
 def test_busy_gives_the_reasons(machine):
     machine.hold("8")
     done = machine.python("""

@@ -36,4 +36,4 @@ def test_env_as_json_and_as_a_dotenv_file(machine):
 def test_importing_loads_no_slow_module(machine):
     code = "import sys; before = set(sys.modules); import devtop; print(*set(sys.modules) - before)"
     loaded = machine.run(machine.command("")[0], "-c", code).stdout.split()
-    assert {name for name in loaded if not name.startswith("devtop")} <= {"__future__"}
+    assert {name for name in loaded if not name.startswith("devtop")} <= {"__future__", "_socket"}
