@@ -44,7 +44,8 @@ def build_program(path: Path, version: str) -> None:
     if output("go", "env", "GOOS") == "linux":
         # NVML's symbols resolve once the driver is loaded, so binding must stay lazy.
         flags += f" -extldflags '-Wl,-z,lazy {os.environ.get('DEVTOP_WHEEL_LDFLAGS', '')}'"
-    subprocess.run(["go", "build", f"-ldflags={flags}", "-o", str(path), "."], cwd=ROOT, env=env, check=True)
+    if subprocess.call(["go", "build", f"-ldflags={flags}", "-o", str(path), "."], cwd=ROOT, env=env) != 0:
+        raise SystemExit("go build failed, as it says above; building devtop needs Go and a C compiler")
 
 
 def platform_tag(program: Path) -> str:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -15,6 +14,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/cli/kernel"
 	"github.com/devtop/devtop/internal/cli/shellenv"
+	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job/launch"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
@@ -120,13 +120,8 @@ func (a *app) checkKernelRequest(cmd *cobra.Command, flags runFlags) error {
 
 // kernelStarter returns the command that the kernel's own is put after.
 func (a *app) kernelStarter(passed *pflag.FlagSet) ([]string, error) {
-	// Unlike os.Executable, this keeps a link that an upgrade points at the new version.
-	self, err := exec.LookPath(os.Args[0])
-	if err != nil && !errors.Is(err, exec.ErrDot) {
-		return nil, err
-	}
-	self, err = filepath.Abs(self)
-	words := []string{self, "kernel", "start"}
+	program, err := self.Path()
+	words := []string{program, "kernel", "start"}
 	if a.demo {
 		words = append(words, "--demo")
 	}
