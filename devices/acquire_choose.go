@@ -42,7 +42,8 @@ type attempt struct {
 // look surveys the machine for a request, and returns the slots that it names.
 func (s *System) look(ctx context.Context, r Request) (*survey, []int, error) {
 	if len(r.Devices) > 0 {
-		return s.surveySlots(ctx, r.Devices)
+		// A GPU's neighbours decide whether its number can be given to a job.
+		return s.surveySlotsWith(ctx, query{frontOfQueue: true, also: func(i Info) bool { return i.Device().IsCUDA() }}, r.Devices)
 	}
 	q := query{frontOfQueue: true}
 	if saved, _ := s.mine.Load(); saved.Default != nil { // the survey reports a damaged file
@@ -104,6 +105,7 @@ func (v *survey) plan(r Request, named []int, id string, ticket int64) (*attempt
 			a.ahead = append(a.ahead, turn.ID)
 		}
 	}
+	a.logPlan()
 	return a, nil
 }
 
@@ -153,7 +155,9 @@ func firstIf(preferred bool) int {
 
 // pick returns the slots to take, asking the drivers how they are connected if that matters.
 func (s *System) pick(ctx context.Context, a *attempt) []int {
-	return a.pick(func(slots []int) func(a, b int) int { return s.distances(ctx, a.Devices, slots) })
+	slots := a.pick(func(open []int) func(a, b int) int { return s.distances(ctx, a.Devices, open) })
+	a.logChoice(slots)
+	return slots
 }
 
 // pick returns the slots to take from those that are open. With distances, they are the closest.

@@ -14,9 +14,13 @@ func (v *survey) maskDevices() []mask.Device {
 	for slot, d := range v.Devices {
 		device := d.Device()
 		all[slot] = mask.Describe(mask.Device{
-			Type: device.Type().String(), Index: device.Index(), UUID: d.Key, Parent: d.Parent,
+			Type: device.Type().String(), Index: device.Index(), UUID: d.uuid(), Parent: d.Parent,
 			Address: d.PCIAddress, Integrated: d.SharedMemory,
+			MaySleep: d.uuid() != d.Key, Renumbers: d.Health == HealthLost || d.Parent != "" || d.inMIGMode() || d.underMPS(),
 		}, d.Properties)
+		if d.Health == HealthOK || d.Health == HealthDegraded { // otherwise its name may be a placeholder
+			all[slot].Model = d.Name
+		}
 	}
 	return all
 }
@@ -38,7 +42,7 @@ func (s *System) choice(v *survey, slots []int) Choice {
 		d := v.Devices[slot]
 		c.Devices = append(c.Devices, d.Info)
 		if all[slot].Type == all[slots[0]].Type {
-			chosen, ids, keys = append(chosen, all[slot]), append(ids, d.ID), append(keys, d.Key)
+			chosen, ids, keys = append(chosen, all[slot]), append(ids, d.ID), append(keys, d.uuid())
 		}
 	}
 	c.Variables = mask.Export(s.env, all, chosen)

@@ -85,7 +85,11 @@ func (p *pool) idOfKey(key string) string {
 
 // surveySlots is surveyNamed for callers that act on physical devices.
 func (s *System) surveySlots(ctx context.Context, names []string) (*survey, []int, error) {
-	v, items, err := s.surveyNamed(ctx, query{frontOfQueue: true}, names)
+	return s.surveySlotsWith(ctx, query{frontOfQueue: true}, names)
+}
+
+func (s *System) surveySlotsWith(ctx context.Context, q query, names []string) (*survey, []int, error) {
+	v, items, err := s.surveyNamed(ctx, q, names)
 	if err != nil {
 		return nil, nil, err
 	}

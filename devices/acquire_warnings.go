@@ -14,6 +14,9 @@ func (a *attempt) warnings(slots []int) []string {
 	if a.automatic && !a.machine.Leased(a.uid, slots[0]) {
 		warnings = append(warnings, a.defaultWarning(slots), a.typeWarning(slots[0]))
 	}
+	if a.Devices[slots[0]].Device().IsCUDA() && !a.adopting {
+		warnings = append(warnings, a.maskWarning)
+	}
 	return slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" })
 }
 

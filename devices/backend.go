@@ -27,7 +27,8 @@ type Backend interface {
 	// Probe loads the driver and lists the devices, with at least their IDs. It should ask no device
 	// anything, so that one that hangs cannot hide the rest. Its error wraps [ErrAbsent] if the
 	// machine just has no such hardware. If one of several drivers fails, it may return both devices
-	// and an error. It is called again only if it gave an error and no device, as a driver may load late.
+	// and an error. It is called once. Only the back ends that come with devtop are called again after
+	// an error with no device, as their driver may load late.
 	Probe(ctx context.Context) ([]Info, error)
 	// Sample reads a device that Probe listed. The result carries that Info or a fuller one.
 	// An error makes the device stale.

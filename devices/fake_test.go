@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/devtop/devtop/devices"
@@ -26,6 +27,7 @@ type fake struct {
 	probeErr error
 	onSample func(id string) // may block or panic
 	emptied  []string
+	closed   atomic.Int32
 }
 
 func idle(id string) devices.Sample {
@@ -63,6 +65,10 @@ func busy(s *devices.Sample) {
 	s.UtilizationPercent, s.MemoryUsedBytes = devices.Known(90.0), devices.Known[uint64](20*gib)
 }
 
+func labelled(name, value string) func(*devices.Sample) {
+	return func(s *devices.Sample) { s.Labels = map[string]string{name: value} }
+}
+
 func (f *fake) Probe(context.Context) (found []devices.Info, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -88,7 +94,10 @@ func (f *fake) EmptyCache(_ context.Context, device devices.Info) error {
 	return nil
 }
 
-func (*fake) Close() error { return nil }
+func (f *fake) Close() error {
+	f.closed.Add(1)
+	return nil
+}
 
 // host is one machine. Each System opened on it stands for a process.
 type host struct {
@@ -100,8 +109,14 @@ type host struct {
 func newHost(t *testing.T, backend devices.Backend) host { return host{t, t.TempDir(), backend} }
 
 func (h host) open(environ ...string) *devices.System {
-	s := devices.Open(devices.WithBackend("fake", h.backend), devices.WithEnviron(environ), devices.WithLockDir(h.locks()),
-		devices.WithStateDir(filepath.Join(h.dir, "state")), devices.WithSystemDir(filepath.Join(h.dir, "system")))
+	return h.openWith(devices.WithEnviron(environ))
+}
+
+func (h host) openWith(options ...devices.Option) *devices.System {
+	s := devices.Open(append([]devices.Option{
+		devices.WithBackend("fake", h.backend), devices.WithEnviron(nil), devices.WithLockDir(h.locks()),
+		devices.WithStateDir(filepath.Join(h.dir, "state")), devices.WithSystemDir(filepath.Join(h.dir, "system")),
+	}, options...)...)
 	h.t.Cleanup(func() { _ = s.Close() })
 	return s
 }

@@ -9,18 +9,11 @@ import (
 	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
-// How long a look waits. The live figures keep a screen moving; the others keep a slow driver
-// from being taken for a hung one.
 const (
-	probePatience     = 15 * time.Second
-	answerPatience    = 2 * time.Second
-	stragglerPatience = 500 * time.Millisecond // once the back end's other devices have answered
-
-	liveStartPatience     = time.Second
-	livePatience          = 100 * time.Millisecond
-	liveStragglerPatience = 50 * time.Millisecond
-
+	// rateWindow is the time between the two samples that a rate needs.
 	rateWindow = 100 * time.Millisecond
+	// slowStartNotice is how long a driver may take to start before the user is told why nothing happens.
+	slowStartNotice = 2 * time.Second
 )
 
 // query is a View with what only this package asks for.
@@ -28,7 +21,10 @@ type query struct {
 	View
 	cpuLoad bool            // worth waiting a rate window for
 	only    func(Info) bool // nil for every device; the rest are left unread
+	also    func(Info) bool // devices beyond only that are read if they answer soon
 	apis    []Type          // secondary back ends to probe even without View.Secondary
+	// repeated says that the caller watches the machine, so that its processes are worth remembering.
+	repeated bool
 	// frontOfQueue says that the waiters at the front are enough, as they are for choosing.
 	frontOfQueue bool
 }
@@ -47,11 +43,14 @@ type round struct {
 	query
 	began     time.Time
 	resampled map[*sensor]bool
+	// wake is the earliest deadline that the round still waits for, or zero.
+	now, wake time.Time
 }
 
 func (p *pool) gather(ctx context.Context, q query) (readings, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.watched = p.watched || q.Live
 	r := round{pool: p, query: q, began: time.Now(), resampled: map[*sensor]bool{}}
 	for {
 		if p.ctx.Err() != nil {
@@ -60,11 +59,10 @@ func (p *pool) gather(ctx context.Context, q query) (readings, error) {
 		if err := ctx.Err(); err != nil {
 			return readings{}, err
 		}
-		wake := r.advance()
-		if wake.IsZero() {
+		if r.advance(); r.wake.IsZero() {
 			return r.collect(), nil
 		}
-		p.sleep(ctx, wake)
+		p.sleep(ctx, r.wake)
 	}
 }
 
@@ -73,7 +71,9 @@ func (r *round) needs(d *driver) bool {
 	return !secondary || r.Secondary || slices.Contains(r.apis, api.SecondaryType())
 }
 
-func (r *round) reads(s *sensor) bool { return r.only == nil || r.only(s.latest.Info) }
+func (r *round) requires(s *sensor) bool { return r.only == nil || r.only(s.latest.Info) }
+
+func (r *round) reads(s *sensor) bool { return r.requires(s) || r.also != nil && r.also(s.latest.Info) }
 
 func (r *round) detailOf(s *sensor) Detail {
 	if slices.Contains(r.Focus, s.latest.Key) ||
@@ -83,77 +83,92 @@ func (r *round) detailOf(s *sensor) Detail {
 	return r.Detail
 }
 
-// advance starts the calls that are due, and returns when to look again, or zero if the round is over.
-func (r *round) advance() (wake time.Time) {
-	now := time.Now()
-	waitUntil := func(t time.Time) bool {
-		if t.After(now) && (wake.IsZero() || t.Before(wake)) {
-			wake = t
-		}
-		return t.After(now)
-	}
+// advance starts the calls that are due, and sets wake. The round is over when that stays zero.
+func (r *round) advance() {
+	r.now, r.wake = time.Now(), time.Time{}
 	for _, d := range r.drivers {
-		if r.needs(d) && !d.probed {
-			r.probe(d)
-			if r.Live {
-				waitUntil(d.started.Add(liveStartPatience))
-			} else {
-				waitUntil(d.started.Add(probePatience))
-			}
+		if r.needs(d) {
+			r.awaitStart(d)
 		}
-		lastAnswer, slowest := r.progress(d)
+		answers := d.progressSince(r.began)
 		for _, s := range d.sensors {
 			if !r.reads(s) {
 				continue
 			}
-			if !s.busy {
-				switch {
-				case s.answered.Before(r.began) || s.detail < r.detailOf(s):
-				case !r.wantsSecond(s) || waitUntil(s.answered.Add(rateWindow)):
-					continue
-				default:
-					r.resampled[s] = true
-				}
+			if !s.busy && r.due(s) {
 				r.ask(d, s, r.detailOf(s))
 			}
-			if !s.overdue && !waitUntil(r.deadline(s, lastAnswer, slowest)) {
-				s.overdue = !r.Live || now.Sub(s.asked) > answerPatience
+			if s.busy && !s.hung {
+				r.awaitAnswer(d, s, answers)
 			}
 		}
 	}
-	return wake
+}
+
+// waitUntil keeps the round going until t, and reports whether that is still to come.
+func (r *round) waitUntil(t time.Time) bool {
+	if t.After(r.now) && (r.wake.IsZero() || t.Before(r.wake)) {
+		r.wake = t
+	}
+	return t.After(r.now)
+}
+
+func (r *round) awaitStart(d *driver) {
+	if d.started.IsZero() || d.dueForRetry(r.began) {
+		r.probe(d)
+	}
+	if d.probing && r.waitUntil(r.startDeadline(d)) && !d.probed {
+		r.announceSlowStart(d, d.started)
+	}
+}
+
+// due reports whether to ask s now: for a fresh reading, for more detail, or for a rate's second sample.
+func (r *round) due(s *sensor) bool {
+	if s.answered.Before(r.began) || s.detail < r.detailOf(s) {
+		return true
+	}
+	if !r.wantsSecond(s) || r.waitUntil(s.answered.Add(rateWindow)) {
+		return false
+	}
+	r.resampled[s] = true
+	return true
+}
+
+func (r *round) awaitAnswer(d *driver, s *sensor, answers progress) {
+	hungAt := d.hungAt(s, answers)
+	if r.Live && !s.answered.IsZero() {
+		hungAt = s.asked.Add(answerTimeout) // nobody waits, so there is no need to decide sooner
+	}
+	switch {
+	case !hungAt.After(r.now):
+		s.hung = true
+		r.logger.Debug("driver call hangs", "driver", d.name, "device", s.id, "after", r.now.Sub(s.asked).Round(time.Millisecond))
+	case r.Live:
+		r.waitUntil(r.liveDeadline(s, answers))
+	case !r.requires(s):
+		r.waitUntil(s.asked.Add(stragglerTimeout))
+	default:
+		if r.waitUntil(hungAt); s.answered.IsZero() {
+			r.announceSlowStart(d, s.asked)
+		}
+	}
+}
+
+// announceSlowStart says once why a command has gone quiet. A live caller shows that itself.
+func (r *round) announceSlowStart(d *driver, since time.Time) {
+	if d.announced || r.watched || r.waitUntil(since.Add(slowStartNotice)) {
+		return
+	}
+	d.announced = true
+	message := "waiting for the " + d.name + " driver to start"
+	if d.name == backendNames[CUDA] {
+		message += ", which can take a minute if persistence mode is off (root turns it on with nvidia-smi -pm 1)"
+	}
+	r.logger.Warn(message)
 }
 
 func (r *round) wantsSecond(s *sensor) bool {
 	return s.latest.NeedsSecond && !r.Live && !r.resampled[s] && (r.cpuLoad || s.id != cpuID)
-}
-
-// progress returns when one of d's devices last answered in this round, and the longest that one took.
-func (r *round) progress(d *driver) (last time.Time, slowest time.Duration) {
-	for _, s := range d.sensors {
-		if !s.busy && s.answered.After(r.began) {
-			if slowest = max(slowest, s.answered.Sub(s.asked)); s.answered.After(last) {
-				last = s.answered
-			}
-		}
-	}
-	return last, slowest
-}
-
-func (r *round) deadline(s *sensor, lastAnswer time.Time, slowest time.Duration) time.Time {
-	switch {
-	case r.Live && !s.answered.IsZero():
-		return s.asked.Add(livePatience)
-	case r.Live && lastAnswer.IsZero():
-		return s.asked.Add(liveStartPatience)
-	case r.Live && s.asked.After(r.began):
-		return lastAnswer.Add(max(liveStragglerPatience, slowest))
-	case r.Live:
-		return s.asked
-	case lastAnswer.Before(s.asked):
-		return s.asked.Add(answerPatience)
-	}
-	return lastAnswer.Add(min(answerPatience, max(stragglerPatience, 2*slowest)))
 }
 
 func (r *round) collect() readings {
@@ -163,7 +178,7 @@ func (r *round) collect() readings {
 		case !r.needs(d) && !d.probed:
 		case !d.probed:
 			const starting = "the driver has not finished starting"
-			out.problems = append(out.problems, Problem{Source: d.name, Message: starting, Pending: time.Since(d.started) < probePatience})
+			out.problems = append(out.problems, Problem{Source: d.name, Message: starting, Pending: time.Since(d.started) < driverStartTimeout})
 			out.failures = append(out.failures, &BackendError{d.name, errors.New(starting)})
 		case d.err != nil && r.needs(d):
 			out.problems = append(out.problems, Problem{Source: d.name, Message: d.err.Error(), Absent: errors.Is(d.err, ErrAbsent)})
@@ -178,8 +193,10 @@ func (r *round) collect() readings {
 			switch {
 			case !r.reads(s):
 				sample = s.stale("not read")
-			case s.busy && (s.overdue || s.answered.IsZero()):
+			case s.hung:
 				sample = s.stale("the driver is not answering")
+			case s.answered.IsZero():
+				sample = s.stale("the driver has not answered yet")
 			}
 			parts := sample.Parts
 			sample.Parts = nil

@@ -5,35 +5,51 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 )
 
-const closePatience = 200 * time.Millisecond
+const (
+	closeTimeout = 200 * time.Millisecond
+	// callTimeout bounds a call that the user asked for, such as emptying a cache.
+	callTimeout = 15 * time.Second
+	// A call that takes longer than slowCall is logged.
+	slowCall = 100 * time.Millisecond
+	// Cards slow down for a moment in normal work. For longer, it is a fault of power or cooling.
+	lastingSlowdown = 10 * time.Second
+)
 
 // pool makes every driver call in a goroutine of its own, because a cgo call cannot be cancelled.
 // Callers wait for as long as they care to; a call that hangs costs one thread.
 type pool struct {
 	ctx    context.Context
 	cancel context.CancelFunc
+	logger *slog.Logger
 
 	mu      sync.Mutex
 	changed chan struct{} // closed and replaced whenever a call returns
 	drivers []*driver
 	paths   map[[2]string]*path
+	watched bool // a live look has been made
 }
 
 // driver is the state of one back end.
 type driver struct {
-	name     string
-	backend  Backend
-	started  time.Time // when Probe was called
-	probed   bool
-	err      error
-	sensors  []*sensor
-	inFlight int
+	name          string
+	backend       Backend
+	started       time.Time // when Probe was last called
+	probing       bool
+	probed        bool // Probe has returned at least once
+	err           error
+	sensors       []*sensor
+	inFlight      int
+	closeWhenIdle bool // the pool was closed during one of its calls
+
+	firstContact progress // of its devices' first samples
+	announced    bool     // the user has been told that it is slow to start
 }
 
 // sensor is the state of one device.
@@ -44,11 +60,12 @@ type sensor struct {
 	detail          Detail
 	asked, answered time.Time
 	busy            bool
-	overdue         bool // someone has already waited in vain for the call in flight
+	hung            bool      // the call in flight is past its deadline
+	slowSince       time.Time // when its present slowdown was first seen
 }
 
-func newPool(backends map[string]Backend) *pool {
-	p := &pool{changed: make(chan struct{}), paths: map[[2]string]*path{}}
+func newPool(backends map[string]Backend, logger *slog.Logger) *pool {
+	p := &pool{logger: logger, changed: make(chan struct{}), paths: map[[2]string]*path{}}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	for _, name := range slices.Sorted(maps.Keys(backends)) {
 		p.drivers = append(p.drivers, &driver{name: name, backend: backends[name]})
@@ -57,14 +74,22 @@ func newPool(backends map[string]Backend) *pool {
 }
 
 // call runs work without the lock, then finish with it. The caller holds the lock.
-func (p *pool) call(d *driver, work func() error, finish func(error)) {
+func (p *pool) call(d *driver, what string, work func() error, finish func(error)) {
 	d.inFlight++
 	go func() {
+		began := time.Now()
 		err := recovering(work)
+		if took := time.Since(began); took >= slowCall {
+			p.logger.Debug("slow driver call", "driver", d.name, "call", what, "took", took.Round(time.Millisecond))
+		}
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		d.inFlight--
 		finish(err)
+		if d.closeWhenIdle && d.inFlight == 0 && d.loaded() {
+			d.closeWhenIdle = false
+			p.call(d, "close", d.backend.Close, func(error) {}) // nobody is left to tell
+		}
 		close(p.changed)
 		p.changed = make(chan struct{})
 	}()
@@ -103,17 +128,30 @@ func (p *pool) await(ctx context.Context, deadline time.Time, done func() bool) 
 	return true
 }
 
-func (p *pool) probe(d *driver) {
-	if !d.started.IsZero() {
-		return
+// dueForRetry reports whether to ask again a back end that found nothing. Other people's back ends
+// are promised a single Probe, and a secondary one is costly to start.
+func (d *driver) dueForRetry(now time.Time) bool {
+	if d.probing || d.err == nil || len(d.sensors) > 0 {
+		return false
 	}
-	d.started = time.Now()
+	interval := brokenRetryInterval
+	if errors.Is(d.err, ErrAbsent) {
+		interval = absentRetryInterval
+	}
+	return now.Sub(d.started) >= interval && slices.ContainsFunc(automaticTypes, func(t Type) bool { return backendNames[t] == d.name })
+}
+
+func (p *pool) probe(d *driver) {
+	d.started, d.probing = time.Now(), true
 	var found []Info
-	p.call(d, func() (err error) {
+	p.call(d, "start", func() (err error) {
 		found, err = d.backend.Probe(p.ctx)
 		return err
 	}, func(err error) {
-		d.probed, d.err = true, err
+		if !d.probed || len(found) > 0 {
+			p.logger.Debug("looked for devices", "driver", d.name, "found", len(found), "error", err)
+		}
+		d.probing, d.probed, d.err = false, true, err
 		for _, info := range found {
 			s := &sensor{info: info, id: p.unusedID(info)}
 			s.latest = s.complete(d, Sample{Info: info})
@@ -139,11 +177,14 @@ func (p *pool) unusedID(info Info) string {
 func (p *pool) ask(d *driver, s *sensor, detail Detail) {
 	s.busy, s.asked = true, time.Now()
 	var sample Sample
-	p.call(d, func() (err error) {
+	p.call(d, "sample "+s.id, func() (err error) {
 		sample, err = d.backend.Sample(p.ctx, s.info, detail)
 		return err
 	}, func(err error) {
-		s.busy, s.overdue, s.answered, s.detail = false, false, time.Now(), detail
+		if s.answered.IsZero() {
+			defer d.firstContact.add(s)
+		}
+		s.busy, s.hung, s.answered, s.detail = false, false, time.Now(), detail
 		if err != nil {
 			s.latest = s.stale(err.Error())
 			return
@@ -152,7 +193,24 @@ func (p *pool) ask(d *driver, s *sensor, detail Detail) {
 			sample.Info = s.info
 		}
 		s.latest = s.complete(d, sample)
+		s.watchSlowdown()
 	})
+}
+
+// watchSlowdown makes the latest sample degraded if the device has been slowed in every one for a while.
+func (s *sensor) watchSlowdown() {
+	switch {
+	case s.latest.Slowdown == "":
+		s.slowSince = time.Time{}
+	case s.slowSince.IsZero():
+		s.slowSince = s.answered
+	case s.answered.Sub(s.slowSince) >= lastingSlowdown && s.latest.Health == HealthOK:
+		degrade := func(sample *Sample) { sample.Health, sample.HealthNote = HealthDegraded, s.latest.Slowdown }
+		degrade(&s.latest)
+		for i := range s.latest.Parts {
+			degrade(&s.latest.Parts[i])
+		}
+	}
 }
 
 // stale returns what is still true of a device that gives no answer.
@@ -193,8 +251,8 @@ func (p *pool) do(ctx context.Context, device Info, work func(Backend, Info) err
 	d, done := p.driver(device.Backend), false
 	device = d.ownInfo(device)
 	var result error
-	p.call(d, func() error { return work(d.backend, device) }, func(err error) { done, result = true, err })
-	if !p.await(ctx, time.Now().Add(probePatience), func() bool { return done }) {
+	p.call(d, "request "+device.ID, func() error { return work(d.backend, device) }, func(err error) { done, result = true, err })
+	if !p.await(ctx, time.Now().Add(callTimeout), func() bool { return done }) {
 		result = cmp.Or(ctx.Err(), errors.New("the driver is not answering"))
 	}
 	if result != nil {
@@ -202,6 +260,8 @@ func (p *pool) do(ctx context.Context, device Info, work func(Backend, Info) err
 	}
 	return nil
 }
+
+func (d *driver) loaded() bool { return d.probed && (d.err == nil || len(d.sensors) > 0) }
 
 // ownInfo gives a device back the ID that its back end knows it by.
 func (d *driver) ownInfo(device Info) Info {
@@ -222,15 +282,16 @@ func (p *pool) close() error {
 	}
 	p.cancel()
 	var errs []error
-	deadline := time.Now().Add(closePatience)
+	deadline := time.Now().Add(closeTimeout)
 	for _, d := range p.drivers {
 		idle := func() bool { return d.inFlight == 0 }
-		hung := slices.ContainsFunc(d.sensors, func(s *sensor) bool { return s.overdue })
-		if d.started.IsZero() || hung || !p.await(context.Background(), deadline, idle) || d.err != nil && len(d.sensors) == 0 {
+		hung := slices.ContainsFunc(d.sensors, func(s *sensor) bool { return s.hung })
+		d.closeWhenIdle = hung || !p.await(context.Background(), deadline, idle)
+		if d.closeWhenIdle || !d.loaded() {
 			continue
 		}
-		p.call(d, d.backend.Close, func(err error) { errs = append(errs, err) })
-		p.await(context.Background(), time.Now().Add(answerPatience), idle)
+		p.call(d, "close", d.backend.Close, func(err error) { errs = append(errs, err) })
+		p.await(context.Background(), time.Now().Add(answerTimeout), idle)
 	}
 	return errors.Join(errs...)
 }

@@ -8,13 +8,18 @@ import (
 const (
 	sameNodeDistance  = 40
 	otherNodeDistance = 50
+	linkRetryInterval = 10 * time.Second
 )
 
-// path is the one Link call made for a pair of devices.
+// path is the latest Link call made for a pair of devices.
 type path struct {
 	asked       time.Time
 	link        Link
 	done, known bool
+}
+
+func (p *path) dueForRetry() bool {
+	return p.done && !p.known && time.Since(p.asked) >= linkRetryInterval
 }
 
 // pathBetween starts the call for a pair if need be. It returns nil if there is none to make.
@@ -22,7 +27,7 @@ func (p *pool) pathBetween(a, b Status) *path {
 	if a.Key > b.Key {
 		a, b = b, a
 	}
-	if known, asked := p.paths[[2]string{a.Key, b.Key}]; asked {
+	if known, asked := p.paths[[2]string{a.Key, b.Key}]; asked && !known.dueForRetry() {
 		return known
 	}
 	answers := func(s Status) bool { return s.Parent == "" && (s.Health == HealthOK || s.Health == HealthDegraded) }
@@ -34,7 +39,7 @@ func (p *pool) pathBetween(a, b Status) *path {
 	found, from, to := &path{asked: time.Now()}, d.ownInfo(a.Info), d.ownInfo(b.Info)
 	p.paths[[2]string{a.Key, b.Key}] = found
 	var link Link
-	p.call(d, func() (err error) {
+	p.call(d, "link "+a.ID+" "+b.ID, func() (err error) {
 		link, err = linker.Link(p.ctx, from, to)
 		return err
 	}, func(err error) { found.link, found.done, found.known = link, true, err == nil })
@@ -45,9 +50,9 @@ func (p *pool) pathBetween(a, b Status) *path {
 func (p *pool) links(ctx context.Context, from Status, others []Status, live bool) []Link {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	patience := stragglerPatience
+	timeout := stragglerTimeout
 	if live {
-		patience = liveStragglerPatience
+		timeout = liveStragglerTimeout
 	}
 	paths := make([]*path, len(others))
 	for i, to := range others {
@@ -55,7 +60,7 @@ func (p *pool) links(ctx context.Context, from Status, others []Status, live boo
 	}
 	var links []Link
 	for i, found := range paths {
-		if found != nil && p.await(ctx, found.asked.Add(patience), func() bool { return found.done }) && found.known {
+		if found != nil && p.await(ctx, found.asked.Add(timeout), func() bool { return found.done }) && found.known {
 			link := found.link
 			link.To = others[i].ID
 			links = append(links, link)

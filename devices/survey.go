@@ -39,6 +39,8 @@ type survey struct {
 	given   map[string]Claim          // in place of records, in a survey rebuilt from a snapshot
 
 	locksErr, selectionErr error
+	maskWarning            string
+	log                    *choiceLog
 }
 
 // survey reads the devices, the saved selection and the locks.
@@ -49,7 +51,11 @@ func (s *System) survey(ctx context.Context, q query) (*survey, error) {
 	}
 	slices.SortStableFunc(r.primary, compareSamples)
 	slices.SortStableFunc(r.secondary, compareSamples)
-	s.identifyProcesses(r.primary, slices.Contains(q.Focus, cpuID))
+	table := &s.onceProcesses
+	if q.repeated {
+		table = &s.processes
+	}
+	identifyProcesses(table, r.primary, slices.Contains(q.Focus, cpuID))
 	s.classifyUse(r.primary)
 	if !q.Secondary && len(q.apis) == 0 {
 		r.secondary = slices.DeleteFunc(r.secondary, func(sample Sample) bool { return sample.Software })
@@ -79,7 +85,7 @@ func compareSamples(a, b Sample) int {
 
 // judge reads the saved selection and the locks afresh, and applies them to r.
 func (s *System) judge(r readings) *survey {
-	v := &survey{readings: r, uid: s.uid, slots: make(map[string]int, len(r.primary))}
+	v := &survey{readings: r, uid: s.uid, log: s.log, slots: make(map[string]int, len(r.primary))}
 	v.Snapshot = Snapshot{
 		Version: SnapshotVersion, Host: s.host, Time: time.Now().UTC().Truncate(time.Millisecond), User: account.Name(s.uid),
 		Devices: make([]Status, 0, len(r.primary)), Waiters: []Waiter{}, Problems: slices.Clip(r.problems),
@@ -101,7 +107,9 @@ func (s *System) judge(r readings) *survey {
 	for _, d := range v.Devices {
 		v.uses = append(v.uses, useOf(d.Sample, s.inUseThreshold))
 	}
-	for slot, variable := range mask.Hidden(s.env, v.maskDevices()) {
+	masked := v.maskDevices()
+	v.maskWarning = mask.Ambiguity(s.env, masked)
+	for slot, variable := range mask.Hidden(s.env, masked) {
 		v.Devices[slot].HiddenBy = variable
 	}
 	if v.selectionErr = s.applySelection(v); v.selectionErr != nil {

@@ -12,8 +12,8 @@ var contained = sync.OnceValue(procinfo.Contained)
 
 // identifyProcesses adds what the host knows to each device's processes. With host set,
 // the CPU, which is the first sample, gets all of the host's.
-func (s *System) identifyProcesses(samples []Sample, host bool) {
-	s.processes.Refresh(func(lookup func(int) (procinfo.Process, bool)) {
+func identifyProcesses(table *procinfo.Table, samples []Sample, host bool) {
+	table.Refresh(func(lookup func(int) (procinfo.Process, bool)) {
 		for i := range samples {
 			sample := &samples[i]
 			sample.Processes = slices.Clone(sample.Processes) // the pool keeps the original

@@ -8,10 +8,13 @@ import (
 
 	"github.com/devtop/devtop/internal/claim/queue"
 	"github.com/devtop/devtop/internal/format/units"
-	"github.com/devtop/devtop/internal/naming/label"
 )
 
-const hiddenBy = "hidden by "
+const (
+	hiddenBy = "hidden by "
+	// startingTime is how long a new lock is not called idle, since its job is still starting.
+	startingTime = time.Minute
+)
 
 // setState says whether the user could start a job on the slot, and if not, why.
 func (v *survey) setState(slot int) {
@@ -69,7 +72,7 @@ func (v *survey) describeHealth(d *Status) string {
 }
 
 func (v *survey) split(slot int) bool {
-	return v.Devices[slot].Labels[label.MIGMode] == label.Enabled && v.Devices[slot].Parent == "" ||
+	return v.Devices[slot].inMIGMode() && v.Devices[slot].Parent == "" ||
 		slices.ContainsFunc(v.machine.Slots, func(part queue.Slot) bool { return part.Parent == slot })
 }
 
@@ -135,7 +138,10 @@ func (s *System) setMismatches(v *survey) {
 			if locked := d.Locks[0].Since; locked.After(since) && d.Locks[0].Kind == ClaimHold {
 				since = locked
 			}
-			d.Mismatch, d.IdleSince, idleSince[d.Key] = MismatchIdle, since, since
+			idleSince[d.Key] = since
+			if v.Time.Sub(d.Locks[0].Since) >= startingTime {
+				d.Mismatch, d.IdleSince = MismatchIdle, since
+			}
 		case d.Health == HealthStale && !s.idleSince[d.Key].IsZero():
 			idleSince[d.Key] = s.idleSince[d.Key] // unread this time, which says nothing
 		}

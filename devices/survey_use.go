@@ -41,6 +41,8 @@ func (s *Sample) exclusive() bool {
 	return s.Labels[label.ComputeMode] == label.ComputeExclusiveProcess
 }
 
+func (s *Sample) inMIGMode() bool { return s.Labels[label.MIGMode] == label.Enabled }
+
 func (s *Sample) underMPS() bool { return s.Labels[label.MPS] == label.Enabled }
 
 // isMPSServer reports whether it is the process through which MPS runs other people's jobs.
@@ -99,6 +101,9 @@ func sumProcesses(s *Sample) (sum processUse) {
 func useOf(s Sample, threshold uint64) use {
 	if s.Health == HealthAsleep || s.ID == cpuID {
 		return use{state: StateFree}
+	}
+	if s.NoLoadReading {
+		s.UtilizationPercent = Reading[float64]{} // only some looks have one, and all must agree
 	}
 	p := sumProcesses(&s)
 	held := p.computeBytes

@@ -1,8 +1,10 @@
 package devices
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"maps"
 	"os"
 	"slices"
@@ -12,7 +14,6 @@ import (
 	"github.com/devtop/devtop/devices/internal/setup"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/claim/selection"
-	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
@@ -29,9 +30,11 @@ type System struct {
 	mine           selection.Store
 	everyones      selection.Store
 
-	pool      *pool
-	processes procinfo.Table
-	process   processDefault
+	pool *pool
+	log  *choiceLog
+	// A table forgets the processes that it is not asked for, so a look at one device gets its own.
+	processes, onceProcesses procinfo.Table
+	process                  processDefault
 
 	surroundings surroundings
 
@@ -49,6 +52,7 @@ type options struct {
 	lockDir, stateDir, systemDir string
 	environ                      []string
 	inUseThreshold               uint64
+	logger                       *slog.Logger
 	simulated, noCounters        bool
 }
 
@@ -91,7 +95,7 @@ func Simulated() Option { return func(o *options) { o.simulated = true } }
 // drivers load when first needed, and their failures show as a snapshot's problems.
 func Open(opts ...Option) *System {
 	o := options{
-		backends: map[string]Backend{}, environ: os.Environ(), inUseThreshold: units.GiB,
+		backends: map[string]Backend{}, environ: os.Environ(), inUseThreshold: defaultInUseThreshold,
 		lockDir: lockfile.DefaultPath(), stateDir: selection.UserDir(), systemDir: selection.SystemDir(),
 	}
 	for _, opt := range opts {
@@ -110,12 +114,12 @@ func Open(opts ...Option) *System {
 		}
 	}
 
-	host := selection.Host()
+	host, logger := selection.Host(), cmp.Or(o.logger, slog.New(slog.DiscardHandler))
 	return &System{
 		host: host, uid: os.Geteuid(), env: env,
 		inUseThreshold: o.inUseThreshold, simulated: o.simulated,
 		locks: locks, mine: selection.ForUser(o.stateDir, host), everyones: selection.ForSystem(o.systemDir),
-		pool: newPool(o.backends), held: map[*Lock]struct{}{},
+		pool: newPool(o.backends, logger), log: &choiceLog{logger: logger, last: map[string]string{}}, held: map[*Lock]struct{}{},
 	}
 }
 
@@ -128,6 +132,7 @@ func (s *System) Close() error {
 	}
 	defer s.processes.Close()
 	defer s.surroundings.close()
+	defer s.onceProcesses.Close()
 	return errors.Join(append(errs, s.pool.close())...)
 }
 
@@ -162,9 +167,9 @@ func (s *System) Snapshot(ctx context.Context) (Snapshot, error) {
 
 // Look is [System.Snapshot] with control over what is read.
 func (s *System) Look(ctx context.Context, view View) (Snapshot, error) {
-	v, err := s.survey(ctx, query{View: view, cpuLoad: true})
+	v, err := s.survey(ctx, query{View: view, cpuLoad: true, repeated: true})
 	if err == nil && !view.Live {
-		v, err = s.withClaimedAPIs(ctx, v, query{View: view})
+		v, err = s.withClaimedAPIs(ctx, v, query{View: view, repeated: true})
 	}
 	if err != nil {
 		return Snapshot{}, err

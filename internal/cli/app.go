@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -26,6 +27,7 @@ type app struct {
 	demo           bool
 	version        string
 	stdout, stderr io.Writer
+	debug          slog.Handler // nil without --debug
 }
 
 // places is where locks and selections are kept.
@@ -48,6 +50,7 @@ func (a *app) open() *devices.System {
 	options := []devices.Option{
 		devices.WithLockDir(p.locks), devices.WithStateDir(p.state), devices.WithSystemDir(p.system),
 		devices.WithEnviron(inherited().List()), devices.WithInUseThreshold(a.settings.InUseThreshold),
+		devices.WithLogger(a.logger()),
 	}
 	if a.settings.NoCounters {
 		options = append(options, devices.WithoutCounters())

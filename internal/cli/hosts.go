@@ -94,7 +94,7 @@ func (a *app) runOnHosts(cmd *cobra.Command, hosts []remote.Host, request device
 
 	var flags []string
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if !slices.Contains([]string{"host", "remote-path", "demo"}, flag.Name) {
+		if !slices.Contains([]string{"host", "remote-path", "demo", debugFlag}, flag.Name) {
 			for _, value := range flagValues(flag) {
 				flags = append(flags, "--"+flag.Name+"="+value)
 			}

@@ -63,6 +63,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetErr(a.stderr)
 	root.SetFlagErrorFunc(flagError)
 	root.PersistentFlags().BoolVar(&a.demo, "demo", false, "use eight simulated GPUs, with locks and a selection of their own")
+	addDebugFlag(root)
 	a.addMonitor(root)
 
 	root.AddGroup(&cobra.Group{ID: groupWatch, Title: "Watching:"}, &cobra.Group{ID: groupChoose, Title: "Choosing and locking:"})
@@ -81,6 +82,9 @@ func (a *app) rootCommand() *cobra.Command {
 
 // prepare reads the settings. The commands that help with a broken file run despite one.
 func (a *app) prepare(cmd *cobra.Command, _ []string) error {
+	if err := a.openDebugLog(cmd); err != nil {
+		return err
+	}
 	settings, warnings, err := config.Load(pages.Keys())
 	a.settings = settings
 	top := cmd

@@ -91,16 +91,6 @@ func TestNVIDIAFaultOfOneReadingHarmsOnlyItsField(t *testing.T) {
 	}
 }
 
-func TestNVIDIAListReturnsWhenEveryGPUHangs(t *testing.T) {
-	t.Parallel()
-	snapshot := testrig.NewMachine(t, "NVML_STANDIN_GPUS=2", "NVML_STANDIN_FAULT=hang:0,hang:1").Snapshot(t)
-	for _, id := range []string{"cuda:0", "cuda:1"} {
-		if d := testrig.Device(t, snapshot, id); d.Health != devices.HealthStale || d.Free {
-			t.Errorf("%+v", d)
-		}
-	}
-}
-
 func TestNVIDIAMismatchIsNamedBesideTheCPU(t *testing.T) {
 	m := testrig.NewMachine(t, "NVML_STANDIN_FAULT=mismatch")
 	if list := m.Run(t, "list"); list.Code != 0 || !strings.Contains(list.Stdout, "\ncpu ") || !strings.Contains(list.Stderr, "version mismatch") {

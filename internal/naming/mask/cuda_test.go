@@ -38,7 +38,7 @@ func TestCUDAMaskIsReadAsTheDriverReadsIt(t *testing.T) {
 		"0,2,-1,1": {0, 2}, "0,9,1": {0}, "0,1,0": {},
 		"GPU-bb22": {2}, "GPU-b,GPU-aa1": {1, 2}, "GPU-aa": {}, "GPU-": {}, "GPU-b,GPU-bb22": {},
 		"0,GPU-bb22,1": {0}, "GPU-bb22,0": {2},
-		"3": {3, 4, 5}, "MIG-ee55": {5}, "MIG-ee55,MIG-dd44": {5}, "GPU-bb22,MIG-dd44": {4},
+		"3": {3, 4, 5}, "MIG-ee55": {5}, "MIG-ee55,MIG-dd44": {4, 5}, "GPU-bb22,MIG-dd44": {4},
 		"MIG-GPU-cc33/2/0": {5}, "MIG-GPU-cc33/7/0": {},
 	} {
 		if got := positionsLeft(Env{CUDA: value}, nvidiaMachine()); !slices.Equal(got, want) {
@@ -47,15 +47,35 @@ func TestCUDAMaskIsReadAsTheDriverReadsIt(t *testing.T) {
 	}
 }
 
-func TestCUDAExportUsesNumbersExceptForMIG(t *testing.T) {
+func TestCUDAExportUsesNumbersUnlessTheyMayShift(t *testing.T) {
+	const order = ";CUDA_DEVICE_ORDER=PCI_BUS_ID"
 	all := nvidiaMachine()
-	for want, chosen := range map[string][]Device{"0,2": {all[0], all[2]}, "MIG-ee55": {all[5]}} {
-		if got := Export(Env{CUDA: "GPU-aa00,GPU-bb22"}, all, chosen); !maps.Equal(got, Env{CUDA: want, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}) {
-			t.Errorf("got %v, want %s", got, want)
-		}
+	checkExport(t, all, "", all[5:], CUDA+"=MIG-ee55"+order)
+	checkExport(t, all, "", all[:1], CUDA+"=GPU-aa00"+order)
+	checkExport(t, all, "", []Device{{Type: "cpu"}}, CUDA+"=")
+
+	all = all[:3]
+	checkExport(t, all, CUDA+"=GPU-aa11,GPU-bb22", all[1:], CUDA+"=1,2"+order)
+	all[0].Renumbers = true
+	checkExport(t, all, "", all[1:], CUDA+"=GPU-aa11,GPU-bb22"+order)
+	all[1].UUID = "0000:20:00.0" // it has not told its own
+	checkExport(t, all, "", all[1:], CUDA+"=1,2"+order)
+}
+
+func TestANumericMaskOnMixedModelsIsAmbiguous(t *testing.T) {
+	all := nvidiaMachine()[:3]
+	all[0].Model, all[2].Model = "L40S", "L40S"
+	if warning := Ambiguity(Env{CUDA: "1"}, all); warning != "" {
+		t.Errorf("with one known model: %s", warning)
 	}
-	if got := Export(Env{}, all, []Device{{Type: "cpu"}}); !maps.Equal(got, Env{CUDA: ""}) {
-		t.Errorf("a CPU job gets %v", got)
+	all[1].Model = "H100"
+	for assignments, want := range map[string]bool{
+		CUDA + "=1": true, CUDA + "=1;CUDA_DEVICE_ORDER=FASTEST_FIRST": true,
+		"": false, CUDA + "=GPU-aa11": false, CUDA + "=1;CUDA_DEVICE_ORDER=PCI_BUS_ID": false,
+	} {
+		if warning := Ambiguity(envOf(assignments), all); (warning != "") != want {
+			t.Errorf("%s: %q", assignments, warning)
+		}
 	}
 }
 

@@ -24,6 +24,11 @@ type Device struct {
 	Parent     string // the UUID of the GPU, for a MIG instance
 	Address    string // on the PCI bus
 	Integrated bool
+	Model      string // empty if unknown
+	// Renumbers says that because of this device, CUDA may not number the GPUs as NVML does.
+	Renumbers bool
+	// MaySleep marks a laptop's GPU, which powers down when idle.
+	MaySleep bool
 
 	Path     string // a MIG instance's "gi/ci"
 	Module   string // a Gaudi's module id

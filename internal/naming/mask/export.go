@@ -16,21 +16,28 @@ func Export(inherited Env, all, chosen []Device) Env {
 	if len(ofType(all, "cuda")) > 0 || kind == "cpu" {
 		env[CUDA] = ""
 	}
+	// A CUDA job will not stray onto an integrated GPU, and some refuse a HIP mask that differs from CUDA's.
+	worthHiding := func(other string) bool {
+		return slices.ContainsFunc(ofType(all, other), func(i int) bool { return kind != "cuda" || !all[i].Integrated })
+	}
+	// Beside NVIDIA GPUs, HIP's own variable must override the empty one that hides them.
+	narrowROCR := kind == "hip" && onlyROCR(inherited) && len(ofType(all, "cuda")) == 0
 	// An empty value means no restriction to Level Zero and to older releases of HIP.
-	if len(ofType(all, "hip")) > 0 {
+	if worthHiding("hip") && !narrowROCR {
 		env[HIP], env[Ordinal] = "-1", "-1"
 	}
-	if len(ofType(all, "xpu")) > 0 {
+	if worthHiding("xpu") {
 		env[Level0] = "-1"
 	}
 	numbers := join(chosen, Device.number)
 	switch kind {
 	case "cuda":
-		env[CUDA], env["CUDA_DEVICE_ORDER"] = numbers, "PCI_BUS_ID"
-		if slices.ContainsFunc(chosen, func(d Device) bool { return d.Parent != "" }) {
-			env[CUDA] = join(chosen, func(d Device) string { return d.UUID })
-		}
+		env[CUDA], env[cudaOrder] = cudaNames(all, chosen), byPCIAddress
 	case "hip":
+		if narrowROCR {
+			env[ROCR] = rocrNumbers(all, chosen)
+			break
+		}
 		env[HIP] = hipNumbers(inherited, all, chosen)
 		env[Ordinal] = env[HIP]
 		// ROCm builds of PyTorch and Ray also read CUDA's variable, and refuse one that disagrees.

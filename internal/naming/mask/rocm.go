@@ -68,6 +68,15 @@ func readHIP(value string, all []Device, candidates []int) []int {
 	return visible
 }
 
+// onlyROCR reports whether ROCr's mask is the only one on AMD GPUs. Some programs refuse a second.
+func onlyROCR(env Env) bool {
+	isSet := func(name string) bool { _, set := env[name]; return set }
+	return isSet(ROCR) && !slices.ContainsFunc([]string{HIP, CUDA, Ordinal}, isSet)
+}
+
+// rocrNumbers counts among all the AMD GPUs that ROCr can open.
+func rocrNumbers(all, chosen []Device) string { return hipNumbers(Env{}, all, chosen) }
+
 // hipNumbers counts within what an inherited ROCR_VISIBLE_DEVICES leaves, which stays as it is.
 func hipNumbers(inherited Env, all, chosen []Device) string {
 	order := ofType(all, "hip")

@@ -56,7 +56,8 @@ func TestROCmExportCountsWithinWhatROCrLeaves(t *testing.T) {
 	all := amdMachine()
 	checkExport(t, all, "", all[1:3], HIP+"=1,2;"+Ordinal+"=1,2")
 	checkExport(t, all, HIP+"=3,1", all[1:2], HIP+"=1;"+Ordinal+"=1")
-	checkExport(t, all, ROCR+"=3,GPU-1b", all[3:], HIP+"=0;"+Ordinal+"=0")
+	checkExport(t, all, ROCR+"=3,GPU-1b", all[3:], ROCR+"=3")
+	checkExport(t, all, ROCR+"=3,1;"+HIP+"=0,1", all[3:], HIP+"=0;"+Ordinal+"=0")
 	checkExport(t, all, ROCR+"=2,3;"+CUDA+"=2,3", all[3:], HIP+"=1;"+Ordinal+"=1;"+CUDA+"=1")
 }
 
@@ -125,4 +126,10 @@ func TestSeveralVendorsKeepToTheirOwnVariables(t *testing.T) {
 	checkExport(t, all, CUDA+"=1", all[2:3], CUDA+"=;"+HIP+"=0;"+Ordinal+"=0;"+Level0+"=-1")
 	checkExport(t, all, "", all[3:4], CUDA+"=;"+HIP+"=-1;"+Ordinal+"=-1;"+Level0+"=0")
 	checkExport(t, all, "", all[4:], "")
+}
+
+func TestAnIntegratedGPUIsHiddenFromEveryJobButACUDAOne(t *testing.T) {
+	all := []Device{{Type: "cuda"}, {Type: "hip", Integrated: true}, {Type: "xpu", Integrated: true}}
+	checkExport(t, all, "", all[:1], CUDA+"=0;CUDA_DEVICE_ORDER=PCI_BUS_ID")
+	checkExport(t, all, "", []Device{{Type: "cpu"}}, CUDA+"=;"+HIP+"=-1;"+Ordinal+"=-1;"+Level0+"=-1")
 }

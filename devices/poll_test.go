@@ -1,0 +1,145 @@
+package devices_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/naming/label"
+)
+
+// These tests run on synctest's clock, so their minutes cost nothing.
+
+// slowly makes the first sample of each of the GPUs take that long, one after the other.
+func slowly(f *fake, each time.Duration, ids ...string) *fake {
+	cold := make(chan map[string]bool, 1)
+	cold <- map[string]bool{}
+	f.onSample = func(id string) {
+		if !strings.Contains(strings.Join(ids, " "), id) {
+			return
+		}
+		started := <-cold
+		if !started[id] {
+			time.Sleep(each)
+		}
+		started[id] = true
+		cold <- started
+	}
+	return f
+}
+
+func healths(s *devices.System, view devices.View) string {
+	var all []string
+	for _, d := range ok(s.Look(context.Background(), view)).Devices[1:] {
+		all = append(all, string(d.Health))
+	}
+	return strings.Join(all, " ")
+}
+
+func TestColdGPUsAreWaitedForWithOneLineSayingWhy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var said strings.Builder
+		h := newHost(t, slowly(gpus(4), 12*time.Second, "cuda:0", "cuda:1", "cuda:2", "cuda:3"))
+		s := h.openWith(devices.WithLogger(slog.New(slog.NewTextHandler(&said, nil))))
+		equal(t, healths(s, devices.View{}), "ok ok ok ok")
+		equal(t, strings.Count(said.String(), "\n"), 1)
+		equal(t, strings.Contains(said.String(), "waiting for the fake driver to start"), true)
+	})
+}
+
+func TestABusyGPUDoesNotHurryItsColdNeighbours(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := slowly(gpus(3), 4*time.Second, "cuda:1", "cuda:2").change(0, labelled(label.PersistenceMode, label.Disabled))
+		equal(t, healths(newHost(t, f).open(), devices.View{}), "ok ok ok")
+	})
+}
+
+func TestHungGPUsAreGivenUpOnceAndTheDriverClosedWhenTheyReturn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f, wake, began := gpus(2), make(chan struct{}), time.Now()
+		f.onSample = func(string) { <-wake }
+		s := newHost(t, f).open()
+		for range 2 {
+			equal(t, healths(s, devices.View{}), "stale stale")
+			equal(t, time.Since(began), time.Minute)
+		}
+		must(s.Close())
+		equal(t, f.closed.Load(), 0)
+		close(wake)
+		synctest.Wait()
+		equal(t, f.closed.Load(), 1)
+	})
+}
+
+func TestADriverThatLoadsLateIsFound(t *testing.T) {
+	for _, cause := range []error{devices.ErrAbsent, os.ErrPermission} {
+		for _, live := range []bool{true, false} {
+			synctest.Test(t, func(t *testing.T) {
+				ours, theirs := &fake{probeErr: cause}, &fake{probeErr: cause}
+				s := newHost(t, theirs).openWith(devices.WithBackend("nvidia", ours))
+				equal(t, healths(s, devices.View{Live: live}), "")
+				ours.samples, ours.probeErr = gpus(2).samples, nil
+				theirs.samples, theirs.probeErr = cards("hip:0").samples, nil // promised a single Probe
+				time.Sleep(25 * time.Second)
+				equal(t, healths(s, devices.View{Live: live}), "ok ok")
+			})
+		}
+	}
+}
+
+type flakyLinks struct {
+	*fake
+	asked atomic.Int32
+}
+
+func (f *flakyLinks) Link(context.Context, devices.Info, devices.Info) (devices.Link, error) {
+	if f.asked.Add(1) == 1 {
+		return devices.Link{}, errors.New("not yet")
+	}
+	return devices.Link{Via: "NVLink x4"}, nil
+}
+
+func TestAFailedLinkIsAskedAgainAndAKnownOneIsNot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := &flakyLinks{fake: gpus(2)}
+		s := newHost(t, f).open()
+		for _, want := range []int{0, 1, 1} {
+			equal(t, len(ok(s.Look(t.Context(), devices.View{Focus: []string{"KEY-cuda0"}})).Devices[1].Links), want)
+			time.Sleep(15 * time.Second)
+		}
+		equal(t, f.asked.Load(), 2)
+	})
+}
+
+func TestOnlyASlowdownThatLastsIsDegraded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := gpus(1)
+		s := newHost(t, f).open()
+		var seen []string
+		for _, slowdown := range []string{"power brake", "", "power brake", "power brake", "power brake", ""} {
+			f.change(0, func(s *devices.Sample) { s.Slowdown = slowdown })
+			seen = append(seen, healths(s, devices.View{}))
+			time.Sleep(6 * time.Second)
+		}
+		equal(t, fmt.Sprint(seen), "[ok ok ok ok degraded ok]")
+	})
+}
+
+func TestActingOnOneDeviceKeepsTheCPUFiguresOfProcessesOnOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newHost(t, gpus(2).change(1, func(s *devices.Sample) { s.Processes = []devices.Process{{PID: os.Getpid()}} })).open()
+		ok(s.Look(t.Context(), devices.View{Live: true}))
+		time.Sleep(time.Second)
+		ok(s.SaveDefault(t.Context(), "0"))
+		_, known := ok(s.Look(t.Context(), devices.View{Live: true})).Devices[2].Processes[0].CPUPercent.Get()
+		equal(t, known, true)
+	})
+}
