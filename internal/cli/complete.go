@@ -49,7 +49,7 @@ func (a *app) addCompletions(root *cobra.Command) {
 	all := a.completeDevices(func(devices.Snapshot, devices.Status) bool { return true })
 	lockable := a.completeDevices(func(_ devices.Snapshot, d devices.Status) bool { return !d.Device().IsCPU() })
 	byCommand := map[string]cobra.CompletionFunc{
-		"query": onlyFirst(all), "default": onlyFirst(all), "stats": all, "lock": lockable, "run": completeFiles,
+		"query": onlyFirst(all), "default": onlyFirst(all), "stats": all, "lock": lockable, "why": lockable, "run": completeFiles,
 		"exclude": a.completeDevices(func(_ devices.Snapshot, d devices.Status) bool { return !d.Excluded }),
 		"include": a.completeDevices(func(_ devices.Snapshot, d devices.Status) bool { return d.Excluded }),
 		"unlock":  a.completeDevices(canUnlock),

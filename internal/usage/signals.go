@@ -54,11 +54,6 @@ const (
 // moment is one device's signals in one snapshot.
 type moment [signals]devices.Reading[float64]
 
-// TrueLoad is [devices.Sample.TrueLoad].
-func TrueLoad(d *devices.Sample) (percent devices.Reading[float64], estimated bool) {
-	return d.TrueLoad()
-}
-
 func shareOfCap(d *devices.Sample) devices.Reading[float64] {
 	watts, limit := d.PowerWatts.Or(0), d.PowerLimitWatts.Or(0)
 	return devices.KnownIf(min(100*watts/limit, 100), watts > 0 && limit > 0)

@@ -18,6 +18,7 @@ type track struct {
 	held         uint64 // memory in use now
 	occupied     bool   // something computes on it, or holds memory there
 	onlyGraphics bool
+	latestJob    *devices.Job
 
 	// The rest is about the last job that was seen, and outlasts it.
 	job        string
@@ -62,7 +63,7 @@ func (t *track) add(d *devices.Sample, s *scene) {
 		m.readHost(s.cpu)
 	}
 	job := mainJob(d, s.jobs, s.owns)
-	if job != nil {
+	if t.latestJob = job; job != nil {
 		m.readJob(d, job)
 		t.followJob(job.ID, s.seconds)
 	}

@@ -164,6 +164,9 @@ func (e *evidence) busyVerdict(level float64) Diagnosis {
 	switch {
 	case e.memoryBound():
 		return e.boundByMemory()
+	case e.quiet >= 0.9*e.seconds && !e.quietEnded:
+		return verdict(Underfilled, "if it may have hung, watch for longer: devtop why --for 4m; else give it larger kernels",
+			"load is %.0f%%, but %s, with next to no memory traffic", level, e.effortInWords())
 	case sm < level/2 || !counted && power < lowPower:
 		return verdict(Underfilled, "give it more at once: a larger batch, or fewer and larger kernels with torch.compile",
 			"load is %.0f%%, but %s", level, e.effortInWords())

@@ -94,6 +94,14 @@ func (w *Window) Devices(names ...string) []DeviceSummary {
 // Summary combines the devices with these keys or IDs, or all accelerators.
 func (w *Window) Summary(names ...string) Summary { return Combine(w.Devices(names...)) }
 
+// Job returns the job that held the most memory on the device with that key in the last snapshot, or nil.
+func (w *Window) Job(key string) *devices.Job {
+	if t := w.tracks[key]; t != nil {
+		return t.latestJob
+	}
+	return nil
+}
+
 func (w *Window) sorted() []*track {
 	tracks := make([]*track, 0, len(w.tracks))
 	for _, t := range w.tracks {

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/cli/why"
+	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/host/procinfo"
+	"github.com/devtop/devtop/internal/stream/recording"
+	"github.com/devtop/devtop/sampler"
+)
+
+const (
+	usualWatch = 10 * time.Second
+	// A watch takes about this many looks, but at most four and at least one a second.
+	watchLooks = 60
+)
+
+type whyFlags struct {
+	pid    int
+	length durationFlag
+	replay string
+	asJSON bool
+}
+
+func (a *app) whyCommand() *cobra.Command {
+	var flags whyFlags
+	cmd := &cobra.Command{
+		Use:   "why [DEVICE...]",
+		Short: "Say whether each GPU is really working, and if not, why",
+		Long: "Say whether each GPU is really working, and if not, why.\n" +
+			"It watches for 10 seconds. A leak needs --for 30s or more to show, and a hang --for 4m.",
+		Example: "  devtop why\n  devtop why cuda:1 --for 1m\n  devtop why --replay night.jsonl.gz",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
+			report, err := a.why(ctx, cmd, &why.Question{Names: args, PID: flags.pid}, flags)
+			if err == nil && flags.asJSON {
+				err = printJSON(a, report)
+			} else if err == nil {
+				err = report.Write(a.stdout, a.styles(a.stdout))
+			}
+			return cmp.Or(context.Cause(ctx), err) // Ctrl-C still gives the answer so far
+		},
+	}
+	cmd.Flags().IntVar(&flags.pid, "pid", 0, "only the devices of the job that has this `PID`")
+	cmd.Flags().Var(&flags.length, "for", "how long to watch (default 10s); with --replay, read only so much of its end")
+	cmd.Flags().StringVar(&flags.replay, "replay", "", "read a `FILE` from devtop record, or - for standard input")
+	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func (a *app) why(ctx context.Context, cmd *cobra.Command, q *why.Question, flags whyFlags) (why.Report, error) {
+	replaying := cmd.Flags().Changed("replay")
+	switch {
+	case cmd.Flags().Changed("pid") && flags.pid < 1:
+		return why.Report{}, usagef("--pid must be 1 or more")
+	case replaying && a.demo:
+		return why.Report{}, usagef("--replay explains what was recorded, so it cannot go with --demo")
+	case replaying && flags.replay == "":
+		return why.Report{}, usagef("--replay needs a file, or - for standard input")
+	case replaying:
+		recorded, err := recording.Open(flags.replay)
+		if err != nil {
+			return why.Report{}, err
+		}
+		defer recorded.Close()
+		defer func() { a.warn(recorded.Warnings()...) }()
+		return q.Replay(ctx, recorded, time.Duration(flags.length))
+	}
+	if q.PID != 0 && !a.demo {
+		q.Related = relatives(q.PID)
+	}
+	return a.watchFor(ctx, q, cmp.Or(time.Duration(flags.length), usualWatch))
+}
+
+func (a *app) watchFor(ctx context.Context, q *why.Question, length time.Duration) (why.Report, error) {
+	system := a.open()
+	defer system.Close()
+	interval := min(max(length/watchLooks, time.Second/4), time.Second)
+	source := sampler.Local(system, interval, devices.View{Detail: devices.Slow, Jobs: true})
+	defer source.Close()
+	return q.Watch(ctx, source, length, func() { a.warn("watching for " + units.Typed(length)) })
+}
+
+// relatives returns a test for the processes that are now above or below pid.
+func relatives(pid int) func(int) bool {
+	family, _ := procinfo.Family() // without it, only the ranks and their parents are found
+	descends := func(child, ancestor int) bool {
+		for range len(family) {
+			if child = family[child].Parent; child == ancestor || child == 0 {
+				break
+			}
+		}
+		return child == ancestor
+	}
+	return func(other int) bool { return other > 0 && (descends(other, pid) || descends(pid, other)) }
+}
