@@ -21,6 +21,7 @@ type claimOutcome struct {
 }
 
 func checkPythonPackage(t *testing.T) {
+	runAsStarter(t, "the package is in its checkout")
 	gpu := gpuForPyTorch(t)
 	t.Setenv("DEVTOP_BINARY", testrig.Binary(t))
 	// In a checkout, the package is the checkout's. Elsewhere it must be installed.

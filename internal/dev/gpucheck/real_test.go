@@ -17,6 +17,9 @@ var (
 	python    = flag.String("python", "python3", "the `interpreter` that has PyTorch")
 )
 
+// runner runs the commands of the real check.
+var runner account
+
 func TestMain(m *testing.M) { testrig.Main(m) }
 
 // TestRealGPU uses the machine's own locks, so that it disturbs nobody's job.
@@ -30,13 +33,16 @@ func TestRealGPU(t *testing.T) {
 	if _, err := readSMI(); err != nil {
 		t.Skipf("no NVIDIA GPU: %v", err)
 	}
+	runner = chooseAccount(t)
+	t.Log("devtop runs as " + list(t).User)
 	t.Run("readings", compareWithSMI)
+	t.Run("health", compareHealth)
 	t.Run("PyTorch", checkPyTorch)
 	t.Run("package", checkPythonPackage)
 }
 
 func output(program string, args ...string) ([]byte, error) {
-	out, err := exec.Command(program, args...).Output()
+	out, err := runner.command(program, args...).Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return nil, fmt.Errorf("%s: %w\n%s%s", program, err, out, exit.Stderr)
 	}
@@ -45,7 +51,7 @@ func output(program string, args ...string) ([]byte, error) {
 
 func devtop[T devices.Snapshot | devices.Report](t *testing.T, args ...string) (result T) {
 	t.Helper()
-	out, err := output(testrig.Binary(t), args...)
+	out, err := output(runner.devtop, args...)
 	if err == nil {
 		err = json.Unmarshal(out, &result)
 	}

@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/dev/testrig"
 	"github.com/devtop/devtop/internal/format/units"
 )
 
@@ -94,7 +93,6 @@ func compareWithSMI(t *testing.T) {
 		}
 		return report
 	}
-	testrig.Binary(t) // built now, not between the runs
 	var v verdict
 	for try := 0; try == 0 || try < tries && len(v.differed) > 0; try++ {
 		before, snapshot, after := smi(), list(t), smi()

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -37,10 +36,7 @@ type job struct {
 
 // gpuForPyTorch returns a free GPU, and skips the test if there is none or no PyTorch.
 func gpuForPyTorch(t *testing.T) devices.Status {
-	const suitable = "import torch; assert torch.version.cuda, 'built without CUDA'; assert torch.__version__ >= (2, 5), 'older than 2.5'"
-	if _, err := output(*python, "-c", suitable); err != nil {
-		t.Skipf("no PyTorch to use: %v", err)
-	}
+	needPyTorch(t)
 	free := slices.DeleteFunc(list(t).Devices, func(d devices.Status) bool { return d.Backend != "nvidia" || !d.Free })
 	if len(free) == 0 {
 		t.Skip("no GPU is free")
@@ -72,6 +68,7 @@ func checkPyTorch(t *testing.T) {
 			return (d.NoLoadReading || d.UtilizationPercent.Or(0) >= 50) && d.MemoryUsedBytes.Or(0) >= uint64(j.Numbers["allocated"])
 		})
 		compareWithSMI(t)
+		checkWatching(t, gpu.ID)
 	})
 	stop()
 	testrig.Eventually(t, gpu.ID+" to be unlocked", func() bool {
@@ -79,8 +76,21 @@ func checkPyTorch(t *testing.T) {
 	})
 }
 
+// needPyTorch settles for root if PyTorch is installed where only root can reach it.
+func needPyTorch(t *testing.T) {
+	const suitable = "import torch; assert torch.version.cuda, 'built without CUDA'; assert torch.__version__ >= (2, 5), 'older than 2.5'"
+	_, err := output(*python, "-c", suitable)
+	if err != nil && runner.credential != nil {
+		runAsStarter(t, *userName+" cannot use PyTorch")
+		_, err = output(*python, "-c", suitable)
+	}
+	if err != nil {
+		t.Skipf("no PyTorch to use: %v", err)
+	}
+}
+
 func startJob(t *testing.T, device string) (j job, stop func()) {
-	cmd := exec.CommandContext(t.Context(), testrig.Binary(t), "run", "-d", device, "--note", "devtop's own check", "--", *python, "-c", jobSource)
+	cmd := runner.command(runner.devtop, "run", "-d", device, "--note", "devtop's own check", "--", *python, "-c", jobSource)
 	cmd.Stderr = os.Stderr
 	input, inputErr := cmd.StdinPipe()
 	answer, answerErr := cmd.StdoutPipe()
@@ -90,6 +100,7 @@ func startJob(t *testing.T, device string) (j job, stop func()) {
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(func() { _ = cmd.Process.Kill() })
 	if err := json.NewDecoder(answer).Decode(&j); err != nil {
 		t.Fatalf("the job did not start: %v, %v", err, cmd.Wait())
 	}
