@@ -19,10 +19,18 @@ import (
 
 const (
 	maxNoteBytes = 1024
-	// A keeper releases a moment after its job ends, and a rival's pending claim may be withdrawn.
+
+	// A request that does not wait still tries for a moment: a keeper releases just after its job
+	// ends, and a rival's pending claim may be withdrawn.
 	holdGrace    = 250 * time.Millisecond
 	pendingGrace = 2 * time.Second
-	longestPause = 64 * time.Millisecond
+	// A keeper restores a deleted record within a second.
+	deletedGrace = 3 * time.Second
+	// A request that is to wait outlasts a fault this long before it has a place in the queue,
+	// and any fault once it has one.
+	faultGrace = 5 * time.Second
+
+	firstBackOff, longestBackOff = 2 * time.Millisecond, 64 * time.Millisecond
 )
 
 // Request says what to lock. The zero value holds any one free GPU for as long as this process lives.
@@ -42,7 +50,8 @@ type Request struct {
 	// TimeLimit tells the queue that the job will hold its devices for no longer than this, which lets
 	// others see when their turn will come. It is the caller who ends the job.
 	TimeLimit time.Duration
-	// Wait joins the queue instead of failing with [ErrBusy], until the context ends.
+	// Wait joins the queue instead of failing with [ErrBusy], until the context ends. A request in the
+	// queue outlasts faults of the lock directory, the saved selection and the drivers.
 	Wait bool
 	// OnWait, if set, is told what is in the way whenever that is looked at again.
 	OnWait func(*BusyError)
@@ -90,105 +99,147 @@ func (s *System) Acquire(ctx context.Context, r Request) (*Lock, error) {
 	if err != nil {
 		return nil, err
 	}
-	v, named, err := s.look(ctx, r)
-	if err != nil {
-		return nil, err
+	t := &taker{system: s, request: r}
+	if t.readDevices(ctx); t.readErr != nil {
+		return nil, t.readErr
 	}
-	if lock, settled, err := s.withoutRecord(v, r, named); settled {
-		return lock, err
+	if lock := t.allowForOwnLocks(); lock != nil {
+		return lock, nil
 	}
-	w := waiter{system: s, ticket: time.Now().UnixNano(), seen: time.Now()}
-	defer w.leave()
-	for began, pause := time.Now(), 2*time.Millisecond; ; {
-		a, err := v.plan(r, named, w.id(), w.ticket)
-		if err != nil {
-			return nil, err
-		}
-		switch {
-		case a.turn.Open != nil:
-			if lock, err := s.take(ctx, a); !errors.Is(err, errCollision) {
-				w.served = err == nil
-				return lock, err
-			}
-			fallthrough
-		case !r.Wait && time.Since(began) < a.grace():
-			err = clock.Sleep(ctx, rand.N(pause))
-			pause = min(2*pause, longestPause)
-		case !r.Wait || a.hopeless():
-			return nil, a.refusal()
-		default:
-			err, pause = w.wait(ctx, a), 2*time.Millisecond
-		}
+	t.began = time.Now()
+	defer t.leaveQueue()
+	for {
+		lock, err := t.try(ctx)
 		if err == nil {
-			v, named, err = s.lookAgain(ctx, a, named)
+			return lock, nil
 		}
-		if err != nil && r.Wait && ctx.Err() != nil {
-			return nil, fmt.Errorf("%w while waiting: %w", context.Cause(ctx), a.refusal())
-		} else if err != nil {
-			return nil, err
+		if err = t.pause(ctx, err); err != nil {
+			return nil, t.explain(ctx, err)
 		}
+		t.readLocks()
 	}
 }
 
-// lookAgain reads the locks, and the devices too unless the locks alone rule them all out.
-func (s *System) lookAgain(ctx context.Context, a *attempt, named []int) (*survey, []int, error) {
-	v := s.judge(a.readings)
-	unlocked := func(slot int) bool { return len(v.machine.Conflicts(a.claimLike(), slot)) == 0 }
-	if v.locksErr == nil && len(a.want.Slots) == len(a.pool) && !slices.ContainsFunc(a.pool, unlocked) {
-		return v, named, nil
+// taker is one call of Acquire. It tries, pauses and reads the locks again until it has a lock.
+type taker struct {
+	system  *System
+	request Request
+	began   time.Time // also its ticket in the queue
+
+	view             // what it knows of the machine
+	waiter           // its place in the queue
+	attempt *attempt // its latest plan
+
+	backOff time.Duration
+	// trouble is what has kept it from planning or from a grant ever since troubleSince.
+	trouble      error
+	troubleSince time.Time
+}
+
+var (
+	errNotYet    = errors.New("it is not the request's turn")
+	errHopeless  = errors.New("no amount of waiting would serve the request")
+	errCollision = errors.New("another claim got there first")
+)
+
+// settled is an error that trying again cannot change.
+type settled struct{ error }
+
+// try plans, and takes the devices if it is the request's turn.
+func (t *taker) try(ctx context.Context) (*Lock, error) {
+	if t.readErr == nil && !t.queued {
+		if lock, done, err := t.system.withoutRecord(t.survey, t.request, t.named); done && err != nil {
+			return nil, settled{err}
+		} else if done {
+			return lock, nil
+		}
 	}
-	return s.look(ctx, a.request)
+	err := t.plan()
+	if !t.fresh && t.needsReadings(err) {
+		t.readDevices(ctx)
+		err = t.plan()
+	}
+	switch a := t.attempt; {
+	case err != nil:
+		return nil, err
+	case a.turn.Open == nil && a.hopeless():
+		return nil, errHopeless
+	case a.turn.Open == nil:
+		return nil, errNotYet
+	}
+	lock, err := t.system.take(ctx, t.attempt, t.lastID)
+	t.served = err == nil
+	return lock, err
+}
+
+func (t *taker) plan() error {
+	if t.readErr != nil {
+		return t.readErr
+	}
+	a, err := t.survey.plan(t.request, t.named, t.id(), t.began.UnixNano())
+	if err == nil {
+		t.attempt = a
+	}
+	return err
+}
+
+// pause returns nil when it is worth trying again after why, or else the error to give up with.
+func (t *taker) pause(ctx context.Context, why error) error {
+	if final, ok := errors.AsType[settled](why); ok {
+		return final.error
+	}
+	if errors.Is(why, errNotYet) && t.request.Wait {
+		if why = t.enterQueue(); why == nil {
+			t.trouble, t.backOff = nil, 0
+			return t.waitForTurn(ctx)
+		}
+	}
+	lasted := t.noteTrouble(why)
+	switch {
+	case errors.Is(why, errCollision),
+		errors.Is(why, lockfile.ErrDeleted) && lasted < deletedGrace,
+		errors.Is(why, errNotYet) && time.Since(t.began) < t.attempt.grace():
+		t.backOff = min(max(2*t.backOff, firstBackOff), longestBackOff)
+		return clock.Sleep(ctx, rand.N(t.backOff))
+	case errors.Is(why, errNotYet), errors.Is(why, errHopeless) && (!t.queued || lasted > faultGrace):
+		return t.attempt.refusal()
+	case !t.request.Wait, ctx.Err() != nil, errors.Is(why, ErrClosed), errors.Is(why, ErrBusy),
+		!t.queued && (errors.Is(why, ErrInvalid) || lasted > faultGrace):
+		return why
+	}
+	return t.waitOutFault(ctx, lasted)
+}
+
+// noteTrouble returns for how long the request has had trouble of this kind.
+func (t *taker) noteTrouble(why error) time.Duration {
+	for _, kind := range []error{errCollision, errNotYet, errHopeless, lockfile.ErrDeleted} {
+		if errors.Is(why, kind) != errors.Is(t.trouble, kind) {
+			t.trouble = nil
+		}
+	}
+	if t.trouble == nil {
+		t.troubleSince = time.Now()
+	}
+	t.trouble = why
+	return time.Since(t.troubleSince)
+}
+
+// explain adds what was in the way to the error of a wait that the context ended.
+func (t *taker) explain(ctx context.Context, err error) error {
+	if ctx.Err() == nil || t.told == nil {
+		return err
+	}
+	return fmt.Errorf("%w while waiting: %w", context.Cause(ctx), t.told)
 }
 
 // grace is how long to keep trying before calling the machine busy.
 func (a *attempt) grace() time.Duration {
 	blockers := a.blockers()
 	switch {
-	case a.hopeless():
-		return 0
 	case slices.ContainsFunc(blockers, func(c queue.Claim) bool { return !c.Granted }):
 		return pendingGrace
 	case len(a.turn.Behind) > 0 || slices.ContainsFunc(blockers, func(c queue.Claim) bool { return !c.Lease }):
 		return holdGrace
 	}
 	return 0
-}
-
-// take publishes a claim, then looks for conflicts, and withdraws it if there are any.
-func (s *System) take(ctx context.Context, a *attempt) (*Lock, error) {
-	slots, r := s.pick(ctx, a), a.request
-	record := a.record(lockfile.Hold, slots, r)
-	renewed := a.ownLeases(slots)
-	if r.Lease > 0 {
-		record.Kind, record.Expires = lockfile.Lease, record.Since+int64(r.Lease)
-		for _, old := range renewed {
-			record.Note = cmp.Or(record.Note, old.Note)
-		}
-	}
-	handle, err := s.locks.Publish(record)
-	if err != nil {
-		return nil, err
-	}
-	if err = s.verify(a.survey, handle.ID, slots); err == nil {
-		err = handle.Grant()
-	}
-	if err != nil {
-		return nil, errors.Join(err, handle.Release())
-	}
-
-	entry := lockfile.Entry{Record: handle.Record, UID: s.uid, Granted: true, Until: time.Unix(0, record.Expires)}
-	lock := &Lock{Choice: s.choice(a.survey, slots), Claim: a.claim(entry), system: s}
-	lock.Warnings = a.warnings(slots)
-	if r.Lease == 0 {
-		lock.Variables[claimVariable] = handle.ID
-		lock.hold(handle)
-		return lock, nil
-	}
-	// Only leases granted before this one began are replaced, so two renewals never end each other.
-	for _, old := range renewed {
-		if _, err := s.shrink(a.survey, old, slots); err != nil {
-			lock.Warnings = append(lock.Warnings, "your earlier lease stays until it expires: "+err.Error())
-		}
-	}
-	return lock, handle.Close()
 }

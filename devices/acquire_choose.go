@@ -34,9 +34,6 @@ type attempt struct {
 	automatic bool
 	// adopting says that the job already runs on its devices, so that the queue has no say.
 	adopting bool
-	// ahead holds the earlier waiters that want one of the same devices, nearest last.
-	ahead []string
-	place int
 }
 
 // look surveys the machine for a request, and returns the slots that it names.
@@ -97,12 +94,9 @@ func (v *survey) plan(r Request, named []int, id string, ticket int64) (*attempt
 		wants = append(wants, slices.DeleteFunc(slices.Clone(v.wants), func(w queue.Want) bool { return w.ID == id })...)
 	}
 	for _, turn := range v.machine.Plan(wants) {
-		if a.place++; turn.ID == id {
+		if turn.ID == id {
 			a.turn = turn
 			break
-		}
-		if slices.ContainsFunc(turn.Slots, func(slot int) bool { return slices.Contains(a.want.Slots, slot) }) {
-			a.ahead = append(a.ahead, turn.ID)
 		}
 	}
 	a.logPlan()

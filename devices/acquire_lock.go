@@ -1,8 +1,6 @@
 package devices
 
 import (
-	"context"
-	"errors"
 	"os"
 	"slices"
 	"sync"
@@ -35,15 +33,24 @@ func (l *Lock) hold(handle *lockfile.Handle) {
 	defer l.mu.Unlock()
 	l.handle = handle
 	l.upkeep = time.AfterFunc(upkeepInterval, func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if l.handle != nil {
-			_, _ = l.handle.Keep() // tried again in a second
-			l.upkeep.Reset(upkeepInterval)
+		if unlocked := l.keep(); unlocked {
+			_ = l.Release() // the flock is gone even if the file stays
 		}
 	})
 }
 
+func (l *Lock) keep() (unlocked bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.handle == nil || l.handle.AskedToEnd() {
+		return l.handle != nil
+	}
+	_, _ = l.handle.Keep() // tried again in a second
+	l.upkeep.Reset(upkeepInterval)
+	return false
+}
+
+// letGo stops the upkeep and returns the handle, which is nil the second time.
 func (l *Lock) letGo() *lockfile.Handle {
 	l.system.mu.Lock()
 	delete(l.system.held, l)
@@ -122,45 +129,4 @@ func (s *System) shrink(v *survey, lease lockfile.Entry, slots []int) (Claim, er
 		}
 	}
 	return ended, err
-}
-
-// Unlock ends the user's leases on the named devices, or all of them if none is named, and returns
-// what ended. A lease on several devices keeps the others. Holds end only with their process.
-func (s *System) Unlock(ctx context.Context, names ...string) ([]Claim, error) {
-	return s.unlock(ctx, names, false)
-}
-
-// ForceUnlock is [System.Unlock] for everyone's leases. Only root may call it.
-func (s *System) ForceUnlock(ctx context.Context, names ...string) ([]Claim, error) {
-	if s.uid != 0 {
-		return nil, classified{os.ErrPermission, "only root can end other users' leases"}
-	}
-	return s.unlock(ctx, names, true)
-}
-
-func (s *System) unlock(ctx context.Context, names []string, everyones bool) ([]Claim, error) {
-	v, slots, err := s.look(ctx, Request{Devices: names})
-	if err != nil {
-		return nil, err
-	}
-	var ended []Claim
-	for raced := true; raced; v = s.judge(v.readings) {
-		if err := errors.Join(v.locksErr, ctx.Err()); err != nil {
-			return ended, err
-		}
-		raced = false
-		for _, lease := range v.leases(slots) {
-			if !everyones && lease.UID != s.uid {
-				continue
-			}
-			part, err := s.shrink(v, lease, slots)
-			if err != nil {
-				return ended, err
-			}
-			if raced = raced || part.Devices == nil; part.Devices != nil {
-				ended = append(ended, part)
-			}
-		}
-	}
-	return ended, nil
 }

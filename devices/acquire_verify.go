@@ -1,19 +1,21 @@
 package devices
 
 import (
-	"errors"
 	"slices"
 
-	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/claim/queue"
 )
-
-var errCollision = errors.New("another claim got there first")
 
 // verify is the second scan, made after publishing the claim id. Of two racing claimants the later
 // publisher always sees the earlier, and this alone is what keeps them apart.
 func (s *System) verify(v *survey, id string, slots []int) error {
-	entries, err := s.locks.Scan(lockfile.Hold, lockfile.Lease)
+	var keys []string
+	for other, d := range v.Devices {
+		if v.machine.Overlaps(queue.Claim{Slots: slots}, other) {
+			keys = append(keys, d.Key)
+		}
+	}
+	entries, err := s.locks.ScanBeforeGrant(keys)
 	if err != nil {
 		return err
 	}

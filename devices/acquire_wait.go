@@ -2,7 +2,8 @@ package devices
 
 import (
 	"context"
-	"math"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -10,139 +11,164 @@ import (
 	"github.com/devtop/devtop/internal/host/clock"
 )
 
-// A waiter glances at a few cheap signs of change, and looks at everything only when one shows or
-// after a longer while. Both intervals grow with its rank, so that the head of the queue reacts at
-// once and hundreds behind it cost little.
+// A waiter sleeps until the kernel says that a record ahead of it has been released. Between times
+// it wakes only to touch its own record, and to check for what the kernel does not report.
 const (
-	glanceStep    = 40 * time.Millisecond
-	longestGlance = 4 * time.Second
-	lookStep      = 500 * time.Millisecond
-	longestLook   = 3 * time.Minute
+	// The first in a line checks the directory this often, times the square of its rank.
+	checkStep    = 40 * time.Millisecond
+	longestCheck = 2 * time.Second
+	// It plans again this often, times the same, even if the directory is unchanged.
+	planStep    = 500 * time.Millisecond
+	longestPlan = 10 * time.Second
+	// Waiters of this rank or less watch the holders themselves, so two can start at once.
+	frontRank = 2
+	// A waiter with no record in the queue has no rank, and behaves as if it had this one.
+	unlistedRank = 4
+
+	// Further back in a line, each waiter ahead adds this to the time between checks,
+	lineCheckStep    = time.Second
+	longestLineCheck = 4 * time.Second // well within lockfile.WaiterSilence
+	// and this to the time before it works out its place again.
+	linePlanStep = 5 * time.Second
+
 	touchInterval = 2 * time.Second
+	aliveInterval = 500 * time.Millisecond
+	faultInterval = 250 * time.Millisecond
+	// When a waiter's record has been deleted, so have others, which are back within a second.
+	restorePause = 2 * time.Second
 )
 
-// waiter is a request's place in the queue.
-type waiter struct {
-	system  *System
-	ticket  int64
-	handle  *lockfile.Handle
-	touched time.Time
-	served  bool
-	// seen is the directory's time of change, taken before the latest survey.
-	seen time.Time
+// alarm says when a waiter plans again.
+type alarm struct {
+	watched []lockfile.Entry // when one of these ends
+	// A change in the directory counts from changesFrom on.
+	changesFrom time.Time
+	latest      time.Time // zero for no limit
+	check       time.Duration
 }
 
-func (w *waiter) id() string {
-	if w.handle == nil {
-		return ""
+// waitForTurn tells the caller where the request stands, and returns when it is worth planning again.
+func (t *taker) waitForTurn(ctx context.Context) error {
+	ahead, sameAhead := t.aheadInLine()
+	readingsDue, readingInTheWay := t.readingsDue()
+	if t.driverOpen && (sameAhead > 0 || !readingInTheWay) {
+		t.system.pool.rest(sameAhead > 0)
+		t.driverOpen = false
 	}
-	return w.handle.ID
+	busy := t.attempt.refusal()
+	busy.Place, busy.SameAhead = t.attempt.place(), sameAhead
+	t.tell(busy)
+
+	if n := time.Duration(sameAhead); n > 0 {
+		return t.sleep(ctx, alarm{
+			watched: []lockfile.Entry{ahead}, changesFrom: time.Now().Add(n * linePlanStep), check: min(n*lineCheckStep, longestLineCheck),
+		})
+	}
+	return t.sleep(ctx, t.firstInLineAlarm(readingsDue))
 }
 
-// leave ends the wait. Its errors cost nothing: a record without its flock is dead anyway.
-func (w *waiter) leave() {
-	if w.handle == nil {
-		return
-	}
-	if w.served {
-		_ = w.handle.MarkServed()
-	} else {
-		_ = w.handle.Release()
-	}
-	_, _ = w.system.locks.Scan(lockfile.Wait) // sweeps the user's mark if this was their last waiter
-}
-
-// enter publishes the wait record, again and with the same ticket if the acceptable devices have changed.
-func (w *waiter) enter(a *attempt) error {
-	if len(a.want.Slots) < a.want.Count {
-		return nil // some are unwell for now
-	}
-	if w.handle != nil && slices.Equal(slices.Sorted(slices.Values(a.slotsOf(w.handle.Record))), slices.Sorted(slices.Values(a.want.Slots))) {
-		return nil
-	}
-	record := a.record(lockfile.Wait, a.want.Slots, a.request)
-	record.Since, record.Count, record.Named = w.ticket, a.want.Count, a.want.Named
-	record.ForLease, record.MinFree = a.want.Lease, int64(min(a.want.MinFree, math.MaxInt64))
-	handle, err := w.system.locks.Publish(record)
-	if err != nil {
-		return err
-	}
-	if w.handle != nil {
-		_ = w.handle.Release() // as in leave
-	}
-	w.handle, w.touched = handle, time.Now()
-	return nil
-}
-
-// wait returns when it is worth planning again.
-func (w *waiter) wait(ctx context.Context, a *attempt) error {
-	if err := w.enter(a); err != nil {
-		return err
-	}
-	if a.request.OnWait != nil {
-		refusal := a.refusal()
-		refusal.Place = a.place
-		a.request.OnWait(refusal)
-	}
-	rank := time.Duration(a.rank())
-	watched, lookAt := a.watched(time.Now().Add(min(lookStep*rank*rank, longestLook)))
-	gone := func(e lockfile.Entry) bool { return !w.system.locks.Alive(e) }
-	for {
-		if err := clock.Sleep(ctx, glanceInterval(rank, time.Since(w.seen))); err != nil {
-			return err
+// firstInLineAlarm watches, for each device, the waiter that gets it just before this one, or its
+// holders if this one is next or nearly so. The rank is the best turn that it has on any device.
+func (t *taker) firstInLineAlarm(readingsDue time.Time) alarm {
+	a, rank := t.attempt, unlistedRank
+	var watched []lockfile.Entry
+	watch := func(id string) {
+		if !slices.ContainsFunc(watched, func(e lockfile.Entry) bool { return e.ID == id }) {
+			watched = append(watched, a.records[id])
 		}
-		if w.handle != nil && time.Since(w.touched) >= touchInterval {
-			if _, err := w.handle.Keep(); err != nil {
-				return err
-			}
-			w.touched = time.Now()
+	}
+	deadlines := []time.Time{readingsDue}
+	rivals := a.machine.Rivals(a.want, t.otherWants())
+	for i, slot := range a.want.Slots {
+		ahead := rivals[slot]
+		if t.handle != nil && (i == 0 || len(ahead) < rank) {
+			rank = len(ahead) + 1
 		}
-		if changed := w.system.locks.Changed(); !changed.Equal(w.seen) || time.Now().After(lookAt) || slices.ContainsFunc(watched, gone) {
-			// File times are coarse, so a recent one may yet stand for a second change.
-			if w.seen = changed; time.Since(changed).Abs() < glanceStep/2 {
-				w.seen = changed.Add(-time.Nanosecond)
+		if len(ahead) > 0 {
+			watch(ahead[len(ahead)-1])
+		}
+		for _, c := range a.machine.Conflicts(a.claimLike(), slot) {
+			if c.Lease && c.Granted {
+				deadlines = append(deadlines, a.records[c.ID].Until)
+			} else if len(ahead) < frontRank && t.handle != nil {
+				watch(c.ID)
 			}
+		}
+	}
+	slowness := time.Duration(rank * rank)
+	deadlines = append(slices.DeleteFunc(deadlines, time.Time.IsZero), time.Now().Add(min(slowness*planStep, longestPlan)))
+	return alarm{
+		watched: watched, latest: slices.MinFunc(deadlines, time.Time.Compare), check: min(slowness*checkStep, longestCheck),
+		changesFrom: time.Now().Add(min((slowness-1)*checkStep, longestPlan)),
+	}
+}
+
+// sleep keeps the wait record fresh until the alarm.
+func (t *taker) sleep(ctx context.Context, until alarm) error {
+	locks := t.system.locks
+	released := locks.Watch(until.watched)
+	gone := func(e lockfile.Entry) bool { return !locks.Alive(e) }
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for askedAlive := time.Now(); ; {
+		if until.latest.IsZero() {
+			timer.Reset(until.check)
+		} else {
+			timer.Reset(min(until.check, time.Until(until.latest)))
+		}
+		wake := false
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-released:
+			wake = true
+		case <-timer.C:
+		}
+		now := time.Now()
+		wake = wake || !until.latest.IsZero() && !now.Before(until.latest) || now.After(until.changesFrom) && !locks.Changed().Equal(t.changed)
+		if !wake && now.Sub(askedAlive) >= aliveInterval {
+			wake, askedAlive = slices.ContainsFunc(until.watched, gone), now
+		}
+		if (wake || now.Sub(t.touched) >= touchInterval) && t.touch() {
+			return clock.Sleep(ctx, restorePause)
+		}
+		if wake {
 			return nil
 		}
 	}
 }
 
-// rank estimates in how many turns, from 1, the request will be served. As users take turns,
-// most of a colleague's long sweep is ahead only for now.
-func (a *attempt) rank() int {
-	own, others := 0, map[int]bool{}
-	for _, id := range a.ahead {
-		if uid := a.records[id].UID; uid == a.uid {
-			own++
-		} else {
-			others[uid] = true
-		}
+// waitOutFault tells the caller what is wrong, and keeps the request's place for a moment.
+func (t *taker) waitOutFault(ctx context.Context, lasted time.Duration) error {
+	busy := &BusyError{Summary: t.trouble.Error(), Fault: t.trouble}
+	if errors.Is(t.trouble, errHopeless) {
+		busy = t.attempt.refusal()
 	}
-	return min(1+len(a.ahead), (1+own)*(1+len(others)))
+	if t.told != nil {
+		busy.Place, busy.SameAhead = t.told.Place, t.told.SameAhead
+	}
+	t.tell(busy)
+	// A fault that may be this user's alone must not keep devices from the others for long.
+	if lasted > faultGrace && (t.survey.selectionErr != nil || t.survey.locksErr == nil && !t.attempt.hasTurn()) {
+		t.withdraw()
+	}
+	err := clock.Sleep(ctx, min(max(faultInterval, lasted/4), longestCheck))
+	if err == nil && t.touch() {
+		err = clock.Sleep(ctx, restorePause)
+	}
+	return err
 }
 
-// glanceInterval keeps up with a queue that moves, and slows down behind its head while it is still.
-func glanceInterval(rank, still time.Duration) time.Duration {
-	brisk := glanceStep * rank
-	return min(max(brisk, min(still/2, brisk*rank/2)), longestGlance)
-}
+func (a *attempt) hasTurn() bool { return a != nil && a.turn.Open != nil }
 
-// watched returns the records whose end would leave no trace in the directory, and when a lease
-// next runs out if that is before latest. Each waiter watches the one ahead; the first, the holders.
-func (a *attempt) watched(latest time.Time) ([]lockfile.Entry, time.Time) {
-	var watched []lockfile.Entry
-	for _, c := range a.blockers() {
-		switch e := a.records[c.ID]; {
-		case c.Lease && c.Granted:
-			if e.Until.Before(latest) {
-				latest = e.Until
-			}
-		case len(a.ahead) == 0:
-			watched = append(watched, e)
-		}
+// tell passes what is in the way to the caller. The plan has logged the reasons for each device,
+// so the log only gets a new place or fault.
+func (t *taker) tell(busy *BusyError) {
+	if log := t.survey.log; log.enabled() && log.isNews("queue", fmt.Sprint(busy.Place, busy.SameAhead, busy.Fault)) {
+		log.logger.Debug("in the queue", "id", lockfile.ShortID(t.lastID), "place", busy.Place, "same_ahead", busy.SameAhead, "fault", busy.Fault)
 	}
-	if len(a.ahead) > 0 {
-		watched = append(watched, a.records[a.ahead[len(a.ahead)-1]])
+	t.told = busy
+	if t.request.OnWait != nil {
+		t.request.OnWait(busy)
 	}
-	return watched, latest
 }

@@ -64,8 +64,13 @@ type BusyError struct {
 	// Summary says what was asked for.
 	Summary   string
 	Obstacles []Obstacle
-	// Place is the request's position in the queue, from 1, or 0 if it is not waiting.
+	// Place is the position in which the request will be served, from 1, or 0 if it is not waiting.
 	Place int
+	// SameAhead is about how many equal requests of the same user, as in a sweep, come before it.
+	SameAhead int
+	// Fault, if not nil, is what keeps a waiting request from any device for now, such as a full
+	// disk. Summary then has its text.
+	Fault error
 }
 
 func (e *BusyError) Error() string {

@@ -50,7 +50,7 @@ func (s Snapshot) Choose(r Request) (Choice, error) {
 	if a.turn.Open == nil {
 		refusal := a.refusal()
 		if r.Wait && !a.hopeless() {
-			refusal.Place = a.place
+			refusal.Place = a.place()
 		}
 		return Choice{}, refusal
 	}

@@ -35,6 +35,7 @@ type survey struct {
 
 	machine queue.Machine
 	wants   []queue.Want
+	front   lockfile.Front
 	records map[string]lockfile.Entry // by id
 	given   map[string]Claim          // in place of records, in a survey rebuilt from a snapshot
 

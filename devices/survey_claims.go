@@ -3,12 +3,14 @@ package devices
 import (
 	"cmp"
 	"math"
+	"os"
 	"slices"
 	"time"
 
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/claim/queue"
 	"github.com/devtop/devtop/internal/host/account"
+	"github.com/devtop/devtop/internal/host/procinfo"
 )
 
 // applyLocks scans the lock directory and puts its claims and waiters on the devices.
@@ -17,10 +19,16 @@ func (s *System) applyLocks(v *survey) error {
 	for slot := range v.Devices {
 		v.machine.Slots[slot] = v.describeSlot(slot)
 	}
-	entries, err := s.locks.Scan(lockfile.Hold, lockfile.Lease, lockfile.Wait)
+	var err error
+	if v.readings.frontOfQueue {
+		v.front, err = s.locks.ScanFront()
+	} else {
+		v.front.Entries, err = s.locks.Scan(lockfile.Hold, lockfile.Lease, lockfile.Wait)
+	}
 	if err != nil {
 		return err
 	}
+	entries := v.front.Entries
 	slices.SortFunc(entries, func(a, b lockfile.Entry) int { return cmp.Or(cmp.Compare(a.Since, b.Since), cmp.Compare(a.ID, b.ID)) })
 	for slot := range v.Devices {
 		v.Devices[slot].Locks = []Claim{}
@@ -47,13 +55,27 @@ func (s *System) applyLocks(v *survey) error {
 			}
 		}
 	}
-	for _, w := range v.machine.Order(v.wants) {
-		v.Waiters = append(v.Waiters, Waiter{Claim: v.claim(v.records[w.ID]), Count: w.Count, Named: w.Named, MinFreeBytes: w.MinFree})
+	v.listWaiters()
+	return nil
+}
+
+// listWaiters lists the waiters in the order in which they will be served.
+func (v *survey) listWaiters() {
+	wants := v.machine.ServingOrder(v.wants)
+	starts := make([]int64, len(wants))
+	if !v.readings.frontOfQueue {
+		starts = v.machine.EstimateStarts(wants, v.Time.UnixNano())
+	}
+	for i, w := range wants {
+		waiter := Waiter{Claim: v.claim(v.records[w.ID]), Count: w.Count, Named: w.Named, MinFreeBytes: w.MinFree}
+		if starts[i] != 0 {
+			waiter.EstimatedStart = time.Unix(0, starts[i]).UTC()
+		}
+		v.Waiters = append(v.Waiters, waiter)
 		for _, slot := range w.Slots {
 			v.Devices[slot].Waiting++
 		}
 	}
-	return nil
 }
 
 func (v *survey) slotsOf(r lockfile.Record) []int {
@@ -67,16 +89,21 @@ func (v *survey) slotsOf(r lockfile.Record) []int {
 }
 
 func (v *survey) queueClaim(e lockfile.Entry) queue.Claim {
-	return queue.Claim{
+	c := queue.Claim{
 		ID: e.ID, UID: e.UID, Lease: e.Kind == lockfile.Lease, Granted: e.Granted,
 		Slots: v.slotsOf(e.Record), Share: uint64(e.Share), Since: e.Since,
 	}
+	if ends := cmp.Or(e.Until, e.Ends()); !ends.IsZero() {
+		c.Ends = ends.UnixNano()
+	}
+	return c
 }
 
 func (v *survey) wantOf(e lockfile.Entry) queue.Want {
 	return queue.Want{
 		ID: e.ID, UID: e.UID, Ticket: e.Since, Slots: v.slotsOf(e.Record), Count: e.Count,
 		Named: e.Named, Lease: e.ForLease, Share: uint64(e.Share), MinFree: uint64(e.MinFree),
+		Expects: v.slotsOf(lockfile.Record{Devices: e.Expects}), TimeLimit: int64(e.TimeLimit),
 	}
 }
 
@@ -116,7 +143,13 @@ func (v *survey) holders(c queue.Claim, slot int) []Claim {
 func (v *survey) record(kind lockfile.Kind, slots []int, r Request) lockfile.Record {
 	record := lockfile.Record{
 		Kind: kind, Share: int64(min(r.Share, math.MaxInt64)), Since: time.Now().UnixNano(),
-		PID: r.PID, Note: r.Note, Command: r.Command, TimeLimit: r.TimeLimit,
+		PID: r.PID, Note: r.Note, Command: r.Command, TimeLimit: r.TimeLimit, Adopted: r.adopts && r.Lease == 0,
+	}
+	if kind == lockfile.Wait {
+		record.PID = cmp.Or(r.PID, os.Getpid()) // a lease has no process, but its waiter has
+	}
+	if birth, running := procinfo.Running(record.PID); running {
+		record.Birth, record.Namespace = birth, procinfo.Namespace()
 	}
 	for _, slot := range slots {
 		record.Devices, record.Names = append(record.Devices, v.Devices[slot].Key), append(record.Names, v.Devices[slot].ID)

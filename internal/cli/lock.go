@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/keeper"
+	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/format/say"
 )
 
@@ -78,17 +80,27 @@ func (a *app) lockCommand() *cobra.Command {
 
 func (a *app) unlockCommand() *cobra.Command {
 	var all, force bool
+	var pid int
 	cmd := &cobra.Command{
-		Use:     "unlock [DEVICE...]",
-		Short:   "End your leases",
-		Long:    "End your leases. With no device, it ends your only one. A job's hold ends only with the job.",
-		Example: "  devtop unlock cuda:0\n  devtop unlock --all\n  sudo devtop unlock --force cuda:3",
+		Use:   "unlock [DEVICE|ID...]",
+		Short: "End your leases, or a hold that lock --pid took",
+		Long: "End your leases. With no device, it ends your only one. A hold from lock --pid ends when you name its\n" +
+			"devices, its id in devtop queue or its process. Any other hold ends only with its job.",
+		Example: "  devtop unlock cuda:0\n  devtop unlock --all\n  devtop unlock --pid 4121\n  sudo devtop unlock --force cuda:3",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if all && len(args) > 0 || force && !all && len(args) == 0 {
+			byPID := cmd.Flags().Changed("pid")
+			if all && (len(args) > 0 || byPID) || force && !all && len(args) == 0 && !byPID {
 				return usagef("name the devices or give --all, but not both")
 			}
 			system := a.open()
 			defer system.Close()
+			if byPID {
+				ids, err := holdsOf(cmd.Context(), system, pid)
+				if err != nil {
+					return err
+				}
+				args = append(args, ids...)
+			}
 			if !all && len(args) == 0 {
 				if err := requireOneLease(cmd.Context(), system); err != nil {
 					return err
@@ -110,9 +122,25 @@ func (a *app) unlockCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().BoolVar(&all, "all", false, "end all of them")
+	cmd.Flags().BoolVar(&all, "all", false, "end all your leases")
+	cmd.Flags().IntVar(&pid, "pid", 0, "end the holds that lock --pid took for this process")
 	cmd.Flags().BoolVar(&force, "force", false, "end other users' leases too (needs root)")
 	return cmd
+}
+
+// holdsOf returns the short ids of a process's holds.
+func holdsOf(ctx context.Context, system *devices.System, pid int) ([]string, error) {
+	snapshot, err := system.Look(ctx, devices.View{})
+	var ids []string
+	for _, c := range holders(snapshot) {
+		if c.Kind == devices.ClaimHold && c.PID == pid {
+			ids = append(ids, lockfile.ShortID(c.ID))
+		}
+	}
+	if err == nil && len(ids) == 0 {
+		err = fmt.Errorf("process %d holds no device; see devtop queue", pid)
+	}
+	return ids, err
 }
 
 func requireOneLease(ctx context.Context, system *devices.System) error {
@@ -137,7 +165,11 @@ func (a *app) whyNotUnlocked(ctx context.Context, system *devices.System, names 
 		if len(d.Locks) == 0 {
 			a.warn(d.ID + " was not locked")
 		} else if c := d.Locks[0]; c.Kind == devices.ClaimHold {
-			errs = append(errs, fmt.Errorf("%s is held by %s's process %d, and is freed when that ends", d.ID, c.User, c.PID))
+			hint := ""
+			if len(c.Devices) > 1 && c.UID == os.Geteuid() {
+				hint = "; if lock --pid took that hold, name all of " + strings.Join(c.Devices, ",")
+			}
+			errs = append(errs, fmt.Errorf("%s is held by %s's process %d, and is freed when that ends%s", d.ID, c.User, c.PID, hint))
 		} else {
 			errs = append(errs, fmt.Errorf("%s is leased to %s; only they can end that, or root with --force", d.ID, c.User))
 		}

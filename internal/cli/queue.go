@@ -1,22 +1,45 @@
 package cli
 
 import (
+	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/claim/keeper"
+	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/cli/table"
+	"github.com/devtop/devtop/internal/host/procinfo"
 )
 
 type queueResult struct {
-	Version   int              `json:"version"`
-	Host      string           `json:"host"`
-	Time      time.Time        `json:"time"`
-	Simulated string           `json:"simulated,omitempty"`
-	Holders   []devices.Claim  `json:"holders"`
-	Waiters   []devices.Waiter `json:"waiters"`
+	Version   int            `json:"version"`
+	Host      string         `json:"host"`
+	Time      time.Time      `json:"time"`
+	Simulated string         `json:"simulated,omitempty"`
+	Holders   []queuedHolder `json:"holders"`
+	Waiters   []queuedWaiter `json:"waiters"`
+}
+
+// queueDetails is what `queue` adds to a snapshot's claim.
+type queueDetails struct {
+	ShortID string `json:"short_id"`
+	// CommandLine is given only for the user's own.
+	CommandLine string `json:"command_line,omitempty"`
+}
+
+type queuedHolder struct {
+	devices.Claim
+	queueDetails
+}
+
+type queuedWaiter struct {
+	devices.Waiter
+	queueDetails
+	Place int `json:"place"`
 }
 
 func (a *app) queueCommand() *cobra.Command {
@@ -36,14 +59,49 @@ func (a *app) queueCommand() *cobra.Command {
 			if err := a.reportProblems(false, s); err != nil {
 				return err
 			}
+			commands := ownCommands(lockfile.At(a.places().locks))
 			if asJSON {
-				return printJSON(a, queueResult{s.Version, s.Host, s.Time, s.Simulated, holders(s), s.Waiters})
+				return printJSON(a, describeQueue(s, commands))
 			}
-			return table.Queue(a.stdout, a.styles(a.stdout), s, holders(s))
+			return table.Queue(a.stdout, a.styles(a.stdout), s, holders(s), commands)
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
+}
+
+func describeQueue(s devices.Snapshot, commands map[string]string) queueResult {
+	result := queueResult{s.Version, s.Host, s.Time, s.Simulated, []queuedHolder{}, []queuedWaiter{}}
+	details := func(c devices.Claim) queueDetails { return queueDetails{lockfile.ShortID(c.ID), commands[c.ID]} }
+	for _, c := range holders(s) {
+		result.Holders = append(result.Holders, queuedHolder{c, details(c)})
+	}
+	for i, w := range s.Waiters {
+		result.Waiters = append(result.Waiters, queuedWaiter{w, details(w.Claim), i + 1})
+	}
+	return result
+}
+
+// ownCommands returns, by id, the whole command of each of the user's holds and waiters. They come
+// from the processes, because a record, which everyone can read, never has a command's arguments.
+func ownCommands(locks *lockfile.Dir) map[string]string {
+	commands := map[string]string{}
+	entries, _ := locks.Scan(lockfile.Hold, lockfile.Wait) // the snapshot has reported a fault
+	for _, e := range entries {
+		if _, running := keeper.Process(e); e.UID != os.Geteuid() || !running {
+			continue
+		}
+		process, found := procinfo.Find(e.PID)
+		if !found || process.UID != e.UID {
+			continue
+		}
+		commands[e.ID] = process.Command
+		// A waiting `devtop run` is shown as the job that it will become.
+		if _, job, dashed := strings.Cut(process.Command, " -- "); dashed && e.Kind == lockfile.Wait && !e.Adopted && process.Program() != e.Command {
+			commands[e.ID] = job
+		}
+	}
+	return commands
 }
 
 // holders returns each lock once, however many devices it is on.

@@ -4,19 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"strings"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
-	"golang.org/x/sys/unix"
-	"golang.org/x/term"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/format/text"
-	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/host/self"
 )
 
 // requestFlags are the flags that run and lock share.
@@ -50,16 +43,21 @@ func (a *app) acquire(ctx context.Context, r requestFlags, take func(context.Con
 	ctx, expire := context.WithCancelCause(signalled)
 	defer expire(nil)
 
-	line := waitLine{out: a.stderr, prefix: a.prefix(), began: time.Now()}
+	self.LimitThreads()
+	line, waiting := a.newWaitLine(), false
 	r.OnWait = func(busy *devices.BusyError) {
 		// The timeout is for the queue: it never cuts short the first look at the devices.
-		if line.shown == "" && r.timeout > 0 {
+		if !waiting && r.timeout > 0 {
 			time.AfterFunc(time.Duration(r.timeout)-time.Since(line.began), func() { expire(fmt.Errorf("timed out after %v", &r.timeout)) })
 		}
 		line.show(busy)
+		if !waiting {
+			self.EndIdleThreads()
+		}
+		waiting = true
 	}
 	lock, err := take(ctx, r.Request)
-	line.clear()
+	line.end()
 	stop()
 	if sig, ok := errors.AsType[interruption](context.Cause(signalled)); ok {
 		return nil, errors.Join(sig, lock.Release())
@@ -68,64 +66,4 @@ func (a *app) acquire(ctx context.Context, r requestFlags, take func(context.Con
 		a.warn(lock.Warnings...)
 	}
 	return lock, err
-}
-
-// waitLine tells a waiter where it stands: on one live line on a terminal, and just once elsewhere.
-type waitLine struct {
-	out           io.Writer
-	prefix, shown string
-	began         time.Time
-	live          bool
-}
-
-func (l *waitLine) show(busy *devices.BusyError) {
-	message := text.Clean(fmt.Sprintf("%swaiting, #%d in the queue; %s", l.prefix, busy.Place, summarize(busy)))
-	width, onTerminal := foregroundWidth()
-	switch {
-	case onTerminal:
-		message = strings.Replace(message, "waiting,", "waiting "+units.Span(time.Since(l.began))+",", 1)
-		if message != l.shown {
-			fmt.Fprint(l.out, "\r", ansi.Truncate(message, width-1, "..."), ansi.EraseLineRight)
-		}
-		l.live = true
-	case l.shown == "":
-		fmt.Fprintln(l.out, message)
-	}
-	l.shown = message
-}
-
-func (l *waitLine) clear() {
-	if l.live {
-		fmt.Fprint(l.out, "\r", ansi.EraseLineRight)
-	}
-}
-
-// foregroundWidth is false for a job in the background, which must not draw over the prompt.
-func foregroundWidth() (int, bool) {
-	fd := int(os.Stderr.Fd())
-	width, _, err := term.GetSize(fd)
-	group, groupErr := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
-	return width, err == nil && groupErr == nil && width > 1 && group == unix.Getpgrp()
-}
-
-// summarize lists what is in the way, with devices that share a reason together and locks first.
-func summarize(busy *devices.BusyError) string {
-	var reasons []string
-	ids := map[string][]string{}
-	for _, locked := range []bool{true, false} {
-		for _, o := range busy.Obstacles {
-			if (len(o.Holders) > 0) == locked {
-				if ids[o.Reason] == nil {
-					reasons = append(reasons, o.Reason)
-				}
-				ids[o.Reason] = append(ids[o.Reason], o.ID)
-			}
-		}
-	}
-	for i, reason := range reasons {
-		if reasons[i] = strings.Join(ids[reason], ",") + " " + reason; len(ids[reason]) > 2 {
-			reasons[i] = text.Count(len(ids[reason]), "device") + " " + reason
-		}
-	}
-	return strings.Join(reasons, "; ")
 }

@@ -77,7 +77,7 @@ func (a *app) run(cmd *cobra.Command, flags runFlags, argv []string) error {
 	if err != nil {
 		return err
 	}
-	if a.demo {
+	if a.demo || audienceOfStderr() == watching {
 		a.warn("running on " + lock.Variables["DEVTOP_DEVICES"])
 	}
 	command, err := launch.Find(argv) // again, as it may have moved during a long wait

@@ -23,6 +23,7 @@ type Claim struct {
 	Slots   []int
 	Share   uint64 // 0 is exclusive
 	Since   int64
+	Ends    int64 // 0 if unknown
 }
 
 // Machine is the devices and the live claims on them.
@@ -103,6 +104,7 @@ func (m Machine) Shared(slot int) bool {
 	return slices.ContainsFunc(m.Claims, func(c Claim) bool { return c.Share > 0 && slices.Contains(c.Slots, slot) })
 }
 
-func (m Machine) hasJob(slot int) bool {
+// HasJob reports whether a hold covers the slot, its parent or a part of it.
+func (m Machine) HasJob(slot int) bool {
 	return slices.ContainsFunc(m.Claims, func(c Claim) bool { return !c.Lease && m.Overlaps(c, slot) })
 }

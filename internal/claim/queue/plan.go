@@ -17,6 +17,9 @@ type Want struct {
 	Lease   bool
 	Share   uint64
 	MinFree uint64
+	// Expects holds the slots that it counts on even while they are in use with no job.
+	Expects   []int
+	TimeLimit int64 // nanoseconds, or 0 for none
 }
 
 func (w Want) claim(slots []int) Claim {
@@ -26,11 +29,13 @@ func (w Want) claim(slots []int) Claim {
 // Turn is what the plan leaves for one want.
 type Turn struct {
 	Want
-	// Open lists the slots that it may take now, its user's leases first. It is nil unless
-	// there are enough of them in one group.
+	// Open lists the slots that it may take now, its user's idle leases first. It is nil
+	// unless there are enough of them in one group.
 	Open []int
 	// Behind maps each slot that is kept from it for an earlier waiter to that waiter's id.
 	Behind map[int]string
+	// Contested lists the slots that it could have now or once running jobs end, if those are enough.
+	Contested []int
 }
 
 // Order sorts wants by turn: a user whose job has just started goes behind those waiting.
@@ -77,7 +82,7 @@ type gatherer struct {
 
 func (p *planner) serve(w Want) Turn {
 	turn := Turn{Want: w}
-	var leased, others, reachable []int
+	var leased, others, leasedInUse, reachable []int
 	for _, slot := range w.Slots {
 		ownLease := p.now.Leased(w.UID, slot)
 		if p.comesFreeUnaided(w, slot) {
@@ -92,23 +97,33 @@ func (p *planner) serve(w Want) Turn {
 				turn.Behind = map[int]string{}
 			}
 			turn.Behind[slot] = ahead
+		case ownLease && p.crowded(w, slot):
+			leasedInUse = append(leasedInUse, slot)
 		case ownLease:
 			leased = append(leased, slot)
 		default:
 			others = append(others, slot)
 		}
 	}
-	if turn.Open = p.firstFullGroup(append(leased, others...), w); turn.Open != nil {
+	turn.Contested = p.firstFullGroup(reachable, w)
+	if turn.Open = p.firstFullGroup(slices.Concat(leased, others, leasedInUse), w); turn.Open != nil {
 		p.pencilled.Claims = append(p.pencilled.Claims, w.claim(turn.Open[:w.Count]))
 		return turn
 	}
 	// A waiter gathers devices only if waiting for running jobs is enough to serve it.
-	for _, slot := range p.firstFullGroup(reachable, w) {
+	for _, slot := range turn.Contested {
 		if key := (userSlot{w.UID, slot}); !p.gathered[key] {
 			p.gathering, p.gathered[key] = append(p.gathering, gatherer{key, w.ID}), true
 		}
 	}
 	return turn
+}
+
+// crowded reports whether a job would have to squeeze in beside something that runs on the slot,
+// such as a notebook on its user's lease.
+func (p *planner) crowded(w Want, slot int) bool {
+	s := p.now.Slots[slot]
+	return s.InUse && !w.Lease && (w.Share == 0 || w.Share > s.FreeMemory)
 }
 
 // comesFreeUnaided reports whether w could have the slot once the jobs that hold it have ended.
@@ -117,7 +132,8 @@ func (p *planner) comesFreeUnaided(w Want, slot int) bool {
 		return false
 	}
 	s := p.now.Slots[slot]
-	return p.now.Fit(w, slot) == Fits || !s.Unusable && max(w.Share, w.MinFree) <= s.Memory && p.now.hasJob(slot)
+	endsSoon := p.now.HasJob(slot) || slices.Contains(w.Expects, slot)
+	return p.now.Fit(w, slot) == Fits || !s.Unusable && max(w.Share, w.MinFree) <= s.Memory && endsSoon
 }
 
 // keptFor returns the earlier waiter that w must leave the slot to, or "".

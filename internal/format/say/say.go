@@ -56,7 +56,7 @@ func Locked(c devices.Claim) string {
 	return fmt.Sprintf("holding %s until process %d ends", what, c.PID)
 }
 
-// Unlocked announces the end of leases.
+// Unlocked announces the end of locks.
 func Unlocked(ended []devices.Claim) string {
 	parts := make([]string, len(ended))
 	for i, c := range ended {
@@ -64,7 +64,7 @@ func Unlocked(ended []devices.Claim) string {
 		if c.UID == os.Geteuid() {
 			whose = "your"
 		}
-		parts[i] = "ended " + whose + " lease on " + strings.Join(c.Devices, ",")
+		parts[i] = "ended " + whose + " " + string(c.Kind) + " on " + strings.Join(c.Devices, ",")
 	}
 	return strings.Join(parts, "; ")
 }

@@ -1,0 +1,104 @@
+package devices
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/host/procinfo"
+)
+
+// allowForOwnLocks makes a request that is made again mean what its user means. It returns a lock
+// if there is nothing left to take.
+func (t *taker) allowForOwnLocks() *Lock {
+	switch {
+	case t.request.Lease > 0:
+		t.request.Share = cmp.Or(t.request.Share, t.renewedShare())
+	case t.request.adopts:
+		return t.leaveOutHeldDevices()
+	}
+	return nil
+}
+
+// renewedShare returns the share that the request keeps because it only renews shares of that size, or 0.
+func (t *taker) renewedShare() uint64 {
+	v, leases := t.survey, t.survey.ownLeases(t.named)
+	leased := 0
+	for slot := range v.Devices {
+		if (t.named == nil || slices.Contains(t.named, slot)) && v.machine.Leased(v.uid, slot) {
+			leased++
+		}
+	}
+	if leased < cmp.Or(t.request.Count, len(t.named), 1) || slices.ContainsFunc(leases, func(e lockfile.Entry) bool { return e.Share != leases[0].Share }) {
+		return 0
+	}
+	return uint64(leases[0].Share)
+}
+
+// leaveOutHeldDevices reduces the request to what its process does not hold yet. If that is
+// nothing, it returns the hold that the process has.
+func (t *taker) leaveOutHeldDevices() *Lock {
+	v, r := t.survey, &t.request
+	wanted := t.named
+	if len(wanted) == 0 && r.Count == 0 {
+		wanted = v.slotsRunning(r.PID)
+	}
+	var held []int
+	var hold lockfile.Entry
+	for _, c := range v.machine.Claims {
+		e := v.records[c.ID]
+		if c.Lease || !c.Granted || c.UID != v.uid || e.PID != r.PID || e.Birth != 0 && e.Namespace != procinfo.Namespace() {
+			continue
+		}
+		for _, slot := range c.Slots {
+			if len(wanted) == 0 || slices.Contains(wanted, slot) {
+				held, hold = append(held, slot), e
+			}
+		}
+	}
+	missing := cmp.Or(r.Count, len(wanted), 1) - len(held)
+	if len(held) == 0 {
+		return nil
+	}
+	if missing <= 0 {
+		lock := &Lock{Choice: t.system.choice(v, held), Claim: v.claim(hold), system: t.system}
+		lock.Warnings = []string{fmt.Sprintf("process %d has this hold already, so nothing has changed", r.PID)}
+		return lock
+	}
+	r.Count, r.Devices, t.named = missing, nil, nil
+	for _, slot := range wanted {
+		if !slices.Contains(held, slot) {
+			r.Devices, t.named = append(r.Devices, v.Devices[slot].ID), append(t.named, slot)
+		}
+	}
+	return nil
+}
+
+// describeRenewal says what a renewal has changed, apart from making the lease longer, or returns "".
+func describeRenewal(old, renewed Claim) string {
+	var changes []string
+	oldEnd, end := old.Expires.Or(time.Time{}), renewed.Expires.Or(time.Time{})
+	if end.Before(oldEnd) {
+		changes = append(changes, fmt.Sprintf("ends %s sooner (it was until %s)", units.Span(oldEnd.Sub(end)), units.Clock(oldEnd, time.Now())))
+	}
+	amount := func(c Claim) string {
+		if c.ShareBytes == 0 {
+			return "the whole device"
+		}
+		return units.Size(c.ShareBytes)
+	}
+	if old.ShareBytes != renewed.ShareBytes {
+		changes = append(changes, fmt.Sprintf("is for %s (it was for %s)", amount(renewed), amount(old)))
+	}
+	if old.Note != renewed.Note && old.Note != "" {
+		changes = append(changes, fmt.Sprintf("has the note %q (it was %q)", renewed.Note, old.Note))
+	}
+	if len(changes) == 0 || len(old.Devices) == 0 {
+		return ""
+	}
+	return "your lease on " + strings.Join(old.Devices, ",") + " now " + strings.Join(changes, ", and ")
+}

@@ -1,0 +1,187 @@
+package devices
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/claim/queue"
+)
+
+const (
+	// maxWaiters is the limit for one user. Each waiter is a process with a few threads.
+	maxWaiters = 2000
+	// lingerTimeout is how long a device may read as in use after its job, as its workers exit,
+	// before that counts as use without a lock.
+	lingerTimeout = 10 * time.Second
+)
+
+// waiter is a request's place in the queue.
+type waiter struct {
+	queued  bool             // it has been through enterQueue
+	handle  *lockfile.Handle // nil while it has no record
+	lastID  string           // of its latest record
+	touched time.Time
+	served  bool
+	told    *BusyError // what the caller last heard
+	// lingering holds, by key, since when a device that it expects has been in use with no job.
+	lingering map[string]time.Time
+}
+
+func (w *waiter) id() string {
+	if w.handle == nil {
+		return ""
+	}
+	return w.handle.ID
+}
+
+// enterQueue publishes the wait record: again, with the same ticket, if what it says has changed.
+// With too few devices to list, the request has no record, or others would keep them for it in vain.
+func (t *taker) enterQueue() error {
+	a := t.attempt
+	if !t.queued && t.queueIsFull() {
+		return &BusyError{Summary: fmt.Sprintf("you have %d waiters, which is the limit; queue a larger sweep with devtop submit", maxWaiters)}
+	}
+	if len(a.want.Slots) < a.want.Count {
+		t.withdraw()
+		t.queued = true
+		return nil
+	}
+	record := a.record(lockfile.Wait, a.want.Slots, a.request)
+	record.Since, record.Count, record.Named = t.began.UnixNano(), a.want.Count, a.want.Named
+	record.ForLease, record.MinFree = a.want.Lease, int64(min(a.want.MinFree, math.MaxInt64))
+	record.TimeLimit, record.Expects = cmp.Or(a.request.Lease, a.request.TimeLimit), t.expectedDevices()
+	sameSet := func(x, y []string) bool {
+		return slices.Equal(slices.Sorted(slices.Values(x)), slices.Sorted(slices.Values(y)))
+	}
+	if t.handle != nil && sameSet(t.handle.Devices, record.Devices) && sameSet(t.handle.Expects, record.Expects) {
+		return nil
+	}
+	handle, err := t.system.locks.PublishAfter(record, t.lastID)
+	if err != nil {
+		return err
+	}
+	t.withdraw()
+	t.queued, t.handle, t.lastID, t.touched = true, handle, handle.ID, time.Now()
+	return nil
+}
+
+// queueIsFull counts by the file names first, and opens them all only to rule out dead ones.
+func (t *taker) queueIsFull() bool {
+	if tallies, _ := t.attempt.tally(); tallies[t.system.uid].Count <= maxWaiters {
+		return false
+	}
+	entries, _ := t.system.locks.Scan(lockfile.Wait) // publishing will report a fault
+	return len(slices.DeleteFunc(entries, func(e lockfile.Entry) bool { return e.UID != t.system.uid || e.Granted })) >= maxWaiters
+}
+
+// expectedDevices returns the keys of the devices that a request for several is gathering. One stays
+// among them for a while after its job, so that memory which lingers does not undo the gathering.
+func (t *taker) expectedDevices() (keys []string) {
+	a := t.attempt
+	if a.want.Count == 1 {
+		return nil
+	}
+	lingering := map[string]time.Time{}
+	for _, slot := range a.want.Slots {
+		key := a.Devices[slot].Key
+		if a.machine.HasJob(slot) || a.machine.Fit(a.want, slot) == queue.Fits {
+			keys = append(keys, key)
+		} else if t.handle != nil && slices.Contains(t.handle.Expects, key) {
+			if lingering[key] = cmp.Or(t.lingering[key], time.Now()); time.Since(lingering[key]) < lingerTimeout {
+				keys = append(keys, key)
+			}
+		}
+	}
+	t.lingering = lingering
+	return keys
+}
+
+// touch keeps the record alive, and reports whether it had to restore it. What fails is tried again.
+func (t *taker) touch() (restored bool) {
+	if t.handle != nil {
+		restored, _ = t.handle.Keep()
+	}
+	t.touched = time.Now()
+	return restored
+}
+
+// touchMeanwhile keeps the record alive during a call that may be slow, such as a driver's start.
+func (t *taker) touchMeanwhile() (stop func()) {
+	done := make(chan struct{})
+	go func() {
+		for ticks := time.Tick(touchInterval); ; {
+			select {
+			case <-ticks:
+				t.touch()
+			case <-done:
+				return
+			}
+		}
+	}()
+	return func() { done <- struct{}{} }
+}
+
+// withdraw removes the record. An error costs nothing: a record without its flock is dead anyway.
+func (t *taker) withdraw() {
+	if t.handle != nil {
+		_ = t.handle.Release()
+		t.handle = nil
+	}
+}
+
+// leaveQueue ends the wait. A request that was served leaves its record as its user's latest turn.
+func (t *taker) leaveQueue() {
+	if t.handle == nil {
+		return
+	}
+	if t.served {
+		_ = t.handle.MarkServed() // as in withdraw
+	} else {
+		t.withdraw()
+	}
+	_, _ = t.system.locks.ScanFront() // removes that mark if this was the user's last waiter
+}
+
+// aheadInLine returns the user's equal request just before this one, and how many there are in all.
+func (t *taker) aheadInLine() (lockfile.Entry, int) {
+	if t.handle == nil {
+		return lockfile.Entry{}, 0
+	}
+	return t.system.locks.Ahead(t.survey.front, t.handle.ID)
+}
+
+// otherWants leaves out the request's own record, also one that it has just replaced.
+func (t *taker) otherWants() []queue.Want {
+	return slices.DeleteFunc(slices.Clone(t.survey.wants), func(w queue.Want) bool { return w.UID == t.system.uid && w.Ticket == t.began.UnixNano() })
+}
+
+// tally counts every user's waiters, this one included, and the user's own that are ahead of it.
+func (a *attempt) tally() (tallies map[int]queue.Tally, ownAhead int) {
+	own, ticket := a.uid, a.want.Ticket
+	tallies = map[int]queue.Tally{own: {Count: 1, First: ticket}}
+	count := func(uid int, since int64) {
+		if uid != own || since != ticket {
+			tallies[uid] = tallies[uid].Add(since)
+		}
+		if uid == own && since < ticket {
+			ownAhead++
+		}
+	}
+	for _, w := range a.wants {
+		count(w.UID, w.Ticket)
+	}
+	for _, w := range a.front.Unread {
+		count(w.UID, w.Since)
+	}
+	return tallies, ownAhead
+}
+
+// place returns the position, from 1, in which the request will be served.
+func (a *attempt) place() int {
+	tallies, ownAhead := a.tally()
+	return a.machine.Place(tallies, a.uid, ownAhead)
+}

@@ -1,0 +1,133 @@
+package devices
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/host/clock"
+)
+
+// A keeper looks once a second whether its hold is to end.
+const keeperTimeout, keeperPoll = 10 * time.Second, 20 * time.Millisecond
+
+// Unlock ends the user's leases on the named devices, or all of them if none is named, and returns
+// what ended. A lease on several devices keeps the others. A name may also be an id from
+// `devtop queue`. A hold that was taken for a running process, with [Request.PID], ends if its id
+// or all its devices are named. Other holds end only with their process.
+func (s *System) Unlock(ctx context.Context, names ...string) ([]Claim, error) {
+	return s.unlock(ctx, names, false)
+}
+
+// ForceUnlock is [System.Unlock] for everyone's locks. Only root may call it.
+func (s *System) ForceUnlock(ctx context.Context, names ...string) ([]Claim, error) {
+	if s.uid != 0 {
+		return nil, classified{os.ErrPermission, "only root can end other users' leases"}
+	}
+	return s.unlock(ctx, names, true)
+}
+
+func (s *System) unlock(ctx context.Context, names []string, everyones bool) ([]Claim, error) {
+	deviceNames := slices.DeleteFunc(slices.Clone(names), lockfile.IsShortID)
+	v, slots, err := s.look(ctx, Request{Devices: deviceNames})
+	if err != nil {
+		return nil, err
+	}
+	mayEnd := func(e lockfile.Entry) bool { return everyones || e.UID == s.uid }
+	named, err := v.locksWithIDs(names, mayEnd)
+	if err != nil {
+		return nil, err
+	}
+	var ended []Claim
+	if len(names) == 0 || len(deviceNames) > 0 {
+		if ended, err = s.endLeases(ctx, v, slots, mayEnd); err != nil {
+			return ended, err
+		}
+	}
+	for _, c := range v.machine.Claims {
+		e := v.records[c.ID]
+		adopted := !c.Lease && c.Granted && e.Adopted && mayEnd(e)
+		if adopted && len(slots) > 0 && len(c.Slots) > 0 && isSubset(c.Slots, slots) && !slices.Contains(named, c.ID) {
+			named = append(named, c.ID)
+		}
+	}
+	for _, id := range named {
+		if err := s.end(ctx, v, v.records[id]); err != nil {
+			return ended, err
+		}
+		ended = append(ended, v.claim(v.records[id]))
+	}
+	return ended, nil
+}
+
+// locksWithIDs returns the full id for each name that is a short id, if Unlock can end that lock.
+func (v *survey) locksWithIDs(names []string, mayEnd func(lockfile.Entry) bool) (ids []string, err error) {
+	for _, name := range names {
+		if !lockfile.IsShortID(name) {
+			continue
+		}
+		var e lockfile.Entry
+		for _, c := range v.machine.Claims {
+			if c.Granted && v.records[c.ID].HasID(name) {
+				e = v.records[c.ID]
+			}
+		}
+		switch c := v.claim(e); {
+		case v.locksErr != nil:
+			return nil, v.locksErr
+		case e.ID == "":
+			return nil, classified{ErrNotFound, "no lock has the id " + name + "; see devtop queue"}
+		case !mayEnd(e):
+			return nil, classified{os.ErrPermission, fmt.Sprintf("%s is %s's %s; only they can end it, or root with --force", name, c.User, c.Kind)}
+		case e.Kind == lockfile.Hold && !e.Adopted:
+			return nil, fmt.Errorf("%s is the hold of process %d, and is freed when that ends", name, e.PID)
+		case !slices.Contains(ids, e.ID):
+			ids = append(ids, e.ID)
+		}
+	}
+	return ids, nil
+}
+
+// endLeases takes the slots, or for nil everything, out of the leases that may be ended.
+func (s *System) endLeases(ctx context.Context, v *survey, slots []int, mayEnd func(lockfile.Entry) bool) ([]Claim, error) {
+	var ended []Claim
+	for raced := true; raced; v = s.judge(v.readings) {
+		if err := errors.Join(v.locksErr, ctx.Err()); err != nil {
+			return ended, err
+		}
+		raced = false
+		for _, lease := range v.leases(slots) {
+			if !mayEnd(lease) {
+				continue
+			}
+			part, err := s.shrink(v, lease, slots)
+			if err != nil {
+				return ended, err
+			}
+			if raced = raced || part.Devices == nil; part.Devices != nil {
+				ended = append(ended, part)
+			}
+		}
+	}
+	return ended, nil
+}
+
+// end ends a whole lease, or has an adopted hold's keeper release it.
+func (s *System) end(ctx context.Context, v *survey, e lockfile.Entry) error {
+	if e.Kind == lockfile.Lease {
+		_, err := s.shrink(v, e, nil)
+		return err
+	}
+	err := s.locks.AskToEnd(e)
+	for asked := time.Now(); err == nil && s.locks.Alive(e); err = clock.Sleep(ctx, keeperPoll) {
+		if time.Since(asked) > keeperTimeout {
+			return fmt.Errorf("the hold on %s will end when its keeper, which may be stopped, runs again", strings.Join(v.claim(e).Devices, ","))
+		}
+	}
+	return err
+}

@@ -1,0 +1,140 @@
+package devices
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/devtop/devtop/internal/claim/queue"
+)
+
+// Reading the locks is cheap, and reading the devices needs the driver. So a waiter plans with old
+// readings, and reads the devices only before it takes one, or when no lock explains why it cannot.
+const (
+	// While a reading is in the way. The first looks come quickly, as a job's memory is often
+	// freed just after its lock.
+	firstReadInterval, longestReadInterval = 25 * time.Millisecond, 2 * time.Second
+	// After a job has ended and nobody has taken its device, though it seems to be another's turn.
+	untakenTimeout = 500 * time.Millisecond
+	// While a device is unlocked but kept for another, who may since have lost the right to it.
+	keptReadInterval = 10 * time.Second
+
+	// File times are coarse, so one this recent may yet stand for a second change.
+	fileTimeStep = 20 * time.Millisecond
+)
+
+// view is what a taker knows of the machine.
+type view struct {
+	survey  *survey
+	named   []int
+	readErr error
+
+	fresh        bool // the survey's readings were taken for this try
+	readAt       time.Time
+	readInterval time.Duration
+	driverOpen   bool
+	// jobEnded has the slots that have been under a job since the devices were read, and when each
+	// was first seen without one. That is zero while the job runs.
+	jobEnded map[int]time.Time
+	// changed is the lock directory's time of change, taken before the survey.
+	changed time.Time
+}
+
+// readDevices surveys the whole machine. If it cannot, the old survey stays.
+func (t *taker) readDevices(ctx context.Context) {
+	t.noteChangeTime()
+	stopTouching := t.touchMeanwhile()
+	v, named, err := t.system.look(ctx, t.request)
+	stopTouching()
+	t.fresh, t.driverOpen, t.readAt, t.readErr = true, true, time.Now(), err
+	t.readInterval = min(max(2*t.readInterval, firstReadInterval), longestReadInterval)
+	if err == nil {
+		t.survey, t.named, t.jobEnded = v, named, map[int]time.Time{}
+		t.noteJobs()
+	}
+}
+
+// readLocks surveys the locks and the selection, with the old readings. Those say nothing about
+// a device once its job has ended, so it counts as idle.
+func (t *taker) readLocks() {
+	t.noteChangeTime()
+	t.survey, t.fresh = t.system.judge(t.survey.readings), false
+	t.noteJobs()
+	for slot := range t.jobEnded {
+		described := &t.survey.machine.Slots[slot]
+		described.InUse, described.FreeMemory = t.survey.Devices[slot].unwell(), described.Memory
+		t.survey.uses[slot] = use{state: StateFree}
+	}
+}
+
+func (t *taker) noteChangeTime() {
+	if t.changed = t.system.locks.Changed(); time.Since(t.changed).Abs() < fileTimeStep {
+		t.changed = t.changed.Add(-time.Nanosecond)
+	}
+}
+
+func (t *taker) noteJobs() {
+	for slot := range t.survey.Devices {
+		if ended, had := t.jobEnded[slot]; t.survey.machine.HasJob(slot) {
+			t.jobEnded[slot] = time.Time{}
+		} else if had && ended.IsZero() && t.survey.locksErr == nil {
+			t.jobEnded[slot], t.readInterval = time.Now(), 0
+		}
+	}
+}
+
+// needsReadings reports whether to read the devices now, given how planning with old readings went.
+func (t *taker) needsReadings(planErr error) bool {
+	switch {
+	case t.survey.locksErr != nil || t.survey.selectionErr != nil:
+		return false
+	case planErr != nil || t.attempt.turn.Open != nil:
+		return true
+	}
+	_, sameAhead := t.aheadInLine()
+	due, _ := t.readingsDue()
+	return sameAhead == 0 && !due.IsZero() && (!t.request.Wait || !time.Now().Before(due))
+}
+
+// readingsDue returns when to read the devices even if it is not the request's turn, which is zero
+// while every device is locked. It also reports whether a reading is in the request's way.
+func (t *taker) readingsDue() (due time.Time, inTheWay bool) {
+	a := t.attempt
+	soonest := func(at time.Time) {
+		if due.IsZero() || at.Before(due) {
+			due = at
+		}
+	}
+	for _, slot := range a.pool {
+		listed := slices.Contains(a.want.Slots, slot)
+		if len(a.machine.Conflicts(a.claimLike(), slot)) > 0 || !listed && (!a.Devices[slot].unwell() || a.Devices[slot].Excluded) {
+			continue
+		}
+		switch ended := t.jobEnded[slot]; {
+		case !listed || a.machine.Fit(a.want, slot) != queue.Fits:
+			inTheWay = true
+			soonest(t.readAt.Add(t.readInterval))
+		case !ended.IsZero():
+			soonest(ended.Add(untakenTimeout))
+		default:
+			soonest(t.readAt.Add(keptReadInterval))
+		}
+	}
+	return due, inTheWay
+}
+
+// rester is a back end that can close its driver, and opens it again at its next call. Unless always
+// is set, it stays open where opening is slow, as it is for NVIDIA GPUs without persistence mode.
+type rester interface{ Rest(always bool) error }
+
+// rest closes the drivers that are between calls. One that fails to close just stays open.
+func (p *pool) rest(always bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, d := range p.drivers {
+		// The pool stays locked, so that no call starts meanwhile.
+		if backend, can := d.backend.(rester); can && d.probed && d.inFlight == 0 && p.ctx.Err() == nil {
+			_ = recovering(func() error { return backend.Rest(always) })
+		}
+	}
+}
