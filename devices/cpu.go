@@ -5,7 +5,9 @@ import (
 	"context"
 	"math"
 	"runtime"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/shirou/gopsutil/v3/cpu"
@@ -13,6 +15,7 @@ import (
 	"github.com/shirou/gopsutil/v3/mem"
 
 	"github.com/devtop/devtop/internal/host/cgroup"
+	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
 const (
@@ -49,6 +52,9 @@ func (b *cpuBackend) Sample(ctx context.Context, _ Info, _ Detail) (Sample, erro
 			ID: cpuID, Key: cpuID, Name: cmp.Or(model, runtime.GOARCH+" CPU"), Cores: Known(cmp.Or(len(b.times), runtime.NumCPU())),
 			Properties: map[string]string{"architecture": runtime.GOARCH, "usable_threads": strconv.Itoa(allowedThreads())},
 		}
+		if numbers, gaps := coreNumbers(b.times); gaps {
+			b.info.Properties["core_numbers"] = numbers
+		}
 		b.sensors, b.limits, b.factsRead = sensors, cgroup.Read(), time.Now()
 	}
 	s := Sample{
@@ -78,6 +84,10 @@ func readMemory(ctx context.Context, s *Sample) {
 		return
 	}
 	available := min(memory.Available, memory.Total)
+	// Under lxcfs the total is a container's, while the cache is the host's and may exceed it.
+	if cache := shrinkableZFSCache(); cache <= memory.Total-available {
+		available += cache
+	}
 	s.MemoryTotalBytes, s.MemoryUsedBytes, s.MemoryFreeBytes = Known(memory.Total), Known(memory.Total-available), Known(available)
 
 	swapTotal, swapFree := memory.SwapTotal, memory.SwapFree
@@ -93,6 +103,26 @@ func readMemory(ctx context.Context, s *Sample) {
 	s.Extra["swap_percent"] = percent(float64(swapUsed), float64(swapTotal)).Or(0) // no swap is none used
 }
 
+// shrinkableZFSCache returns what ZFS gives back on demand, which the kernel counts as used.
+func shrinkableZFSCache() uint64 {
+	stats := sysfs.ParsePairs(string(sysfs.Read(string(sysfs.Proc("spl/kstat/zfs/arcstats")), nil, 64<<10)), " ")
+	figure := func(name string) uint64 { // a line is "name type figure"
+		n, _ := strconv.ParseUint(stats[name][strings.LastIndexByte(stats[name], ' ')+1:], 10, 64)
+		return n
+	}
+	return figure("size") - min(figure("size"), figure("c_min"))
+}
+
+// coreNumbers lists the kernel's numbers of the cores, and reports whether offline ones leave gaps.
+func coreNumbers(times []cpu.TimesStat) (list string, gaps bool) {
+	numbers := make([]string, len(times))
+	for i, core := range times {
+		numbers[i] = strings.TrimPrefix(core.CPU, "cpu")
+		gaps = gaps || numbers[i] != strconv.Itoa(i)
+	}
+	return strings.Join(numbers, ","), gaps
+}
+
 func (b *cpuBackend) measureLoad(ctx context.Context) {
 	// Times move in 10 ms ticks, so a shorter window would only give noise.
 	if time.Since(b.timesAt) < rateWindow/2 {
@@ -101,7 +131,8 @@ func (b *cpuBackend) measureLoad(ctx context.Context) {
 	times, err := cpu.TimesWithContext(ctx, true)
 	before := b.times
 	b.times, b.timesAt, b.total, b.eachCore = times, time.Now(), Reading[float64]{}, make([]Reading[float64], len(times))
-	if err != nil || len(before) != len(times) {
+	if err != nil || !slices.EqualFunc(before, times, func(a, b cpu.TimesStat) bool { return a.CPU == b.CPU }) {
+		b.factsRead = time.Time{} // cores have come or gone
 		return
 	}
 	var allBusy, allElapsed float64

@@ -56,7 +56,7 @@ func hostProcesses(lookup func(int) (procinfo.Process, bool)) []Process {
 
 func (p *Process) identify(found procinfo.Process) {
 	p.User, p.Command = Known(account.Name(found.UID)), Known(found.Command)
-	p.CPUPercent, p.HostMemoryBytes = KnownIf(roundToTenth(found.CPUPercent), found.HasCPU), Known(found.Resident)
+	p.CPUPercent, p.HostMemoryBytes = KnownIf(roundToTenth(found.CPUPercent), found.HasCPU), KnownIf(found.Resident, !found.Private)
 	p.Started, p.Birth, p.ParentPID = found.Started.UTC(), found.Birth, found.Parent
 	p.Container, p.Pod, p.SlurmJob = found.Container, found.Pod, found.SlurmJob
 }

@@ -33,6 +33,7 @@ type gpu struct {
 	total    devices.Reading[uint64] // as last seen awake, else as KFD has it
 	sensors  *hwmon.Chip
 	meter    drm.Meter
+	metrics  metricsTable // the last one read
 
 	errorCounts map[string]string
 	errorsRead  time.Time

@@ -43,11 +43,26 @@ func (g *gpu) sample(info devices.Info, detail devices.Detail, compute *computeP
 		s.PowerLimitWatts = limit
 	}
 	s.ClockMHz = g.clock("freq1_input", "pp_dpm_sclk")
+	g.readMetrics(&s)
+	g.doubtLoad(&s)
 	if detail > devices.Brief {
 		g.readDetails(&s)
 	}
 	g.readErrorCounts(&s)
 	return s
+}
+
+// doubtLoad withdraws the 100% that RDNA3 and RDNA4 report for as long as a HIP process has queues,
+// even idle ones. Real work also uses the memory or draws more power.
+func (g *gpu) doubtLoad(s *devices.Sample) {
+	generation := g.node.number("gfx_target_version") / 10000
+	watts, metered := s.PowerWatts.Get()
+	if generation != 11 && generation != 12 || s.UtilizationPercent.Or(0) < 99 || !metered || watts >= 0.4*s.PowerLimitWatts.Or(0) ||
+		!slices.ContainsFunc(s.Processes, func(p devices.Process) bool { return !p.Graphics }) || g.card.Text("mem_busy_percent") != "0" {
+		return
+	}
+	s.UtilizationPercent = devices.Reading[float64]{}
+	s.HealthNote = "its load reads 100% at little power, as this chip's does while a HIP process idles"
 }
 
 // readMemory adds an APU's share of host memory (GTT) to its VRAM, which is only a small carve-out.

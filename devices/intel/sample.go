@@ -45,6 +45,7 @@ type gpu struct {
 	idle    fill.Counter
 	energy  map[string]*fill.Counter
 	total   devices.Reading[uint64] // kept for while it sleeps
+	asked   bool                    // for its memory size
 }
 
 func (g *gpu) sample(info devices.Info, detail devices.Detail) devices.Sample {
@@ -57,6 +58,8 @@ func (g *gpu) sample(info devices.Info, detail devices.Detail) devices.Sample {
 	g.readLoad(&s)
 	if total, ok := g.files.Uint(g.files.memory); ok && total > 0 {
 		g.total = devices.Known(total)
+	} else if g.card.Driver == "xe" && !info.SharedMemory && !g.asked {
+		g.total, g.asked = xeMemory(g.card.Render), true
 	}
 	s.MemoryTotalBytes = g.total
 	g.sensors.Read(&s, detail)

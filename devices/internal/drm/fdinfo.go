@@ -20,10 +20,17 @@ type client struct {
 	pid     int
 	engines map[string]engine
 	regions map[string]uint64
+	// shares stands in for engines where the kernel gives each one's recent load, and no counter.
+	shares map[string]float64
+	// display says that it has the card's main node open, which only programs that drive a screen do.
+	display bool
 }
 
 // parseClient reads the fields of /proc/PID/fdinfo/FD, as the kernel's drm-usage-stats describes them.
 func parseClient(fields map[string]string) client {
+	if fields["vram mem"] != "" {
+		return parseOldAMDClient(fields)
+	}
 	c := client{id: fields["drm-client-id"], engines: map[string]engine{}, regions: map[string]uint64{}}
 	for key, value := range fields {
 		n, ok := quantity(value)
@@ -46,6 +53,24 @@ func parseClient(fields map[string]string) client {
 		capacity, _ := quantity(fields["drm-engine-capacity-"+name])
 		e.capacity = max(capacity, 1)
 		c.engines[name] = e
+	}
+	return c
+}
+
+// parseOldAMDClient reads what amdgpu wrote from Linux 5.14 to 5.18: "vram mem: 4 kB", and a line
+// such as "gfx0: 2.50%" for each ring that was used lately.
+func parseOldAMDClient(fields map[string]string) client {
+	c := client{id: strings.TrimLeft(fields["pasid"], "0"), regions: map[string]uint64{}, shares: map[string]float64{}}
+	for key, value := range fields {
+		if region, found := strings.CutSuffix(key, " mem"); found {
+			if n, ok := quantity(value); ok {
+				c.regions[region] = n
+			}
+		} else if digits, found := strings.CutSuffix(value, "%"); found && key != "" {
+			if percent, err := strconv.ParseFloat(digits, 64); err == nil && percent >= 0 {
+				c.shares[key[:len(key)-1]] += min(percent/100, 1)
+			}
+		}
 	}
 	return c
 }
@@ -78,14 +103,20 @@ func (c client) memory(sum devices.Reading[uint64], shared bool) devices.Reading
 // work returns the client's lifetime use of the engines that compute, and of those that draw or
 // handle video. Copying serves both.
 func (c client) work() (computed, drawn uint64) {
-	for name, e := range c.engines {
+	count := func(name string, busy uint64) {
 		switch name {
 		case "compute", "ccs":
-			computed += e.busy
+			computed += busy
 		case "copy", "bcs", "dma":
 		default:
-			drawn += e.busy
+			drawn += busy
 		}
+	}
+	for name, e := range c.engines {
+		count(name, e.busy)
+	}
+	for name, share := range c.shares {
+		count(name, uint64(share*1e9))
 	}
 	return computed, drawn
 }

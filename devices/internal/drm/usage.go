@@ -1,7 +1,9 @@
 package drm
 
 import (
+	"cmp"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -10,6 +12,7 @@ import (
 	"github.com/devtop/devtop/devices/internal/fill"
 	"github.com/devtop/devtop/devices/internal/openfiles"
 	"github.com/devtop/devtop/devices/internal/pci"
+	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
@@ -42,10 +45,11 @@ type Meter struct {
 	// SharedMemory counts the host memory that clients use as the card's.
 	SharedMemory bool
 
-	owners map[string]string // the PCI address behind each node, or "" if sysfs does not say
-	at     time.Time
-	before map[string]client
-	rates  map[string]map[string]float64 // by client and engine
+	owners    map[string]string // the PCI address behind each node, or "" if sysfs does not say
+	at        time.Time
+	processes procinfo.Table
+	before    map[string]client
+	rates     map[string]map[string]float64 // by client and engine
 }
 
 // Read returns the usage since the last call. Reading a client may wake the card.
@@ -64,10 +68,10 @@ func (m *Meter) Read() Usage {
 	return usage
 }
 
-// clients reads each client once. One that several processes share goes to the lowest PID.
+// clients reads each client once. They come in the order of their users' PIDs.
 func (m *Meter) clients(files []openfiles.File) []client {
 	var clients []client
-	seen := map[string]bool{}
+	holders := map[string][]int{}
 	for _, file := range files {
 		dir, node := path.Split(file.Path)
 		if dir != "/dev/dri/" || m.Only != "" && node != m.Only {
@@ -79,15 +83,22 @@ func (m *Meter) clients(files []openfiles.File) []client {
 			continue
 		}
 		fields := sysfs.Proc(strconv.Itoa(file.PID), "fdinfo").Pairs(file.FD, ":")
-		if fields["drm-pdev"] != m.Address && owner == "" && m.Only == "" {
+		if cmp.Or(fields["drm-pdev"], fields["pdev"]) != m.Address && owner == "" && m.Only == "" {
 			continue
 		}
 		c := parseClient(fields)
-		if c.pid = file.PID; c.id == "" || !seen[c.id] {
-			seen[c.id] = true
+		c.pid, c.display = file.PID, strings.HasPrefix(node, "card")
+		if c.id == "" || holders[c.id] == nil {
 			clients = append(clients, c)
 		}
+		holders[c.id] = append(holders[c.id], file.PID)
 	}
+	for i, c := range clients {
+		if c.id != "" {
+			clients[i].pid = m.user(slices.Compact(holders[c.id]))
+		}
+	}
+	slices.SortStableFunc(clients, func(a, b client) int { return cmp.Compare(a.pid, b.pid) })
 	return clients
 }
 
@@ -117,7 +128,7 @@ func (m *Meter) measure(clients []client) {
 	}
 	after, rates := map[string]client{}, map[string]map[string]float64{}
 	for _, c := range clients {
-		if c.id == "" { // a kernel or driver that keeps no statistics
+		if c.id == "" || c.shares != nil { // a kernel or driver that keeps no counters
 			continue
 		}
 		after[c.id] = c
@@ -154,12 +165,17 @@ func shares(before, after client, elapsed time.Duration) map[string]float64 {
 func (m *Meter) sum(clients []client, usage *Usage) Client {
 	p := devices.Process{PID: clients[0].pid}
 	var computed, drawn uint64
+	display := false
 	own := map[string]float64{}
 	for _, c := range clients {
 		p.MemoryBytes = c.memory(p.MemoryBytes, m.SharedMemory)
 		moreComputed, moreDrawn := c.work()
 		computed, drawn = computed+moreComputed, drawn+moreDrawn
+		display = display || c.display
 		shares, measured := m.rates[c.id]
+		if c.shares != nil {
+			shares, measured = c.shares, true
+		}
 		usage.Pending = usage.Pending || !measured && c.id != "" && len(m.rates) == 0
 		if shares == nil {
 			continue
@@ -173,7 +189,7 @@ func (m *Meter) sum(clients []client, usage *Usage) Client {
 			usage.Load = devices.Known(max(usage.Load.Or(0), usage.Engines[name]))
 		}
 	}
-	p.Graphics = drawn > computed
+	p.Graphics = drawn > computed || display && computed == 0
 	return Client{p, computed+drawn > 0}
 }
 

@@ -11,28 +11,47 @@ import (
 // patience bounds the wait for a directory server. The number stands in until it answers.
 const patience = 200 * time.Millisecond
 
+// retryAfter is when a failed look-up is made again, since a directory server may only have been down.
+const retryAfter = time.Minute
+
+// entry is a name, or a number that stands in until retry.
+type entry struct {
+	name  string
+	retry time.Time
+}
+
 var (
-	names  sync.Map // uid to name
+	names  sync.Map // uid to entry
 	lookup = user.LookupId
 )
 
-// Name returns the user's login name, or the number if there is none. Each uid is looked up once.
+// Name returns the user's login name, or the number if there is none. Only a uid's first look-up is waited for.
 func Name(uid int) string {
-	name, known := names.Load(uid)
+	stored, known := names.Load(uid)
 	if known {
-		return name.(string)
+		e := stored.(entry)
+		if !e.retry.IsZero() && time.Now().After(e.retry) && names.CompareAndSwap(uid, e, entry{name: e.name}) {
+			start(uid)
+		}
+		return e.name
 	}
+	select {
+	case <-start(uid):
+	case <-time.After(patience):
+	}
+	stored, _ = names.LoadOrStore(uid, entry{name: strconv.Itoa(uid)})
+	return stored.(entry).name
+}
+
+func start(uid int) <-chan struct{} {
 	number, done, find := strconv.Itoa(uid), make(chan struct{}), lookup
 	go func() {
 		defer close(done)
 		if u, err := find(number); err == nil {
-			names.Store(uid, u.Username)
+			names.Store(uid, entry{name: u.Username})
+		} else {
+			names.Store(uid, entry{number, time.Now().Add(retryAfter)})
 		}
 	}()
-	select {
-	case <-done:
-	case <-time.After(patience):
-	}
-	name, _ = names.LoadOrStore(uid, number)
-	return name.(string)
+	return done
 }

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 func useDirectory(t *testing.T, find func(uid string) (*user.User, error)) {
@@ -42,6 +43,25 @@ func TestSlowDirectoryGivesTheNumberUntilItAnswers(t *testing.T) {
 		synctest.Wait()
 		if after := Name(4242); before != "4242" || after != "usera" {
 			t.Errorf("got %q, then %q", before, after)
+		}
+	})
+}
+
+func TestAFailedLookupIsMadeAgainLater(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var asked atomic.Int32
+		useDirectory(t, func(string) (*user.User, error) {
+			if asked.Add(1) == 1 {
+				return nil, errors.New("the server is down")
+			}
+			return &user.User{Username: "usera"}, nil
+		})
+		before := Name(4242)
+		time.Sleep(retryAfter + time.Second)
+		Name(4242)
+		synctest.Wait()
+		if after := Name(4242); before != "4242" || after != "usera" || asked.Load() != 2 {
+			t.Errorf("got %q, then %q, after %d lookups", before, after, asked.Load())
 		}
 	})
 }

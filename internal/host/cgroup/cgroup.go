@@ -2,8 +2,6 @@
 package cgroup
 
 import (
-	"path"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -18,9 +16,17 @@ type Limits struct {
 	CPUs        float64
 	MemoryBytes uint64
 
-	usageDir  sysfs.Dir
-	usageFile string
+	usageDir sysfs.Dir
+	files    memoryFiles
 }
+
+// memoryFiles names the limit, the usage, and the line of memory.stat for cache that is dropped first.
+type memoryFiles struct{ limit, usage, idleCache string }
+
+var (
+	memoryV1 = memoryFiles{"memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"}
+	memoryV2 = memoryFiles{"memory.max", "memory.current", "inactive_file"}
+)
 
 // Read returns the limits in force.
 func Read() Limits { return ReadOf("self") }
@@ -33,33 +39,43 @@ func ReadOf(process string) Limits {
 		if len(fields) < 3 {
 			continue
 		}
-		controllers := strings.Split(fields[1], ",")
-		for group := path.Clean("/" + fields[2]); ; group = path.Dir(group) {
-			dir := sysfs.Sys("fs/cgroup", fields[1], group)
-			switch {
-			case fields[1] == "":
-				quota, period, _ := strings.Cut(dir.Text("cpu.max"), " ")
-				l.limitCPU(quota, period)
-				l.limitMemory(dir, "memory.max", "memory.current")
-			case slices.Contains(controllers, "cpu"):
-				l.limitCPU(dir.Text("cpu.cfs_quota_us"), dir.Text("cpu.cfs_period_us"))
-			case slices.Contains(controllers, "memory"):
-				l.limitMemory(dir, "memory.limit_in_bytes", "memory.usage_in_bytes")
-			}
-			if group == "/" {
-				break
+		for controller := range strings.SplitSeq(fields[1], ",") {
+			if controller == "" || controller == "cpu" || controller == "memory" {
+				l.apply(controller, lineage(controller, fields[1], fields[2]))
 			}
 		}
 	}
 	return l
 }
 
-// MemoryUsed returns the present usage of the group that sets the memory limit.
+// apply takes in one controller's limits, from a group up to the top. In v2 the controller is "".
+func (l *Limits) apply(controller string, groups []sysfs.Dir) {
+	for i, dir := range groups {
+		switch {
+		case controller == "":
+			quota, period, _ := strings.Cut(dir.Text("cpu.max"), " ")
+			l.limitCPU(quota, period)
+			l.limitMemory(dir, memoryV2, dir.Text(memoryV2.limit))
+		case controller == "cpu":
+			l.limitCPU(dir.Text("cpu.cfs_quota_us"), dir.Text("cpu.cfs_period_us"))
+		case i == 0 || dir.Text("memory.use_hierarchy") != "0":
+			l.limitMemory(dir, memoryV1, dir.Text(memoryV1.limit))
+			if i == len(groups)-1 { // in a container, the ancestors above are out of sight
+				l.limitMemory(dir, memoryV1, dir.Pairs("memory.stat", " ")["hierarchical_memory_limit"])
+			}
+		}
+	}
+}
+
+// MemoryUsed returns the present usage of the group that sets the memory limit. As in docker
+// stats, it leaves out inactive file cache, with which any job that reads data fills its limit.
 func (l Limits) MemoryUsed() (uint64, bool) {
 	if l.MemoryBytes == 0 {
 		return 0, false
 	}
-	return l.usageDir.Uint(l.usageFile)
+	used, ok := l.usageDir.Uint(l.files.usage)
+	cache, _ := strconv.ParseUint(l.usageDir.Pairs("memory.stat", " ")[l.files.idleCache], 10, 64)
+	return used - min(used, cache), ok
 }
 
 func (l *Limits) limitCPU(quotaText, periodText string) {
@@ -70,8 +86,9 @@ func (l *Limits) limitCPU(quotaText, periodText string) {
 	}
 }
 
-func (l *Limits) limitMemory(dir sysfs.Dir, limitFile, usageFile string) {
-	if limit, ok := dir.Uint(limitFile); ok && limit < unlimitedFrom && (l.MemoryBytes == 0 || limit < l.MemoryBytes) {
-		l.MemoryBytes, l.usageDir, l.usageFile = limit, dir, usageFile
+// limitMemory gives a tie to the ancestor, whose usage includes the group's siblings.
+func (l *Limits) limitMemory(dir sysfs.Dir, files memoryFiles, limitText string) {
+	if limit, err := strconv.ParseUint(limitText, 10, 64); err == nil && limit < unlimitedFrom && (l.MemoryBytes == 0 || limit <= l.MemoryBytes) {
+		l.MemoryBytes, l.usageDir, l.files = limit, dir, files
 	}
 }

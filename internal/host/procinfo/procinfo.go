@@ -37,7 +37,9 @@ type Process struct {
 	Resident   uint64
 	CPUPercent float64
 	HasCPU     bool // false until it has been seen twice
-	State      byte // of its first thread, as in proc(5); 0 if unknown
+	// Private says that the system refuses its CPU time and memory, as macOS does for other users'.
+	Private bool
+	State   byte // of its first thread, as in proc(5); 0 if unknown
 
 	name         string
 	cpuTime      time.Duration
@@ -111,6 +113,7 @@ func (t *Table) lookup(pid int, now time.Time) (Process, bool) {
 		// Spread by PID, so that no single refresh reads them all.
 		p.name, p.identityEnds = current.name, now.Add(identityLifetime+time.Duration(pid%40)*time.Second)
 	}
+	p.Private, p.HasCPU = current.Private, p.HasCPU && !current.Private
 	p.Parent, p.Resident, p.State, p.round = current.Parent, current.Resident, current.State, t.round
 	return *p, true
 }

@@ -33,6 +33,7 @@ func (reader) stat(pid int, _ bool) (Process, bool) {
 	if memory, err := handle.MemoryInfo(); err == nil {
 		p.Resident = memory.RSS
 	}
+	p.Private = p.Resident == 0 // a refusal does not always come as an error
 	return p, true
 }
 

@@ -10,7 +10,7 @@ type workloadPatterns struct{ container, pod, slurm *regexp.Regexp }
 
 var patterns = sync.OnceValue(func() workloadPatterns {
 	return workloadPatterns{
-		container: regexp.MustCompile(`[/:-]([0-9a-f]{64})(?:\.scope)?(?:/|$)`),
+		container: regexp.MustCompile(`[/:-]([0-9a-f]{64}|[0-9a-f]{32}-\d{1,10})(?:\.scope)?(?:/|$)`),
 		pod:       regexp.MustCompile(`pod([0-9a-f]{8}(?:[-_]?[0-9a-f]{4}){3}[-_]?[0-9a-f]{12})`),
 		slurm:     regexp.MustCompile(`/(?:job_(\d+)|(s[0-9A-Z]{13}))(?:/|$)`),
 	}

@@ -61,6 +61,9 @@ func (d Dir) Text(name string) string {
 	return strings.TrimSpace(strings.ReplaceAll(readPatiently(string(d.Sub(name))), "\x00", ""))
 }
 
+// Bytes returns a binary file's content, or nothing.
+func (d Dir) Bytes(name string) []byte { return []byte(readPatiently(string(d.Sub(name)))) }
+
 // Uint returns the decimal or 0x-prefixed number in a file.
 func (d Dir) Uint(name string) (uint64, bool) {
 	digits, base := d.Text(name), 10
