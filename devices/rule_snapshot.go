@@ -130,6 +130,7 @@ func (v *survey) restoreQueue() {
 			}
 		}
 	}
+	slices.SortStableFunc(v.machine.Claims, func(a, b queue.Claim) int { return v.given[a.ID].Since.Compare(v.given[b.ID].Since) })
 	for i, w := range v.Waiters {
 		v.wants = append(v.wants, queue.Want{
 			ID: w.ID, UID: w.UID, Ticket: int64(i + 1), Slots: restore(w.Claim), Count: max(w.Count, 1),
