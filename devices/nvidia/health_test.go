@@ -103,12 +103,13 @@ func TestWhatEndsANote(t *testing.T) {
 		age           time.Duration
 		want          devices.Health
 	}{
-		"nothing":                      {119, "", "", 23 * time.Hour, devices.HealthDegraded},
-		"a day":                        {119, "", "", 25 * time.Hour, devices.HealthOK},
-		"minutes, for an unlisted Xid": {999, "", "", 11 * time.Minute, devices.HealthOK},
-		"energy that starts again":     {119, "", "SET=0:energy=500", 0, devices.HealthOK},
-		"not energy that slips back":   {119, "SET=0:energy=9000", "SET=0:energy=8000", 0, devices.HealthDegraded},
-		"the end of a recovery action": {119, "FAULT=recovery1:0", "", 0, devices.HealthOK},
+		"nothing":                        {119, "", "", 23 * time.Hour, devices.HealthDegraded},
+		"a day":                          {119, "", "", 25 * time.Hour, devices.HealthOK},
+		"minutes, for an unlisted Xid":   {999, "", "", 11 * time.Minute, devices.HealthOK},
+		"energy that starts again":       {119, "", "SET=0:energy=500", 0, devices.HealthOK},
+		"not energy that slips back":     {119, "SET=0:energy=9000", "SET=0:energy=8000", 0, devices.HealthDegraded},
+		"not energy without persistence": {119, "", "SET=0:energy=500 FAULT=no-persistence", 0, devices.HealthDegraded},
+		"the end of a recovery action":   {119, "FAULT=recovery1:0", "", 0, devices.HealthOK},
 	} {
 		dir := t.TempDir()
 		t.Setenv("DEVTOP_LOCK_DIR", dir)

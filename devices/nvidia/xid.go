@@ -27,6 +27,8 @@ type xidWatch struct {
 	set     nvml.EventSet // nil unless it is watching
 	count   int
 	latest  string
+	// energy is the last reading before the new events. A sick GPU may give none with them.
+	energy float64
 	// unshared holds the notes that could not be published.
 	unshared []lockfile.XidNote
 }
@@ -84,13 +86,16 @@ func (w *xidWatch) judge(s *devices.Sample, recovering bool) (fault string, need
 	for range len(w.inbox) {
 		x := <-w.inbox
 		w.count, w.latest = w.count+1, x.String()
-		note := lockfile.XidNote{Device: s.Key, Xid: uint64(x), EnergyJoules: s.Extra[energyJoules], Recovery: recovering, Seen: time.Now()}
+		note := lockfile.XidNote{Device: s.Key, Xid: uint64(x), EnergyJoules: w.energy, Recovery: recovering, Seen: time.Now()}
 		// A repeated Xid adds no file until half of the last one's time is over.
 		if lasts := x.keepsJobsOff(); lasts > 0 && time.Until(noteEnds(gravest)) < lasts/2 {
 			if gravest = note; w.locks == nil || w.locks.NoteXid(note) != nil {
 				w.unshared = append(w.unshared, note)
 			}
 		}
+	}
+	if energy, known := s.Extra[energyJoules]; known {
+		w.energy = energy
 	}
 	if w.set != nil {
 		s.Extra["xid_events"] = float64(w.count)
@@ -135,9 +140,11 @@ func (w *xidWatch) gravestNote(s *devices.Sample, recovering bool) (gravest lock
 func noteEnds(note lockfile.XidNote) time.Time { return note.Seen.Add(xid(note.Xid).keepsJobsOff()) }
 
 // wasReset goes by what a reset changes, since the driver does not count resets. The energy counter
-// starts again from 0; it can also step back a little by itself.
+// starts again from 0; it can also step back a little by itself. Without persistence mode it may
+// start again whenever the last program leaves, which proves nothing.
 func wasReset(note lockfile.XidNote, s *devices.Sample, recovering bool) bool {
 	energy, hasEnergy := s.Extra[energyJoules]
+	hasEnergy = hasEnergy && s.Labels[label.PersistenceMode] == label.Enabled
 	_, hasRecovery := s.Labels[label.RecoveryAction]
 	return hasEnergy && energy < note.EnergyJoules/2 || hasRecovery && note.Recovery && !recovering
 }

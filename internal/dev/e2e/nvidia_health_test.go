@@ -97,6 +97,14 @@ func TestAnXidThatOneDevtopSawKeepsTheNextRunAway(t *testing.T) {
 	expect("after root cleared the note", "cuda:0")
 }
 
+func TestAHungGPUThatBlocksTheWholeDriverGivesNoJobADevice(t *testing.T) {
+	t.Parallel()
+	m := testrig.NewMachine(t, "NVML_STANDIN_GPUS=2", "NVML_STANDIN_IDLE=all", "NVML_STANDIN_FAULT=one-lock,hang:0")
+	if result := m.Run(t, "run", "-n", "2", "--", "true"); result.Code == 0 || !strings.Contains(result.Stderr, "stale") {
+		t.Errorf("%+v", result)
+	}
+}
+
 func TestVerboseQueryHasEveryPropertyOfTheList(t *testing.T) {
 	m := testrig.NewMachine(t)
 	out := m.Run(t, "query", "0", "--verbose").Stdout

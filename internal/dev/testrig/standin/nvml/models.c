@@ -21,7 +21,8 @@ static const struct model {
     /* The default answers every call, so that each reading is tested. A real H100 has no fan. */
     {"default", "NVIDIA H100 80GB HBM3", "96.00.99.00.01", HOPPER | FAN, 0x2330, NVML_DEVICE_ARCH_HOPPER, 9, 0, 16896, 5120, 5,
      81559, 480, 70, 700, 345, 1980, 2619, 89, 92},
-    /* These five follow the output of nvidia-smi on real cards. */
+    /* These five follow nvidia-smi on real cards. It prints no cores or bus width, and for the first three
+     * no absolute temperature limits; those, and the L40S's idle figures, are our own. */
     {"h100", "NVIDIA H100 80GB HBM3", "96.00.A5.00.01", HOPPER, 0x2330, NVML_DEVICE_ARCH_HOPPER, 9, 0, 16896, 5120, 5,
      81559, 479, 70, 700, 345, 1980, 2619, 89, 95},
     {"h200", "NVIDIA H200", "96.00.A5.00.03", HOPPER, 0x2335, NVML_DEVICE_ARCH_HOPPER, 9, 0, 16896, 6144, 5,
