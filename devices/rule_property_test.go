@@ -74,7 +74,7 @@ func (d dice) machine(t *testing.T) (*devices.System, []string) {
 	if d.oneIn(3) {
 		ok(s.Exclude(t.Context(), devices.Exclusion{Devices: []string{oneOf(d, names...)}, ForAll: d.oneIn(2)}))
 	}
-	for range d.IntN(5) {
+	for range d.IntN(6) {
 		d.claim(t, h, all)
 	}
 	return s, append(names, "cpu", "0", "cuda:0/1")
@@ -84,7 +84,7 @@ func (d dice) machine(t *testing.T) (*devices.System, []string) {
 func (d dice) claim(t *testing.T, h host, all []devices.Sample) {
 	time.Sleep(time.Millisecond)
 	r := lockfile.Record{
-		Kind: oneOf(d, lockfile.Hold, lockfile.Lease, lockfile.Wait), Count: 1, Share: oneOf[int64](d, 0, 0, 20*gib, 50*gib),
+		Kind: oneOf(d, lockfile.Hold, lockfile.Lease, lockfile.Wait, lockfile.Wait), Count: 1, Share: oneOf[int64](d, 0, 0, 20*gib, 50*gib),
 		Since: time.Now().UnixNano(), Expires: time.Now().Add(time.Hour).UnixNano(), PID: 1,
 	}
 	for _, i := range d.Perm(len(all))[:min(1+d.IntN(2), len(all))] {
@@ -93,6 +93,7 @@ func (d dice) claim(t *testing.T, h host, all []devices.Sample) {
 	if r.Kind == lockfile.Wait {
 		r.Count, r.MinFree = 1+d.IntN(len(r.Devices)), oneOf[int64](d, 0, 0, 70*gib)
 		r.Named = r.Count == len(r.Devices) && d.oneIn(2)
+		r.Expects = r.Devices[:d.IntN(len(r.Devices)+1)]
 	}
 	handle := ok(lockfile.At(h.locks()).Publish(r))
 	t.Cleanup(func() { _ = handle.Release() })

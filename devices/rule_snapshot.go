@@ -106,35 +106,40 @@ func (d *Status) recordedUse() use {
 	return own
 }
 
-// restoreQueue fills in the claims and the waiters. The waiters are already in order, so their
-// positions serve as tickets.
+// restoreQueue fills in the claims and the waiters.
 func (v *survey) restoreQueue() {
 	v.given = map[string]Claim{}
-	restore := func(c Claim) (slots []int) {
+	remember := func(c Claim) {
 		if v.given[c.ID] = c; c.User == v.User {
 			v.uid = c.UID
 		}
-		for _, id := range c.Devices {
-			if slot := slices.IndexFunc(v.Devices, func(d Status) bool { return d.ID == id }); slot >= 0 {
-				slots = append(slots, slot)
-			}
-		}
-		return slots
 	}
 	for _, d := range v.Devices {
 		for _, c := range d.Locks {
 			if _, seen := v.given[c.ID]; !seen {
+				remember(c)
 				v.machine.Claims = append(v.machine.Claims, queue.Claim{
-					ID: c.ID, UID: c.UID, Lease: c.Kind == ClaimLease, Granted: true, Slots: restore(c), Share: c.ShareBytes,
+					ID: c.ID, UID: c.UID, Lease: c.Kind == ClaimLease, Granted: true,
+					Slots: v.slotsCalled(c.Devices), Share: c.ShareBytes, Since: c.Since.UnixNano(),
 				})
 			}
 		}
 	}
-	slices.SortStableFunc(v.machine.Claims, func(a, b queue.Claim) int { return v.given[a.ID].Since.Compare(v.given[b.ID].Since) })
-	for i, w := range v.Waiters {
+	slices.SortStableFunc(v.machine.Claims, func(a, b queue.Claim) int { return cmp.Compare(a.Since, b.Since) })
+	for _, w := range v.Waiters {
+		remember(w.Claim)
 		v.wants = append(v.wants, queue.Want{
-			ID: w.ID, UID: w.UID, Ticket: int64(i + 1), Slots: restore(w.Claim), Count: max(w.Count, 1),
-			Named: w.Named, Lease: w.Kind == ClaimLease, Share: w.ShareBytes, MinFree: w.MinFreeBytes,
+			ID: w.ID, UID: w.UID, Ticket: w.Since.UnixNano(), Slots: v.slotsCalled(w.Devices), Expects: v.slotsCalled(w.Expects),
+			Count: max(w.Count, 1), Named: w.Named, Lease: w.Kind == ClaimLease, Share: w.ShareBytes, MinFree: w.MinFreeBytes,
 		})
 	}
+}
+
+func (v *survey) slotsCalled(ids []string) (slots []int) {
+	for _, id := range ids {
+		if slot := slices.IndexFunc(v.Devices, func(d Status) bool { return d.ID == id }); slot >= 0 {
+			slots = append(slots, slot)
+		}
+	}
+	return slots
 }

@@ -68,6 +68,9 @@ func (v *survey) listWaiters() {
 	}
 	for i, w := range wants {
 		waiter := Waiter{Claim: v.claim(v.records[w.ID]), Count: w.Count, Named: w.Named, MinFreeBytes: w.MinFree}
+		for _, slot := range w.Expects {
+			waiter.Expects = append(waiter.Expects, v.Devices[slot].ID)
+		}
 		if starts[i] != 0 {
 			waiter.EstimatedStart = time.Unix(0, starts[i]).UTC()
 		}
