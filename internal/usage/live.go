@@ -13,10 +13,11 @@ const (
 	partLength = 10 * time.Second
 	liveParts  = 3
 	judgeEvery = 2 * time.Second
-	// A new diagnosis is shown once it has held for this long.
-	settleTime = 8 * time.Second
+	// A new diagnosis is shown once it has held for this long: briefly when work starts or ends,
+	// and longer in between, where a job may lie just at a rule's limit.
+	quickSettle, slowSettle = 8 * time.Second, 20 * time.Second
 	// One that has not been true for this long is withdrawn, even if no other has settled.
-	staleTime = 30 * time.Second
+	staleTime = time.Minute
 )
 
 // Live keeps each device's present diagnosis, for a screen or a metric. It judges the last 30 to
@@ -104,6 +105,10 @@ func (l *Live) judge(now time.Time) {
 func (d *liveDevice) settle(latest Diagnosis, now time.Time) {
 	if !alike(latest, d.next) {
 		d.next, d.since = latest, now
+	}
+	settleTime := slowSettle
+	if d.shown.Verdict == Unknown || d.shown.Verdict == Idle || latest.Verdict == Idle {
+		settleTime = quickSettle
 	}
 	switch {
 	case alike(latest, d.shown) || now.Sub(d.since) >= settleTime:

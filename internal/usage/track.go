@@ -28,6 +28,7 @@ type track struct {
 	settledAt  uint64  // its memory then
 	processes  uint64  // a digest of its processes
 	quiet      float64 // seconds for which it has read as busy with no sign of work
+	quietSeen  float64 // the part of that with the readings that would show work
 	quietEnded bool
 	memory     curve
 	hostMemory curve
@@ -164,13 +165,15 @@ func (t *track) followQuiet(m *moment, seconds float64) {
 	switch {
 	case dram >= quietDRAM || effort > quietEffort || m[tensorActive].Or(0) >= quietDRAM:
 		t.quiet = 0
-	case level < fullLoad:
+	case level < fullLoad || m[busy].Or(100) == 0:
 		t.quietEnded = true
-	case known(level) && known(dram) && known(effort):
-		if t.quietEnded {
-			t.quiet, t.quietEnded = 0, false
+	case isKnown(m[busy]):
+		if t.quietEnded || t.quiet == 0 {
+			t.quiet, t.quietSeen, t.quietEnded = 0, 0, false
 		}
-		t.quiet += seconds
+		if t.quiet += seconds; known(level) && known(dram) && known(effort) {
+			t.quietSeen += seconds
+		}
 	}
 }
 

@@ -87,6 +87,8 @@ func (e *evidence) verdict() Diagnosis {
 		return verdict(Unknown, watchLonger, "%s is too short to tell", span(e.seconds))
 	case !known(level):
 		return unknown(cmp.Or(e.trouble, "its load cannot be read"))
+	case e.quiet >= stuckSeconds && e.restSeconds < e.quiet && e.quietSeen < e.quiet/2:
+		return verdict(Unknown, "", "it has read as busy for %s, and lacks the readings that tell work from a hang", span(e.quiet))
 	case e.quiet >= stuckSeconds && e.restSeconds < e.quiet:
 		return verdict(Stuck, "see whether its log still moves; if not, find where each rank stands with py-spy dump",
 			"it has read as busy for %s, with next to no memory traffic and most of the chip unused", span(e.quiet))
@@ -112,7 +114,7 @@ func (e *evidence) verdict() Diagnosis {
 func (e *evidence) starting(level float64) bool {
 	const asleepCPU, justNow = 5, 10
 	asleep := e.of(treeCPU) < asleepCPU && !(e.of(blocked) > 0)
-	if e.age < startingSeconds && level < idleLoad && !asleep {
+	if e.age < startingSeconds && (level < idleLoad && !asleep || !isKnown(e.peak)) {
 		return true
 	}
 	young := e.age < startingSeconds || !known(e.age) && e.seconds < startingSeconds
@@ -146,10 +148,10 @@ func (e *evidence) byCounterAlone() Diagnosis {
 	}
 }
 
-// memoryBound is false for a job that keeps the arithmetic units busy as well.
+// memoryBound is false for a job that keeps, or may keep, the arithmetic units busy as well.
 func (e *evidence) memoryBound() bool {
 	const nearPeak = 65
-	computes := e.of(tensorActive) >= goodTensor || !known(e.of(tensorActive)) && e.of(powerShare) >= nearCap
+	computes := e.of(tensorActive) >= goodTensor || !known(e.of(tensorActive)) && !(e.of(powerShare) < nearCap)
 	return e.of(dramActive) >= nearPeak || e.of(dramActive) >= boundDRAM && !computes
 }
 
@@ -164,7 +166,7 @@ func (e *evidence) busyVerdict(level float64) Diagnosis {
 	switch {
 	case e.memoryBound():
 		return e.boundByMemory()
-	case e.quiet >= 0.9*e.seconds && !e.quietEnded:
+	case e.quiet > 0 && e.quietSeen >= 0.9*e.seconds && !e.quietEnded:
 		return verdict(Underfilled, "if it may have hung, watch for longer: devtop why --for 4m; else give it larger kernels",
 			"load is %.0f%%, but %s, with next to no memory traffic", level, e.effortInWords())
 	case sm < level/2 || !counted && power < lowPower:
