@@ -19,6 +19,9 @@ func (m mean) rounded() devices.Reading[float64] {
 	return devices.KnownIf(tenths(m.sum/m.seconds), m.seconds > 0)
 }
 
+// exact drops the error of the sums, or a steady reading at a rule's limit would fall on either side of it.
+func (m mean) exact() float64 { return math.Round(1e6*m.sum/m.seconds) / 1e6 }
+
 func tenths(x float64) float64 { return math.Round(x*10) / 10 }
 
 // totals is the means of all signals over some time.
@@ -52,7 +55,7 @@ func (t *totals) of(s signal) float64 {
 	if m.seconds == 0 || m.seconds < t.seconds/2 {
 		return math.NaN()
 	}
-	return m.sum / m.seconds
+	return m.exact()
 }
 
 // underLoad is [totals.of] for a signal that is read only while the device is loaded.
@@ -61,7 +64,7 @@ func (t *totals) underLoad(s signal) float64 {
 	if m.seconds < shortestSeconds || m.seconds < t.seconds/10 {
 		return math.NaN()
 	}
-	return m.sum / m.seconds
+	return m.exact()
 }
 
 func known(x float64) bool { return !math.IsNaN(x) }

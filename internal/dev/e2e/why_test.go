@@ -78,7 +78,7 @@ func TestWhyFindsWorkersThatAreFlatOut(t *testing.T) {
 	m := whyMachine(t, 2)
 	const spin = `nice sh -c 'while :; do :; done'`
 	rank := startRank(t, m, spin, spin, "sleep 600")
-	m.Control(t, fmt.Sprintf("PROCS=0:%d:9000:30", rank), "SET="+withGaps)
+	m.Control(t, fmt.Sprintf("PROCS=0:%d:9000:0", rank), "SET="+withGaps)
 	report := askWhy(t, m, "--for", "3s", "--pid", strconv.Itoa(rank))
 	expectWhy(t, report, "cuda:0=starved+cpu")
 	if d := report.Devices[0]; !strings.Contains(d.Findings[0].Evidence, "workers are flat out") || d.Job.PID != rank || d.Advice == "" {
@@ -103,7 +103,7 @@ func directReader(t *testing.T, m *testrig.Machine) string {
 func TestWhyFindsAReaderThatWaitsForTheDisk(t *testing.T) {
 	m := whyMachine(t, 1)
 	rank := startRank(t, m, directReader(t, m))
-	m.Control(t, fmt.Sprintf("PROCS=0:%d:9000:30", rank), "SET="+withGaps)
+	m.Control(t, fmt.Sprintf("PROCS=0:%d:9000:0", rank), "SET="+withGaps)
 	// On a crowded machine the reader may wait longer for a core than for the disk, for a while.
 	testrig.Eventually(t, "the finding disk", func() bool {
 		d := askWhy(t, m, "--for", "4s").Devices[0]
@@ -123,7 +123,7 @@ func TestWhyTellsALeakFromMemoryTakenAtOnce(t *testing.T) {
 		if seconds > 10 {
 			taken = 70000
 		}
-		m.Control(t, fmt.Sprintf("PROCS=0:%d:%.0f:100,1:%d:%d:100", leaking, 4000+seconds*mibPerSecond, greedy, taken),
+		m.Control(t, fmt.Sprintf("PROCS=0:%d:%.0f:0,1:%d:%d:0", leaking, 4000+seconds*mibPerSecond, greedy, taken),
 			"SET="+strings.ReplaceAll(wellUsed, "0:", "all:"))
 	}
 	grow()
@@ -156,7 +156,7 @@ func TestWhyTellsALeakFromMemoryTakenAtOnce(t *testing.T) {
 func TestWhyFindsNothingInAPowerCapOrAnIdleLink(t *testing.T) {
 	t.Parallel()
 	m := whyMachine(t, 3)
-	m.Control(t, fmt.Sprintf("PROCS=0:%d:9000:100,1:%d:9000:0,2:%d:9000:100", testrig.Sleeper(t), testrig.Sleeper(t), testrig.Sleeper(t)),
+	m.Control(t, fmt.Sprintf("PROCS=0:%d:9000:0,1:%d:9000:0,2:%d:9000:0", testrig.Sleeper(t), testrig.Sleeper(t), testrig.Sleeper(t)),
 		"SET="+wellUsed+",0:reasons=4,1:load=0,1:gen=1,"+strings.ReplaceAll(wellUsed, "0:", "2:")+",2:reasons=64,2:gen=1")
 	expectWhy(t, askWhy(t, m, "--for", "4s"), "cuda:0=working", "cuda:1=idle", "cuda:2=working+throttled+slow_link")
 }
@@ -165,7 +165,7 @@ func TestWhyExplainsARecordingOfTheReleasedVersion(t *testing.T) {
 	t.Parallel()
 	m := whyMachine(t, 3)
 	waiting, late := testrig.Sleeper(t, "python", "train.py", "--local-rank=0"), testrig.Sleeper(t, "python", "train.py", "--local-rank=1")
-	m.Control(t, fmt.Sprintf("PROCS=0:%d:9000:100,1:%d:9000:30,2:%d:9000:100", waiting, late, testrig.Sleeper(t, "python", "other.py")),
+	m.Control(t, fmt.Sprintf("PROCS=0:%d:9000:0,1:%d:9000:0,2:%d:9000:0", waiting, late, testrig.Sleeper(t, "python", "other.py")),
 		"SET=0:load=100,0:power=270,0:activity=13,"+strings.ReplaceAll(withGaps, "0:", "1:")+","+strings.ReplaceAll(wellUsed, "0:", "2:"))
 	recorded := testrig.Finish(t, m.Program(t, testrig.Released(t), "record", "--count", "9", "--interval", "500ms"))
 	file := filepath.Join(m.Dir, "old.jsonl")
@@ -211,7 +211,7 @@ func TestARecordingHasJobsWithTheirTrees(t *testing.T) {
 	t.Parallel()
 	m := whyMachine(t, 1)
 	rank := startRank(t, m, `sh -c 'sleep 600; :'`, "sleep 600")
-	m.Control(t, fmt.Sprintf("PROCS=0:%d:9000:100", rank), "SET="+wellUsed)
+	m.Control(t, fmt.Sprintf("PROCS=0:%d:9000:0", rank), "SET="+wellUsed)
 	last := func(m *testrig.Machine) (s devices.Snapshot) {
 		lines := strings.Split(m.Run(t, "record", "--count", "2", "--interval", "300ms").Stdout, "\n")
 		if len(lines) < 2 || json.Unmarshal([]byte(lines[1]), &s) != nil || len(s.Jobs) != 1 {
@@ -226,6 +226,9 @@ func TestARecordingHasJobsWithTheirTrees(t *testing.T) {
 	}
 	if d := testrig.Device(t, s, "cuda:0"); d.TrueLoadPercent != devices.Known(88.0) || d.TrueLoadEstimated {
 		t.Errorf("true load %v", d.TrueLoadPercent)
+	}
+	if seen := last(m.As(t, 4242)).Jobs[0].Tree; seen.Processes != 4 || !seen.Partial || seen.ReadBytesPerSecond.Or(-1) != -1 || seen.MemoryBytes.Or(0) == 0 {
+		t.Errorf("another user sees %+v", seen)
 	}
 	if listed := m.Snapshot(t); listed.Jobs != nil || listed.HostLoad != nil {
 		t.Error("list reads more than it shows")
