@@ -136,14 +136,15 @@ func (r *round) due(s *sensor) bool {
 
 func (r *round) awaitAnswer(d *driver, s *sensor, answers progress) {
 	hungAt := d.hungAt(s, answers)
-	if r.Live && !s.answered.IsZero() {
-		hungAt = s.asked.Add(answerTimeout) // nobody waits, so there is no need to decide sooner
+	fresh := r.Fresh && !s.answered.IsZero()
+	if r.Live && !s.answered.IsZero() && (!fresh || hungAt.Before(s.asked.Add(answerTimeout))) {
+		hungAt = s.asked.Add(answerTimeout) // a live caller has no need to decide sooner
 	}
 	switch {
 	case !hungAt.After(r.now):
 		s.hung = true
 		r.logger.Debug("driver call hangs", "driver", d.name, "device", s.id, "after", r.now.Sub(s.asked).Round(time.Millisecond))
-	case r.Live:
+	case r.Live && !fresh:
 		r.waitUntil(r.liveDeadline(s, answers))
 	case !r.requires(s):
 		r.waitUntil(s.asked.Add(stragglerTimeout))

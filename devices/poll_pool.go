@@ -192,6 +192,7 @@ func (p *pool) ask(d *driver, s *sensor, detail Detail) {
 		if sample.ID == "" {
 			sample.Info = s.info
 		}
+		sample.ReadAt, sample.ReadTook = s.answered, s.answered.Sub(s.asked)
 		s.latest = s.complete(d, sample)
 		s.watchSlowdown()
 	})
@@ -215,7 +216,7 @@ func (s *sensor) watchSlowdown() {
 
 // stale returns what is still true of a device that gives no answer.
 func (s *sensor) stale(cause string) Sample {
-	return Sample{Info: s.latest.Info, MemoryTotalBytes: s.latest.MemoryTotalBytes, Health: HealthStale, HealthNote: cause}
+	return Sample{Info: s.latest.Info, MemoryTotalBytes: s.latest.MemoryTotalBytes, Health: HealthStale, HealthNote: cause, ReadAt: s.latest.ReadAt}
 }
 
 func (s *sensor) complete(d *driver, sample Sample) Sample {
@@ -223,7 +224,7 @@ func (s *sensor) complete(d *driver, sample Sample) Sample {
 	sample.derive(d.name)
 	sample.Parts = slices.Clone(sample.Parts)
 	for i := range sample.Parts {
-		sample.Parts[i].Parent = sample.Key
+		sample.Parts[i].Parent, sample.Parts[i].ReadAt = sample.Key, sample.ReadAt
 		sample.Parts[i].derive(d.name)
 	}
 	return sample

@@ -92,6 +92,10 @@ type Sample struct {
 	// Processes is nil when they were not or cannot be listed, and empty when there are none.
 	Processes []Process `json:"processes"`
 
+	// ReadAt is when its back end last gave readings, and ReadTook how long that took. A [System] fills them in.
+	ReadAt   time.Time     `json:"-"`
+	ReadTook time.Duration `json:"-"`
+
 	// Parts holds the samples of a GPU's MIG instances. A snapshot lists them after the GPU.
 	Parts []Sample `json:"-"`
 	// NeedsSecond says that some readings are rates, which a later sample will have.

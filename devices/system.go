@@ -151,6 +151,9 @@ type View struct {
 	// Live suits a caller that will look again soon. It barely waits for a slow driver, and leaves
 	// rates unknown the first time.
 	Live bool
+	// Fresh makes a live look wait until each device has answered or counts as hung. Without it, a
+	// slow device shows its previous readings.
+	Fresh bool
 	// Secondary adds the devices that only OpenCL or Vulkan shows.
 	Secondary bool
 	// Jobs and HostLoad fill in the snapshot's fields of those names. Their rates are measured from

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -29,6 +29,8 @@ func (a *app) hosts(cmd *cobra.Command) ([]remote.Host, error) {
 	typed, program := cmd.Flags().Lookup("host"), cmd.Flags().Lookup("remote-path")
 	if !typed.Changed && program.Changed {
 		return nil, usagef("--remote-path needs --host")
+	} else if !typed.Changed && cmd.Flags().Changed(cwdFlag) {
+		return nil, usagef("--cwd needs --host; here, use cd")
 	} else if !typed.Changed {
 		return nil, nil
 	}
@@ -36,11 +38,15 @@ func (a *app) hosts(cmd *cobra.Command) ([]remote.Host, error) {
 	if err != nil {
 		return nil, usagef("--host: %v", err)
 	}
+	dir, err := remoteDir(cmd)
+	if err != nil {
+		return nil, err
+	}
 	path := cmp.Or(strings.TrimSpace(program.Value.String()), a.settings.RemotePath)
 	all, _ := cmd.Flags().GetBool("all") // false for a command without that flag
 	hosts := make([]remote.Host, len(names))
 	for i, name := range names {
-		hosts[i] = remote.Host{Name: name, Program: path, Demo: a.demo, Secondary: all}
+		hosts[i] = remote.Host{Name: name, Program: path, Demo: a.demo, Secondary: all, Dir: dir}
 	}
 	return hosts, nil
 }
@@ -75,26 +81,42 @@ func (a *app) listHosts(ctx context.Context, hosts []remote.Host, flags listFlag
 
 func (a *app) reportHost(failed remote.Answer) { a.warn(failed.Host.Name + ": " + failed.Err.Error()) }
 
-// runOnHosts picks a host and becomes the ssh that runs the command there. There is no second
-// try: a refusal cannot be told from a command that itself exits with 75.
+const cwdFlag = "cwd"
+
+func addCwdFlag(cmd *cobra.Command) {
+	cmd.Flags().String(cwdFlag, "", "with --host, start in this `DIR` there and not in the home; . means this same path")
+}
+
+// remoteDir returns --cwd as [remote.Host.Dir] takes it.
+func remoteDir(cmd *cobra.Command) (string, error) {
+	dir, _ := cmd.Flags().GetString(cwdFlag) // "" for a command without that flag
+	switch first, rest, _ := strings.Cut(dir, "/"); {
+	case dir == "" && cmd.Flags().Changed(cwdFlag):
+		return "", usagef("--cwd needs a directory: try --cwd . for this same path")
+	case first == "." || first == "..":
+		return filepath.Abs(dir)
+	case first == "~":
+		return cmp.Or(rest, "."), nil
+	}
+	return dir, nil
+}
+
+// runOnHosts picks a host and runs the command there. A refusal gets no second try, since it
+// cannot be told from a command that itself exits with 75.
 func (a *app) runOnHosts(cmd *cobra.Command, hosts []remote.Host, request devices.Request, argv []string) error {
-	ssh, err := exec.LookPath("ssh")
-	if err != nil {
+	if _, err := exec.LookPath("ssh"); err != nil {
 		return fmt.Errorf("--host needs OpenSSH's client: %w", err)
 	}
 	ctx, stop := interruptible(cmd.Context())
+	defer stop()
 	host, err := remote.Pick(remote.Survey(ctx, hosts), request, a.reportHost)
-	stop()
-	if sig, ok := errors.AsType[interruption](context.Cause(ctx)); ok {
-		return sig
-	}
-	if err != nil {
+	if err := cmp.Or(context.Cause(ctx), err); err != nil {
 		return err
 	}
 
 	var flags []string
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if !slices.Contains([]string{"host", "remote-path", "demo", debugFlag}, flag.Name) {
+		if !slices.Contains([]string{"host", "remote-path", "demo", cwdFlag, debugFlag}, flag.Name) {
 			for _, value := range flagValues(flag) {
 				flags = append(flags, "--"+flag.Name+"="+value)
 			}
@@ -105,8 +127,14 @@ func (a *app) runOnHosts(cmd *cobra.Command, hosts []remote.Host, request device
 	}
 	// A remote terminal would merge the two output streams and rewrite line endings in a pipe.
 	terminal := term.IsTerminal(syscall.Stdin) && term.IsTerminal(syscall.Stdout) && term.IsTerminal(syscall.Stderr)
-	err = syscall.Exec(ssh, append([]string{"ssh"}, host.RunArgs(flags, argv, terminal)...), os.Environ())
-	return fmt.Errorf("starting %s: %w", ssh, err)
+	code, err := host.Run(ctx, remote.Command{Args: slices.Concat([]string{"run"}, flags, []string{"--"}, argv), Terminal: terminal})
+	switch stop(); {
+	case errors.As(context.Cause(ctx), new(interruption)):
+		return context.Cause(ctx)
+	case err != nil:
+		return codedError{code, fmt.Errorf("%s: %w", host.Name, err)}
+	}
+	return exitStatus(code)
 }
 
 func flagValues(flag *pflag.Flag) []string {

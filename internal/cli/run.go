@@ -52,6 +52,7 @@ func (a *app) runCommand() *cobra.Command {
 	cmd.Flags().SetInterspersed(false)
 	flags.register(cmd)
 	addHostFlags(cmd)
+	addCwdFlag(cmd)
 	return cmd
 }
 

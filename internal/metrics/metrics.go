@@ -4,6 +4,7 @@ package metrics
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -34,12 +35,22 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 			host.with("source", problem.Source).gauge("problem", "1 for each back end or directory that cannot be read.", 1)
 		}
 	}
+	took := map[string]time.Duration{}
 	for _, d := range c.snapshot.Devices {
 		device := host.with("device", d.ID).with("key", d.Key).with("name", d.Name)
+		if !d.ReadAt.IsZero() {
+			device.gauge("device_sample_age_seconds", "Time since the device last gave readings.", time.Since(d.ReadAt).Seconds())
+		}
+		if d.ReadTook > 0 {
+			took[d.Backend] = max(took[d.Backend], d.ReadTook)
+		}
 		collectState(device, d)
 		collectReadings(device, d.Sample)
 		collectLocks(device, d)
 		collectUsers(device, &d)
+	}
+	for backend, longest := range took {
+		host.with("backend", backend).gauge("backend_duration_seconds", "The longest that one of its devices took to answer.", longest.Seconds())
 	}
 }
 
@@ -123,6 +134,8 @@ func collectExtra(s scope, name string, value float64) {
 		{"_celsius", "_celsius", 1, 1},
 		{"_watts", "_watts", 1, 1},
 		{"_volts", "_volts", 1, 1},
+		{"_joules", "_joules", 1, 1},
+		{"_seconds", "_seconds", 1, 1},
 	} {
 		if bare, ok := strings.CutSuffix(name, u.suffix); ok {
 			name, unit, value = bare, u.base, value*u.times/u.over

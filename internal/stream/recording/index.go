@@ -32,6 +32,9 @@ type indexer struct {
 	spooled  int64
 	previous int64 // the last frame's place on the timeline
 	setBack  int64 // how far the recorded clock has stepped back in all
+	// excesses holds, for the lines that decoded, by how many their opening braces outnumber the
+	// closing ones. That is not 0 while a command line or a note has a lone brace.
+	excesses map[int]bool
 	refusal  error // what was wrong with the first bad line
 }
 
@@ -77,7 +80,8 @@ func (x *indexer) scan() error {
 // timeOf checks a line and returns its time. Decoding a day's recording would take most of a
 // minute, so further in, a line that looks whole is left for [Recording.Frame] to check.
 func (x *indexer) timeOf(line []byte) (time.Time, error) {
-	if x.lines.Consumed() > decodedBytes && looksWhole(line) {
+	excess := bytes.Count(line, []byte("{")) - bytes.Count(line, []byte("}"))
+	if x.lines.Consumed() > decodedBytes && (excess == 0 || x.excesses[excess] && !hasRunOn(line)) && looksWhole(line) {
 		_, rest, _ := bytes.Cut(line, []byte(`,"time":"`))
 		stamp, _, _ := bytes.Cut(rest, []byte(`"`))
 		if at, err := time.Parse(time.RFC3339, string(stamp)); err == nil {
@@ -85,14 +89,18 @@ func (x *indexer) timeOf(line []byte) (time.Time, error) {
 		}
 	}
 	snapshot, err := stream.DecodeSnapshot(line)
+	if err == nil {
+		x.excesses[excess] = true
+	}
 	return snapshot.Time, err
 }
 
-// looksWhole is false for what crashes and full disks leave: a line that is cut short, has run
-// into the next, or has a block of zeros.
+func hasRunOn(line []byte) bool { return bytes.Contains(line[1:], []byte(stream.LineStart)) }
+
+// looksWhole is false for what crashes and full disks leave: a line that is cut short or has a
+// block of zeros. One that has run into the next shows in its braces.
 func looksWhole(line []byte) bool {
-	return bytes.HasPrefix(line, []byte(stream.LineStart+`1,"host":"`)) && bytes.HasSuffix(line, []byte("}")) &&
-		bytes.Count(line, []byte("{")) == bytes.Count(line, []byte("}")) && bytes.IndexByte(line, 0) < 0
+	return bytes.HasPrefix(line, []byte(stream.LineStart+`1,"host":"`)) && bytes.HasSuffix(line, []byte("}")) && bytes.IndexByte(line, 0) < 0
 }
 
 func (x *indexer) add(line []byte, at time.Time) error {

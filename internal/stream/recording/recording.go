@@ -5,7 +5,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -59,7 +58,7 @@ func Open(path string) (*Recording, error) {
 	lines, err := r.open()
 	if err == nil {
 		ready := make(chan error, 1)
-		go (&indexer{Recording: r, lines: stream.NewLineReader(lines), ready: ready}).run()
+		go (&indexer{Recording: r, lines: stream.NewLineReader(lines), ready: ready, excesses: map[int]bool{}}).run()
 		err = <-ready
 	}
 	if err != nil {
@@ -84,7 +83,7 @@ func (r *Recording) open() (io.Reader, error) {
 
 	var content io.Reader = buffered
 	if bytes.Equal(head, []byte{0x1f, 0x8b}) {
-		unpacked, err := gzip.NewReader(buffered)
+		unpacked, err := newUnpacker(buffered)
 		if err != nil {
 			return nil, fmt.Errorf("damaged gzip file: %w", err)
 		}

@@ -233,3 +233,53 @@ func TestAPipePlaysWhileItGrowsAndLeavesNoFile(t *testing.T) {
 		t.Errorf("left behind: %v", left)
 	}
 }
+
+// crashed returns what `record --gzip` has written after each line, had it been killed then.
+func crashed(lines ...string) (files []string) {
+	var b bytes.Buffer
+	out := flushing{gzip.NewWriter(&b)}
+	for _, line := range lines {
+		_, _ = out.Write([]byte(line))
+		files = append(files, b.String())
+	}
+	return files
+}
+
+func TestWhatIsAppendedAfterACrashPlays(t *testing.T) {
+	before, later := crashed(lineAt(1), lineAt(2)), zipped(lineAt(3)+lineAt(4))
+	play := func(content string) ([]int, []string) {
+		r := indexed(t, fileWith(t, content))
+		return secondsOf(t, r), r.Warnings()
+	}
+	for cut := len(before[0]); cut <= len(before[1]); cut++ {
+		for _, zeros := range []string{"", strings.Repeat("\x00", 512)} {
+			if got, _ := play(before[1][:cut] + zeros + later); len(got) < 3 || got[0] != 1 || !slices.Equal(got[len(got)-2:], []int{3, 4}) {
+				t.Fatalf("cut at %d, with %d zeros: frames %v", cut, len(zeros), got)
+			}
+		}
+	}
+	byGzipItself := strings.Replace(later, ownHeader, gzipMagic+"\x00\x01\x02\x03\x04\x00\x03", 1)
+	for name, c := range map[string]struct {
+		content  string
+		warnings int
+	}{
+		"two crashes":       {before[0] + crashed(lineAt(2))[0] + later, 0},
+		"one before a line": {before[1] + ownHeader + later, 0},
+		"text in between":   {zipped(lineAt(1)+lineAt(2)) + "nohup: ignoring input\n" + byGzipItself, 1},
+	} {
+		if got, warnings := play(c.content); !slices.Equal(got, []int{1, 2, 3, 4}) || len(warnings) != c.warnings {
+			t.Errorf("%s: frames %v, warnings %q", name, got, warnings)
+		}
+	}
+}
+
+func TestALoneBraceDoesNotMakeTheIndexDecodeEveryLine(t *testing.T) {
+	good := strings.Replace(lineAt(1), "GPU-0", "awk {", 1)
+	lead := decodedBytes/len(good) + 1
+	onlyDecodingWouldTell := strings.Replace(good, `"free":false`, `"free":7`, 1)
+	runOn := good[:40] + lineAt(1)
+	r := indexed(t, fileWith(t, strings.Repeat(good, lead)+onlyDecodingWouldTell+runOn))
+	if got := r.Warnings(); !slices.Equal(got, []string{fmt.Sprintf("line %d is skipped: damaged", lead+2)}) {
+		t.Errorf("warnings %q", got)
+	}
+}

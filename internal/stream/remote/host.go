@@ -25,6 +25,8 @@ type Host struct {
 	Demo bool
 	// Secondary asks for the devices that only OpenCL or Vulkan shows, too.
 	Secondary bool
+	// Dir is where devtop starts there: absolute, or relative to the home. Empty means the home.
+	Dir string
 }
 
 // HostNames reads lists of hosts, parted by commas or spaces, and drops repeats.
@@ -85,6 +87,12 @@ func (h Host) program() string {
 	return h.Program
 }
 
+// enterScript runs a program in the directory $1. It is for sh, so that any login shell and any
+// version of devtop will do there.
+const enterScript = `dir=$1 program=$2; shift 2; case $program in [!/]*/*) program=$PWD/$program;; esac; ` +
+	`case $dir in /*) to=$dir;; *) to=$HOME/$dir;; esac; ` +
+	`cd "$to" 2>/dev/null || { printf 'cannot enter %s there\n' "$dir" >&2; exit 1; }; exec "$program" "$@"`
+
 // sshArgs returns ssh's arguments for running a devtop subcommand on h.
 func (h Host) sshArgs(options []string, subcommand string, args ...string) []string {
 	words := []string{h.program(), subcommand}
@@ -92,20 +100,12 @@ func (h Host) sshArgs(options []string, subcommand string, args ...string) []str
 		words = append(words, "--demo")
 	}
 	words = append(words, args...)
+	if h.Dir != "" {
+		words = append([]string{"sh", "-c", enterScript, "sh", h.Dir}, words...)
+	}
 	for i, word := range words {
 		words[i] = text.ShellQuote(word)
 	}
 	always := []string{"-o", "BatchMode=yes", "-o", "RemoteCommand=none", "-e", "none"}
 	return slices.Concat(always, options, []string{"--", h.Name, strings.Join(words, " ")})
-}
-
-// RunArgs returns ssh's arguments for `devtop run FLAGS -- ARGV` on h.
-func (h Host) RunArgs(flags, argv []string, terminal bool) []string {
-	tty := "-T"
-	if terminal {
-		tty = "-t"
-	}
-	// A job should outlast a hiccup that would make the monitor reconnect.
-	options := []string{tty, "-o", "ServerAliveInterval=30", "-o", "ServerAliveCountMax=10"}
-	return h.sshArgs(options, "run", slices.Concat(flags, []string{"--"}, argv)...)
 }

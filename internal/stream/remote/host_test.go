@@ -3,6 +3,7 @@ package remote
 import (
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -37,7 +38,7 @@ func TestHostNamesAsTyped(t *testing.T) {
 func TestEveryLoginShellGetsTheSameWords(t *testing.T) {
 	words := []string{"", "two words", "it's", `"q"`, `back\slash\`, "$HOME", "`echo x`", "$(echo x)", "*", "a\nb", "; echo x", "-n", "é"}
 	program := script(t, "dev top", `printf '%s\0' "$@"`)
-	args := Host{Name: "node1", Program: program, Demo: true}.RunArgs([]string{"--note=a b"}, words, false)
+	args := Host{Name: "node1", Program: "./dev top", Demo: true, Dir: "/"}.runArgs(Command{Args: append([]string{"run", "--note=a b", "--"}, words...)}, "log")
 	if end := args[len(args)-3:]; end[0] != "--" || end[1] != "node1" {
 		t.Fatalf("the host is not after --: %q", args)
 	}
@@ -45,6 +46,7 @@ func TestEveryLoginShellGetsTheSameWords(t *testing.T) {
 	for _, shell := range []string{"sh", "bash", "zsh", "fish"} {
 		t.Run(shell, func(t *testing.T) {
 			cmd := exec.Command(testrig.Need(t, shell), "-c", args[len(args)-1])
+			cmd.Dir = filepath.Dir(program)
 			cmd.Env = []string{"HOME=" + t.TempDir(), "LANG=C.UTF-8"}
 			out, err := cmd.Output()
 			if got := strings.Split(string(out), "\x00"); err != nil || !slices.Equal(got, want) {

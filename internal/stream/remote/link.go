@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -16,8 +18,13 @@ import (
 	"github.com/devtop/devtop/internal/stream"
 )
 
-// exitGrace is how long ssh may take to exit once its output has ended.
-const exitGrace = 2 * time.Second
+const (
+	// exitGrace is how long ssh may take to exit once its output has ended.
+	exitGrace    = 2 * time.Second
+	fetchTimeout = 20 * time.Second
+	// coldFetchTimeout applies once the host's devtop has said that it waits for a driver to start.
+	coldFetchTimeout = 3 * time.Minute
+)
 
 var errChatter = errors.New("it sent over 1 MiB that is not from devtop")
 
@@ -38,6 +45,7 @@ func connect(ctx context.Context, host Host, recordArgs ...string) (*link, error
 	options := []string{
 		"-T", "-x", "-C",
 		"-o", "ServerAliveInterval=5", "-o", "ServerAliveCountMax=3",
+		"-o", "LogLevel=ERROR", // QUIET would hide why it failed
 		"-o", "ClearAllForwardings=yes",
 		"-o", "ControlMaster=no", // use the user's shared connection, but leave none behind
 	}
@@ -110,16 +118,33 @@ func (l *link) end(cause error) error {
 	if !ended {
 		return cause
 	}
-	return explainExit(l.host, l.cmd.ProcessState.ExitCode(), string(l.stderr), l.started)
+	return explainExit(l.host, l.cmd.ProcessState.ExitCode(), l.stderr.String(), l.started)
 }
 
 // Fetch returns one full snapshot of host. If ctx ends first, the error is its cause.
-func Fetch(ctx context.Context, host Host) (devices.Snapshot, error) {
+func Fetch(ctx context.Context, host Host) (snapshot devices.Snapshot, err error) {
+	err = retryDropped(ctx, func() (err error) {
+		snapshot, err = fetchOnce(ctx, host)
+		return err
+	})
+	return snapshot, err
+}
+
+func fetchOnce(ctx context.Context, host Host) (devices.Snapshot, error) {
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
 	l, err := connect(ctx, host, "--count", "1")
 	if err != nil {
 		return devices.Snapshot{}, err
 	}
 	l.input.Close()
+	expire := func(limit time.Duration) { giveUp(fmt.Errorf("no answer in %s", units.Typed(limit))) }
+	defer time.AfterFunc(coldFetchTimeout, func() { expire(coldFetchTimeout) }).Stop()
+	defer time.AfterFunc(fetchTimeout, func() {
+		if !strings.Contains(l.stderr.String(), "driver to start") {
+			expire(fetchTimeout)
+		}
+	}).Stop()
 	m, err := l.receive()
 	if m.Reply != nil {
 		err = stream.ErrNotSnapshot
@@ -131,10 +156,21 @@ func Fetch(ctx context.Context, host Host) (devices.Snapshot, error) {
 }
 
 // tail keeps the end of what is written to it.
-type tail []byte
+type tail struct {
+	mu   sync.Mutex
+	kept []byte
+}
 
 func (t *tail) Write(p []byte) (int, error) {
-	*t = append(*t, p...)
-	*t = (*t)[max(0, len(*t)-4*units.KiB):]
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.kept = append(t.kept, p...)
+	t.kept = t.kept[max(0, len(t.kept)-4*units.KiB):]
 	return len(p), nil
+}
+
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return string(t.kept)
 }

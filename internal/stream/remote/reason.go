@@ -9,6 +9,17 @@ import (
 	"github.com/devtop/devtop/internal/stream"
 )
 
+// Exit codes of ssh and of the remote shell.
+const (
+	badUsage      = 2
+	cannotExecute = 126
+	notFound      = 127
+	sshFailed     = 255
+)
+
+// errDropped is what a busy sshd does to some of the logins beyond its MaxStartups, 10 by default.
+var errDropped = errors.New("its sshd closed the connection before the login, as it does when too many come at once")
+
 // loginError is a refusal that only the user can mend. Retrying it quickly gets an address banned.
 type loginError string
 
@@ -16,12 +27,6 @@ func (e loginError) Error() string { return string(e) }
 
 // explainExit turns the way ssh ended into one line that says what to do.
 func explainExit(host Host, status int, stderr string, started bool) error {
-	const (
-		badUsage      = 2
-		cannotExecute = 126
-		notFound      = 127
-		sshFailed     = 255
-	)
 	lines := strings.FieldsFunc(stderr, func(r rune) bool { return r == '\n' || r == '\r' })
 	// Banners come first, so the cause is the last line with a telling phrase.
 	said := func(phrases ...string) string {
@@ -50,10 +55,19 @@ func explainExit(host Host, status int, stderr string, started bool) error {
 		return loginError("no key was accepted: try ssh-add or ssh-copy-id (devtop asks for no password)")
 	case status == sshFailed && said("ssh: ") != "":
 		return errors.New(said("ssh: "))
+	case status == sshFailed && said("open failed") != "": // a jump host cannot reach it
+		return errors.New(said("open failed"))
+	case status == sshFailed && (said("_exchange_identification: ") != "" || hungUp(last)):
+		return errDropped
 	case status != 0 && last != "":
 		return errors.New(last)
 	case started:
 		return fmt.Errorf("its devtop ended with status %d", status)
 	}
 	return fmt.Errorf("%s ended with status %d and sent no snapshot", program, status)
+}
+
+// hungUp knows the line "Connection closed by 10.0.0.1 port 22".
+func hungUp(line string) bool {
+	return (strings.HasPrefix(line, "Connection closed by ") || strings.HasPrefix(line, "Connection reset by ")) && strings.Contains(line, " port ")
 }

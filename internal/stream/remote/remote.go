@@ -14,6 +14,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/action"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/host/clock"
 	"github.com/devtop/devtop/internal/stream"
 	"github.com/devtop/devtop/sampler"
 )
@@ -129,7 +130,7 @@ func (r *Remote) reconnect(ctx context.Context) {
 			pause = r.patience.firstRetry
 		}
 		// Jitter keeps the hosts behind one jump host from all coming back in the same instant.
-		if !sleep(ctx, pause-rand.N(pause/4)) {
+		if clock.Sleep(ctx, pause-rand.N(pause/4)) != nil {
 			return
 		}
 	}
@@ -175,7 +176,7 @@ func (r *Remote) follow(ctx context.Context) (wasUp bool, err error) {
 			r.publish(sampler.Update{Snapshot: m.Snapshot})
 		}
 		if early := messageGap - time.Since(previous); early > 0 {
-			sleep(ctx, early)
+			_ = clock.Sleep(ctx, early) // the next read notices the end
 		}
 	}
 }
@@ -202,14 +203,4 @@ func replace[T any](newest chan T, value T) {
 	default:
 	}
 	newest <- value
-}
-
-// sleep reports whether it slept for all of d.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -160,3 +160,22 @@ func TestCloseEndsAnSSHThatIgnoresEverything(t *testing.T) {
 		t.Errorf("Next after Close: %v", err)
 	}
 }
+
+func TestOnlyADroppedLoginIsTriedAgain(t *testing.T) {
+	for said, again := range map[string]bool{
+		"kex_exchange_identification: read: Connection reset by peer":                     true,
+		"ssh_exchange_identification: Connection closed by remote host":                   true,
+		"Connection closed by 127.0.0.1 port 22":                                          true,
+		"channel 0: open failed: connect failed\nConnection closed by UNKNOWN port 65535": false,
+		"u@jump: Permission denied (publickey).\nConnection closed by UNKNOWN port 65535": false,
+		"ssh: connect to host alpha port 22: Connection refused":                          false,
+	} {
+		standIn(t, `[ -e tried ] && { snapshot; exit; }; : >tried; echo "`+said+`" >&2; exit 255`)
+		if _, err := Fetch(t.Context(), Host{Name: "alpha"}); (err == nil) != again {
+			t.Errorf("%q: got %v", said, err)
+		}
+	}
+	if err := explainRun(Host{}, "Authenticated to alpha\nConnection reset by 127.0.0.1 port 22\n"); err == nil || errors.Is(err, errDropped) {
+		t.Errorf("a link lost after the login: %v", err)
+	}
+}

@@ -2,18 +2,24 @@ package remote
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"iter"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/host/clock"
 )
 
 const (
-	surveyLimit = 20 * time.Second
+	// Hosts often share a jump host, whose sshd takes 10 logins at once. So only this many start
+	// together, and each makes room when it has answered or had loginTime.
+	loginsAtOnce = 8
+	loginTime    = 300 * time.Millisecond
+	// A login that sshd dropped is tried again for this long.
+	droppedRetryTime = 30 * time.Second
 	// batchWait is how long a host that has answered waits for others to be reported with.
 	batchWait = 400 * time.Millisecond
 )
@@ -31,15 +37,22 @@ func Survey(ctx context.Context, hosts []Host) iter.Seq[[]Answer] {
 	return func(yield func([]Answer) bool) {
 		var fetches sync.WaitGroup
 		defer fetches.Wait()
-		ctx, cancel := context.WithTimeoutCause(ctx, surveyLimit, fmt.Errorf("no answer in %s", units.Typed(surveyLimit)))
+		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		answers := make(chan Answer, len(hosts))
-		for _, host := range hosts {
-			fetches.Go(func() {
-				snapshot, err := Fetch(ctx, host)
-				answers <- Answer{host, snapshot, err}
-			})
-		}
+		fetches.Go(func() {
+			logins := make(chan struct{}, loginsAtOnce)
+			for _, host := range hosts {
+				logins <- struct{}{}
+				makeRoom := sync.OnceFunc(func() { <-logins })
+				fetches.Go(func() {
+					defer makeRoom()
+					defer time.AfterFunc(loginTime, makeRoom).Stop()
+					snapshot, err := Fetch(ctx, host)
+					answers <- Answer{host, snapshot, err}
+				})
+			}
+		})
 		for left := len(hosts); left > 0; {
 			batch := nextBatch(answers, left)
 			slices.SortFunc(batch, func(a, b Answer) int { return slices.Index(hosts, a.Host) - slices.Index(hosts, b.Host) })
@@ -61,4 +74,19 @@ func nextBatch(answers <-chan Answer, most int) []Answer {
 		}
 	}
 	return batch
+}
+
+// retryDropped calls connect again while sshd drops it. The pauses grow and vary, so that commands
+// which were started together spread out.
+func retryDropped(ctx context.Context, connect func() error) error {
+	deadline := time.Now().Add(droppedRetryTime)
+	for pause := 250 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+		err := connect()
+		if !errors.Is(err, errDropped) || time.Now().After(deadline) {
+			return err
+		}
+		if clock.Sleep(ctx, pause/2+rand.N(pause)) != nil {
+			return context.Cause(ctx)
+		}
+	}
 }
