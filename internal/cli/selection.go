@@ -123,7 +123,7 @@ func (a *app) changeExclusions(
 }
 
 // includeAndClearXids is Include. For everyone, it also ends what a noted Xid did to keep jobs away.
-func (a *app) includeAndClearXids(system *devices.System, ctx context.Context, e devices.Exclusion) ([]devices.Status, error) {
+func (a *app) includeAndClearXids(system *devices.System, ctx context.Context, e devices.Exclusion) ([]devices.Status, error) { //nolint:revive // as in the method expression of Include
 	before, err := system.Include(ctx, e)
 	if err != nil || !e.ForAll {
 		return before, err

@@ -34,7 +34,7 @@ func chooseAccount(t *testing.T) account {
 	}
 	uid, uidErr := strconv.Atoi(u.Uid)
 	gid, gidErr := strconv.Atoi(u.Gid)
-	home, homeErr := os.MkdirTemp("/tmp", "devtop-check")
+	home, homeErr := os.MkdirTemp("/tmp", "devtop-check") //nolint:usetesting // other users cannot enter t.TempDir
 	t.Cleanup(func() { _ = os.RemoveAll(home) })
 	program, readErr := os.ReadFile(binary)
 	if err := cmp.Or(uidErr, gidErr, homeErr, readErr); err != nil {
