@@ -39,8 +39,7 @@ type attempt struct {
 // look surveys the machine for a request, and returns the slots that it names.
 func (s *System) look(ctx context.Context, r Request) (*survey, []int, error) {
 	if len(r.Devices) > 0 {
-		// A GPU's neighbours decide whether its number can be given to a job.
-		return s.surveySlotsWith(ctx, query{frontOfQueue: true, also: func(i Info) bool { return i.Device().IsCUDA() }}, r.Devices)
+		return s.lookAtNamed(ctx, r.Devices)
 	}
 	q := query{frontOfQueue: true}
 	if saved, _ := s.mine.Load(); saved.Default != nil { // the survey reports a damaged file
@@ -48,6 +47,20 @@ func (s *System) look(ctx context.Context, r Request) (*survey, []int, error) {
 	}
 	v, err := s.survey(ctx, q)
 	return v, nil, err
+}
+
+// lookAtNamed also reads the other devices that bear on the choice, if they answer soon.
+func (s *System) lookAtNamed(ctx context.Context, names []string) (*survey, []int, error) {
+	// An NVIDIA GPU's neighbours decide whether its number can be given to a job.
+	q := query{frontOfQueue: true, also: func(i Info) bool { return i.Device().IsCUDA() }}
+	v, named, err := s.surveySlotsWith(ctx, q, names)
+	awaitedAndUnread := func(d Status) bool { return d.Waiting > 0 && d.Health == HealthStale && !q.also(d.Info) }
+	if err != nil || !slices.ContainsFunc(v.Devices, awaitedAndUnread) {
+		return v, named, err
+	}
+	// A waiter who is ahead may be served elsewhere.
+	q.also = func(i Info) bool { return i.ID != cpuID }
+	return s.surveySlotsWith(ctx, q, names)
 }
 
 // plan works out what the request may have now. Its place in the queue is the given id and ticket.
