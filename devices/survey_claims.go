@@ -28,7 +28,7 @@ func (s *System) applyLocks(v *survey) error {
 	if err != nil {
 		return err
 	}
-	entries := v.front.Entries
+	entries := append(v.front.Entries, s.simulatedLocks()...)
 	slices.SortFunc(entries, func(a, b lockfile.Entry) int { return cmp.Or(cmp.Compare(a.Since, b.Since), cmp.Compare(a.ID, b.ID)) })
 	for slot := range v.Devices {
 		v.Devices[slot].Locks = []Claim{}
@@ -81,6 +81,18 @@ func (v *survey) listWaiters() {
 	}
 }
 
+// lockSimulator is a simulated back end that also makes up other users' locks and requests.
+type lockSimulator interface{ SimulateLocks() []lockfile.Entry }
+
+func (s *System) simulatedLocks() (entries []lockfile.Entry) {
+	for _, d := range s.pool.drivers {
+		if simulator, ok := d.backend.(lockSimulator); ok && s.simulated {
+			entries = append(entries, simulator.SimulateLocks()...)
+		}
+	}
+	return entries
+}
+
 func (v *survey) slotsOf(r lockfile.Record) []int {
 	slots := make([]int, 0, len(r.Devices))
 	for i, key := range r.Devices {
@@ -113,9 +125,12 @@ func (v *survey) wantOf(e lockfile.Entry) queue.Want {
 // claim describes a record, with its devices under their present names.
 func (v *survey) claim(e lockfile.Entry) Claim {
 	c := Claim{
-		ID: e.ID, Kind: ClaimHold, User: account.Name(e.UID), UID: e.UID, Note: e.Note, Since: time.Unix(0, e.Since).UTC(),
+		ID: e.ID, Kind: ClaimHold, User: e.SimulatedUser, UID: e.UID, Note: e.Note, Since: time.Unix(0, e.Since).UTC(),
 		ShareBytes: uint64(e.Share), PID: e.PID, Command: e.Command, Devices: make([]string, len(e.Devices)),
 		Ends: e.Ends().UTC(),
+	}
+	if c.User == "" {
+		c.User = account.Name(e.UID)
 	}
 	if e.Kind == lockfile.Lease || e.ForLease {
 		c.Kind, c.Expires = ClaimLease, KnownIf(e.Until.UTC(), e.Kind == lockfile.Lease)

@@ -54,9 +54,23 @@ func (m *Model) Err() error {
 	return errors.New(strings.Join(failures, "\n"))
 }
 
-func (m *Model) request(subject string, a action.Action) tea.Cmd {
+// request queues actions as one. If one of them fails, the others are still tried.
+func (m *Model) request(subject string, actions ...action.Action) tea.Cmd {
 	performer := m.options.Hosts[m.state.HostCursor.Index].Performer
-	return m.enqueue(subject, func(ctx context.Context) (string, error) { return performer.Perform(ctx, a) })
+	return m.enqueue(subject, func(ctx context.Context) (string, error) {
+		var done, failed []string
+		for _, a := range actions {
+			if message, err := performer.Perform(ctx, a); err != nil {
+				failed = append(failed, err.Error())
+			} else {
+				done = append(done, message)
+			}
+		}
+		if len(failed) > 0 {
+			return "", errors.New(strings.Join(append(failed, done...), "; "))
+		}
+		return strings.Join(done, "; "), nil
+	})
 }
 
 func (m *Model) enqueue(subject string, work pages.Work) tea.Cmd {

@@ -16,9 +16,11 @@ type services struct{ m *Model }
 func (s services) Notify(message string, tone screen.Tone) tea.Cmd { return s.m.notify(message, tone) }
 func (s services) Ask(q pages.Question)                            { s.m.ask(q) }
 func (s services) Confirm(label string, then func() tea.Cmd)       { s.m.confirm(label, then) }
-func (s services) Request(subject string, a action.Action) tea.Cmd { return s.m.request(subject, a) }
-func (s services) NextTheme() tea.Cmd                              { return s.m.nextTheme() }
-func (s services) Quit() tea.Cmd                                   { return s.m.quit() }
+func (s services) Request(subject string, a ...action.Action) tea.Cmd {
+	return s.m.request(subject, a...)
+}
+func (s services) NextTheme() tea.Cmd { return s.m.nextTheme() }
+func (s services) Quit() tea.Cmd      { return s.m.quit() }
 
 func (s services) Enqueue(subject string, work pages.Work) tea.Cmd { return s.m.enqueue(subject, work) }
 func (s services) Context() context.Context                        { return s.m.ctx }

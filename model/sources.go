@@ -1,12 +1,16 @@
 package model
 
 import (
+	"cmp"
 	"errors"
 	"io"
+	"iter"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/sampler"
 )
 
@@ -15,6 +19,13 @@ type news struct {
 	sampler.Update
 	host int
 	at   time.Time
+	// history, if set, leads up to the snapshot.
+	history *screen.History
+}
+
+// rememberer is a source that knows what came before its first snapshot, as the demo does.
+type rememberer interface {
+	Before(first devices.Snapshot, step time.Duration) iter.Seq[devices.Snapshot]
 }
 
 // clock keeps ages true while no news comes.
@@ -22,13 +33,22 @@ type clock time.Time
 
 // listen waits for the next update from a host's sampler.
 func (m *Model) listen(host int) tea.Cmd {
-	updates := m.updates[host]
+	updates, step := m.updates[host], m.options.Interval
+	source, remembers := m.options.Hosts[host].Source.(rememberer)
+	remembers = remembers && !m.state.Hosts[host].Ready
 	return func() tea.Msg {
 		update, open := <-updates
 		if !open {
 			update.Err = io.EOF
 		}
-		return news{update, host, time.Now()}
+		n := news{Update: update, host: host, at: time.Now()}
+		if remembers && update.Err == nil {
+			n.history = screen.NewHistory(step, screen.HistorySteps)
+			for past := range source.Before(update.Snapshot, step) {
+				n.history.Add(&past)
+			}
+		}
+		return n
 	}
 }
 
@@ -64,6 +84,7 @@ func (m *Model) received(n news) tea.Cmd {
 		return tea.Batch(m.listen(n.host), m.dropEarlyKeys())
 	}
 	host.Show(n.Snapshot, n.at)
+	host.History = cmp.Or(n.history, host.History)
 	host.History.Add(&host.Snapshot)
 	var refresh tea.Cmd
 	if host == m.state.Host() {

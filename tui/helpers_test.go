@@ -93,9 +93,10 @@ func everyPage(host *screen.Host) map[string]*pages.Monitor {
 			s.Prompt = &screen.Prompt{Label: "filter:", Value: "py", Cursor: 1, Hint: "esc clears it"}
 		},
 		"process": func(s *pages.Monitor) {
-			press(s, keymap.Switch, keymap.Open)
+			press(s, keymap.Switch, "tree", keymap.Open)
 			s.Prompt = &screen.Prompt{Label: "send TERM to 4000 of usera?", Hint: "y/N", Cursor: -1}
 		},
+		"job": func(s *pages.Monitor) { press(s, keymap.Switch, keymap.Open) },
 		"replay": func(s *pages.Monitor) {
 			s.ReadOnly = true
 			s.Notice = screen.Phrase{Text: "actions are off in a replay", Tone: screen.Danger}

@@ -29,7 +29,7 @@ type Action struct {
 	Note     string        `json:"note,omitempty"`
 	PID      int           `json:"pid,omitempty"`
 	Birth    uint64        `json:"birth,omitempty"`
-	// Signal is TERM, KILL or INT.
+	// Signal is TERM, KILL, INT, STOP or CONT.
 	Signal string `json:"signal,omitempty"`
 }
 

@@ -91,10 +91,12 @@ func unidentified(pid int) error {
 }
 
 func signal(a Action) (string, error) {
-	sig, known := map[string]syscall.Signal{"TERM": syscall.SIGTERM, "KILL": syscall.SIGKILL, "INT": syscall.SIGINT}[a.Signal]
+	sig, known := map[string]syscall.Signal{
+		"TERM": syscall.SIGTERM, "KILL": syscall.SIGKILL, "INT": syscall.SIGINT, "STOP": syscall.SIGSTOP, "CONT": syscall.SIGCONT,
+	}[a.Signal]
 	switch {
 	case !known:
-		return "", fmt.Errorf("%q is not TERM, KILL or INT", a.Signal)
+		return "", fmt.Errorf("%q is not TERM, KILL, INT, STOP or CONT", a.Signal)
 	case a.Birth == 0:
 		return "", unidentified(a.PID)
 	}

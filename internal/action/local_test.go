@@ -55,7 +55,7 @@ func TestOnlyTheProcessShownIsSignalled(t *testing.T) {
 	found, _ := procinfo.Find(pid)
 	perform(action.Action{Kind: action.Signal, PID: pid, Signal: "KILL"}, "error: cannot tell which process")
 	perform(action.Action{Kind: action.Signal, PID: pid, Birth: found.Birth + 1, Signal: "KILL"}, "error: ")
-	perform(action.Action{Kind: action.Signal, PID: pid, Birth: found.Birth, Signal: "STOP"}, "error: ")
+	perform(action.Action{Kind: action.Signal, PID: pid, Birth: found.Birth, Signal: "HUP"}, "error: ")
 	perform(action.Action{Kind: action.Signal, PID: pid, Birth: found.Birth, Signal: "TERM"}, "sent SIGTERM")
 	if got := fmt.Sprint(child.Wait()); got != "signal: terminated" {
 		t.Error(got)

@@ -14,6 +14,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/action"
 	"github.com/devtop/devtop/internal/config"
+	"github.com/devtop/devtop/internal/demo"
 	"github.com/devtop/devtop/internal/stream/recording"
 	"github.com/devtop/devtop/internal/stream/remote"
 	"github.com/devtop/devtop/internal/ui/terminal"
@@ -68,7 +69,10 @@ func (a *app) monitor(cmd *cobra.Command, flags monitorFlags) error {
 	case hosts == nil:
 		system := a.open()
 		defer system.Close()
-		options.Hosts = []model.Host{{Source: sampler.Local(system, options.Interval, devices.View{Live: true, Jobs: true, HostLoad: true}), Performer: action.Local(system)}}
+		poller := sampler.Local(system, options.Interval, devices.View{Live: true, Jobs: true, HostLoad: true})
+		if options.Hosts = []model.Host{{Source: poller, Performer: action.Local(system)}}; a.demo {
+			options.Hosts[0].Source = demo.Source{Poller: poller}
+		}
 	}
 	for _, host := range hosts {
 		link := remote.Dial(host, options.Interval)

@@ -52,7 +52,7 @@ func TestItIsMarkedAndNamesNoRealProcess(t *testing.T) {
 			t.Errorf("%+v could pass for real", d)
 		}
 	}
-	if want := []string{"cuda:1", "cuda:2", "cuda:3", "cuda:6", "cuda:7"}; !slices.Equal(free, want) {
+	if want := []string{"cuda:1", "cuda:2", "cuda:3", "cuda:6"}; !slices.Equal(free, want) {
 		t.Errorf("free: %v, want %v", free, want)
 	}
 }

@@ -28,6 +28,8 @@ type Entry struct {
 	Granted bool
 	Until   time.Time // when a lease ends
 	Served  time.Time // when a granted waiter had its turn
+	// SimulatedUser names the owner of a record that the demo made up. It has no file, and never ends.
+	SimulatedUser string
 }
 
 // Scan returns the live records of the given kinds, and removes the caller's own dead ones.

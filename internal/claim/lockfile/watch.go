@@ -20,7 +20,7 @@ func (d *Dir) Watch(entries []Entry) <-chan struct{} {
 		d.watched, d.released = map[string]bool{}, make(chan struct{})
 	}
 	for _, e := range entries {
-		if name := e.fileName(); !d.watched[name] && len(d.watched) < maxWatched {
+		if name := e.fileName(); e.SimulatedUser == "" && !d.watched[name] && len(d.watched) < maxWatched {
 			d.watched[name] = true
 			go d.watch(name)
 		}
@@ -48,7 +48,7 @@ func (d *Dir) watch(name string) {
 // Alive reports whether the process behind a hold or a waiter is still there, without a full scan.
 func (d *Dir) Alive(e Entry) bool {
 	_, alive := d.statAlive(e)
-	return alive
+	return alive || e.SimulatedUser != ""
 }
 
 func (d *Dir) statAlive(e Entry) (unix.Stat_t, bool) {

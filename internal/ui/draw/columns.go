@@ -8,6 +8,9 @@ type Cells struct{ X, Width int }
 // Of returns the column's part of a line.
 func (c Cells) Of(line canvas.Area) canvas.Area { return line.Line(c.X, 0, c.Width) }
 
+// Heading draws the title of a column of figures.
+func (c Cells) Heading(line canvas.Area, title string) { c.Of(line).Right(c.Width, 0, title, Muted) }
+
 // Figure draws a reading at the right of the column.
 func (c Cells) Figure(line canvas.Area, text string) { Figure(c.Of(line), c.Width, text) }
 

@@ -2,11 +2,9 @@ package draw
 
 import (
 	"math"
-	"strconv"
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/ui/canvas"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
@@ -38,30 +36,55 @@ func Scaled(value, top float64, steps int) int {
 	return int(math.Round(min(max(value/top, 0), 1) * float64(steps)))
 }
 
-// Plot is one metric's past on a fixed scale. A cell holds two dots, and a dot is the mean of stride steps.
+// Plot is one reading's past on a fixed scale. A cell holds two dots, and a dot is the mean of stride steps.
 type Plot struct {
-	Series screen.Series
+	// Metric gives the colours.
 	Metric screen.Metric
 	Top    float64
 
-	history *screen.History
-	stride  int
+	past   past
+	stride int
+}
+
+// past is a reading at even steps of time.
+type past interface {
+	Len() int
+	Step() time.Duration
+	Ago(steps int) (value float64, known bool)
+	// Remaining is as in [screen.History].
+	Remaining(n int) int
 }
 
 // PlotOf returns the past of one of a device's metrics.
 func PlotOf(history *screen.History, d *devices.Status, m screen.Metric) Plot {
-	p := Plot{Series: history.Of(d.Key), Metric: m, Top: 100, history: history, stride: 1}
+	series := history.Of(d.Key)
+	p := Plot{Metric: m, Top: 100, past: &metricPast{history, series, m}, stride: 1}
 	if m == screen.MetricPower {
 		if p.Top = d.PowerLimitWatts.Or(0); p.Top <= 0 {
-			p.Top = 50 * math.Ceil(max(p.Series.Peak(m), 1)/50)
+			p.Top = 50 * math.Ceil(max(series.Peak(m), 1)/50)
 		}
 	}
 	return p
 }
 
+type metricPast struct {
+	*screen.History
+	series screen.Series
+	metric screen.Metric
+}
+
+func (p *metricPast) Len() int                      { return len(p.series) }
+func (p *metricPast) Step() time.Duration           { return p.History.Step }
+func (p *metricPast) Ago(steps int) (float64, bool) { return p.series.Ago(steps, p.metric) }
+
+// PlotOfTrend returns a trend on a scale from 0 to top, in the colours of a metric.
+func PlotOfTrend(trend *screen.Trend, colours screen.Metric, top float64) Plot {
+	return Plot{Metric: colours, Top: top, past: trend, stride: 1}
+}
+
 // Span is the time that a graph of so many cells covers.
 func (p Plot) Span(cells int) time.Duration {
-	return time.Duration(2*cells*p.stride) * p.history.Step
+	return time.Duration(2*cells*p.stride) * p.past.Step()
 }
 
 // height returns how many of so many dots the column that ends some steps ago has: at least one,
@@ -69,7 +92,7 @@ func (p Plot) Span(cells int) time.Duration {
 func (p Plot) height(ago, dots int) int {
 	sum, count := 0.0, 0.0
 	for step := ago; step < ago+p.stride; step++ {
-		if value, known := p.Series.Ago(step, p.Metric); known {
+		if value, known := p.past.Ago(step); known {
 			sum, count = sum+value, count+1
 		}
 	}
@@ -87,8 +110,8 @@ var (
 
 // Graph draws a plot with the newest reading at the right.
 func Graph(a canvas.Area, p Plot) {
-	ago := -p.history.Remaining(2 * p.stride)
-	for cell := 0; cell < a.W && ago < len(p.Series); cell, ago = cell+1, ago+2*p.stride {
+	ago := -p.past.Remaining(2 * p.stride)
+	for cell := 0; cell < a.W && ago < p.past.Len(); cell, ago = cell+1, ago+2*p.stride {
 		left, right := p.height(ago+p.stride, 4*a.H), p.height(ago, 4*a.H)
 		if ago+p.stride <= 0 {
 			right = left // until its own reading comes, or the edge would flicker
@@ -106,29 +129,5 @@ func Graph(a canvas.Area, p Plot) {
 			a.Put(a.W-1-cell, a.H-1-row, char, style)
 			left, right = left-4, right-4
 		}
-	}
-}
-
-// LongGraph zooms out as the history grows, so that all of it stays in view.
-func LongGraph(a canvas.Area, p Plot, title, reading string) {
-	const axisWidth, tickPitch = 5, 15
-	b := NewBox(a, Border, false)
-	b.Top.Label(title, Bold(Plain))
-	b.Top.Label(reading, Plain)
-	inside := b.Inside()
-	inside.Right(axisWidth-1, inside.H-1, "0", Muted)
-	inside.Right(axisWidth-1, 0, strconv.Itoa(int(p.Top)), Muted)
-	_, rest := inside.Bounds().CutLeft(axisWidth)
-	for p.stride < 16 && 2*rest.W*p.stride < len(p.Series) {
-		p.stride *= 2
-	}
-	Graph(inside.Sub(rest), p)
-
-	axis, now := b.Bottom.line, b.W-3
-	axis.Right(now, 0, " now ", Muted)
-	axis.Put(now, 0, '┴', Border)
-	for back := tickPitch; back < rest.W; back += tickPitch {
-		axis.Put(now-back, 0, '┴', Border)
-		axis.Line(1, 0, now).Right(now-back-1, 0, " -"+units.Typed(p.Span(back))+" ", Muted)
 	}
 }

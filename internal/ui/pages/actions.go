@@ -3,6 +3,9 @@ package pages
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -39,10 +42,12 @@ func signalKeys() []key {
 		key{action: "terminate", keys: "T", help: "send TERM, after asking", risk: keymap.Harms, do: signal("TERM")},
 		key{action: "kill", keys: "K", help: "send KILL, after asking", risk: keymap.Harms, do: signal("KILL")},
 		key{action: "interrupt", keys: "I", help: "send INT, after asking", risk: keymap.Harms, do: signal("INT")},
+		key{action: "stop", keys: "S", help: "pause with STOP, after asking", risk: keymap.Harms, do: signal("STOP")},
+		key{action: "continue", keys: "C", help: "go on with CONT, after asking", risk: keymap.Changes, do: signal("CONT")},
 	)
 }
 
-var signalHints = hints("terminate", "term", "kill", "kill", "interrupt", "int", "adopt", "adopt")
+var signalHints = hints("terminate", "term", "kill", "kill", "interrupt", "int", "adopt", "adopt", "stop", "stop", "continue", "cont")
 
 func deviceHints(s *screen.State) []screen.Hint {
 	d, user := s.Device(), s.Host().Snapshot.User
@@ -136,22 +141,37 @@ func adoptOwnJob(m *Monitor, d *devices.Status) tea.Cmd {
 }
 
 func adoptProcess(m *Monitor, rows []screen.Row) tea.Cmd {
-	if rows[0].User.Or("") != m.Host().Snapshot.User {
+	if slices.ContainsFunc(rows, func(r screen.Row) bool { return r.User.Or("") != m.Host().Snapshot.User }) {
 		return m.warn("only your own job can be adopted")
 	}
-	return adopt(m, rows[0].Process)
+	commands := make([]tea.Cmd, len(rows))
+	for i, row := range rows {
+		commands[i] = adopt(m, row.Process)
+	}
+	return tea.Batch(commands...)
 }
 
 func adopt(m *Monitor, p *devices.Process) tea.Cmd {
 	return m.Request(fmt.Sprint("process ", p.PID), action.Action{Kind: action.Adopt, PID: p.PID, Birth: p.Birth})
 }
 
+// signal asks first. The answer covers the processes as they were then, whatever the cursor is on by now.
 func signal(name string) handler {
 	return onSubject(nil, func(m *Monitor, rows []screen.Row) tea.Cmd {
-		row := rows[0]
-		a := action.Action{Kind: action.Signal, PID: row.PID, Birth: row.Birth, Signal: name}
-		m.Confirm(fmt.Sprintf("send %s to %d of %s? %s", name, row.PID, row.User.Or("an unknown user"), row.Command.Or("")),
-			func() tea.Cmd { return m.Request(fmt.Sprint("process ", a.PID), a) })
+		var signals []action.Action
+		var pids, owners []string
+		for _, row := range rows {
+			signals = append(signals, action.Action{Kind: action.Signal, PID: row.PID, Birth: row.Birth, Signal: name})
+			pids, owners = append(pids, strconv.Itoa(row.PID)), append(owners, row.User.Or("an unknown user"))
+		}
+		slices.Sort(owners)
+		what, whom, detail := "process "+pids[0], pids[0], rows[0].Command.Or("")
+		if len(rows) > 1 {
+			what = strconv.Itoa(len(rows)) + " processes"
+			whom, detail = what, strings.Join(pids, " ")
+		}
+		question := fmt.Sprintf("send %s to %s of %s? %s", name, whom, strings.Join(slices.Compact(owners), ", "), detail)
+		m.Confirm(question, func() tea.Cmd { return m.Request(what, signals...) })
 		return nil
 	})
 }

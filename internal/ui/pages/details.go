@@ -1,7 +1,11 @@
 package pages
 
 import (
+	"strconv"
+
+	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/draw"
 	"github.com/devtop/devtop/internal/ui/keymap"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
@@ -15,7 +19,7 @@ func newDetails() *Details {
 		if d == nil {
 			return "", nil
 		}
-		return d.ID + "  " + d.Name, deviceSections(d, &s.Host().Snapshot)
+		return d.ID + "  " + d.Name, deviceSections(d, s.Host())
 	}}}
 }
 
@@ -34,7 +38,9 @@ func (*Details) Hints(s *screen.State) []screen.Hint {
 // Draw implements [screen.Page].
 func (p *Details) Draw(body canvas.Area, s *screen.State) {
 	graphs, _ := p.divide(body.Bounds())
-	newView(body, s).graphs(graphs)
+	if d := s.Device(); d != nil && !graphs.Empty() {
+		draw.Charts(body.Sub(graphs), deviceCharts(s.Host().History, d))
+	}
 	p.sheetPage.Draw(body, s)
 }
 
@@ -50,4 +56,18 @@ func (*Details) focus(s *screen.State) string {
 		return d.Key
 	}
 	return ""
+}
+
+var metricWords = [screen.Metrics]struct{ name, unit string }{{"load", "%"}, {"memory", "%"}, {"temperature", "°C"}, {"power", "W"}}
+
+// deviceCharts has load and memory, and the other metrics if the device has ever given them.
+func deviceCharts(history *screen.History, d *devices.Status) []draw.Chart {
+	var charts []draw.Chart
+	for m := range screen.Metrics {
+		if m <= screen.MetricMemory || history.Of(d.Key).Peak(m) > 0 {
+			plot, words := draw.PlotOf(history, d, m), metricWords[m]
+			charts = append(charts, draw.Chart{Plot: plot, Title: words.name, Now: screen.Number(m.Read(d), words.unit), Scale: strconv.Itoa(int(plot.Top))})
+		}
+	}
+	return charts
 }

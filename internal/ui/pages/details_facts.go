@@ -15,14 +15,17 @@ import (
 
 const maxDetailProcesses = 12
 
-func deviceSections(d *devices.Status, snapshot *devices.Snapshot) []section {
+func deviceSections(d *devices.Status, host *screen.Host) []section {
+	snapshot, state := &host.Snapshot, standing(d, &host.Snapshot)
+	if screen.Works(d) {
+		state.addDiagnosis(host.History.Diagnosis(d))
+	}
 	more := section{title: "more readings"}
 	for _, name := range slices.Sorted(maps.Keys(d.Extra)) {
 		more.add(spellOut(name, d.Extra[name]))
 	}
-	return []section{
-		standing(d, snapshot), readings(d), more, identity(d), topology(d), largestProcesses(d, snapshot),
-	}
+	return slices.Concat([]section{state, readings(d)}, hostSections(d, snapshot.HostLoad),
+		[]section{more, identity(d), topology(d), largestProcesses(d, snapshot)})
 }
 
 func standing(d *devices.Status, snapshot *devices.Snapshot) section {
@@ -95,6 +98,11 @@ func purpose(claim *devices.Claim) []string {
 func readings(d *devices.Status) section {
 	s := section{title: "readings"}
 	s.add("load", screen.Number(d.UtilizationPercent, "%"))
+	if percent, estimated := d.TrueLoad(); estimated {
+		s.add("true load", screen.TrueLoad(percent, true)+", an estimate")
+	} else if _, known := percent.Get(); known {
+		s.add("true load", screen.TrueLoad(percent, false))
+	}
 	s.add("memory used", screen.Bytes(d.MemoryUsedBytes))
 	s.add("memory free", screen.Bytes(d.MemoryFreeBytes))
 	s.add("memory total", screen.Bytes(d.MemoryTotalBytes))
@@ -122,7 +130,7 @@ func spellOut(name string, value float64) (label, shown string) {
 	shown = strings.TrimSuffix(strings.TrimRight(shown, "0"), ".")
 	for _, unit := range [...]struct{ suffix, symbol string }{
 		{"_bytes_per_second", "/s"}, {"_bytes", ""}, {"_percent", "%"}, {"_mhz", "MHz"},
-		{"_celsius", "°C"}, {"_watts", "W"}, {"_volts", "V"}, {"_rpm", "rpm"},
+		{"_celsius", "°C"}, {"_watts", "W"}, {"_volts", "V"}, {"_rpm", "rpm"}, {"_joules", "J"},
 	} {
 		if stem, found := strings.CutSuffix(name, unit.suffix); found {
 			if strings.HasPrefix(unit.suffix, "_bytes") {
@@ -140,7 +148,7 @@ func inWords(name string) string {
 	words := strings.Split(name, "_")
 	for i, word := range words {
 		switch word {
-		case "ecc", "mig", "rx", "tx", "vram", "gtt", "cuda", "vbios":
+		case "ecc", "mig", "rx", "tx", "vram", "gtt", "cuda", "vbios", "sm", "dram":
 			words[i] = strings.ToUpper(word)
 		case "pcie":
 			words[i] = "PCIe"

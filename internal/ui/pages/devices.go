@@ -27,7 +27,8 @@ func (*Devices) keys() []key {
 		key{action: "sort_previous", keys: "<", help: "sort by previous column", do: sortByNeighbour(-1)},
 		key{action: "sort_next", keys: ">", help: "sort by next column", do: sortByNeighbour(1)},
 		key{action: "reverse", keys: "r", help: "reverse the order", do: on((*Devices).reverse)},
-		key{action: "tree", keys: "t", help: "tree", do: on((*Devices).toggleTree)},
+		key{action: "tree", keys: "t", help: "every process, as a tree", do: on((*Devices).toggleTree)},
+		key{action: "tag", keys: "m", help: "tag it, to signal several", do: on((*Devices).tag)},
 	), signalKeys())
 }
 
@@ -37,8 +38,10 @@ func (p *Devices) Hints(s *screen.State) []screen.Hint {
 	switch {
 	case underHosts && !s.Host().HasData():
 		return hints(keymap.Back, "back")
+	case p.processes.HasCursor && len(p.processes.TaggedProcesses()) > 0:
+		return append(hints("tag", "tag", keymap.Back, "untag all"), signalHints...)
 	case p.processes.HasCursor:
-		return append(hints(keymap.Switch, "devices", keymap.Open, "details", keymap.Filter, "filter", "sort_next", "sort", "tree", "tree"), signalHints...)
+		return append(hints(keymap.Switch, "devices", keymap.Open, "details", keymap.Filter, "filter", "sort_next", "sort", "tree", "tree", "tag", "tag"), signalHints...)
 	}
 	list := append(deviceHints(s), hints(keymap.Open, "details")...)
 	if underHosts {
@@ -48,7 +51,12 @@ func (p *Devices) Hints(s *screen.State) []screen.Hint {
 }
 
 func (p *Devices) layout(s *screen.State) layout {
-	return layOut(s.Body(), len(s.Host().Snapshot.Devices), p.processes.HasCursor)
+	snapshot := &s.Host().Snapshot
+	l := layOut(s.Body(), len(snapshot.Devices), p.processes.HasCursor)
+	if len(l.Panes) == 1 && snapshot.HostLoad != nil {
+		l.placeFeeds()
+	}
+	return l
 }
 
 // CountsFree implements [screen.Page].
@@ -77,6 +85,7 @@ func (p *Devices) Draw(body canvas.Area, s *screen.State) {
 	}
 	v.table(v.layout.Table, cursor)
 	v.focus()
+	v.feeds()
 	v.processes()
 }
 
@@ -107,9 +116,9 @@ func (p *Devices) focus(s *screen.State) string {
 }
 
 func (p *Devices) subject(*screen.State) subject {
-	s := subject{onProcesses: p.processes.HasCursor}
-	if row, found := p.processes.Selected(); found {
-		s.processes = []screen.Row{row}
+	s := subject{onProcesses: p.processes.HasCursor, processes: p.processes.TaggedProcesses()}
+	if row, found := p.processes.Selected(); found && len(s.processes) == 0 {
+		s.processes = screen.Distinct(row.Members())
 	}
 	return s
 }
@@ -117,7 +126,10 @@ func (p *Devices) subject(*screen.State) subject {
 func (p *Devices) open(m *Monitor) tea.Cmd {
 	switch row, hasRow := p.processes.Selected(); {
 	case p.processes.HasCursor && hasRow:
-		return m.push(newProcess(&p.processes, row))
+		if j, found := screen.JobOf(&m.Host().Snapshot, row); found && !p.processes.Tree {
+			return m.push(&Job{job: j})
+		}
+		return m.push(newProcess(row))
 	case !p.processes.HasCursor && m.Device() != nil:
 		return m.push(newDetails())
 	}
@@ -126,7 +138,10 @@ func (p *Devices) open(m *Monitor) tea.Cmd {
 
 func (p *Devices) back(m *Monitor) {
 	switch {
+	case len(p.processes.TaggedProcesses()) > 0:
+		p.processes.ClearTags()
 	case p.processes.Filter != "":
+		p.processes.ClearTags() // those that the filter hid
 		p.filter(m.State, "")
 	case p.processes.HasCursor:
 		p.switchTables(m)
@@ -159,6 +174,15 @@ func (p *Devices) reverse(m *Monitor) tea.Cmd {
 func (p *Devices) toggleTree(m *Monitor) tea.Cmd {
 	p.processes.Tree = !p.processes.Tree
 	return p.refresh(m)
+}
+
+func (p *Devices) tag(m *Monitor) tea.Cmd {
+	if !p.processes.HasCursor {
+		return m.warn("choose a process first, with " + m.Keys.Key(keymap.Switch))
+	}
+	p.processes.ToggleTag()
+	p.processes.Select(p.processes.Index + 1)
+	return nil
 }
 
 // sortByNeighbour also reaches the columns that a narrow screen leaves out, since sorting shows them.

@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/devtop/devtop/devices"
@@ -32,8 +33,13 @@ func (v *devicesView) pane(a canvas.Area, index int) {
 	if d.Default {
 		b.Top.Label("* default", draw.Bold(draw.Toned(screen.Good)))
 	}
+	use := screen.UseOf(v.host.History.Diagnosis(d))
+	b.Top.Tag(use.Text, draw.Toned(use.Tone))
 	b.Top.Label(screen.ShortName(d.Name), draw.Muted)
 	b.Bottom.Phrases(screen.Explain(d, v.snapshot))
+	if screen.IsCPU(d) {
+		b.Bottom.Phrases(hostTroubles(v.snapshot.HostLoad))
+	}
 	b.Bottom.Skip(1)
 
 	inside := b.Inside()
@@ -43,15 +49,20 @@ func (v *devicesView) pane(a canvas.Area, index int) {
 	_, below := left.CutTop(used)
 	switch {
 	case !screen.IsCPU(d):
+	case !v.layout.Feeds.Empty() && len(d.CorePercent) > 2*(below.H-2) && rest.W >= 80:
+		var grid canvas.Rect // with no accelerator to show, many cores get most of the pane
+		grid, rest = rest.CutLeft(rest.W * 7 / 10)
+		_, rest = rest.CutLeft(2)
+		v.cores(inside.Sub(grid), d)
 	case below.H >= 4:
 		_, below = below.CutTop(2)
-		cores(inside.Sub(below), d.CorePercent)
+		v.cores(inside.Sub(below), d)
 		below = canvas.Rect{X: below.X, Y: used, W: below.W, H: 1}
 	case rest.W >= 40:
 		var grid canvas.Rect
 		grid, rest = rest.CutLeft(coresWidth(len(d.CorePercent), rest.W/2, rest.H))
 		_, rest = rest.CutLeft(2)
-		cores(inside.Sub(grid), d.CorePercent)
+		v.cores(inside.Sub(grid), d)
 	}
 	notes(inside.Sub(below), screen.Notes(d))
 	if caption := v.history(inside.Sub(rest), d); selected || screen.IsCPU(d) || !graphsLoad(d) {
@@ -102,8 +113,14 @@ func meters(a canvas.Area, list []screen.Meter) int {
 			return a.H
 		}
 		line.Text(0, 0, m.Label, draw.Muted)
-		draw.Bar(line.Line(labelWidth, 0, line.W-labelWidth-valueWidth), m.Percent, m.Metric)
-		draw.Figure(line, line.W, m.Value)
+		end, taken := line.W, valueWidth
+		if m.True != "" {
+			const trueWidth = len(" true ~100%")
+			line.Right(line.Right(line.W, 0, m.True, draw.Plain), 0, "true ", draw.Muted)
+			end, taken = line.W-trueWidth, len(" 100%")+trueWidth
+		}
+		draw.Bar(line.Line(labelWidth, 0, line.W-labelWidth-taken), m.Percent, m.Metric)
+		draw.Figure(line, end, m.Value)
 	}
 	return len(list)
 }
@@ -123,59 +140,6 @@ func notes(a canvas.Area, list []screen.Phrase) {
 	}
 }
 
-const minCoreWidth, maxCoreWidth = 15, 26
-
-// coresWidth returns how much of an area the cores need.
-func coresWidth(count, width, height int) int {
-	columns := (count + height - 1) / max(height, 1)
-	if columns*minCoreWidth <= width {
-		return min(columns*maxCoreWidth, width)
-	}
-	return min(2*columns, width)
-}
-
-// cores draws a bar for each core if they fit, and else a cell each, or a cell for several.
-func cores(a canvas.Area, loads []devices.Reading[float64]) {
-	if a.H == 0 || a.W == 0 || len(loads) == 0 {
-		return
-	}
-	columns := (len(loads) + a.H - 1) / a.H
-	if columns*minCoreWidth > a.W {
-		coreCells(a, loads)
-		return
-	}
-	rows, pitch, digits := (len(loads)+columns-1)/columns, (a.W+2)/columns, len(strconv.Itoa(len(loads)-1))
-	for i, load := range loads {
-		line := a.Line(i/rows*pitch, i%rows, pitch-2)
-		line.Text(0, 0, "c"+strconv.Itoa(i), draw.Muted)
-		draw.Bar(line.Line(digits+2, 0, line.W-digits-7), load, screen.MetricLoad)
-		draw.Figure(line, line.W, screen.Number(load, "%"))
-	}
-}
-
-func coreCells(a canvas.Area, loads []devices.Reading[float64]) {
-	pitch := 1
-	if len(loads) <= a.H*(a.W/2) {
-		pitch = 2
-	}
-	perLine := a.W / pitch
-	share := (len(loads) + perLine*a.H - 1) / (perLine * a.H)
-	for i := 0; i*share < len(loads); i++ {
-		busiest := -1.0
-		for _, load := range loads[i*share : min((i+1)*share, len(loads))] {
-			busiest = max(busiest, load.Or(-1))
-		}
-		char, style := '–', draw.Muted
-		if busiest >= 0 {
-			level := draw.Scaled(busiest, 100, len(coreLevels)-1)
-			char, style = coreLevels[level], draw.Shade(screen.MetricLoad, level, len(coreLevels))
-		}
-		a.Put(i%perLine*pitch, i/perLine, char, style)
-	}
-}
-
-var coreLevels = []rune("▁▂▃▄▅▆▇")
-
 // focus draws the selected device's history and standing, below the table.
 func (v *devicesView) focus() {
 	if v.layout.Focus.Empty() {
@@ -191,9 +155,16 @@ func (v *devicesView) focus() {
 	b.Top.Label(screen.ShortName(d.Name), draw.Muted)
 	if screen.IsCPU(d) {
 		first, grid := side.CutTop(1)
-		notes(inside.Sub(first), screen.Notes(d))
-		cores(inside.Sub(grid), d.CorePercent)
+		notes(inside.Sub(first), append(hostTroubles(v.snapshot.HostLoad), screen.Notes(d)...))
+		v.cores(inside.Sub(grid), d)
 		return
 	}
-	notes(inside.Sub(side), append(screen.Explain(d, v.snapshot), screen.Notes(d)...))
+	var use []screen.Phrase
+	if verdict := screen.UseOf(v.host.History.Diagnosis(d)); verdict.Text != "" {
+		use = append(use, verdict)
+	}
+	if percent, estimated := d.TrueLoad(); screen.Works(d) && percent != (devices.Reading[float64]{}) {
+		use = append(use, screen.Phrase{Text: "true load " + screen.TrueLoad(percent, estimated)})
+	}
+	notes(inside.Sub(side), slices.Concat(use, screen.Explain(d, v.snapshot), screen.Notes(d)))
 }

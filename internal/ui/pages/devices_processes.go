@@ -33,6 +33,10 @@ func (v *devicesView) processes() {
 	for y := range min(rows.H, len(list.Rows)-list.Top) {
 		line := rows.Line(0, y, rows.W)
 		v.processRow(line, fields, list.Rows[list.Top+y])
+		if list.Tagged(list.Rows[list.Top+y]) {
+			line.Restyle(func(canvas.Style) canvas.Style { return draw.Toned(screen.Warning) })
+			line.Put(1, 0, '*', draw.Bold(draw.Toned(screen.Warning)))
+		}
 		if v.list.HasCursor && list.Top+y == list.Index {
 			draw.Highlight(line, line.W)
 		}
@@ -56,6 +60,9 @@ func (v *devicesView) processFrame() {
 	}
 	if list.Tree {
 		b.Top.Label("tree", draw.Accent)
+	}
+	if tagged := len(list.TaggedProcesses()); tagged > 0 {
+		b.Top.Label(strconv.Itoa(tagged)+" tagged", draw.Toned(screen.Warning))
 	}
 	if list.Filter != "" {
 		b.Top.Label("/"+list.Filter, draw.Toned(screen.Warning))
@@ -98,7 +105,7 @@ func (v *devicesView) processRow(line canvas.Area, fields []screen.Field, row sc
 			style = draw.Toned(screen.Danger)
 		case f.Column == screen.ColumnUser:
 			style = v.styleOfUser(row.User.Or(""))
-		case f.Column == screen.ColumnDevice && row.Device.Key == v.Device().Key:
+		case f.Column == screen.ColumnDevice && row.On(v.Device()):
 			style = draw.Accent
 		case f.Column == screen.ColumnCommand:
 			indent := line.Line(f.X, 0, f.Width).Text(0, 0, row.Branch, draw.Muted)

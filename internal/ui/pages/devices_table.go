@@ -1,13 +1,16 @@
 package pages
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/ui/canvas"
 	"github.com/devtop/devtop/internal/ui/draw"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
-type deviceColumns struct{ id, name, loadBar, load, memoryBar, memory, temperature, power, state draw.Cells }
+type deviceColumns struct{ id, name, loadBar, load, trueLoad, memoryBar, memory, temperature, power, state draw.Cells }
 
 func (v *view) deviceColumns(width int) deviceColumns {
 	const start, minState, goodState, minBar, maxBar = 2, 10, 22, 5, 24
@@ -15,7 +18,10 @@ func (v *view) deviceColumns(width int) deviceColumns {
 	b := draw.Budget{Spare: width - start - id - 1 - minState}
 	load, memory, temperature, power := b.Grant(4), b.Grant(9), b.Grant(4), b.Grant(5)
 	b.Spare -= goodState - minState
-	name := 0
+	name, trueLoad := 0, 0
+	if b.Spare > 32 {
+		trueLoad = b.Grant(5)
+	}
 	if b.Spare > 64 {
 		name = b.Grant(20)
 	}
@@ -25,8 +31,9 @@ func (v *view) deviceColumns(width int) deviceColumns {
 	}
 	r := draw.Ruler{X: start}
 	c := deviceColumns{
-		id: r.Next(id), name: r.Next(name), loadBar: r.Next(bars), load: r.Next(load), memoryBar: r.Next(bars),
-		memory: r.Next(memory), temperature: r.Next(temperature), power: r.Next(power),
+		id: r.Next(id), name: r.Next(name), loadBar: r.Next(bars), load: r.Next(load), trueLoad: r.Next(trueLoad),
+		memoryBar: r.Next(bars),
+		memory:    r.Next(memory), temperature: r.Next(temperature), power: r.Next(power),
 	}
 	c.state = r.Next(width - r.X)
 	return c
@@ -75,10 +82,11 @@ func (c deviceColumns) heading(line canvas.Area) {
 	c.id.Of(line).Text(0, 0, "DEVICE", draw.Muted)
 	c.name.Of(line).Text(0, 0, "NAME", draw.Muted)
 	c.state.Of(line).Text(0, 0, "STATE", draw.Muted)
-	c.load.Of(line).Right(c.load.Width, 0, "LOAD", draw.Muted)
-	c.memory.Of(line).Right(c.memory.Width, 0, "MEMORY", draw.Muted)
-	c.temperature.Of(line).Right(c.temperature.Width, 0, "TEMP", draw.Muted)
-	c.power.Of(line).Right(c.power.Width, 0, "POWER", draw.Muted)
+	c.load.Heading(line, "LOAD")
+	c.trueLoad.Heading(line, "TRUE")
+	c.memory.Heading(line, "MEMORY")
+	c.temperature.Heading(line, "TEMP")
+	c.power.Heading(line, "POWER")
 }
 
 func (v *view) deviceRow(line canvas.Area, c deviceColumns, d *devices.Status) {
@@ -89,11 +97,24 @@ func (v *view) deviceRow(line canvas.Area, c deviceColumns, d *devices.Status) {
 	c.name.Of(line).Text(0, 0, screen.ShortName(d.Name), draw.Muted)
 	draw.Bar(c.loadBar.Of(line), d.UtilizationPercent, screen.MetricLoad)
 	c.load.Figure(line, screen.Number(d.UtilizationPercent, "%"))
+	if screen.Works(d) {
+		c.trueLoad.Figure(line, screen.TrueLoad(d.TrueLoad()))
+	}
 	draw.Bar(c.memoryBar.Of(line), screen.MetricMemory.Read(d), screen.MetricMemory)
 	c.memory.Figure(line, screen.Memory(d.MemoryUsedBytes, d.MemoryTotalBytes))
 	c.temperature.Figure(line, screen.Number(d.TemperatureCelsius, "°"))
 	c.power.Figure(line, screen.Number(d.PowerWatts, "W"))
 	state, verdict := c.state.Of(line), screen.VerdictOn(d, v.snapshot)
 	state.Put(0, 0, verdict.Symbol, draw.Toned(verdict.Tone))
-	draw.InARow(state, 2, screen.Brief(d, v.snapshot)...)
+	brief := screen.Brief(d, v.snapshot)
+	if trouble := screen.TroubleOf(v.host.History.Diagnosis(d)); trouble.Text != "" {
+		// It takes the place of the lock's time and note, which matter less.
+		at := slices.IndexFunc(brief, func(p screen.Phrase) bool { return p.Tone == screen.Plain || p.Tone == screen.Muted })
+		if at < 1 {
+			at = len(brief)
+		}
+		brief[0].Text = strings.TrimPrefix(brief[0].Text, "in use, ")
+		brief = append(brief[:at], screen.Phrase{Text: "· " + trouble.Text, Tone: trouble.Tone})
+	}
+	draw.InARow(state, 2, brief...)
 }

@@ -44,6 +44,8 @@ func symbolSection() section {
 	}
 	symbols.add("*", "your default")
 	symbols.add("+2", "two requests are waiting")
+	symbols.add("true", "how much of the chip is at work")
+	symbols.add("~45%", "an estimate")
 	symbols.add(screen.Unknown, "no reading")
 	return symbols
 }

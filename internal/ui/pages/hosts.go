@@ -61,6 +61,7 @@ func (p *Hosts) list(s *screen.State) list {
 
 func (p *Hosts) open(m *Monitor) tea.Cmd {
 	p.devices.processes.HasCursor = false
+	p.devices.processes.ClearTags()
 	return m.push(p.devices)
 }
 

@@ -56,8 +56,8 @@ func (v *view) hosts(frame canvas.Rect) {
 	c.free.Of(heading).Text(0, 0, "FREE", draw.Muted)
 	c.states.Of(heading).Text(0, 0, "DEVICES", draw.Muted)
 	c.models.Of(heading).Text(0, 0, "MODEL", draw.Muted)
-	c.load.Of(heading).Right(c.load.Width, 0, "LOAD", draw.Muted)
-	c.memory.Of(heading).Right(c.memory.Width, 0, "MEMORY", draw.Muted)
+	c.load.Heading(heading, "LOAD")
+	c.memory.Heading(heading, "MEMORY")
 	for y := range min(rows.H, len(v.Hosts)-top) {
 		line := rows.Line(0, y, rows.W)
 		v.hostRow(line, c, v.Hosts[top+y])

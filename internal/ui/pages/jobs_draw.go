@@ -3,7 +3,6 @@ package pages
 import (
 	"cmp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
@@ -47,7 +46,7 @@ func (p *Jobs) columns(width int) jobColumns {
 	for i := range p.listing.Jobs {
 		j := &p.listing.Jobs[i]
 		id, name = max(id, len(strconv.Itoa(j.ID))), max(name, min(len(j.Name), maxName))
-		devices, outcome = max(devices, min(len(devicesInShort(j.Devices)), maxDevices)), max(outcome, min(len(j.Outcome()), maxOutcome))
+		devices, outcome = max(devices, min(len(screen.DevicesInShort(j.Devices)), maxDevices)), max(outcome, min(len(j.Outcome()), maxOutcome))
 	}
 	if name > 0 {
 		name = max(name, len("NAME"))
@@ -69,15 +68,6 @@ func (p *Jobs) columns(width int) jobColumns {
 	return c
 }
 
-// devicesInShort names the kind of device once: "cuda:0,1,4".
-func devicesInShort(ids []string) string {
-	if len(ids) == 0 {
-		return ""
-	}
-	kind, _, _ := strings.Cut(ids[0], ":")
-	return strings.ReplaceAll(strings.Join(ids, ","), ","+kind+":", ",")
-}
-
 func (p *Jobs) drawTable(a canvas.Area) {
 	jobs, place := p.listing.Jobs, draw.RowsOf(a.Bounds())
 	rows, b := a.Sub(place), draw.NewBox(a, draw.Border, false)
@@ -96,7 +86,7 @@ func (p *Jobs) drawTable(a canvas.Area) {
 		cells.Of(heading).Text(0, 0, title, draw.Muted)
 	}
 	for title, cells := range map[string]draw.Cells{"ID": c.id, "TIME": c.time, "PEAK MEM": c.memory, "LOAD": c.load} {
-		cells.Of(heading).Right(cells.Width, 0, title, draw.Muted)
+		cells.Heading(heading, title)
 	}
 	for y := range min(rows.H, len(jobs)-p.Top) {
 		line := rows.Line(0, y, rows.W)
@@ -156,7 +146,7 @@ func (c jobColumns) row(line canvas.Area, j *job.Job, now time.Time) {
 	c.id.Of(line).Right(c.id.Width, 0, strconv.Itoa(j.ID), draw.Bold(draw.Plain))
 	c.name.Of(line).Text(0, 0, j.Name, draw.Plain)
 	c.state.Of(line).Text(0, 0, string(symbol)+" "+j.State.Words(), draw.Toned(tone))
-	c.devices.Of(line).Text(0, 0, devicesInShort(j.Devices), draw.Plain)
+	c.devices.Of(line).Text(0, 0, screen.DevicesInShort(j.Devices), draw.Plain)
 	if ran, known := j.Ran(now); known {
 		c.time.Figure(line, units.Span(ran))
 	}

@@ -19,8 +19,8 @@ type Services interface {
 	Ask(q Question)
 	// Confirm asks a question to which only y is yes.
 	Confirm(label string, then func() tea.Cmd)
-	// Request has the selected host carry out an action, after those requested before.
-	Request(subject string, a action.Action) tea.Cmd
+	// Request has the selected host carry out actions, after those requested before.
+	Request(subject string, actions ...action.Action) tea.Cmd
 	// Enqueue is Request for a change that the page makes itself.
 	Enqueue(subject string, work Work) tea.Cmd
 	// Context ends with the monitor.

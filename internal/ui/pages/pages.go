@@ -19,6 +19,7 @@ func table() []page {
 		&Hosts{},
 		&Devices{},
 		&Details{},
+		&Job{},
 		&Process{},
 		&Users{},
 		&Jobs{},

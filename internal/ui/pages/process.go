@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"fmt"
 	"strconv"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -13,20 +14,19 @@ import (
 // Process is the page of one process.
 type Process struct {
 	sheetPage
-	listed *screen.ProcessList
 	// row is the process as it was last seen.
 	row   screen.Row
 	ended bool
 }
 
-func newProcess(list *screen.ProcessList, row screen.Row) *Process {
-	p := &Process{listed: list, row: row}
+func newProcess(row screen.Row) *Process {
+	p := &Process{row: row}
 	p.content = func(s *screen.State) (string, []section) { return "process", p.sections(s) }
 	return p
 }
 
-func (p *Process) refresh(*Monitor) tea.Cmd {
-	row, listed := p.listed.Find(p.row)
+func (p *Process) refresh(m *Monitor) tea.Cmd {
+	row, listed := screen.Find(&m.Host().Snapshot, p.row)
 	p.row, p.ended = row, !listed
 	return nil
 }
@@ -75,5 +75,12 @@ func (p *Process) sections(s *screen.State) []section {
 	}
 	use.add("CPU", screen.Number(row.CPUPercent, "%"))
 	use.add("RAM", screen.Bytes(row.HostMemoryBytes))
-	return []section{command, process, use}
+	workers := section{title: "workers", wide: true}
+	if j, found := screen.JobOf(&s.Host().Snapshot, row); found {
+		for _, w := range j.Rank(row.PID).Workers {
+			workers.add(strconv.Itoa(w.PID), fmt.Sprintf("%s · CPU %s · RAM %s · reads %s", w.Name,
+				screen.Number(w.Tree.CPUPercent, "%"), screen.Bytes(w.Tree.MemoryBytes), screen.Rate(w.Tree.ReadBytesPerSecond)))
+		}
+	}
+	return []section{command, process, use, workers}
 }

@@ -53,7 +53,7 @@ func (c Column) Cell(row Row, now time.Time) string {
 	case ColumnUser:
 		return row.User.Or(Unknown)
 	case ColumnDevice:
-		return row.Device.ID
+		return cmp.Or(row.devices, row.Device.ID)
 	case ColumnGPUMemory:
 		return Bytes(row.MemoryBytes)
 	case ColumnGPU:

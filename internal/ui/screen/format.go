@@ -51,6 +51,26 @@ func Percent[T uint64 | float64](part, whole devices.Reading[T]) devices.Reading
 	return devices.Reading[float64]{}
 }
 
+// AsFloat converts a size for a graph.
+func AsFloat(r devices.Reading[uint64]) devices.Reading[float64] {
+	n, known := r.Get()
+	return devices.KnownIf(float64(n), known)
+}
+
+// AsBytes is the reverse of [AsFloat].
+func AsBytes(r devices.Reading[float64]) devices.Reading[uint64] {
+	n, known := r.Get()
+	return devices.KnownIf(uint64(max(n, 0)), known)
+}
+
+// Rate prints bytes a second.
+func Rate(r devices.Reading[float64]) string {
+	if _, known := r.Get(); !known {
+		return Unknown
+	}
+	return Bytes(AsBytes(r)) + "/s"
+}
+
 // Extra returns one of a device's further readings.
 func Extra[T uint64 | float64](d *devices.Status, name string) devices.Reading[T] {
 	value, known := d.Extra[name]

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/usage"
 )
 
 // HistorySteps is how far back the graphs go: 20 minutes at the usual interval.
@@ -67,6 +68,10 @@ type History struct {
 	newest time.Time
 	taken  int // steps from the first snapshot to the newest
 	series map[string]Series
+
+	live    usage.Live
+	jobs    map[string]*JobPast
+	traffic map[trafficKey]*TrafficPast
 }
 
 // NewHistory returns a history that keeps at least length steps.
@@ -96,6 +101,9 @@ func (h *History) Add(snapshot *devices.Snapshot) {
 		d := &snapshot.Devices[i]
 		h.series[d.Key] = h.advance(previous[d.Key], int(steps), pointOf(d))
 	}
+	h.live.Add(snapshot)
+	h.addJobs(snapshot)
+	h.addTraffic(snapshot)
 }
 
 func (h *History) advance(s Series, steps int, p point) Series {

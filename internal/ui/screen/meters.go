@@ -12,19 +12,24 @@ type Meter struct {
 	Label, Value string
 	Percent      devices.Reading[float64]
 	Metric       Metric
+	// True is the true load, which stands after the value and takes its room from the bar.
+	True string
 }
 
 // Meters returns the main readings of a device.
 func Meters(d *devices.Status) []Meter {
 	size := func(label string, used, total devices.Reading[uint64]) Meter {
-		return Meter{label, Memory(used, total), Percent(used, total), MetricMemory}
+		return Meter{Label: label, Value: Memory(used, total), Percent: Percent(used, total), Metric: MetricMemory}
 	}
 	meters := append(make([]Meter, 0, 5),
-		Meter{"load", Number(d.UtilizationPercent, "%"), d.UtilizationPercent, MetricLoad},
+		Meter{Label: "load", Value: Number(d.UtilizationPercent, "%"), Percent: d.UtilizationPercent, Metric: MetricLoad},
 		size("mem", d.MemoryUsedBytes, d.MemoryTotalBytes))
-	temperature := Meter{"temp", Number(d.TemperatureCelsius, "°C"), d.TemperatureCelsius, MetricTemperature}
+	if percent, estimated := d.TrueLoad(); Works(d) && percent != (devices.Reading[float64]{}) {
+		meters[0].True = TrueLoad(percent, estimated)
+	}
+	temperature := Meter{Label: "temp", Value: Number(d.TemperatureCelsius, "°C"), Percent: d.TemperatureCelsius, Metric: MetricTemperature}
 	if !IsCPU(d) {
-		power := Meter{"power", Number(d.PowerWatts, "W"), Percent(d.PowerWatts, d.PowerLimitWatts), MetricPower}
+		power := Meter{Label: "power", Value: Number(d.PowerWatts, "W"), Percent: Percent(d.PowerWatts, d.PowerLimitWatts), Metric: MetricPower}
 		if _, known := power.Percent.Get(); known {
 			power.Value = Number(d.PowerWatts, "/") + Number(d.PowerLimitWatts, "W")
 		}
@@ -69,19 +74,17 @@ func Notes(d *devices.Status) []Phrase {
 
 // Overall returns the mean load and the summed memory of a host's GPUs, without those that are unknown.
 func Overall(snapshot *devices.Snapshot) (load devices.Reading[float64], used, total devices.Reading[uint64]) {
-	sum, count := 0.0, 0.0
+	var loads mean
 	accelerators := Accelerators(snapshot)
 	for i := range accelerators {
 		d := &accelerators[i]
 		if d.Parent != "" {
 			continue
 		}
-		if percent, known := d.UtilizationPercent.Get(); known {
-			sum, count = sum+percent, count+1
-		}
+		loads.add(d.UtilizationPercent)
 		if _, known := MetricMemory.Read(d).Get(); known {
 			used, total = devices.Known(used.Or(0)+d.MemoryUsedBytes.Or(0)), devices.Known(total.Or(0)+d.MemoryTotalBytes.Or(0))
 		}
 	}
-	return devices.KnownIf(sum/count, count > 0), used, total
+	return loads.value(), used, total
 }

@@ -4,35 +4,12 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/ui/column"
 	"github.com/devtop/devtop/internal/usage/peruser"
 )
-
-// Row is a process on one device.
-type Row struct {
-	*devices.Process
-	Device *devices.Status
-	// Branch is the drawing that leads to it in the tree.
-	Branch string
-	place  int // of the device in the snapshot
-}
-
-type rowID struct {
-	pid    int
-	birth  uint64
-	device string
-}
-
-func (r Row) id() rowID { return rowID{r.PID, r.Birth, r.Device.Key} }
-
-// Intrudes reports whether the process runs on another user's lock.
-func (r Row) Intrudes() bool {
-	return !r.Graphics && slices.Contains(r.Device.Intruders, r.User.Or(""))
-}
 
 // Order is how the process table is sorted.
 type Order struct {
@@ -55,13 +32,14 @@ type ProcessList struct {
 
 	columns                          []Column
 	deviceOrder, hostOrder           Order
+	tags                             map[processID]bool
 	followed                         rowID
 	userWidth, deviceWidth, jobWidth int
 }
 
 // NewProcessList returns an empty table with the named columns, or with all if there are no names.
 func NewProcessList(names []string) ProcessList {
-	l := ProcessList{deviceOrder: Order{Column: ColumnGPUMemory}, hostOrder: Order{Column: ColumnCPU}}
+	l := ProcessList{tags: map[processID]bool{}, deviceOrder: Order{Column: ColumnGPUMemory}, hostOrder: Order{Column: ColumnCPU}}
 	if len(names) == 0 {
 		names = column.Names()
 	}
@@ -102,14 +80,6 @@ func (l *ProcessList) Selected() (Row, bool) {
 	return l.Rows[l.Index], true
 }
 
-// Find returns the present row of a process that was listed earlier.
-func (l *ProcessList) Find(earlier Row) (Row, bool) {
-	if i := slices.IndexFunc(l.Rows, func(r Row) bool { return r.id() == earlier.id() }); i >= 0 {
-		return l.Rows[i], true
-	}
-	return earlier, false
-}
-
 // Select moves the cursor, which from then on follows that process.
 func (l *ProcessList) Select(index int) {
 	l.MoveTo(index, len(l.Rows))
@@ -148,17 +118,35 @@ func (l *ProcessList) Rebuild(s *State) {
 	}
 	if !l.HasCursor {
 		l.Cursor = Cursor{}
-	} else if i := slices.IndexFunc(l.Rows, func(r Row) bool { return r.id() == l.followed }); i >= 0 {
+	} else if i := slices.IndexFunc(l.Rows, func(r Row) bool { return r.has(l.followed) }); i >= 0 {
 		l.Index = i
 	}
 	l.Select(l.Index)
 }
 
+// collect gives each job one row, unless the tree is to show every process.
 func (l *ProcessList) collect(snapshot *devices.Snapshot) {
 	clear(l.Rows) // or they would keep old snapshots alive
 	l.Rows, l.Total, l.Unlisted = l.Rows[:0], 0, 0
 	l.userWidth, l.deviceWidth, l.jobWidth = 0, 0, 0
 	words := strings.Fields(strings.ToLower(l.Filter))
+	add := func(row Row) {
+		if row.matches(words) {
+			l.Rows = append(l.Rows, row)
+			l.userWidth = max(l.userWidth, len(row.User.Or("")))
+			l.deviceWidth = max(l.deviceWidth, min(len(row.devices), maxIDWidth))
+			l.jobWidth = max(l.jobWidth, len(workload(row.Process)))
+		}
+	}
+	inJob := map[*devices.Process]bool{}
+	if !l.OfHost && !l.Tree {
+		for _, j := range JobsOf(snapshot) {
+			add(j.row())
+			for _, member := range j.Members {
+				inJob[member.Process] = true
+			}
+		}
+	}
 	for place := range snapshot.Devices {
 		d := &snapshot.Devices[place]
 		if IsCPU(d) != l.OfHost {
@@ -170,21 +158,9 @@ func (l *ProcessList) collect(snapshot *devices.Snapshot) {
 		l.Total += len(d.Processes)
 		l.deviceWidth = max(l.deviceWidth, min(len(d.ID), maxIDWidth))
 		for i := range d.Processes {
-			if row := (Row{Process: &d.Processes[i], Device: d, place: place}); row.matches(words) {
-				l.Rows = append(l.Rows, row)
-				l.userWidth = max(l.userWidth, len(row.User.Or("")))
-				l.jobWidth = max(l.jobWidth, len(workload(row.Process)))
+			if !inJob[&d.Processes[i]] {
+				add(Row{Process: &d.Processes[i], Device: d, place: place})
 			}
 		}
 	}
-}
-
-func (r Row) matches(words []string) bool {
-	if len(words) == 0 {
-		return true
-	}
-	all := strings.ToLower(strings.Join([]string{
-		ColumnPID.Cell(r, time.Time{}), r.User.Or(""), r.Device.ID, workload(r.Process), r.Container, r.Command.Or(""),
-	}, " "))
-	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(all, word) })
 }

@@ -67,7 +67,7 @@ func (t *totals) addProcesses(d *devices.Status) {
 		p := &d.Processes[i]
 		u := t.of(p.User.Or(""), d)
 		u.Processes++
-		u.Memory, u.Load = add(u.Memory, p.MemoryBytes), add(u.Load, p.UtilizationPercent)
+		u.Memory, u.Load = Add(u.Memory, p.MemoryBytes), Add(u.Load, p.UtilizationPercent)
 	}
 }
 
@@ -86,7 +86,8 @@ func (t *totals) of(user string, d *devices.Status) *Total {
 	return u
 }
 
-func add[T uint64 | float64](sum, part devices.Reading[T]) devices.Reading[T] {
+// Add sums what is known. The sum is unknown only if both parts are.
+func Add[T uint64 | float64](sum, part devices.Reading[T]) devices.Reading[T] {
 	if value, known := part.Get(); known {
 		return devices.Known(sum.Or(0) + value)
 	}

@@ -1,0 +1,122 @@
+package pages
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/draw"
+	"github.com/devtop/devtop/internal/ui/keymap"
+	"github.com/devtop/devtop/internal/ui/screen"
+	"github.com/devtop/devtop/internal/usage"
+)
+
+// Job is the page of one job on the accelerators: its verdict, its ranks, its graphs and its workers.
+// It need not have been submitted through devtop.
+type Job struct {
+	base
+	screen.Cursor
+	// job, past and diagnoses are as they were last seen, at the time seen.
+	job       screen.Job
+	past      *screen.JobPast
+	diagnoses map[string]usage.Diagnosis // by the device's key
+	seen      time.Time
+	ended     bool
+}
+
+func (p *Job) refresh(m *Monitor) tea.Cmd {
+	host := m.Host()
+	current, found := screen.JobOf(&host.Snapshot, p.job.Members...)
+	if p.ended = !found; p.ended {
+		return nil
+	}
+	was := p.rank()
+	p.job, p.past, p.seen = current, host.History.OfJob(current.ID), host.Snapshot.Time
+	if i := slices.IndexFunc(current.Members, was.Is); i >= 0 {
+		p.Index = i
+	}
+	p.MoveTo(p.Index, len(current.Members))
+	p.diagnoses = make(map[string]usage.Diagnosis, len(current.Members))
+	for _, member := range current.Members {
+		p.diagnoses[member.Device.Key] = host.History.Diagnosis(member.Device)
+	}
+	return nil
+}
+
+// rank returns the row under the cursor.
+func (p *Job) rank() screen.Row { return p.job.Members[p.Index] }
+
+// Hints implements [screen.Page].
+func (*Job) Hints(*screen.State) []screen.Hint {
+	return append(hints(keymap.Back, "back", keymap.Open, "process"), signalHints...)
+}
+
+func (p *Job) settle(s *screen.State) { p.Reveal(p.rows(s).H, len(p.job.Members)) }
+
+func (p *Job) rows(s *screen.State) canvas.Rect { return draw.RowsOf(p.layout(s.Body()).ranks) }
+
+func (p *Job) list(s *screen.State) list {
+	return list{p.Index, p.rows(s).H, func(index int) { p.MoveTo(index, len(p.job.Members)) }}
+}
+
+func (p *Job) point(m *Monitor, mouse tea.MouseEvent) tea.Cmd {
+	return m.clickRow(mouse, p.rows(m.State), p.Top, len(p.job.Members))
+}
+
+func (p *Job) open(m *Monitor) tea.Cmd { return m.push(newProcess(p.rank())) }
+
+func (p *Job) subject(*screen.State) subject {
+	if p.ended {
+		return subject{onProcesses: true}
+	}
+	return subject{onProcesses: true, processes: []screen.Row{p.rank()}}
+}
+
+// focus makes the host list the job's workers.
+func (p *Job) focus(*screen.State) string {
+	if p.ended {
+		return ""
+	}
+	return p.job.Members[0].Device.Key
+}
+
+// diagnosis lets the gravest of the devices' verdicts speak for the job.
+func (p *Job) diagnosis() usage.Diagnosis {
+	var parts []usage.DeviceSummary
+	for i, member := range p.job.Members {
+		if d := member.Device; i == 0 || d != p.job.Members[i-1].Device {
+			parts = append(parts, usage.DeviceSummary{ID: d.ID, Summary: usage.Summary{Diagnosis: p.diagnoses[d.Key]}})
+		}
+	}
+	return usage.Combine(parts).Diagnosis
+}
+
+func (p *Job) summary(*screen.State) (string, []section) {
+	s := section{wide: true}
+	if p.ended {
+		s.addToned("", "This job is no longer listed. These are its last readings.", screen.Warning)
+	}
+	s.addDiagnosis(p.diagnosis())
+	title := []string{"job " + strconv.Itoa(p.job.PID), cmp.Or(p.job.User, "unknown user")}
+	if !p.job.Started.IsZero() {
+		title = append(title, units.Span(p.seen.Sub(p.job.Started)))
+	}
+	return strings.Join(append(title, cmp.Or(p.job.Command, "(not visible from here)")), " · "), []section{s}
+}
+
+// addDiagnosis adds a verdict, its findings, and the one next step.
+func (s *section) addDiagnosis(d usage.Diagnosis) {
+	verdict := cmp.Or(screen.Use(d.Verdict), screen.Phrase{Text: "no verdict", Tone: screen.Muted})
+	s.facts = append(s.facts, fact{verdict, screen.Phrase{Text: d.Evidence}})
+	for _, f := range d.Findings {
+		kind := screen.Phrase{Text: strings.ReplaceAll(string(f.Kind), "_", " "), Tone: screen.Warning}
+		s.facts = append(s.facts, fact{kind, screen.Phrase{Text: strings.TrimPrefix(f.Device+": "+f.Evidence, ": ")}})
+	}
+	s.addToned("next step", d.Advice, screen.Accent)
+}

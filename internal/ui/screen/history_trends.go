@@ -1,0 +1,75 @@
+package screen
+
+import (
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/usage"
+)
+
+// Beyond these, jobs and disks or networks get no graphs.
+const maxFollowedJobs, maxFollowedTraffic = 256, 64
+
+// JobPast is the whole past of a job since the monitor first saw it.
+type JobPast struct{ Load, TrueLoad, GPUMemory, CPU, HostMemory, Reads *Trend }
+
+// TrafficPast is the last minutes of a disk or a network.
+type TrafficPast struct{ In, Out *Trend }
+
+type trafficKey struct {
+	kind devices.TrafficKind
+	name string
+}
+
+// OfJob returns the past of the job with that id, or nil.
+func (h *History) OfJob(id string) *JobPast { return h.jobs[id] }
+
+// OfTraffic returns the past of a disk or a network, or nil.
+func (h *History) OfTraffic(t *devices.Traffic) *TrafficPast {
+	return h.traffic[trafficKey{t.Kind, t.Name}]
+}
+
+// Diagnosis returns how well a device is used. It is unknown until it has settled.
+func (h *History) Diagnosis(d *devices.Status) usage.Diagnosis {
+	if d.Health == devices.HealthStale || d.Health == devices.HealthLost {
+		return usage.Diagnosis{Verdict: usage.Unknown, Evidence: "it is not answering"}
+	}
+	return h.live.Of(d.Key)
+}
+
+func (h *History) addJobs(snapshot *devices.Snapshot) {
+	previous := h.jobs
+	jobs := JobsOf(snapshot)
+	h.jobs = make(map[string]*JobPast, len(jobs))
+	for _, j := range jobs[:min(len(jobs), maxFollowedJobs)] {
+		past := previous[j.ID]
+		if past == nil {
+			trend := func() *Trend { return newTrend(h.Step, false) }
+			past = &JobPast{trend(), trend(), trend(), trend(), trend(), trend()}
+		}
+		h.jobs[j.ID] = past
+		sum, at := SumOf(j.Members), snapshot.Time
+		past.Load.add(at, sum.Load)
+		past.TrueLoad.add(at, sum.TrueLoad)
+		past.GPUMemory.add(at, AsFloat(sum.Memory))
+		past.CPU.add(at, j.Tree.CPUPercent)
+		past.HostMemory.add(at, AsFloat(j.Tree.MemoryBytes))
+		past.Reads.add(at, j.Tree.ReadBytesPerSecond)
+	}
+}
+
+// addTraffic follows disks and networks only where they are drawn: on a machine with no accelerator.
+func (h *History) addTraffic(snapshot *devices.Snapshot) {
+	if snapshot.HostLoad == nil || len(Accelerators(snapshot)) > 0 {
+		return
+	}
+	previous, all := h.traffic, snapshot.HostLoad.Traffic
+	h.traffic = make(map[trafficKey]*TrafficPast, len(all))
+	for _, t := range all[:min(len(all), maxFollowedTraffic)] {
+		past := previous[trafficKey{t.Kind, t.Name}]
+		if past == nil {
+			past = &TrafficPast{newTrend(h.Step, true), newTrend(h.Step, true)}
+		}
+		h.traffic[trafficKey{t.Kind, t.Name}] = past
+		past.In.add(snapshot.Time, t.InBytesPerSecond)
+		past.Out.add(snapshot.Time, t.OutBytesPerSecond)
+	}
+}

@@ -1,0 +1,84 @@
+package screen
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/devtop/devtop/devices"
+)
+
+// Row is a process on one device, or a whole job.
+type Row struct {
+	// Process holds a job's sums in a job's row, and Device is then its first.
+	*devices.Process
+	Device *devices.Status
+	// Branch is the drawing that leads to it in the tree.
+	Branch string
+	place  int // of the device in the snapshot
+	// members is set in a job's row, and devices if it has several.
+	members []Row
+	devices string
+}
+
+type rowID struct {
+	processID
+	device string
+}
+
+// id is that of a job's first process, so that the cursor stays when the jobs are taken apart.
+func (r Row) id() rowID {
+	if len(r.members) > 0 {
+		r = r.members[0]
+	}
+	return rowID{processID{r.PID, r.Birth}, r.Device.Key}
+}
+
+func (r Row) has(id rowID) bool {
+	return r.id() == id || slices.ContainsFunc(r.members, func(m Row) bool { return m.id() == id })
+}
+
+// Is reports whether two rows, which may be from different snapshots, are one process on one device.
+func (r Row) Is(other Row) bool { return r.id() == other.id() }
+
+// Members returns the processes of a job's row, or else the row itself.
+func (r Row) Members() []Row {
+	if r.members != nil {
+		return r.members
+	}
+	return []Row{r}
+}
+
+// On reports whether the row has a process on a device.
+func (r Row) On(d *devices.Status) bool {
+	return r.Device.Key == d.Key || slices.ContainsFunc(r.members, func(m Row) bool { return m.Device.Key == d.Key })
+}
+
+// Intrudes reports whether the process runs on another user's lock.
+func (r Row) Intrudes() bool {
+	return !r.Graphics && slices.Contains(r.Device.Intruders, r.User.Or("")) || slices.ContainsFunc(r.members, Row.Intrudes)
+}
+
+func (r Row) matches(words []string) bool {
+	if len(words) == 0 {
+		return true
+	}
+	all := strings.ToLower(strings.Join([]string{
+		strconv.Itoa(r.PID), r.User.Or(""), r.Device.ID, r.devices, workload(r.Process), r.Container, r.Command.Or(""),
+	}, " "))
+	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(all, word) }) ||
+		slices.ContainsFunc(r.members, func(m Row) bool { return m.matches(words) })
+}
+
+// Find returns the present row of a process that was listed earlier, or else the earlier one.
+func Find(snapshot *devices.Snapshot, earlier Row) (Row, bool) {
+	for place := range snapshot.Devices {
+		d := &snapshot.Devices[place]
+		for i := range d.Processes {
+			if row := (Row{Process: &d.Processes[i], Device: d, place: place}); row.Is(earlier) {
+				return row, true
+			}
+		}
+	}
+	return earlier, false
+}
