@@ -1,6 +1,9 @@
 package action_test
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"strings"
@@ -13,11 +16,15 @@ import (
 	"github.com/devtop/devtop/internal/host/procinfo"
 )
 
-func performer(t *testing.T) func(a action.Action, want string) {
+func openOn(t *testing.T, backend devices.Backend) *devices.System {
 	dir := t.TempDir()
-	system := devices.Open(devices.WithBackend("demo", demo.Backend()), devices.WithEnviron(nil),
-		devices.WithLockDir(dir+"/locks"), devices.WithStateDir(dir), devices.WithSystemDir(dir))
+	system := devices.Open(devices.WithBackend("demo", backend), devices.WithEnviron(nil),
+		devices.WithLockDir(dir+"/locks"), devices.WithStateDir(dir), devices.WithSystemDir(dir+"/system"))
 	t.Cleanup(func() { _ = system.Close() })
+	return system
+}
+
+func performerOn(t *testing.T, system *devices.System) func(a action.Action, want string) {
 	return func(a action.Action, want string) {
 		t.Helper()
 		got, err := action.Local(system).Perform(t.Context(), a)
@@ -31,7 +38,7 @@ func performer(t *testing.T) func(a action.Action, want string) {
 }
 
 func TestTogglesFollowTheStateAndRefusalsAreOneLine(t *testing.T) {
-	perform := performer(t)
+	perform := performerOn(t, openOn(t, demo.Backend()))
 	on := func(kind action.Kind) action.Action {
 		return action.Action{Kind: kind, Device: "cuda:1", Duration: 4 * time.Hour}
 	}
@@ -47,7 +54,7 @@ func TestTogglesFollowTheStateAndRefusalsAreOneLine(t *testing.T) {
 }
 
 func TestOnlyTheProcessShownIsSignalled(t *testing.T) {
-	perform, child := performer(t), exec.CommandContext(t.Context(), "sleep", "600")
+	perform, child := performerOn(t, openOn(t, demo.Backend())), exec.CommandContext(t.Context(), "sleep", "600")
 	if err := child.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -59,5 +66,37 @@ func TestOnlyTheProcessShownIsSignalled(t *testing.T) {
 	perform(action.Action{Kind: action.Signal, PID: pid, Birth: found.Birth, Signal: "TERM"}, "sent SIGTERM")
 	if got := fmt.Sprint(child.Wait()); got != "signal: terminated" {
 		t.Error(got)
+	}
+}
+
+// renamed gives the demo's GPUs keys that read like other devices' names.
+type renamed struct{ devices.Backend }
+
+func (r renamed) Sample(ctx context.Context, device devices.Info, detail devices.Detail) (devices.Sample, error) {
+	s, err := r.Backend.Sample(ctx, device, detail)
+	s.Key = cmp.Or(map[string]string{"cuda:2": "1", "cuda:3": "cuda:1", "cuda:5": "rack 4, slot 0-1"}[device.ID], s.Key)
+	return s, err
+}
+
+func TestAKeyIsNeverReadAsATypedName(t *testing.T) {
+	perform := performerOn(t, openOn(t, renamed{demo.Backend()}))
+	for key, id := range map[string]string{"1": "cuda:2", "cuda:1": "cuda:3", "rack 4, slot 0-1": "cuda:5"} {
+		perform(action.Action{Kind: action.MakeDefault, Device: key}, "default is now "+id)
+		perform(action.Action{Kind: action.ToggleLease, Device: key, Duration: time.Hour}, "leased "+id)
+		perform(action.Action{Kind: action.ToggleExclude, Device: key}, id+" is excluded")
+	}
+	perform(action.Action{Kind: action.ToggleLease, Device: "4", Duration: time.Hour}, "error: the device 4 is gone")
+}
+
+func TestADeviceExcludedForEveryoneKeepsYourOwnExclusion(t *testing.T) {
+	system := openOn(t, demo.Backend())
+	mine, everyones := devices.Exclusion{Devices: []string{"1"}}, devices.Exclusion{Devices: []string{"1"}, ForAll: true}
+	_, mineErr := system.Exclude(t.Context(), mine)
+	_, everyonesErr := system.Exclude(t.Context(), everyones)
+	performerOn(t, system)(action.Action{Kind: action.ToggleExclude, Device: "cuda:1"}, "error: cuda:1 is excluded for everyone")
+	_, includeErr := system.Include(t.Context(), everyones)
+	found, err := system.Find(t.Context(), "1")
+	if err = errors.Join(mineErr, everyonesErr, includeErr, err); err != nil || !found[0].Excluded {
+		t.Errorf("%v, %+v", err, found)
 	}
 }
