@@ -143,3 +143,38 @@ func TestActingOnOneDeviceKeepsTheCPUFiguresOfProcessesOnOthers(t *testing.T) {
 		equal(t, known, true)
 	})
 }
+
+func TestAFreshLookIsNeverOneBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f, wake := gpus(2), make(chan struct{})
+		defer close(wake)
+		var delay atomic.Int64
+		f.onSample = func(id string) {
+			if id == "cuda:0" {
+				select {
+				case <-time.After(time.Duration(delay.Load())):
+				case <-wake:
+				}
+			}
+		}
+		s := newHost(t, f).open()
+		scrape := func(answersIn time.Duration) (devices.Status, time.Duration) {
+			delay.Store(int64(answersIn))
+			time.Sleep(15 * time.Second)
+			began := time.Now()
+			return ok(s.Look(t.Context(), devices.View{Live: true, Fresh: true})).Devices[1], time.Since(began)
+		}
+		scrape(0)
+		f.change(0, busy)
+		slow, _ := scrape(1500 * time.Millisecond)
+		equal(t, slow.UtilizationPercent, devices.Known(90.0))
+		equal(t, [2]time.Duration{slow.ReadTook, time.Since(slow.ReadAt)}, [2]time.Duration{1500 * time.Millisecond, 0})
+
+		for _, wait := range []time.Duration{2 * time.Second, 0} {
+			hung, waited := scrape(time.Hour)
+			equal(t, hung.Health, devices.HealthStale)
+			equal(t, hung.ReadAt, slow.ReadAt)
+			equal(t, waited, wait)
+		}
+	})
+}

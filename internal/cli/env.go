@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/devtop/devtop/internal/claim/lockfile"
@@ -97,6 +98,9 @@ func refreshCallingShell(cmd *cobra.Command, _ []string) {
 	changes := slices.Contains([]string{"default", "lock", "unlock", "exclude", "include"}, cmd.Name())
 	if !changes || !shellenv.Exported(mask.ParseEnv(os.Environ())) {
 		return
+	}
+	if group, err := unix.IoctlGetInt(syscall.Stdin, unix.TIOCGPGRP); err == nil && group != syscall.Getpgrp() {
+		return // from the background, the signal would cut the shell's `wait` short
 	}
 	if parent, _ := procinfo.Find(os.Getppid()); slices.Contains(shellenv.Names(), parent.Program()) {
 		_ = syscall.Kill(os.Getppid(), syscall.SIGURG) // failing that, the next prompt refreshes

@@ -29,11 +29,12 @@ func awkwardPage() string {
 	at := time.Unix(1000, 0)
 	busy := devices.Status{
 		Sample: devices.Sample{
-			Info: devices.Info{ID: "cuda:0", Key: "K", Name: "N"}, Health: devices.HealthOK,
+			Info: devices.Info{ID: "cuda:0", Key: "K", Name: "N", Backend: "b"}, Health: devices.HealthOK,
+			ReadAt: time.Now().Add(-1500 * time.Second), ReadTook: 250 * time.Millisecond,
 			UtilizationPercent: devices.Known(95.0), ClockMHz: devices.Known(1980.0), MemoryUsedBytes: devices.Known[uint64](0),
 			Extra: map[string]float64{
 				"encoder_percent": 7, "pcie_tx_bytes_per_second": 5, "fan_rpm": 120, "memory_clock_mhz": 2, "load_1m": 3,
-				"core_volts": 1, "swap_bytes": 1, "soc_watts": 1, "edge_celsius": 1,
+				"core_volts": 1, "swap_bytes": 1, "soc_watts": 1, "edge_celsius": 1, "energy_joules": 9,
 			},
 			Processes: []devices.Process{
 				{User: devices.Known("usera"), Command: devices.Known("train --token=secret"), MemoryBytes: devices.Known[uint64](10)},
@@ -61,6 +62,8 @@ func TestSeriesAreInBaseUnitsAndUnknownsAreAbsent(t *testing.T) {
 	for _, line := range []string{
 		`devtop_info{simulated="SIMULATED",version="1.0"} 1`,
 		`devtop_queue_length 2`,
+		`devtop_backend_duration_seconds{backend="b"} 0.25`,
+		`devtop_device_reading_joules{name="N",reading="energy"} 9`,
 		`devtop_problem{source="locks"} 1`,
 		`devtop_device_utilization_ratio{name="N"} 0.95`,
 		`devtop_device_clock_hertz{name="N"} 1.98e+09`,
@@ -130,4 +133,11 @@ func TestScrapesPastTheLimitAreRefused(t *testing.T) {
 	}
 	close(release)
 	scrapes.Wait()
+}
+
+func TestOnlyADeviceThatWasReadHasAnAge(t *testing.T) {
+	page := awkwardPage()
+	if !strings.Contains(page, `sample_age_seconds{device="cuda:0",key="K",name="N"} 15`) || strings.Contains(page, `sample_age_seconds{device="cuda:1"`) {
+		t.Error(page)
+	}
 }
