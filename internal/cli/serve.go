@@ -61,7 +61,7 @@ func (a *app) serve(ctx context.Context, listen, webConfig string) error {
 		log.Warn("Anyone who can reach this port can read user names and lock notes. See --web-config.")
 	}
 	look := func(ctx context.Context) (devices.Snapshot, error) {
-		return system.Look(ctx, devices.View{Detail: devices.Full, Live: true, Fresh: true})
+		return system.Look(ctx, devices.View{Detail: devices.Full, Live: true, Fresh: true, Jobs: true})
 	}
 	return metrics.Exporter{Look: look, Version: a.version, WebConfig: webConfig, Log: log}.Serve(ctx, listener)
 }

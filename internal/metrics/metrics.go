@@ -10,12 +10,14 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/usage"
 )
 
 // collector yields the series of one snapshot, so nothing outlives what it describes.
 type collector struct {
-	snapshot devices.Snapshot
-	version  string
+	snapshot  devices.Snapshot
+	diagnoses map[string]usage.Diagnosis // by key
+	version   string
 }
 
 // Describe sends nothing, which makes this an unchecked collector.
@@ -46,6 +48,9 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		}
 		collectState(device, d)
 		collectReadings(device, d.Sample)
+		if diagnosis, judged := c.diagnoses[d.Key]; judged {
+			collectDiagnosis(device, d.Sample, diagnosis)
+		}
 		collectLocks(device, d)
 		collectUsers(device, &d)
 	}

@@ -50,12 +50,13 @@ func (e Exporter) Serve(ctx context.Context, listener net.Listener) error {
 
 func (e Exporter) handler() http.Handler {
 	inFlight := make(chan struct{}, maxScrapes)
+	verdicts := new(judge)
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
 		select {
 		case inFlight <- struct{}{}:
 			defer func() { <-inFlight }()
-			e.scrape(w, r)
+			e.scrape(w, r, verdicts)
 		default:
 			http.Error(w, fmt.Sprintf("the limit is %d scrapes at once", maxScrapes), http.StatusServiceUnavailable)
 		}
@@ -66,14 +67,14 @@ func (e Exporter) handler() http.Handler {
 	return mux
 }
 
-func (e Exporter) scrape(w http.ResponseWriter, r *http.Request) {
+func (e Exporter) scrape(w http.ResponseWriter, r *http.Request, verdicts *judge) {
 	snapshot, err := e.Look(r.Context())
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collector{snapshot, e.Version})
+	registry.MustRegister(collector{snapshot, verdicts.add(&snapshot), e.Version})
 	promhttp.HandlerFor(registry, promhttp.HandlerOpts{
 		ErrorHandling: promhttp.ContinueOnError, // one odd device must not hide the rest
 		ErrorLog:      slog.NewLogLogger(e.Log.Handler(), slog.LevelError),
