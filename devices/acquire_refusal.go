@@ -29,7 +29,7 @@ func (a *attempt) obstacle(slot int) (Obstacle, bool) {
 
 // refusal says, for each device that the request is about, what is in the way.
 func (a *attempt) refusal() *BusyError {
-	e := &BusyError{}
+	e := &BusyError{Hopeless: a.hopeless()}
 	for _, slot := range a.pool {
 		if o, blocked := a.obstacle(slot); blocked {
 			e.Obstacles = append(e.Obstacles, o)

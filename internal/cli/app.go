@@ -45,7 +45,8 @@ func (a *app) places() places {
 // inherited returns the environment without what `devtop env` exported.
 func inherited() mask.Env { return shellenv.Inherited(mask.ParseEnv(os.Environ())) }
 
-func (a *app) open() *devices.System {
+// open returns this machine. The options in more win over the usual ones.
+func (a *app) open(more ...devices.Option) *devices.System {
 	p := a.places()
 	options := []devices.Option{
 		devices.WithLockDir(p.locks), devices.WithStateDir(p.state), devices.WithSystemDir(p.system),
@@ -58,7 +59,7 @@ func (a *app) open() *devices.System {
 	if a.demo {
 		options = append(options, devices.WithBackend("demo", demo.Backend()), devices.Simulated())
 	}
-	return devices.Open(options...)
+	return devices.Open(append(options, more...)...)
 }
 
 // simulated is the mark for JSON results.

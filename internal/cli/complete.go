@@ -60,7 +60,9 @@ func (a *app) addCompletions(root *cobra.Command) {
 	}
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
-		cmd.ValidArgsFunction = byCommand[cmd.Name()]
+		if cmd.ValidArgsFunction == nil {
+			cmd.ValidArgsFunction = byCommand[cmd.Name()]
+		}
 		for name, complete := range byFlag {
 			if cmd.Flags().Lookup(name) != nil {
 				_ = cmd.RegisterFlagCompletionFunc(name, complete) // fails only for a flag that is absent or done

@@ -114,20 +114,12 @@ func (a *app) runOnHosts(cmd *cobra.Command, hosts []remote.Host, request device
 		return err
 	}
 
-	var flags []string
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if !slices.Contains([]string{"host", "remote-path", "demo", cwdFlag, debugFlag}, flag.Name) {
-			for _, value := range flagValues(flag) {
-				flags = append(flags, "--"+flag.Name+"="+value)
-			}
-		}
-	})
 	if len(hosts) > 1 {
 		a.warn("running on " + host.Name)
 	}
 	// A remote terminal would merge the two output streams and rewrite line endings in a pipe.
 	terminal := term.IsTerminal(syscall.Stdin) && term.IsTerminal(syscall.Stdout) && term.IsTerminal(syscall.Stderr)
-	code, err := host.Run(ctx, remote.Command{Args: slices.Concat([]string{"run"}, flags, []string{"--"}, argv), Terminal: terminal})
+	code, err := host.Run(ctx, remote.Command{Args: remoteArgs(cmd, argv), Terminal: terminal})
 	switch stop(); {
 	case errors.As(context.Cause(ctx), new(interruption)):
 		return context.Cause(ctx)
@@ -135,6 +127,21 @@ func (a *app) runOnHosts(cmd *cobra.Command, hosts []remote.Host, request device
 		return codedError{code, fmt.Errorf("%s: %w", host.Name, err)}
 	}
 	return exitStatus(code)
+}
+
+// remoteArgs returns the same command for another host. A file for -f goes there as standard input.
+func remoteArgs(cmd *cobra.Command, args []string) []string {
+	words := []string{cmd.Name()}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if flag.Name == fileFlag {
+			words = append(words, "--"+fileFlag+"=-")
+		} else if !slices.Contains([]string{"host", "remote-path", "demo", cwdFlag, debugFlag}, flag.Name) {
+			for _, value := range flagValues(flag) {
+				words = append(words, "--"+flag.Name+"="+value)
+			}
+		}
+	})
+	return slices.Concat(words, []string{"--"}, args)
 }
 
 func flagValues(flag *pflag.Flag) []string {

@@ -70,13 +70,13 @@ func (a *app) monitor(cmd *cobra.Command, flags monitorFlags) error {
 		system := a.open()
 		defer system.Close()
 		poller := sampler.Local(system, options.Interval, devices.View{Live: true, Jobs: true, HostLoad: true})
-		if options.Hosts = []model.Host{{Source: poller, Performer: action.Local(system)}}; a.demo {
+		if options.Hosts = []model.Host{{Source: poller, Performer: action.Local(system), Jobs: a.jobService(nil)}}; a.demo {
 			options.Hosts[0].Source = demo.Source{Poller: poller}
 		}
 	}
 	for _, host := range hosts {
 		link := remote.Dial(host, options.Interval)
-		options.Hosts = append(options.Hosts, model.Host{Name: host.Name, Source: link, Performer: link})
+		options.Hosts = append(options.Hosts, model.Host{Name: host.Name, Source: link, Performer: link, Jobs: a.jobService(&host)})
 	}
 	defer closeSources(options.Hosts)
 	if flags.readOnly {
@@ -112,6 +112,9 @@ func closeSources(hosts []model.Host) {
 	var closing sync.WaitGroup
 	for _, host := range hosts {
 		closing.Go(func() { host.Source.Close() })
+		if host.Jobs != nil {
+			closing.Go(func() { _ = host.Jobs.Close() })
+		}
 	}
 	closing.Wait()
 }

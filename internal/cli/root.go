@@ -22,12 +22,16 @@ import (
 const (
 	groupWatch  = "watch"
 	groupChoose = "choose"
+	groupJobs   = "jobs"
 )
 
 // Main runs devtop with the program's arguments, its name included, and returns the exit code.
 func Main(args []string, version string) int {
 	a := &app{version: cmp.Or(version, builtVersion()), settings: config.Defaults(), stdout: os.Stdout, stderr: os.Stderr}
 	if isKeeper, err := keeper.Main(args); isKeeper {
+		return a.exit(err)
+	}
+	if isOne, err := a.jobProcess(args); isOne {
 		return a.exit(err)
 	}
 	root := a.rootCommand()
@@ -66,7 +70,8 @@ func (a *app) rootCommand() *cobra.Command {
 	addDebugFlag(root)
 	a.addMonitor(root)
 
-	root.AddGroup(&cobra.Group{ID: groupWatch, Title: "Watching:"}, &cobra.Group{ID: groupChoose, Title: "Choosing and locking:"})
+	root.AddGroup(&cobra.Group{ID: groupWatch, Title: "Watching:"}, &cobra.Group{ID: groupChoose, Title: "Choosing and locking:"},
+		&cobra.Group{ID: groupJobs, Title: "Jobs in the background:"})
 	add := func(group string, commands ...*cobra.Command) {
 		for _, cmd := range commands {
 			cmd.GroupID = group
@@ -76,6 +81,7 @@ func (a *app) rootCommand() *cobra.Command {
 	add(groupWatch, a.listCommand(), a.whyCommand(), a.queryCommand(), a.statsCommand(), a.queueCommand(), a.recordCommand(), a.serveCommand())
 	add(groupChoose, a.runCommand(), a.lockCommand(), a.unlockCommand(), a.defaultCommand(),
 		a.excludeCommand(), a.includeCommand(), a.envCommand(), a.initCommand())
+	add(groupJobs, a.jobCommands()...)
 	a.addSetUp(root)
 	return root
 }

@@ -24,6 +24,19 @@ func (r *runFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Var((*durationFlag)(&r.TimeLimit), "time", "end the job after it has run this long, such as 2h")
 }
 
+// setEnviron sets the variables that the flags ask for in this process, for the job to inherit.
+func (r *runFlags) setEnviron(cmd *cobra.Command) error {
+	if cmd.Flags().Changed("threads") {
+		if err := devices.SetThreads(r.threads); err != nil {
+			return err
+		}
+	}
+	if r.lazyAlloc {
+		return devices.EnableLazyAllocation()
+	}
+	return nil
+}
+
 func (a *app) runCommand() *cobra.Command {
 	var flags runFlags
 	cmd := &cobra.Command{
@@ -57,15 +70,8 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (a *app) run(cmd *cobra.Command, flags runFlags, argv []string) error {
-	if cmd.Flags().Changed("threads") {
-		if err := devices.SetThreads(flags.threads); err != nil {
-			return err
-		}
-	}
-	if flags.lazyAlloc {
-		if err := devices.EnableLazyAllocation(); err != nil {
-			return err
-		}
+	if err := flags.setEnviron(cmd); err != nil {
+		return err
 	}
 	if _, err := launch.Find(argv); err != nil {
 		return withLaunchCode(err)

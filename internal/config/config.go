@@ -34,6 +34,8 @@ type Settings struct {
 	// Hosts is what --host all means.
 	Hosts      []string
 	RemotePath string
+	// Notify is a command for sh that is told of events, or "".
+	Notify string
 	// Columns is nil unless the file chooses the process columns.
 	Columns []string
 	// Keys holds only the actions that the file rebinds.

@@ -43,6 +43,9 @@ func fields() []field {
 		{"remote_path", "Where devtop is on those hosts.",
 			func(s *Settings, v any) (err error) { s.RemotePath, err = word(v); return err },
 			func(s Settings) string { return literal(s.RemotePath) }},
+		{"notify", "A command for sh that is run when a job or a sweep has ended. $DEVTOP_MESSAGE says what happened.",
+			func(s *Settings, v any) (err error) { s.Notify, err = scalar(v); return err },
+			func(s Settings) string { return literal(s.Notify) }},
 		{"columns", "The process table's columns, in order. An empty list leaves the choice to devtop.",
 			readColumns, func(s Settings) string { return literalList(s.Columns) }},
 	}

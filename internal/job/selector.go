@@ -73,7 +73,7 @@ func CheckName(name string) error {
 		return Invalidf("the name is %d bytes long, and the limit is %d", len(name), maxNameBytes)
 	case name == "":
 		return Invalidf("the name is empty")
-	case looksNumeric(name) || lockfile.IsShortID(name):
+	case looksNumeric(name) || lockfile.IsID(name):
 		return Invalidf("the name %q looks like an id or a range of ids: try run-%s", name, name)
 	case strings.ContainsFunc(name, isSeparator) || name[0] == '-' || !utf8.ValidString(name) || text.Clean(name) != name:
 		return Invalidf("the name %q must be one word, with no comma and no - at its start", name)

@@ -11,7 +11,7 @@ const (
 
 // Service is a user's jobs on one host. It is safe for concurrent use.
 type Service interface {
-	// List starts and creates nothing.
+	// List creates nothing for a user who has never submitted a job.
 	List(ctx context.Context, q Query) (Listing, error)
 	// Log reads the log of a job's latest attempt from an offset. A negative offset counts from the end.
 	Log(ctx context.Context, id int, offset int64) (Chunk, error)
@@ -31,6 +31,8 @@ type Query struct {
 	All  bool     `json:"all,omitempty"`
 	// MaxQueued, if set, leaves out the queued jobs after so many, counted in the order they will start.
 	MaxQueued int `json:"max_queued,omitempty"`
+	// Resume starts the runner again if jobs are waiting for one.
+	Resume bool `json:"resume,omitempty"`
 }
 
 // Chunk is part of a log. It is empty for a job that has not started.

@@ -26,3 +26,27 @@ func (j Job) Outcome() string {
 	}
 	return j.Reason
 }
+
+// Past returns the words that follow "job 3" to say that it is in the state.
+func (s State) Past() string {
+	switch s {
+	case Failed, TimedOut:
+		return s.Words()
+	case Cancelled, Lost:
+		return "was " + s.Words()
+	}
+	return "is " + s.Words()
+}
+
+// Title returns "job 17 (lr)", or "job 17" if it has no name.
+func (j Job) Title() string {
+	if j.Name == "" {
+		return fmt.Sprint("job ", j.ID)
+	}
+	return fmt.Sprintf("job %d (%s)", j.ID, j.Name)
+}
+
+// Sentence returns "job 17 (lr) failed: CUDA out of memory".
+func (j Job) Sentence() string {
+	return strings.TrimSuffix(j.Title()+" "+j.State.Past()+": "+j.Outcome(), ": ")
+}

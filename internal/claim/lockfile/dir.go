@@ -72,8 +72,8 @@ func (d *Dir) Check() error {
 		info.Mode().Perm(), account.Name(uid)))
 }
 
-// ensure creates the directory so that no other user ever sees it with the wrong mode.
-func (d *Dir) ensure() error {
+// Ensure creates the directory so that no other user ever sees it with the wrong mode.
+func (d *Dir) Ensure() error {
 	if _, err := os.Lstat(d.path); !errors.Is(err, fs.ErrNotExist) {
 		return d.Check()
 	}

@@ -75,7 +75,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 func newDir(t *testing.T) *Dir {
 	t.Helper()
 	d := At(filepath.Join(t.TempDir(), "locks"))
-	check(t, d.ensure())
+	check(t, d.Ensure())
 	return d
 }
 

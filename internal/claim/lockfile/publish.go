@@ -58,7 +58,7 @@ func (h *Handle) write() error {
 	if len(content) >= maxRecordBytes {
 		return fmt.Errorf("a claim on %d devices does not fit a %d KiB lock record", len(h.Devices), maxRecordBytes>>10)
 	}
-	if err := h.dir.ensure(); err != nil {
+	if err := h.dir.Ensure(); err != nil {
 		return err
 	}
 	private := filepath.Join(h.dir.path, newID()+"."+string(temporary))

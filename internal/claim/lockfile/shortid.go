@@ -18,3 +18,8 @@ func IsShortID(typed string) bool {
 	digits, found := strings.CutPrefix(strings.ToLower(typed), "q")
 	return found && len(digits) == shortIDDigits && strings.Trim(digits, "0123456789abcdef") == ""
 }
+
+// IsID reports whether typed has the form of a record's id or of its short id, in either case.
+func IsID(typed string) bool {
+	return IsShortID(typed) || len(typed) == len(newID()) && strings.Trim(strings.ToLower(typed), "0123456789abcdef") == ""
+}

@@ -50,10 +50,10 @@ func (d *Dir) xids() *Dir { return &Dir{path: filepath.Join(d.path, xidDir)} }
 // NoteXid publishes a note.
 func (d *Dir) NoteXid(note XidNote) error {
 	dir := d.xids()
-	if err := d.ensure(); err != nil {
+	if err := d.Ensure(); err != nil {
 		return err
 	}
-	if err := dir.ensure(); err != nil {
+	if err := dir.Ensure(); err != nil {
 		return err
 	}
 	note.Version, note.Boot = xidVersion, procinfo.Boot()

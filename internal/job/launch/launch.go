@@ -3,7 +3,6 @@ package launch
 
 import (
 	"errors"
-	"maps"
 	"os"
 	"syscall"
 	"time"
@@ -29,13 +28,6 @@ type Job struct {
 	TimeLimit time.Duration
 }
 
-func (j Job) environ() []string {
-	env := mask.Env{}
-	maps.Copy(env, j.Env)
-	maps.Copy(env, j.Lock.Variables)
-	return env.List()
-}
-
 // Exec turns this process into the job, so it returns only an error. A keeper and the job each get
 // the lock's record, so that the lock outlives either. Exec closes the system that granted the lock.
 func (j Job) Exec(system *devices.System) error {
@@ -46,10 +38,10 @@ func (j Job) Exec(system *devices.System) error {
 		}
 	}
 	_ = system.Close() // the job must not inherit the driver's descriptors; a failure cannot hurt it
-	err := syscall.Exec(j.Path, j.Args, j.environ())
+	err := syscall.Exec(j.Path, j.Args, environ(j.Env, j.Lock.Variables))
 	if errors.Is(err, syscall.ENOEXEC) {
 		script := j.throughShell()
-		err = syscall.Exec(script.Path, script.Args, j.environ())
+		err = syscall.Exec(script.Path, script.Args, environ(j.Env, j.Lock.Variables))
 	}
 	return &Error{j.Args[0], err}
 }
@@ -62,9 +54,15 @@ func keepWithThisProcess(record *os.File, limit time.Duration) error {
 	if err := keeper.StartWithLimit(record, os.Getpid(), self.Birth, limit); err != nil || record == nil {
 		return err
 	}
-	_, err := unix.FcntlInt(record.Fd(), unix.F_DUPFD, recordFD)
-	if errors.Is(err, unix.EINVAL) { // the limit on open files is lower than that
-		_, err = unix.Dup(int(record.Fd()))
-	}
+	_, err := bequeath(record)
 	return err
+}
+
+// bequeath returns a copy of the record's descriptor that the job will inherit.
+func bequeath(record *os.File) (int, error) {
+	fd, err := unix.FcntlInt(record.Fd(), unix.F_DUPFD, recordFD)
+	if errors.Is(err, unix.EINVAL) { // the limit on open files is lower than that
+		return unix.Dup(int(record.Fd()))
+	}
+	return fd, err
 }

@@ -28,7 +28,7 @@ const (
 
 var errChatter = errors.New("it sent over 1 MiB that is not from devtop")
 
-// link is one ssh process running `devtop record`.
+// link is one ssh process running `devtop record`, or another subcommand that writes lines.
 type link struct {
 	host   Host
 	cmd    *exec.Cmd
@@ -42,6 +42,13 @@ type link struct {
 
 // connect starts ssh, which is killed when ctx ends. The caller must call end.
 func connect(ctx context.Context, host Host, recordArgs ...string) (*link, error) {
+	if host.Secondary {
+		recordArgs = append(recordArgs, "--all")
+	}
+	return startLink(ctx, host, "record", recordArgs...)
+}
+
+func startLink(ctx context.Context, host Host, subcommand string, args ...string) (*link, error) {
 	options := []string{
 		"-T", "-x", "-C",
 		"-o", "ServerAliveInterval=5", "-o", "ServerAliveCountMax=3",
@@ -49,11 +56,8 @@ func connect(ctx context.Context, host Host, recordArgs ...string) (*link, error
 		"-o", "ClearAllForwardings=yes",
 		"-o", "ControlMaster=no", // use the user's shared connection, but leave none behind
 	}
-	if host.Secondary {
-		recordArgs = append(recordArgs, "--all")
-	}
 	ctx, kill := context.WithCancel(ctx)
-	cmd := exec.CommandContext(ctx, "ssh", host.sshArgs(options, "record", recordArgs...)...)
+	cmd := exec.CommandContext(ctx, "ssh", host.sshArgs(options, subcommand, args...)...)
 	l := &link{host: host, cmd: cmd, kill: kill}
 	// BatchMode does not reach the ssh for a jump host. With no terminal and no askpass, it cannot prompt.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,10 @@ type Command struct {
 	Args []string
 	// Terminal gives it a terminal there.
 	Terminal bool
+	// Stdin, if set, replaces the standard input.
+	Stdin io.Reader
+
+	stderr io.Writer
 }
 
 // Run runs the command on h and returns its exit code, or 255 and perhaps a reason if ssh failed.
@@ -32,6 +37,28 @@ func (h Host) Run(ctx context.Context, c Command) (code int, err error) {
 		return err
 	})
 	return code, err
+}
+
+// RunOwn is Run for a subcommand that starts no command of the user's, so that what it says on
+// standard error is devtop's or the shell's. It returns those lines, or why devtop could not run.
+func (h Host) RunOwn(ctx context.Context, c Command) (code int, messages []string, err error) {
+	var stderr tail
+	c.stderr = &stderr
+	if code, err = h.Run(ctx, c); err != nil {
+		return code, nil, err
+	}
+	said := stderr.String()
+	tooOld := strings.Contains(said, "unknown command") || strings.Contains(said, "unknown flag")
+	fromDevtop := strings.HasPrefix(said, "devtop") || strings.Contains(said, "\ndevtop")
+	if code != 0 && (tooOld || code > 1 && !fromDevtop && !c.Terminal) {
+		return code, nil, explainExit(h, code, said, false)
+	}
+	for line := range strings.Lines(said) {
+		if !strings.Contains(strings.ToLower(line), "connection to ") { // ssh's farewell
+			messages = append(messages, stream.InertLine(line))
+		}
+	}
+	return code, messages, nil
 }
 
 func (h Host) runArgs(c Command, logPath string) []string {
@@ -54,7 +81,8 @@ func (h Host) runOnce(ctx context.Context, c Command) (int, error) {
 	defer log.Close()
 
 	cmd := exec.CommandContext(ctx, "ssh", h.runArgs(c, log.Name())...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdin, os.Stdout, os.Stderr, endWithParent()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = cmp.Or[io.Reader](c.Stdin, os.Stdin), os.Stdout, cmp.Or[io.Writer](c.stderr, os.Stderr), endWithParent()
+	cmd.WaitDelay = exitGrace // a shared connection may keep a pipe open
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	runtime.LockOSThread() // the parent that ssh ends with is this thread
 	defer runtime.UnlockOSThread()

@@ -1,0 +1,116 @@
+// Package channel is how a user's job commands, runner and parents reach each other on one host.
+// It keeps locks and named pipes in a local directory, since a home on NFS may have neither.
+package channel
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/job/store"
+)
+
+const lockTimeout = 30 * time.Second
+
+// Channel belongs to the store in that directory.
+type Channel string
+
+// Store returns the channel's store, which it locks.
+func (c Channel) Store() store.Store { return store.Store{Dir: string(c), Lock: c.lock} }
+
+// link names the local directory. As it is in the store, all who share the store agree on one,
+// whatever their environments say.
+func (c Channel) link() string { return filepath.Join(string(c), "local") }
+
+// dir returns the local directory, and makes it if it is missing, as it may be after a reboot.
+func (c Channel) dir() (string, error) {
+	dir, err := os.Readlink(c.link())
+	if errors.Is(err, fs.ErrNotExist) {
+		dir, err = c.chooseDir()
+	}
+	if err != nil {
+		return "", err
+	}
+	if _, err = os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
+		if err = lockfile.At(filepath.Dir(dir)).Ensure(); err == nil {
+			err = os.Mkdir(dir, 0o700)
+		}
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", fmt.Errorf("%w; to use another directory, remove %s", err, c.link())
+	}
+	return dir, c.check(dir)
+}
+
+// chooseDir picks a name that nobody can guess, in the one place that is known to be local.
+func (c Channel) chooseDir() (string, error) {
+	err := os.MkdirAll(string(c), 0o700)
+	if err == nil {
+		err = os.Symlink(filepath.Join(lockfile.At(lockfile.DefaultPath()).Path(), "jobs-"+rand.Text()), c.link())
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", err
+	}
+	return os.Readlink(c.link())
+}
+
+func (c Channel) check(dir string) error {
+	info, err := os.Lstat(dir)
+	if err == nil && (!info.IsDir() || info.Mode().Perm() != 0o700 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid()) {
+		return fmt.Errorf("%s is not a directory of yours with mode 700; to use another, remove %s", dir, c.link())
+	}
+	return err
+}
+
+// open opens a file of the local directory. Only with O_CREAT does it make the directory.
+func (c Channel) open(name string, flags int) (*os.File, error) {
+	dir, err := c.existingDir()
+	if err != nil && flags&os.O_CREATE != 0 {
+		dir, err = c.dir()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return os.OpenFile(filepath.Join(dir, name), flags|unix.O_NOFOLLOW, 0o600)
+}
+
+func (c Channel) existingDir() (string, error) {
+	dir, err := os.Readlink(c.link())
+	if err != nil {
+		return "", err
+	}
+	return dir, c.check(dir)
+}
+
+func (c Channel) lock() (unlock func(), err error) {
+	file, err := c.open("journal.lock", os.O_RDWR|os.O_CREATE)
+	if err != nil {
+		return nil, err
+	}
+	fd := int(file.Fd())
+	unlock = func() {
+		_ = unix.Flock(fd, unix.LOCK_UN) // a child that is being started has a copy for a moment
+		_ = file.Close()
+	}
+	locked := make(chan error, 1)
+	go func() { locked <- unix.Flock(fd, unix.LOCK_EX) }()
+	select {
+	case err = <-locked:
+	case <-time.After(lockTimeout):
+		go func() { <-locked; unlock() }()
+		return nil, fmt.Errorf("another devtop has kept the jobs locked for %v: it may be stopped, or %s may not answer", lockTimeout, c)
+	}
+	if err != nil {
+		unlock()
+		return nil, fmt.Errorf("locking %s: %w", file.Name(), err)
+	}
+	return unlock, nil
+}

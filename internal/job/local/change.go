@@ -1,0 +1,143 @@
+package local
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/runner"
+	"github.com/devtop/devtop/internal/job/store"
+)
+
+// Cancel implements [job.Service]. Jobs that have ended are left as they are.
+func (j *Jobs) Cancel(_ context.Context, ids []int) error {
+	_, err := j.cancel(func(book *store.Book) ([]*store.Entry, error) { return entries(book, ids) })
+	return err
+}
+
+// CancelAll cancels every job in one of the states, with no moment in which another could start.
+func (j *Jobs) CancelAll(states ...job.State) ([]int, error) {
+	return j.cancel(func(book *store.Book) ([]*store.Entry, error) {
+		unfinished := slices.Clone(book.Unfinished())
+		return store.Ordered(slices.DeleteFunc(unfinished, func(e *store.Entry) bool { return !slices.Contains(states, e.State) })), nil
+	})
+}
+
+func (j *Jobs) cancel(pick func(*store.Book) ([]*store.Entry, error)) (ids []int, err error) {
+	err = j.change(func(w *store.Writer, book *store.Book) error {
+		picked, err := pick(book)
+		if picked = slices.DeleteFunc(picked, func(e *store.Entry) bool { return e.State.Ended() }); len(picked) == 0 {
+			return err
+		}
+		var lines store.Lines
+		for _, e := range picked {
+			lines.Cancel(e.ID)
+		}
+		ids, err = store.IDs(picked), w.Append(lines)
+		// Even if that failed: the job to end may be the one that has filled the disk.
+		for _, e := range picked {
+			if start, unread := book.Start(e); e.State == job.Running && unread == nil {
+				runner.Stop(j.setting.Channel, start)
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("running jobs were told to end, but queued ones stay queued: %w", err)
+		}
+		return nil
+	})
+	return ids, err
+}
+
+// Holding returns the running job whose hold has that id in the machine's queue, or 0.
+func (j *Jobs) Holding(claim string) (id int) {
+	_ = j.read(func(book *store.Book) error { // with no store, it is no job's
+		for _, e := range book.Unfinished() {
+			if start, _ := book.Start(e); e.State == job.Running && start.Claim != "" && (lockfile.Record{ID: start.Claim}).HasID(strings.ToLower(claim)) {
+				id = e.ID
+			}
+		}
+		return nil
+	})
+	return id
+}
+
+// Bump implements [job.Service]. The jobs keep their order among themselves.
+func (j *Jobs) Bump(_ context.Context, ids []int) error {
+	return j.change(func(w *store.Writer, book *store.Book) error {
+		picked, err := entries(book, ids)
+		if len(picked) == 0 {
+			return err
+		}
+		if !slices.ContainsFunc(picked, func(e *store.Entry) bool { return e.State == job.Queued }) {
+			return notNow(picked[0], "bump")
+		}
+		var lines store.Lines
+		for _, e := range slices.Backward(picked) {
+			lines.Bump(e.ID)
+		}
+		return w.Append(lines)
+	})
+}
+
+// Retry implements [job.Service]. A job that was retried before stands for its replacement.
+func (j *Jobs) Retry(_ context.Context, ids []int) (added []int, err error) {
+	err = j.change(func(w *store.Writer, book *store.Book) error {
+		picked, err := entries(book, ids)
+		if len(picked) == 0 {
+			return err
+		}
+		for i, e := range picked {
+			switch picked[i] = book.Latest(e); {
+			case picked[i].State.Ended():
+			case picked[i] != e:
+				return fmt.Errorf("job %d was retried as job %d, which %s", e.ID, picked[i].ID, picked[i].State.Past())
+			default:
+				return notNow(e, "retry")
+			}
+		}
+		picked = store.Ordered(picked)
+		first, err := w.Reserve(len(picked), 0)
+		if err != nil {
+			return err
+		}
+		lines, err := again(book, picked, first)
+		if err == nil {
+			added, err = consecutive(first, len(picked)), w.Append(lines)
+		}
+		return err
+	})
+	return added, err
+}
+
+// again queues the jobs under the ids from first on. Those of one submission stay together.
+func again(book *store.Book, old []*store.Entry, first int) (lines store.Lines, err error) {
+	var commands []store.Command
+	for i, e := range old {
+		command, err := book.Command(e)
+		if err != nil {
+			return lines, err
+		}
+		if commands = append(commands, command); i+1 < len(old) && old[i+1].Batch == e.Batch {
+			continue
+		}
+		s, err := book.Submission(e.Batch)
+		if err != nil {
+			return lines, err
+		}
+		submission := *s
+		var after []*store.Entry // without those that have been cleaned away since
+		for _, ids := range s.After {
+			after = append(after, book.Range(ids[0], ids[1])...)
+		}
+		submission.After = store.Ranges(after)
+		lines.Submit(first+i+1-len(commands), submission, commands)
+		commands = nil
+	}
+	for i, e := range old {
+		lines.Retried(e.ID, first+i)
+	}
+	return lines, nil
+}

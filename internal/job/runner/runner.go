@@ -1,0 +1,141 @@
+// Package runner starts a user's queued jobs as devices come free. There is one runner for a user
+// and host. It keeps nothing that is not in the store, so it can be killed at any moment.
+package runner
+
+import (
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/host/self"
+	"github.com/devtop/devtop/internal/job/channel"
+	"github.com/devtop/devtop/internal/job/parent"
+	"github.com/devtop/devtop/internal/job/store"
+	"github.com/devtop/devtop/internal/job/tree"
+)
+
+// upkeepInterval is how often the runner looks for what nobody tells it, such as a parent's death.
+const upkeepInterval = time.Second
+
+type runner struct {
+	parent.Setting
+	store      store.Store
+	book       *store.Book
+	lock, pipe *os.File
+
+	cores   int
+	waiters waiters
+	status  Status // as it was last posted
+	// changed receives when a waiter or a parent has news.
+	changed chan struct{}
+	// restUntil keeps jobs from starting for a moment after a fault, which fault then names.
+	restUntil time.Time
+	fault     string
+	ending    map[string]bool // the keys of the attempts whose trees the runner is ending itself
+	errands   sync.WaitGroup
+}
+
+// Main is a runner's whole life, which ends with the last job.
+func Main(s parent.Setting) error {
+	self.Rename(tree.RunnerTitle)
+	syscall.CloseOnExec(lockFD)
+	syscall.CloseOnExec(pipeFD)
+	syscall.Umask(0o077)
+	if err := syscall.SetNonblock(pipeFD, true); err != nil { // so that closing it ends the read
+		return err
+	}
+	r := &runner{
+		Setting: s, store: s.Channel.Store(), book: s.Channel.Store().Book(), ending: map[string]bool{}, cores: devices.Threads(),
+		lock: os.NewFile(lockFD, "lock"), pipe: os.NewFile(pipeFD, "pipe"), changed: make(chan struct{}, 1),
+	}
+	r.waiters = waiters{open: s.Open, changed: r.poke}
+	defer r.errands.Wait()
+	defer r.waiters.close()
+	_ = channel.Post(s.Channel, statusNote, r.status)
+	for calls, upkeep := channel.Calls(r.pipe), time.Tick(upkeepInterval); r.store.Exists(); {
+		if !s.Channel.Runner().Leads(r.pipe) { // a cleaner took the local directory, and the lock with it
+			if r.waiters.close(); Wake(s) == nil {
+				return nil
+			}
+		} else if finished, err := r.step(); finished {
+			return nil
+		} else if err != nil {
+			r.rest(err)
+			r.waiters.close()
+		}
+		r.post()
+		select {
+		case <-calls:
+		case <-r.changed:
+		case <-upkeep:
+		}
+	}
+	return nil
+}
+
+func (r *runner) poke() {
+	select {
+	case r.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (r *runner) rest(fault error) {
+	r.fault, r.restUntil = fault.Error(), time.Now().Add(upkeepInterval/2)
+}
+
+// step does all that can be done now. It holds the store's lock, so that no job is cancelled while
+// it starts, and none is submitted while the runner leaves.
+func (r *runner) step() (finished bool, err error) {
+	if err := r.book.Refresh(); err != nil { // most of the reading needs no lock
+		return false, err
+	}
+	w, err := r.store.Write()
+	if err != nil {
+		return false, err
+	}
+	defer w.Close()
+	if err := r.book.Refresh(); err != nil {
+		return false, err
+	}
+	r.stopOverdue()
+	settled, err := Settle(r.Channel, w, r.book)
+	if err != nil {
+		return false, err
+	}
+	if settled.Requeued {
+		r.restUntil = time.Now().Add(upkeepInterval / 2) // parents that cannot start must not make a busy loop
+	}
+	hopeless, err := r.giveUp(w)
+	if ended := append(settled.Ended, hopeless...); len(ended) > 0 {
+		r.errands.Go(func() { r.Announce(ended...) })
+	}
+	if err != nil {
+		return false, err
+	}
+	if len(r.book.Unfinished()) == 0 {
+		r.waiters.close()
+		_, _ = r.pipe.Close(), r.lock.Close()
+		return true, nil
+	}
+	if time.Now().Before(r.restUntil) {
+		return false, nil
+	}
+	if r.fault != "" {
+		if err := r.store.CheckRoom(); err != nil {
+			return false, err
+		}
+		r.fault = ""
+	}
+	return false, r.startJobs(w)
+}
+
+// commit writes lines, and reads them back into the book.
+func commit(w *store.Writer, book *store.Book, lines store.Lines) error {
+	if err := w.Append(lines); err != nil {
+		return err
+	}
+	return book.Refresh()
+}

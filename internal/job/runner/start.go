@@ -1,0 +1,78 @@
+package runner
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/parent"
+	"github.com/devtop/devtop/internal/job/store"
+	"github.com/devtop/devtop/internal/job/tree"
+)
+
+// startJobs starts the jobs that have their devices, and asks for those of the next.
+func (r *runner) startJobs(w *store.Writer) error {
+	r.waiters.match(r.candidates())
+	if granted := r.waiters.take(); granted != nil {
+		r.poke() // one at a time, so that others get the store's lock in between
+		if err := r.start(w, granted); err != nil {
+			granted.leave()
+			return err
+		}
+		r.waiters.match(r.candidates())
+	} else if !slices.ContainsFunc(r.book.Unfinished(), func(e *store.Entry) bool { return e.State == job.Queued }) {
+		r.waiters.close()
+	}
+	return nil
+}
+
+// start hands a job and its hold to a new parent. The parent hears of the job only once the start
+// is on disk, so no crash can make a job run twice.
+func (r *runner) start(w *store.Writer, granted *waiter) (err error) {
+	if err := r.store.CheckRoom(); err != nil {
+		return err
+	}
+	lock := granted.latest().lock
+	a := parent.Attempt{
+		ID: granted.entry.ID, Number: granted.entry.Attempts + 1, Submission: *granted.submission, Command: granted.command,
+		Start: store.Start{Key: rand.Text(), Claim: lock.Claim.ID}, Variables: lock.Variables,
+	}
+	for _, d := range lock.Devices {
+		a.Start.Devices, a.Keys = append(a.Start.Devices, d.ID), append(a.Keys, d.Key)
+	}
+	pipe := r.Channel.Parent(a.Start.Key)
+	listener, err := pipe.Listen()
+	if err != nil {
+		return err
+	}
+	record := lock.Detach()
+	defer func() {
+		if _, _ = listener.Close(), record.Close(); err != nil {
+			pipe.Remove()
+		}
+	}()
+	cmd := r.Command(listener, record)
+	input, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return fmt.Errorf("cannot start a process: %w", err)
+	}
+	if a.Start.Parent, err = tree.Find(cmd.Process.Pid); err == nil {
+		var lines store.Lines
+		lines.Start(a.ID, a.Number, a.Start)
+		err = commit(w, r.book, lines)
+	}
+	go func(recorded bool) {
+		if recorded {
+			_ = json.NewEncoder(input).Encode(a) // a parent that has died is settled later
+		}
+		_ = input.Close()
+		_ = cmd.Wait()
+		r.poke()
+	}(err == nil)
+	return err
+}

@@ -1,0 +1,34 @@
+package runner
+
+import (
+	"maps"
+
+	"github.com/devtop/devtop/internal/job/channel"
+)
+
+const statusNote = "status"
+
+// Status is what the runner says about the jobs that have not started.
+type Status struct {
+	// Paused is the fault that keeps all jobs from starting, such as a full disk.
+	Paused string `json:"paused,omitempty"`
+	// Waiting says, by id, what is in the way of the jobs that are next.
+	Waiting map[int]string `json:"waiting,omitempty"`
+}
+
+// Ask returns the runner's status, or false if there is no runner.
+func Ask(c channel.Channel) (Status, bool) {
+	if !c.Runner().Heard() {
+		return Status{}, false
+	}
+	return channel.Posted[Status](c, statusNote), true
+}
+
+func (r *runner) post() {
+	now := Status{Paused: r.fault, Waiting: r.waiters.reasons()}
+	if now.Paused != r.status.Paused || !maps.Equal(now.Waiting, r.status.Waiting) {
+		if channel.Post(r.Channel, statusNote, now) == nil {
+			r.status = now
+		}
+	}
+}

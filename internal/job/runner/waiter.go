@@ -1,0 +1,98 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/host/clock"
+)
+
+// askAgain is the pause after a refusal that is not a wait, as when every device is excluded or
+// the driver has not yet loaded. Such a job stays queued.
+const askAgain = 3 * time.Second
+
+// waiter is a candidate's place in the machine's queue.
+type waiter struct {
+	candidate
+	// serial rises with the time that it joined.
+	serial int
+	cancel context.CancelFunc
+	done   chan struct{}
+
+	mu   sync.Mutex
+	news news
+}
+
+// news is how a waiter stands. Both are empty until its first look at the devices.
+type news struct {
+	lock    *devices.Lock
+	granted time.Time
+	reason  string
+}
+
+func newWaiter(c candidate, serial int, system *devices.System, changed func()) *waiter {
+	ctx, cancel := context.WithCancel(context.Background())
+	w := &waiter{candidate: c, serial: serial, cancel: cancel, done: make(chan struct{})}
+	tell := func(n news) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if n != w.news {
+			w.news = n
+			changed()
+		}
+	}
+	request := c.request()
+	request.OnWait = func(busy *devices.BusyError) {
+		if busy.Fault != nil {
+			tell(news{reason: describe(busy.Fault)})
+		} else {
+			tell(news{reason: fmt.Sprintf("#%d in the machine's queue: %s", busy.Place, busy.Summary)})
+		}
+	}
+	go func() {
+		defer close(w.done)
+		for {
+			lock, err := system.Acquire(ctx, request)
+			if err == nil {
+				tell(news{lock: lock, granted: time.Now()})
+				return
+			}
+			if tell(news{reason: describe(err)}); clock.Sleep(ctx, askAgain) != nil {
+				return
+			}
+		}
+	}()
+	return w
+}
+
+func describe(refusal error) string {
+	if busy, ok := errors.AsType[*devices.BusyError](refusal); ok && len(busy.Obstacles) > 0 {
+		return fmt.Sprintf("%s (%s: %s)", busy.Summary, busy.Obstacles[0].ID, busy.Obstacles[0].Reason)
+	}
+	return text.Clip(strings.ReplaceAll(refusal.Error(), "\n", "; "), 512)
+}
+
+func (w *waiter) latest() news {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.news
+}
+
+// leave gives up the place, and any devices that it was granted.
+func (w *waiter) leave() {
+	w.cancel()
+	<-w.done
+	_ = w.latest().lock.Release() // a record without its flock is dead anyway
+}
+
+// serves reports whether the place will do for another job, which then does not lose the turn.
+func (w *waiter) serves(c candidate) bool {
+	mine, other := w.submission, c.submission
+	return mine.Want.Equal(other.Want) && mine.Note == other.Note && mine.TimeLimit == other.TimeLimit && w.program() == c.program()
+}

@@ -1,0 +1,117 @@
+package runner
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/job/store"
+)
+
+// passingDelay is how long a job that passes an earlier one keeps its devices before it starts.
+// If several came free at once, the earlier one has its own by then, and the next in line goes first.
+const passingDelay = 200 * time.Millisecond
+
+// waiters keeps one place in the machine's queue for each candidate. That queue serves a user's
+// waiters in the order that they joined, and lets one pass only on devices that the earlier cannot
+// use. So the order of jobs holds as long as the waiters that compete have joined in that order.
+type waiters struct {
+	open    func(...devices.Option) *devices.System
+	changed func()
+
+	list    []*waiter // in the candidates' order
+	serial  int
+	systems map[string]*devices.System // by lock directory and masks
+}
+
+// match makes the list fit the candidates.
+func (ws *waiters) match(candidates []candidate) {
+	old, absent := ws.list, []store.Want(nil)
+	ws.list = nil
+	for _, c := range candidates {
+		want := c.submission.Want
+		held := slices.ContainsFunc(absent, func(earlier store.Want) bool { return compete(earlier, want) })
+		latest, looking := 0, false
+		for _, earlier := range ws.list {
+			if compete(earlier.submission.Want, want) {
+				latest, looking = max(latest, earlier.serial), looking || earlier.latest().reason == ""
+			}
+		}
+		if i := slices.IndexFunc(old, func(w *waiter) bool { return w.serves(c) }); i >= 0 && !held && old[i].serial > latest {
+			old[i].candidate = c
+			ws.list, old = append(ws.list, old[i]), slices.Delete(old, i, i+1)
+			continue
+		}
+		old = slices.DeleteFunc(old, func(w *waiter) bool { // before the new one sees them ahead of it
+			behind := compete(w.submission.Want, want)
+			if behind {
+				w.leave()
+			}
+			return behind
+		})
+		if held || looking {
+			absent = append(absent, want)
+			continue
+		}
+		ws.serial++
+		ws.list = append(ws.list, newWaiter(c, ws.serial, ws.system(c.submission), ws.changed))
+	}
+	for _, w := range old {
+		w.leave()
+	}
+}
+
+// system returns the machine as a submission sees it. It stays open from one job to the next.
+func (ws *waiters) system(s *store.Submission) *devices.System {
+	view := fmt.Sprintf("%q %q", s.Want.Locks, s.Want.Masks)
+	if ws.systems[view] == nil {
+		if ws.systems == nil {
+			ws.systems = map[string]*devices.System{}
+		}
+		ws.systems[view] = ws.open(s.Want.Options()...)
+	}
+	return ws.systems[view]
+}
+
+// take removes and returns the first waiter whose job may start now, or nil.
+func (ws *waiters) take() *waiter {
+	for i, w := range ws.list {
+		news := w.latest()
+		if news.lock == nil {
+			continue
+		}
+		passes := slices.ContainsFunc(ws.list[:i], func(earlier *waiter) bool { return compete(earlier.submission.Want, w.submission.Want) })
+		if left := passingDelay - time.Since(news.granted); passes && left > 0 {
+			time.AfterFunc(left, ws.changed)
+			continue
+		}
+		ws.list = slices.Delete(ws.list, i, i+1)
+		return w
+	}
+	return nil
+}
+
+// refused reports whether a job with that want has looked, and has no devices.
+func (ws *waiters) refused(want store.Want) bool {
+	return slices.ContainsFunc(ws.list, func(w *waiter) bool { return w.submission.Want.Equal(want) && w.latest().reason != "" })
+}
+
+func (ws *waiters) reasons() map[int]string {
+	reasons := map[int]string{}
+	for _, w := range ws.list {
+		if reason := w.latest().reason; reason != "" {
+			reasons[w.entry.ID] = reason
+		}
+	}
+	return reasons
+}
+
+// close leaves the queue and lets go of the drivers, until the next match.
+func (ws *waiters) close() {
+	ws.match(nil)
+	for _, system := range ws.systems {
+		_ = system.Close()
+	}
+	ws.systems = nil
+}

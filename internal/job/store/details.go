@@ -1,0 +1,71 @@
+package store
+
+import (
+	"fmt"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/tree"
+	"github.com/devtop/devtop/internal/usage"
+)
+
+// Submission returns what a batch's jobs share. The caller must not change it.
+func (b *Book) Submission(batch *Batch) (*Submission, error) {
+	if batch.submission == nil {
+		s, err := body[Submission](b, batch.line)
+		if err != nil {
+			return &s, err
+		}
+		batch.submission = &s
+	}
+	return batch.submission, nil
+}
+
+// Command returns what the job runs.
+func (b *Book) Command(e *Entry) (Command, error) { return body[Command](b, e.command) }
+
+// Start returns the start of the job's latest attempt.
+func (b *Book) Start(e *Entry) (Start, error) { return body[Start](b, e.start) }
+
+// Process returns the first process of the latest attempt. It is zero until that is recorded.
+func (b *Book) Process(e *Entry) (tree.Process, error) { return body[tree.Process](b, e.process) }
+
+// Job returns all that is known of a job. If a part cannot be read, its reason says so.
+func (b *Book) Job(e *Entry) job.Job {
+	s, submissionErr := b.Submission(e.Batch)
+	command, commandErr := b.Command(e)
+	start, startErr := b.Start(e)
+	end, endErr := body[End](b, e.end)
+	j := job.Job{
+		ID: e.ID, Name: s.Name, State: e.State, ExitCode: end.ExitCode, Signal: end.Signal, Reason: end.Reason,
+		Command: command.String(), Directory: string(s.Directory), Note: s.Note, Devices: append([]string{}, start.Devices...),
+		Submission: e.Batch.First, Attempts: e.Attempts, RetriedAs: e.RetriedAs, TimeLimitSeconds: s.TimeLimit.Seconds(),
+		Submitted: e.Batch.Submitted, Log: b.store.LogPath(e.ID, e.Attempts),
+		Started: devices.KnownIf(e.Started(), e.Attempts > 0 && e.State != job.Queued), Ended: devices.KnownIf(e.Ended(), e.State.Ended()),
+		Verdict: usage.Unknown, Findings: []usage.Finding{},
+	}
+	if u := end.Usage; u != nil {
+		j.PeakMemoryBytes, j.MeanUtilizationPercent, j.EnergyJoules = u.PeakMemoryBytes, u.MeanUtilizationPercent, u.EnergyJoules
+		j.Verdict, j.Evidence, j.Findings = u.Verdict, u.Evidence, append(j.Findings, u.Findings...)
+		if u.Verdict != usage.Unknown || len(u.Findings) > 0 { // or it is to watch for longer, which is too late
+			j.Advice = u.Advice
+		}
+	}
+	switch {
+	case e.State == job.Running:
+		process, _ := b.Process(e)
+		if j.PID = process.PID; e.Cancelling {
+			j.Reason = "being cancelled"
+		}
+	case e.State == job.Queued && e.Attempts > 0:
+		j.Reason = fmt.Sprintf("attempt %d failed", e.Attempts)
+	case e.Cancelling && e.State == job.Cancelled:
+		j.Reason = "cancelled while running"
+	}
+	for _, err := range []error{submissionErr, commandErr, startErr, endErr} {
+		if err != nil {
+			j.Reason = "its record cannot be read: " + err.Error()
+		}
+	}
+	return j
+}

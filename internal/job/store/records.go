@@ -1,0 +1,156 @@
+package store
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/tree"
+	"github.com/devtop/devtop/internal/usage"
+)
+
+// Raw is a path or an argument, which need not be UTF-8. One that is not is stored in base 64.
+type Raw string
+
+type encodedRaw struct {
+	Base64 []byte `json:"base64"`
+}
+
+// MarshalJSON implements json.Marshaler.
+func (r Raw) MarshalJSON() ([]byte, error) {
+	if utf8.ValidString(string(r)) {
+		return json.Marshal(string(r))
+	}
+	return json.Marshal(encodedRaw{[]byte(r)})
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (r *Raw) UnmarshalJSON(data []byte) error {
+	if data[0] != '{' {
+		return json.Unmarshal(data, (*string)(r))
+	}
+	var encoded encodedRaw
+	err := json.Unmarshal(data, &encoded)
+	*r = Raw(encoded.Base64)
+	return err
+}
+
+// Command is what one job runs: a line for sh, or else a program with its arguments.
+type Command struct {
+	Line Raw   `json:"line,omitempty"`
+	Args []Raw `json:"args,omitempty"`
+}
+
+// Argv returns the program and its arguments.
+func (c Command) Argv() []string {
+	if len(c.Args) == 0 {
+		return []string{"/bin/sh", "-c", string(c.Line)}
+	}
+	argv := make([]string, len(c.Args))
+	for i, arg := range c.Args {
+		argv[i] = string(arg)
+	}
+	return argv
+}
+
+// String returns the command as one would type it.
+func (c Command) String() string {
+	if len(c.Args) == 0 {
+		return string(c.Line)
+	}
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./=:,+@%"
+	words := c.Argv()
+	for i, word := range words {
+		if word == "" || strings.Trim(word, plain) != "" {
+			words[i] = text.ShellQuote(word)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// Want is the devices that a job asks for.
+type Want struct {
+	Devices []string `json:"devices,omitempty"`
+	Count   int      `json:"count,omitempty"`
+	Share   uint64   `json:"share,omitempty"`
+	MinFree uint64   `json:"min_free,omitempty"`
+	// CPU says that the job takes no device.
+	CPU bool `json:"cpu,omitempty"`
+	// Masks holds, as NAME=value, the submission's variables that bound or number its devices.
+	Masks []string `json:"masks,omitempty"`
+	// Locks is the lock directory.
+	Locks Raw `json:"locks"`
+}
+
+// Equal reports whether two wants are for the same devices.
+func (w Want) Equal(other Want) bool {
+	return w.CPU == other.CPU && w.Count == other.Count && w.Share == other.Share && w.MinFree == other.MinFree &&
+		w.Locks == other.Locks && slices.Equal(w.Devices, other.Devices) && slices.Equal(w.Masks, other.Masks)
+}
+
+// Options returns what makes a [devices.System] see the machine as the submission did.
+func (w Want) Options() []devices.Option {
+	return []devices.Option{devices.WithEnviron(w.Masks), devices.WithLockDir(string(w.Locks))}
+}
+
+// Request returns the want as the library takes it.
+func (w Want) Request() devices.Request {
+	if w.CPU {
+		return devices.Request{Devices: []string{"cpu"}, AllowCPU: true}
+	}
+	return devices.Request{Devices: w.Devices, Count: w.Count, Share: w.Share, MinFree: w.MinFree}
+}
+
+// Submission is what the jobs of one submit share.
+type Submission struct {
+	Name      string `json:"name,omitempty"`
+	Note      string `json:"note,omitempty"`
+	Directory Raw    `json:"directory"`
+	Umask     int    `json:"umask"`
+	// Env names the file that holds the environment.
+	Env     string `json:"env"`
+	Want    Want   `json:"want"`
+	Threads int    `json:"threads,omitempty"`
+	// After holds the jobs that must be done first, as ranges of ids with both ends included.
+	After       [][2]int      `json:"after,omitempty"`
+	MaxParallel int           `json:"max_parallel,omitempty"`
+	Retries     int           `json:"retries,omitempty"`
+	TimeLimit   time.Duration `json:"time_limit,omitempty"`
+	// Timeout is how long a job may wait to start.
+	Timeout time.Duration `json:"timeout,omitempty"`
+}
+
+// Start is the start of an attempt.
+type Start struct {
+	// Key is random. It names the attempt's pipe, and marks its processes.
+	Key     string       `json:"key"`
+	Parent  tree.Process `json:"parent"`
+	Devices []string     `json:"devices"`
+	// Claim is the id of its hold, which the CPU does not have.
+	Claim string `json:"claim,omitempty"`
+}
+
+// Mark returns the variable that the attempt's processes start with.
+func (s Start) Mark() string { return KeyVariable + "=" + s.Key }
+
+// The variables that a job gets, besides those of its devices.
+const (
+	IDVariable      = "DEVTOP_JOB_ID"
+	AttemptVariable = "DEVTOP_JOB_ATTEMPT"
+	KeyVariable     = "DEVTOP_JOB_KEY"
+)
+
+// End is the end of an attempt, or of a job that never started.
+type End struct {
+	// State is [job.Queued] if another attempt follows.
+	State    job.State            `json:"-"`
+	ExitCode devices.Reading[int] `json:"exit_code,omitzero"`
+	Signal   string               `json:"signal,omitempty"`
+	Reason   string               `json:"reason,omitempty"`
+	Usage    *usage.Summary       `json:"usage,omitempty"`
+}

@@ -1,0 +1,77 @@
+package store
+
+import (
+	"bufio"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+)
+
+// Remove deletes ended jobs with their logs, the environments that only they had, and damaged lines.
+// The book must have been refreshed under the lock.
+func (w *Writer) Remove(b *Book, gone []*Entry) error {
+	// The logs go first, which makes room for the new journal on a full disk.
+	removed := make(map[int]bool, len(gone))
+	for _, e := range gone {
+		removed[e.ID] = true
+		for attempt := 1; attempt <= max(e.Attempts, 1); attempt++ {
+			if err := os.Remove(w.store.LogPath(e.ID, attempt)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+	}
+	batches, envs := map[int]bool{}, map[string]bool{}
+	for _, e := range b.Entries {
+		if !removed[e.ID] {
+			s, err := b.Submission(e.Batch)
+			if err != nil {
+				return err
+			}
+			batches[e.Batch.First], envs[s.Env] = true, true
+		}
+	}
+	stored, _ := os.ReadDir(w.store.envDir())
+	for _, env := range stored {
+		if !envs[env.Name()] {
+			if err := os.Remove(filepath.Join(w.store.envDir(), env.Name())); err != nil {
+				return err
+			}
+		}
+	}
+	return w.rewrite(b, func(l line) bool {
+		if string(l.kind) == kindSubmission {
+			return batches[l.id]
+		}
+		return string(l.kind) != kindStore && !removed[l.id] && b.Find(l.id) != nil
+	})
+}
+
+func (w *Writer) rewrite(b *Book, keep func(line) bool) error {
+	last, err := w.store.LastID()
+	if err == nil {
+		err = w.store.saveCounter(last, 0, true) // its offset is about to lose its meaning
+	}
+	if err != nil {
+		return err
+	}
+	file, err := renameio.NewPendingFile(w.store.journalPath(), renameio.WithTempDir(w.store.Dir), renameio.WithPermissions(0o600))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Cleanup() }()
+	out := bufio.NewWriter(file) // which reports any failure on Flush
+	_, _ = out.Write(header(last))
+	_, err = b.scan(0, func(l line, ok bool, raw []byte, _ span) {
+		if ok && keep(l) {
+			_, _ = out.Write(raw)
+		}
+	})
+	if err := errors.Join(err, out.Flush()); err != nil {
+		return err
+	}
+	defer syncDir(w.store.Dir)
+	return file.CloseAtomicallyReplace()
+}

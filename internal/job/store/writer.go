@@ -1,0 +1,140 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// Writer changes a store, whose lock it holds until it is closed.
+type Writer struct {
+	store  Store
+	unlock func()
+}
+
+// Write takes the store's lock. Refresh a [Book] after this, to decide on what is really there.
+func (s Store) Write() (*Writer, error) {
+	unlock, err := s.Lock()
+	return &Writer{s, unlock}, err
+}
+
+// Close lets other writers in.
+func (w *Writer) Close() { w.unlock() }
+
+// Append adds the lines to the journal and flushes them to disk. On failure it adds none.
+func (w *Writer) Append(lines Lines) error { return w.append(lines, true) }
+
+// AppendQuickly is Append for lines that do not matter after a power cut.
+func (w *Writer) AppendQuickly(lines Lines) error { return w.append(lines, false) }
+
+func (w *Writer) append(lines Lines, flush bool) error {
+	if lines.err != nil || len(lines.buffer) == 0 {
+		return lines.err
+	}
+	// Opened each time, as NFS shows other hosts' changes only on opening.
+	file, err := os.OpenFile(w.store.journalPath(), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return errors.Join(err, file.Close())
+	}
+	_, err = file.Write(append(opening(file, size), lines.buffer...))
+	if err == nil && flush {
+		err = file.Sync()
+	}
+	if err != nil {
+		_ = file.Truncate(size) // failing that, the next writer closes the torn line
+		_ = file.Close()
+		return err
+	}
+	if size == 0 {
+		syncDir(w.store.Dir)
+	}
+	return file.Close()
+}
+
+// opening returns what must come before new lines in a journal of that size.
+func opening(journal *os.File, size int64) []byte {
+	if size == 0 {
+		return header(0)
+	}
+	last := make([]byte, 1)
+	if _, err := journal.ReadAt(last, size-1); err != nil || last[0] != '\n' {
+		return []byte(tornMark)
+	}
+	return nil
+}
+
+func header(lastID int) []byte {
+	var lines Lines
+	lines.note(kindStore, lastID, version)
+	return lines.buffer
+}
+
+// syncDir makes a new name outlast a power cut, on the file systems that can.
+func syncDir(path string) {
+	if dir, err := os.Open(path); err == nil {
+		_ = dir.Sync()
+		_ = dir.Close()
+	}
+}
+
+// Reserve returns the first of count new ids, all higher than above.
+func (w *Writer) Reserve(count, above int) (int, error) {
+	last, size, err := w.store.lastID()
+	if err != nil {
+		return 0, err
+	}
+	last = max(last, above)
+	return last + 1, w.store.saveCounter(last+count, size, false)
+}
+
+// LastID returns the highest id that was ever given out.
+func (s Store) LastID() (int, error) {
+	last, _, err := s.lastID()
+	return last, err
+}
+
+func (s Store) counterPath() string { return filepath.Join(s.Dir, "last-id") }
+
+// lastID reads the counter, and then the journal from where the counter was saved. So a submit
+// does not read the whole journal, and a counter that is old or damaged does no harm.
+func (s Store) lastID() (last int, size int64, err error) {
+	saved, _ := os.ReadFile(s.counterPath())
+	if _, err := fmt.Sscanf(string(saved), "%d %d\n", &last, &size); err != nil {
+		last, size = 0, 0
+	}
+	book := s.Book()
+	defer book.Close()
+	if err := book.open(); err != nil || book.file == nil {
+		return last, 0, err
+	}
+	if size > book.size || size < 0 {
+		size = 0
+	}
+	err = book.checkVersion()
+	if err == nil {
+		size, err = book.scan(size, func(l line, ok bool, _ []byte, _ span) {
+			if ok {
+				last = max(last, l.id)
+			}
+		})
+	}
+	return last, size, err
+}
+
+// saveCounter writes in place and at a fixed width, which needs no new room on a full disk.
+func (s Store) saveCounter(last int, size int64, flush bool) error {
+	file, err := os.OpenFile(s.counterPath(), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	if _, err = fmt.Fprintf(file, "%12d %15d\n", last, size); err == nil && flush {
+		err = file.Sync()
+	}
+	return errors.Join(err, file.Close())
+}
