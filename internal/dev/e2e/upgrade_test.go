@@ -72,3 +72,15 @@ func TestAHookedShellOutlivesItsBinary(t *testing.T) {
 		s.sees(t, "SHOW", "3")
 	})
 }
+
+func TestAMonitorOutlivesItsBinary(t *testing.T) {
+	m := testrig.NewMachine(t, monitorPIDs(testrig.Sleeper(t, "python", "train.py")), "NVML_STANDIN_GPUS=1")
+	path := install(t, m, "v1")
+	screen := monitor{Terminal: testrig.StartTerminal(t, m.Program(t, path, "--interval", "200ms"), 100, 30), t: t}
+	screen.see("you without a lock")
+	expectNoError(t, os.Remove(path))
+	screen.Type("a") // which starts a keeper
+	screen.see("cuda:0", "yours")
+	screen.quit()
+	expectEqual(t, len(testrig.Device(t, m.Snapshot(t), "cuda:0").Locks), 1)
+}
