@@ -21,7 +21,7 @@ func TestTheVerdictComesFromTheScrapesSoFar(t *testing.T) {
 	})
 	expect := func(series ...string) {
 		t.Helper()
-		page := strings.NewReplacer(`device="cuda:0",`, "", `key="K",`, "", `name="",`, "", `,name=""`, "").Replace(get(exporter).Body.String())
+		page := strings.NewReplacer(`device="cuda:0",`, "", `key="K",name="",`, "", `,key="K"`, "", `key="K",`, "", `,name=""`, "").Replace(get(exporter).Body.String())
 		for _, want := range series {
 			if !strings.Contains(page, "\ndevtop_device_"+want+"\n") {
 				t.Errorf("no %s in\n%s", want, page)
