@@ -35,6 +35,7 @@ func Start(record *os.File, pid int, birth uint64) error { return start(record, 
 
 // StartWithLine is Start for a process that may want to release early. It does so by writing a
 // byte to the other end of line, which the keeper closes once the record is gone.
+// The caller is not that process and exits at once, so it is the go-between itself.
 func StartWithLine(record *os.File, pid int, birth uint64, line io.Reader) error {
 	return start(record, pid, birth, line, 0)
 }
@@ -60,8 +61,12 @@ func start(record *os.File, pid int, birth uint64, line io.Reader, limit time.Du
 	if limit > 0 {
 		args = append(args, limit.String())
 	}
+	launch := (*exec.Cmd).Run
+	if line != nil {
+		args[0], launch = lockfile.KeeperName, (*exec.Cmd).Start
+	}
 	for attempt := 1; ; attempt++ {
-		if err := command(args, line, record, markers).Run(); err == nil {
+		if err := launch(command(args, line, record, markers)); err == nil {
 			return nil
 		} else if attempt == startAttempts {
 			return fmt.Errorf("cannot start the lock's keeper: %w", err)
