@@ -1,13 +1,12 @@
 package devices
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/devtop/devtop/internal/claim/queue"
-	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/format/claimtext"
 )
 
 const (
@@ -94,19 +93,13 @@ func (d Status) describeExclusion() string {
 func (v *survey) describeClaims(claims []Claim) string {
 	parts := make([]string, len(claims))
 	for i, c := range claims {
-		share, user := "", c.User
-		if c.ShareBytes > 0 {
-			share = units.Size(c.ShareBytes) + " "
+		words := claimtext.Claim{
+			Holder: c.User, Command: c.Command, Note: c.Note, PID: c.PID, ShareBytes: c.ShareBytes, Expires: c.Expires.Or(time.Time{}),
 		}
 		if c.UID == v.uid {
-			user = "you (" + c.User + ")"
+			words.Holder = "you (" + c.User + ")"
 		}
-		if expires, isLease := c.Expires.Get(); isLease {
-			parts[i] = fmt.Sprintf("%sleased to %s until %s (%s left)", share, user, units.Clock(expires, v.Time), units.Span(expires.Sub(v.Time)))
-		} else {
-			parts[i] = fmt.Sprintf("%sheld by %s until %s ends", share, user, strings.TrimSpace(fmt.Sprintf("%s (pid %d)", c.Command, c.PID)))
-		}
-		parts[i] = withNote(parts[i], c.Note)
+		parts[i] = words.Sentence(v.Time)
 	}
 	return strings.Join(parts, "; ")
 }

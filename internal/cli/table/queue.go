@@ -11,6 +11,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/format/say"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/ui/style"
 )
@@ -40,11 +41,7 @@ func Queue(out io.Writer, styles style.Styles, s devices.Snapshot, holders []dev
 		})
 	}
 	for _, c := range holders {
-		until := fmt.Sprintf("pid %d ends", c.PID)
-		if ends := c.Expires.Or(c.Ends); !ends.IsZero() {
-			until = units.Clock(ends, s.Time) + " (" + units.Span(max(ends.Sub(s.Time), 0)) + " left)"
-		}
-		add(string(c.Kind), c, strings.Join(c.Devices, ","), until)
+		add(string(c.Kind), c, strings.Join(c.Devices, ","), say.Words(&c).Until(s.Time))
 	}
 	for i, w := range s.Waiters {
 		what, until := strings.Join(w.Devices, ","), Unknown

@@ -2,13 +2,12 @@
 package say
 
 import (
-	"fmt"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/format/claimtext"
 )
 
 // Default announces a new default.
@@ -44,17 +43,16 @@ func Included(before devices.Status, forAll bool) string {
 	return before.ID + " is included again"
 }
 
-// Locked announces a new lock.
-func Locked(c devices.Claim) string {
-	what := strings.Join(c.Devices, ",")
-	if c.ShareBytes > 0 {
-		what = units.Size(c.ShareBytes) + " of " + what
+// Words returns a claim in the form that can word itself.
+func Words(c *devices.Claim) claimtext.Claim {
+	return claimtext.Claim{
+		Holder: c.User, Command: c.Command, Note: c.Note, PID: c.PID, ShareBytes: c.ShareBytes,
+		Since: c.Since, Expires: c.Expires.Or(time.Time{}), Ends: c.Ends,
 	}
-	if expires, isLease := c.Expires.Get(); isLease {
-		return fmt.Sprintf("leased %s for %s, until %s", what, units.Typed(expires.Sub(c.Since)), units.Clock(expires, time.Now()))
-	}
-	return fmt.Sprintf("holding %s until process %d ends", what, c.PID)
 }
+
+// Locked announces a new lock.
+func Locked(c devices.Claim) string { return Words(&c).Granted(c.Devices, time.Now()) }
 
 // Unlocked announces the end of locks.
 func Unlocked(ended []devices.Claim) string {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/format/say"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/ui/screen"
@@ -69,30 +70,15 @@ func standing(d *devices.Status, snapshot *devices.Snapshot) section {
 }
 
 func describeClaim(claim *devices.Claim, snapshot *devices.Snapshot) string {
-	parts := []string{claim.User, screen.Term(claim, snapshot.Time), "since " + units.Clock(claim.Since, snapshot.Time)}
-	if claim.PID != 0 && claim.Kind == devices.ClaimHold {
-		parts = append(parts, "pid "+strconv.Itoa(claim.PID))
-	}
-	return strings.Join(append(parts, purpose(claim)...), " · ")
+	return strings.Join(say.Words(claim).Facts(snapshot.Time), " · ")
 }
 
 func describeWaiter(w *devices.Waiter, snapshot *devices.Snapshot) string {
 	parts := []string{w.User, "wants " + text.Count(w.Count, "device"), "for " + units.Span(snapshot.Time.Sub(w.Since))}
-	return strings.Join(append(parts, purpose(&w.Claim)...), " · ")
-}
-
-func purpose(claim *devices.Claim) []string {
-	var parts []string
-	if claim.ShareBytes > 0 {
-		parts = append(parts, "a share of "+units.Size(claim.ShareBytes))
+	if !w.EstimatedStart.IsZero() {
+		parts = append(parts, "starts at about "+units.Clock(w.EstimatedStart, snapshot.Time))
 	}
-	if claim.Note != "" {
-		parts = append(parts, `"`+claim.Note+`"`)
-	}
-	if claim.Command != "" {
-		parts = append(parts, text.Clip(claim.Command, 120))
-	}
-	return parts
+	return strings.Join(append(parts, say.Words(&w.Claim).Purpose()...), " · ")
 }
 
 func readings(d *devices.Status) section {

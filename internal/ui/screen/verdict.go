@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/format/say"
 	"github.com/devtop/devtop/internal/format/units"
 )
 
@@ -104,7 +105,7 @@ func Brief(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 		phrases = append(phrases, Phrase{"+" + strconv.Itoa(d.Waiting), Accent})
 	}
 	if len(d.Locks) == 1 {
-		phrases = append(phrases, Phrase{Term(&d.Locks[0], snapshot.Time), Plain})
+		phrases = append(phrases, Phrase{say.Words(&d.Locks[0]).Term(snapshot.Time), Plain})
 		phrases = appendNote(phrases, d.Locks[0].Note)
 	}
 	why := causes(d)
@@ -132,7 +133,7 @@ func Explain(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 		if claim.ShareBytes > 0 {
 			holder += " " + units.Size(claim.ShareBytes)
 		}
-		phrases = append(phrases, Phrase{holder + " " + Term(claim, snapshot.Time), Locked})
+		phrases = append(phrases, Phrase{holder + " " + say.Words(claim).Term(snapshot.Time), Locked})
 	}
 	if lockedButIdle(d, snapshot.Time) {
 		phrases = append(phrases, Phrase{Idleness(d, snapshot.Time), Warning})
@@ -210,14 +211,6 @@ func appendNew(list []string, item string) []string {
 		return list
 	}
 	return append(list, item)
-}
-
-// Term is the time that a lease has left, or for which a hold has lasted.
-func Term(claim *devices.Claim, now time.Time) string {
-	if expires, known := claim.Expires.Get(); known {
-		return units.Span(expires.Sub(now)) + " left"
-	}
-	return "for " + units.Span(now.Sub(claim.Since))
 }
 
 // lockedButIdle spares a lock its first minute, in which its job is still starting.

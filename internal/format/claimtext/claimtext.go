@@ -1,0 +1,100 @@
+// Package claimtext words a lock, at each length that the library, the commands and the monitor
+// have room for. It lies below package devices, so it has its own type; say.Words fills that in.
+package claimtext
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/units"
+)
+
+// Claim is what there is to say about a lock.
+type Claim struct {
+	Holder, Command, Note string
+	PID                   int
+	ShareBytes            uint64
+	Since                 time.Time
+	// Expires is set for a lease, and Ends for a hold whose job has a time limit.
+	Expires, Ends time.Time
+}
+
+func (c Claim) isLease() bool { return !c.Expires.IsZero() }
+
+func left(end, now time.Time) string { return units.Span(end.Sub(now)) + " left" }
+
+func deadline(end, now time.Time) string { return units.Clock(end, now) + " (" + left(end, now) + ")" }
+
+// Term is the time that a lease has left, or for which a hold has lasted: "2h10m left", "for 18m".
+func (c Claim) Term(now time.Time) string {
+	if c.isLease() {
+		return left(c.Expires, now)
+	}
+	return "for " + units.Span(now.Sub(c.Since))
+}
+
+// Until is what ends it: "16:00 (2h10m left)", "pid 4000 ends".
+func (c Claim) Until(now time.Time) string {
+	if end := cmp.Or(c.Expires, c.Ends); !end.IsZero() {
+		return deadline(end, now)
+	}
+	return fmt.Sprintf("pid %d ends", c.PID)
+}
+
+// Sentence says whose it is and until when: "leased to usera until 16:00 (2h10m left): notebook".
+func (c Claim) Sentence(now time.Time) string {
+	sentence := "held by " + c.Holder + " until " + strings.TrimSpace(fmt.Sprintf("%s (pid %d) ends", c.Command, c.PID))
+	if c.isLease() {
+		sentence = "leased to " + c.Holder + " until " + c.Until(now)
+	}
+	if c.ShareBytes > 0 {
+		sentence = units.Size(c.ShareBytes) + " " + sentence
+	}
+	if c.Note != "" {
+		sentence += ": " + c.Note
+	}
+	return sentence
+}
+
+// Facts lists all that is known of it, for a page with room.
+func (c Claim) Facts(now time.Time) []string {
+	facts := []string{c.Holder, c.Term(now), "since " + units.Clock(c.Since, now)}
+	if c.PID != 0 && !c.isLease() {
+		facts = append(facts, "pid "+strconv.Itoa(c.PID))
+	}
+	if !c.Ends.IsZero() {
+		facts = append(facts, "ends by "+deadline(c.Ends, now))
+	}
+	return append(facts, c.Purpose()...)
+}
+
+// Purpose lists its share, note and command. A request in the queue has those too.
+func (c Claim) Purpose() []string {
+	var facts []string
+	if c.ShareBytes > 0 {
+		facts = append(facts, "a share of "+units.Size(c.ShareBytes))
+	}
+	if c.Note != "" {
+		facts = append(facts, `"`+c.Note+`"`)
+	}
+	if c.Command != "" {
+		facts = append(facts, text.Clip(c.Command, 120))
+	}
+	return facts
+}
+
+// Granted tells its holder that it has these devices now.
+func (c Claim) Granted(ids []string, now time.Time) string {
+	what := strings.Join(ids, ",")
+	if c.ShareBytes > 0 {
+		what = units.Size(c.ShareBytes) + " of " + what
+	}
+	if c.isLease() {
+		return fmt.Sprintf("leased %s for %s, until %s", what, units.Typed(c.Expires.Sub(c.Since)), units.Clock(c.Expires, now))
+	}
+	return fmt.Sprintf("holding %s until process %d ends", what, c.PID)
+}
