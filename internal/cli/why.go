@@ -3,14 +3,19 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/cli/why"
+	"github.com/devtop/devtop/internal/demo"
+	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/host/procinfo"
+	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/stream/recording"
 	"github.com/devtop/devtop/sampler"
 )
@@ -22,10 +27,10 @@ const (
 )
 
 type whyFlags struct {
-	pid    int
-	length durationFlag
-	replay string
-	asJSON bool
+	pid         int
+	length      durationFlag
+	job, replay string
+	asJSON      bool
 }
 
 func (a *app) whyCommand() *cobra.Command {
@@ -49,6 +54,8 @@ func (a *app) whyCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().IntVar(&flags.pid, "pid", 0, "only the devices of the job that has this `PID`")
+	cmd.Flags().StringVar(&flags.job, "job", "", "only the submitted job with this `ID`; one that has ended is read from its record")
+	_ = cmd.RegisterFlagCompletionFunc("job", a.completeJobs(func(s job.State) bool { return s != job.Queued })) // the flag exists
 	cmd.Flags().Var(&flags.length, "for", "how long to watch (default 10s); with --replay, read only so much of its end")
 	cmd.Flags().StringVar(&flags.replay, "replay", "", "read a `FILE` from devtop record, or - for standard input")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print JSON")
@@ -60,6 +67,10 @@ func (a *app) why(ctx context.Context, cmd *cobra.Command, q *why.Question, flag
 	switch {
 	case cmd.Flags().Changed("pid") && flags.pid < 1:
 		return why.Report{}, usagef("--pid must be 1 or more")
+	case cmd.Flags().Changed("job") && (replaying || flags.pid != 0 || len(q.Names) > 0):
+		return why.Report{}, usagef("--job names its own devices, so it cannot go with a device, --pid or --replay")
+	case cmd.Flags().Changed("job"):
+		return a.whyJob(ctx, q, flags)
 	case replaying && a.demo:
 		return why.Report{}, usagef("--replay explains what was recorded, so it cannot go with --demo")
 	case replaying && flags.replay == "":
@@ -76,14 +87,53 @@ func (a *app) why(ctx context.Context, cmd *cobra.Command, q *why.Question, flag
 	if q.PID != 0 && !a.demo {
 		q.Related = relatives(q.PID)
 	}
-	return a.watchFor(ctx, q, cmp.Or(time.Duration(flags.length), usualWatch))
+	return a.watchFor(ctx, q, time.Duration(flags.length))
 }
 
+func (a *app) whyJob(ctx context.Context, q *why.Question, flags whyFlags) (why.Report, error) {
+	jobs := a.localJobs()
+	defer jobs.Close()
+	listing, err := jobs.List(ctx, job.Query{Jobs: []string{flags.job}})
+	if err != nil {
+		return why.Report{}, err
+	}
+	if len(listing.Jobs) != 1 {
+		return why.Report{}, usagef("--job %q means %s: give one id", flags.job, text.Count(len(listing.Jobs), "job"))
+	}
+	switch j := listing.Jobs[0]; {
+	case j.Attempts == 0 || j.State == job.Queued:
+		return why.Report{}, fmt.Errorf("job %d has not started: it is %s", j.ID, j.State.Words())
+	case len(j.Devices) == 0 || j.Devices[0] == "cpu":
+		return why.Report{}, fmt.Errorf("job %d has no GPU to explain", j.ID)
+	case j.State.Ended():
+		return why.FromRecord(listing, j), nil
+	default:
+		related := relatives(j.PID)
+		q.Names, q.Owns = j.Devices, func(p devices.Process) bool { return p.PID == j.PID || related(p.PID) || p.Birth == 0 }
+		return a.watchFor(ctx, q, time.Duration(flags.length))
+	}
+}
+
+// watchFor takes a length of 0 as the usual one. The demo then answers at once, from its simulated past.
 func (a *app) watchFor(ctx context.Context, q *why.Question, length time.Duration) (why.Report, error) {
 	system := a.open()
 	defer system.Close()
+	view := devices.View{Detail: devices.Slow, Jobs: true}
+	if a.demo && length == 0 {
+		now, err := system.Look(ctx, view)
+		if err != nil {
+			return why.Report{}, err
+		}
+		for _, snapshot := range append(slices.Collect(demo.Before(now, time.Second)), now) {
+			if err := q.Add(&snapshot); err != nil {
+				return why.Report{}, err
+			}
+		}
+		return q.Report()
+	}
+	length = cmp.Or(length, usualWatch)
 	interval := min(max(length/watchLooks, time.Second/4), time.Second)
-	source := sampler.Local(system, interval, devices.View{Detail: devices.Slow, Jobs: true})
+	source := sampler.Local(system, interval, view)
 	defer source.Close()
 	return q.Watch(ctx, source, length, func() { a.warn("watching for " + units.Typed(length)) })
 }

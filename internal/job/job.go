@@ -73,6 +73,8 @@ type Job struct {
 	Evidence               string                   `json:"evidence,omitempty"`
 	Advice                 string                   `json:"advice,omitempty"`
 	Findings               []usage.Finding          `json:"findings"`
+	// Usage is the whole summary that those come from, if the job is on this host and was watched.
+	Usage *usage.Summary `json:"-"`
 }
 
 // Waited returns how long the job was, or has been, in the queue.

@@ -35,7 +35,7 @@ type Device struct {
 
 // Job names a job.
 type Job struct {
-	PID     int    `json:"pid"`
+	PID     int    `json:"pid,omitempty"`
 	User    string `json:"user,omitempty"`
 	Command string `json:"command,omitempty"`
 	// Partial says that some of its processes or their readings were hidden.
@@ -50,6 +50,8 @@ type Question struct {
 	PID int
 	// Related, if set, reports whether a process on a device is above or below PID.
 	Related func(pid int) bool
+	// Owns, if set without PID, picks the processes that count on a shared device.
+	Owns func(devices.Process) bool
 
 	window  usage.Window
 	report  Report
@@ -85,7 +87,7 @@ func (q *Question) Add(s *devices.Snapshot) error {
 func (q *Question) begin(s *devices.Snapshot) error {
 	q.report = Report{Version: Version, Host: s.Host, Simulated: s.Simulated, From: s.Time, Devices: []Device{}}
 	q.withPID, q.split, q.owned, q.jobs = map[string]bool{}, map[string]bool{}, map[int]bool{}, map[string]*Job{}
-	if q.PID != 0 {
+	if q.window.Owns = q.Owns; q.PID != 0 {
 		q.window.Owns = func(p devices.Process) bool { return q.owned[p.PID] }
 	}
 	if len(q.Names) == 0 {

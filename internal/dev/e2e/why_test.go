@@ -198,6 +198,8 @@ func TestWhyRefusesWhatItCannotAnswer(t *testing.T) {
 		{"--pid 0", "1 or more", 2},
 		{"--pid 4194305", "process 4194305", 1},
 		{"--replay none.jsonl", "none.jsonl", 1},
+		{"--job 99", "99", 2},
+		{"--job 1 --pid 5", "cannot go with", 2},
 		{"--replay x --demo", "cannot go with", 2},
 	} {
 		if r := m.Run(t, append([]string{"why"}, strings.Fields(c.args)...)...); r.Code != c.code || !strings.Contains(r.Stderr, c.message) || r.Stdout != "" {
@@ -205,6 +207,26 @@ func TestWhyRefusesWhatItCannotAnswer(t *testing.T) {
 		}
 	}
 	expectWhy(t, askWhy(t, m.With("NVML_STANDIN_GPUS=0"), "--for", "1h"))
+}
+
+func TestWhyExplainsASubmittedJobWhileItRunsAndAfter(t *testing.T) {
+	t.Parallel()
+	m := whyMachine(t, 2)
+	t.Cleanup(func() { m.Run(t, "cancel", "--all") })
+	script := `echo "SET=` + strings.ReplaceAll(withGaps, "0:", "1:") + `" >>"$NVML_STANDIN_CONTROL"; : >started; until [ -e stop ]; do sleep 0.2; done`
+	id := strings.TrimSpace(m.Run(t, "submit", "-d", "1", "--", "sh", "-c", script).Stdout)
+	testrig.Eventually(t, "the job to start", func() bool { _, err := os.Stat(m.Dir + "/started"); return err == nil })
+	expectWhy(t, askWhy(t, m, "--job", id, "--for", "8s"), "cuda:1=starved")
+
+	if err := os.WriteFile(m.Dir+"/stop", nil, 0o644); err != nil || m.Run(t, "wait", id).Code != 0 {
+		t.Fatal("the job did not end well", err)
+	}
+	m.Control(t)
+	report := askWhy(t, m, "--job", id)
+	expectWhy(t, report, "cuda:1=starved")
+	if d := report.Devices[0]; d.CoveredSeconds < 2.5 || d.MeanUtilizationPercent != devices.Known(30.0) {
+		t.Errorf("%+v", d)
+	}
 }
 
 func TestARecordingHasJobsWithTheirTrees(t *testing.T) {

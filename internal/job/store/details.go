@@ -45,6 +45,7 @@ func (b *Book) Job(e *Entry) job.Job {
 		Verdict: usage.Unknown, Findings: []usage.Finding{},
 	}
 	if u := end.Usage; u != nil {
+		j.Usage = u
 		j.PeakMemoryBytes, j.MeanUtilizationPercent, j.EnergyJoules = u.PeakMemoryBytes, u.MeanUtilizationPercent, u.EnergyJoules
 		j.Verdict, j.Evidence, j.Findings = u.Verdict, u.Evidence, append(j.Findings, u.Findings...)
 		if u.Verdict != usage.Unknown || len(u.Findings) > 0 { // or it is to watch for longer, which is too late

@@ -1,0 +1,24 @@
+package why
+
+import (
+	"strings"
+	"time"
+
+	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/usage"
+)
+
+// FromRecord reports on a job that has ended. Its record has one summary for all its devices.
+func FromRecord(listing job.Listing, j job.Job) Report {
+	d := Device{usage.DeviceSummary{ID: strings.Join(j.Devices, ",")}, &Job{Command: j.Command}}
+	if j.Usage != nil {
+		d.Summary = *j.Usage
+	} else {
+		d.Evidence = "the job ended before it could be watched, or its end was not seen"
+	}
+	d.Verdict, d.Advice, d.Findings = j.Verdict, j.Advice, j.Findings
+	return Report{
+		Version: Version, Host: listing.Host, Simulated: listing.Simulated, Devices: []Device{d},
+		From: j.Started.Or(time.Time{}), Until: j.Ended.Or(time.Time{}),
+	}
+}
