@@ -53,6 +53,7 @@ func (v *survey) describeSlot(slot int) queue.Slot {
 		Group: d.Device().Type().String(), Parent: -1,
 		Memory: d.MemoryTotalBytes.Or(0), FreeMemory: d.MemoryFreeBytes.Or(0),
 		InUse:      v.uses[slot].state != StateFree || d.unwell(),
+		OnlyUnwell: v.uses[slot].state == StateFree && d.unwell(),
 		Unusable:   d.Health == HealthLost || d.ExcludedForAll,
 		OneProcess: d.exclusive() && !d.underMPS(),
 	}

@@ -10,6 +10,7 @@ type Slot struct {
 	Memory     uint64 // 0 if unknown
 	FreeMemory uint64
 	InUse      bool // or not known to be idle, or unwell
+	OnlyUnwell bool // InUse, although nothing runs on it
 	Unusable   bool // nobody can have it, even by name
 	OneProcess bool // it admits one process at a time, so shares exclude each other
 }

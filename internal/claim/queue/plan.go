@@ -123,7 +123,7 @@ func (p *planner) serve(w Want) Turn {
 // such as a notebook on its user's lease.
 func (p *planner) crowded(w Want, slot int) bool {
 	s := p.now.Slots[slot]
-	return s.InUse && !w.Lease && (w.Share == 0 || w.Share > s.FreeMemory)
+	return s.InUse && !s.OnlyUnwell && !w.Lease && (w.Share == 0 || w.Share > s.FreeMemory)
 }
 
 // comesFreeUnaided reports whether w could have the slot once the jobs that hold it have ended.
