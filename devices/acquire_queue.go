@@ -146,12 +146,13 @@ func (t *taker) leaveQueue() {
 	_, _ = t.system.locks.ScanFront() // removes that mark if this was the user's last waiter
 }
 
-// aheadInLine returns the user's equal request just before this one, and how many there are in all.
-func (t *taker) aheadInLine() (lockfile.Entry, int) {
+// aheadInLine returns the nearest of the user's equal requests that come before this one, and how
+// many there are in all.
+func (t *taker) aheadInLine() ([]lockfile.Entry, int) {
 	if t.handle == nil {
-		return lockfile.Entry{}, 0
+		return nil, 0
 	}
-	return t.system.locks.Ahead(t.survey.front, t.handle.ID)
+	return t.system.locks.Ahead(t.survey.front, t.handle.ID, frontRank)
 }
 
 // otherWants leaves out the request's own record, also one that it has just replaced.

@@ -2,6 +2,7 @@ package devices
 
 import (
 	"context"
+	"os"
 	"slices"
 	"time"
 
@@ -37,7 +38,8 @@ type view struct {
 	// was first seen without one. That is zero while the job runs.
 	jobEnded map[int]time.Time
 	// changed is the lock directory's time of change, taken before the survey.
-	changed time.Time
+	changed   time.Time
+	selection selectionStamp // taken at the same time
 }
 
 // readDevices surveys the whole machine. If it cannot, the old survey stays.
@@ -67,7 +69,20 @@ func (t *taker) readLocks() {
 	}
 }
 
+// selectionStamp changes when the user's saved selection does, or everyone's.
+type selectionStamp [2]struct{ modified, size int64 }
+
+func (s *System) selectionStamp() (stamp selectionStamp) {
+	for i, path := range []string{s.mine.Path, s.everyones.Path} {
+		if info, err := os.Stat(path); err == nil {
+			stamp[i].modified, stamp[i].size = info.ModTime().UnixNano(), info.Size()
+		}
+	}
+	return stamp
+}
+
 func (t *taker) noteChangeTime() {
+	t.selection = t.system.selectionStamp()
 	if t.changed = t.system.locks.Changed(); time.Since(t.changed).Abs() < fileTimeStep {
 		t.changed = t.changed.Add(-time.Nanosecond)
 	}

@@ -14,21 +14,21 @@ import (
 // A waiter sleeps until the kernel says that a record ahead of it has been released. Between times
 // it wakes only to touch its own record, and to check for what the kernel does not report.
 const (
-	// The first in a line checks the directory this often, times the square of its rank.
-	checkStep    = 40 * time.Millisecond
-	longestCheck = 2 * time.Second
-	// It plans again this often, times the same, even if the directory is unchanged.
-	planStep    = 500 * time.Millisecond
-	longestPlan = 10 * time.Second
-	// Waiters of this rank or less watch the holders themselves, so two can start at once.
-	frontRank = 2
+	// This many waiters for each device watch its holders themselves, so that several can start at
+	// once. Every other waiter watches the one that is this many turns ahead of it.
+	frontRank = 3
 	// A waiter with no record in the queue has no rank, and behaves as if it had this one.
 	unlistedRank = 4
 
-	// Further back in a line, each waiter ahead adds this to the time between checks,
-	lineCheckStep    = time.Second
-	longestLineCheck = 4 * time.Second // well within lockfile.WaiterSilence
-	// and this to the time before it works out its place again.
+	// At the front of a line, a waiter checks the directory this often, times the square of its rank.
+	checkStep    = 50 * time.Millisecond
+	longestCheck = 2 * time.Second
+	// It plans again after this long, even if nothing seems to have changed.
+	longestPlan = 30 * time.Second
+
+	// Further back, it wakes only as often as lockfile.WaiterSilence needs, with time to spare.
+	lineCheck = 6 * time.Second
+	// It works out its place again after this long for each waiter ahead, if anything has changed.
 	linePlanStep = 5 * time.Second
 
 	touchInterval = 2 * time.Second
@@ -43,7 +43,7 @@ type alarm struct {
 	watched []lockfile.Entry // when one of these ends
 	// A change in the directory counts from changesFrom on.
 	changesFrom time.Time
-	latest      time.Time // zero for no limit
+	latest      time.Time // zero far back in a line, where the saved selection is not watched either
 	check       time.Duration
 }
 
@@ -59,17 +59,20 @@ func (t *taker) waitForTurn(ctx context.Context) error {
 	busy.Place, busy.SameAhead = t.attempt.place(), sameAhead
 	t.tell(busy)
 
-	if n := time.Duration(sameAhead); n > 0 {
-		return t.sleep(ctx, alarm{
-			watched: []lockfile.Entry{ahead}, changesFrom: time.Now().Add(n * linePlanStep), check: min(n*lineCheckStep, longestLineCheck),
-		})
+	if sameAhead >= frontRank {
+		changesFrom := time.Now().Add(time.Duration(sameAhead) * linePlanStep)
+		return t.sleep(ctx, alarm{watched: ahead[frontRank-1:], changesFrom: changesFrom, check: lineCheck})
 	}
-	return t.sleep(ctx, t.firstInLineAlarm(readingsDue))
+	if sameAhead == 0 {
+		return t.sleep(ctx, t.frontAlarm(readingsDue))
+	}
+	until := t.frontAlarm(time.Time{}) // the first in the line reads the devices for all
+	until.watched = append(until.watched, ahead[sameAhead-1])
+	return t.sleep(ctx, until)
 }
 
-// firstInLineAlarm watches, for each device, the waiter that gets it just before this one, or its
-// holders if this one is next or nearly so. The rank is the best turn that it has on any device.
-func (t *taker) firstInLineAlarm(readingsDue time.Time) alarm {
+// frontAlarm is for a waiter at the front of its line. Its rank is its best turn on any device.
+func (t *taker) frontAlarm(readingsDue time.Time) alarm {
 	a, rank := t.attempt, unlistedRank
 	var watched []lockfile.Entry
 	watch := func(id string) {
@@ -85,7 +88,7 @@ func (t *taker) firstInLineAlarm(readingsDue time.Time) alarm {
 			rank = len(ahead) + 1
 		}
 		if len(ahead) > 0 {
-			watch(ahead[len(ahead)-1])
+			watch(ahead[max(len(ahead)-frontRank, 0)])
 		}
 		for _, c := range a.machine.Conflicts(a.claimLike(), slot) {
 			if c.Lease && c.Granted {
@@ -96,7 +99,7 @@ func (t *taker) firstInLineAlarm(readingsDue time.Time) alarm {
 		}
 	}
 	slowness := time.Duration(rank * rank)
-	deadlines = append(slices.DeleteFunc(deadlines, time.Time.IsZero), time.Now().Add(min(slowness*planStep, longestPlan)))
+	deadlines = append(slices.DeleteFunc(deadlines, time.Time.IsZero), time.Now().Add(longestPlan))
 	return alarm{
 		watched: watched, latest: slices.MinFunc(deadlines, time.Time.Compare), check: min(slowness*checkStep, longestCheck),
 		changesFrom: time.Now().Add(min((slowness-1)*checkStep, longestPlan)),
@@ -127,7 +130,8 @@ func (t *taker) sleep(ctx context.Context, until alarm) error {
 		now := time.Now()
 		wake = wake || !until.latest.IsZero() && !now.Before(until.latest) || now.After(until.changesFrom) && !locks.Changed().Equal(t.changed)
 		if !wake && now.Sub(askedAlive) >= aliveInterval {
-			wake, askedAlive = slices.ContainsFunc(until.watched, gone), now
+			askedAlive = now
+			wake = slices.ContainsFunc(until.watched, gone) || !until.latest.IsZero() && t.system.selectionStamp() != t.selection
 		}
 		if (wake || now.Sub(t.touched) >= touchInterval) && t.touch() {
 			return clock.Sleep(ctx, restorePause)

@@ -12,6 +12,9 @@ import (
 	"github.com/devtop/devtop/internal/host/self"
 )
 
+// restDelay is how long after its last plan a waiter counts as being at rest.
+const restDelay = 400 * time.Millisecond
+
 // requestFlags are the flags that run and lock share.
 type requestFlags struct {
 	devices.Request
@@ -44,17 +47,20 @@ func (a *app) acquire(ctx context.Context, r requestFlags, take func(context.Con
 	defer expire(nil)
 
 	self.LimitThreads()
-	line, waiting := a.newWaitLine(), false
+	line := a.newWaitLine()
+	var atRest *time.Timer // nil until the wait begins
 	r.OnWait = func(busy *devices.BusyError) {
+		line.show(busy)
+		if atRest != nil {
+			atRest.Reset(restDelay)
+			return
+		}
+		atRest = time.AfterFunc(restDelay, self.FreeMemory)
+		self.EndIdleThreads()
 		// The timeout is for the queue: it never cuts short the first look at the devices.
-		if !waiting && r.timeout > 0 {
+		if r.timeout > 0 {
 			time.AfterFunc(time.Duration(r.timeout)-time.Since(line.began), func() { expire(fmt.Errorf("timed out after %v", &r.timeout)) })
 		}
-		line.show(busy)
-		if !waiting {
-			self.EndIdleThreads()
-		}
-		waiting = true
 	}
 	lock, err := take(ctx, r.Request)
 	line.end()

@@ -85,6 +85,7 @@ type Ticket struct {
 func (s *scanner) readLines(f *Front, frontOnly bool) error {
 	slices.SortFunc(f.waiters, compareInLine)
 	var first Entry
+	f.Unread = make([]Ticket, 0, len(f.waiters))
 	line, members := "", 0
 	for _, name := range f.waiters {
 		if lineOf(name) != line {
@@ -113,22 +114,22 @@ func (s *scanner) readLines(f *Front, frontOnly bool) error {
 	return nil
 }
 
-// Ahead returns the live waiter just ahead of the caller's record id in its line, and about how
-// many are ahead in all. That is 0 for the first in its line.
-func (d *Dir) Ahead(f Front, id string) (Entry, int) {
-	end, _ := slices.BinarySearchFunc(f.waiters, id, compareInLine)
-	start := end
-	for start > 0 && lineOf(f.waiters[start-1]) == lineOf(id) {
-		start--
-	}
-	for i := end - 1; i >= start; i-- {
+// Ahead returns up to most live waiters just ahead of the caller's record id in its line, nearest
+// first. It also returns about how many are ahead in all, which is exact if that is less than most.
+func (d *Dir) Ahead(f Front, id string, most int) (nearest []Entry, count int) {
+	i, _ := slices.BinarySearchFunc(f.waiters, id, compareInLine)
+	for i--; i >= 0 && lineOf(f.waiters[i]) == lineOf(id); i-- {
+		if len(nearest) == most {
+			count++
+			continue
+		}
 		e := Entry{Record: Record{ID: f.waiters[i][:idLength], Kind: Wait}}
 		if ShortID(e.ID) == ShortID(id) {
 			continue // the record that this one has replaced
 		}
 		if stat, alive := d.statAlive(e); alive && int(stat.Uid) == unix.Geteuid() {
-			return e, 1 + i - start
+			nearest, count = append(nearest, e), count+1
 		}
 	}
-	return Entry{}, 0
+	return nearest, count
 }

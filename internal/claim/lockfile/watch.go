@@ -60,9 +60,9 @@ func (d *Dir) statAlive(e Entry) (unix.Stat_t, bool) {
 	return stat, held && (e.Kind != Wait || stat.Mode&0o777 != modeGranted && age(stat.Mtim) <= WaiterSilence)
 }
 
-// Changed returns when a record last came or went.
+// Changed returns when a record last came or went, or the directory's mode was set.
 func (d *Dir) Changed() time.Time {
 	var stat unix.Stat_t
 	_ = unix.Stat(d.path, &stat) // a missing directory reads as the epoch
-	return time.Unix(stat.Mtim.Unix())
+	return time.Unix(stat.Ctim.Unix())
 }

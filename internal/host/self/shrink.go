@@ -2,13 +2,16 @@ package self
 
 import (
 	"runtime"
+	"runtime/debug"
 	"sync"
 )
 
 const (
 	fewProcessors = 2
 	// The runtime keeps about this many threads for itself, however idle it is.
-	runtimeThreads = 5
+	runtimeThreads = 6
+	// A heap below this is left alone: the first collection takes more memory than it would free.
+	smallHeapBytes = 3500 << 10
 )
 
 // LimitThreads keeps the runtime from starting a thread for each core. Threads count against a
@@ -30,4 +33,12 @@ func EndIdleThreads() {
 		})
 	}
 	ended.Wait()
+}
+
+// FreeMemory gives garbage back to the system, which an idle process would otherwise keep.
+func FreeMemory() {
+	var stats runtime.MemStats
+	if runtime.ReadMemStats(&stats); stats.NumGC > 0 || stats.HeapSys-stats.HeapReleased > smallHeapBytes {
+		debug.FreeOSMemory()
+	}
 }
