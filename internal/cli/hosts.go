@@ -27,11 +27,13 @@ func addHostFlags(cmd *cobra.Command) {
 // hosts returns the hosts that --host names, or nil without that flag.
 func (a *app) hosts(cmd *cobra.Command) ([]remote.Host, error) {
 	typed, program := cmd.Flags().Lookup("host"), cmd.Flags().Lookup("remote-path")
-	if !typed.Changed && program.Changed {
+	switch {
+	case typed.Changed:
+	case program.Changed:
 		return nil, usagef("--remote-path needs --host")
-	} else if !typed.Changed && cmd.Flags().Changed(cwdFlag) {
+	case cmd.Flags().Changed(cwdFlag):
 		return nil, usagef("--cwd needs --host; here, use cd")
-	} else if !typed.Changed {
+	default:
 		return nil, nil
 	}
 	names, err := remote.HostNames(flagValues(typed), a.settings.Hosts)
