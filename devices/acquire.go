@@ -137,9 +137,9 @@ type taker struct {
 }
 
 var (
-	errNotYet    = errors.New("it is not the request's turn")
-	errHopeless  = errors.New("no amount of waiting would serve the request")
-	errCollision = errors.New("another claim got there first")
+	errNotYet     = errors.New("it is not the request's turn")
+	errImpossible = errors.New("no amount of waiting would serve the request")
+	errCollision  = errors.New("another claim got there first")
 )
 
 // settled is an error that trying again cannot change.
@@ -162,8 +162,8 @@ func (t *taker) try(ctx context.Context) (*Lock, error) {
 	switch a := t.attempt; {
 	case err != nil:
 		return nil, err
-	case a.turn.Open == nil && a.hopeless():
-		return nil, errHopeless
+	case a.turn.Open == nil && a.impossible():
+		return nil, errImpossible
 	case a.turn.Open == nil:
 		return nil, errNotYet
 	}
@@ -201,7 +201,7 @@ func (t *taker) pause(ctx context.Context, why error) error {
 		errors.Is(why, errNotYet) && time.Since(t.began) < t.attempt.grace():
 		t.backOff = min(max(2*t.backOff, firstBackOff), longestBackOff)
 		return clock.Sleep(ctx, rand.N(t.backOff))
-	case errors.Is(why, errNotYet), errors.Is(why, errHopeless) && (!t.queued || lasted > faultGrace):
+	case errors.Is(why, errNotYet), errors.Is(why, errImpossible) && (!t.queued || lasted > faultGrace):
 		return t.attempt.refusal()
 	case !t.request.Wait, ctx.Err() != nil, errors.Is(why, ErrClosed), errors.Is(why, ErrBusy),
 		!t.queued && (errors.Is(why, ErrInvalid) || lasted > faultGrace):
@@ -212,7 +212,7 @@ func (t *taker) pause(ctx context.Context, why error) error {
 
 // noteTrouble returns for how long the request has had trouble of this kind.
 func (t *taker) noteTrouble(why error) time.Duration {
-	for _, kind := range []error{errCollision, errNotYet, errHopeless, lockfile.ErrDeleted} {
+	for _, kind := range []error{errCollision, errNotYet, errImpossible, lockfile.ErrDeleted} {
 		if errors.Is(why, kind) != errors.Is(t.trouble, kind) {
 			t.trouble = nil
 		}

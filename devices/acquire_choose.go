@@ -122,7 +122,7 @@ func isSubset(some, all []int) bool {
 
 // brokenDriver returns the failure of a driver if that is why the request can never be served.
 func (a *attempt) brokenDriver() error {
-	if !a.automatic || a.failure() == nil || !a.hopeless() {
+	if !a.automatic || a.failure() == nil || !a.impossible() {
 		return nil
 	}
 	for _, slot := range a.pool {

@@ -29,7 +29,7 @@ func (a *attempt) obstacle(slot int) (Obstacle, bool) {
 
 // refusal says, for each device that the request is about, what is in the way.
 func (a *attempt) refusal() *BusyError {
-	e := &BusyError{Hopeless: a.hopeless()}
+	e := &BusyError{Impossible: a.impossible()}
 	for _, slot := range a.pool {
 		if o, blocked := a.obstacle(slot); blocked {
 			e.Obstacles = append(e.Obstacles, o)
@@ -55,8 +55,8 @@ func (a *attempt) refusal() *BusyError {
 	return e
 }
 
-// hopeless reports whether no amount of waiting for other jobs would serve the request.
-func (a *attempt) hopeless() bool {
+// impossible reports whether no amount of waiting for other jobs would serve the request.
+func (a *attempt) impossible() bool {
 	sizes := map[string]int{}
 	for _, slot := range a.pool {
 		group := a.machine.Slots[slot].Group

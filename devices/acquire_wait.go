@@ -145,7 +145,7 @@ func (t *taker) sleep(ctx context.Context, until alarm) error {
 // waitOutFault tells the caller what is wrong, and keeps the request's place for a moment.
 func (t *taker) waitOutFault(ctx context.Context, lasted time.Duration) error {
 	busy := &BusyError{Summary: t.trouble.Error(), Fault: t.trouble}
-	if errors.Is(t.trouble, errHopeless) {
+	if errors.Is(t.trouble, errImpossible) {
 		busy = t.attempt.refusal()
 	}
 	if t.told != nil {

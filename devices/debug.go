@@ -43,7 +43,7 @@ func (a *attempt) logPlan() {
 			a.log.logger.Debug("passed over", "device", o.ID, "reason", o.Reason, "waiting_helps", a.candidate(slot).eligible())
 		}
 	}
-	if a.turn.Open == nil && a.request.Wait && !a.hopeless() {
+	if a.turn.Open == nil && a.request.Wait && !a.impossible() {
 		if summary := a.refusal().Summary; a.log.isNews("", summary) {
 			a.log.logger.Debug("waiting", "reason", summary)
 		}

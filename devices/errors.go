@@ -64,9 +64,9 @@ type BusyError struct {
 	// Summary says what was asked for.
 	Summary   string
 	Obstacles []Obstacle
-	// Hopeless says that no end of other jobs would serve the request, as when it asks for more
+	// Impossible says that no end of other jobs would serve the request, as when it asks for more
 	// devices than there are.
-	Hopeless bool
+	Impossible bool
 	// Place is the position in which the request will be served, from 1, or 0 if it is not waiting.
 	Place int
 	// SameAhead is about how many equal requests of the same user, as in a sweep, come before it.

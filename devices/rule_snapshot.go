@@ -49,7 +49,7 @@ func (s Snapshot) Choose(r Request) (Choice, error) {
 	}
 	if a.turn.Open == nil {
 		refusal := a.refusal()
-		if r.Wait && !a.hopeless() {
+		if r.Wait && !a.impossible() {
 			refusal.Place = a.place()
 		}
 		return Choice{}, refusal

@@ -140,7 +140,7 @@ func (j *Jobs) check(ctx context.Context, o Order) (checked, error) {
 	request := o.Want.Request()
 	request.AllowCPU, request.Note = true, o.Note
 	choice, err := system.Choose(ctx, request)
-	if busy, ok := errors.AsType[*devices.BusyError](err); err != nil && (!ok || busy.Hopeless) {
+	if busy, ok := errors.AsType[*devices.BusyError](err); err != nil && (!ok || busy.Impossible) {
 		return c, err
 	}
 	if c.Want.CPU = len(choice.Devices) == 1 && choice.Devices[0].Device().IsCPU(); c.Want.CPU {

@@ -108,8 +108,8 @@ func (r *runner) step() (finished bool, err error) {
 	if settled.Requeued {
 		r.restUntil = time.Now().Add(upkeepInterval / 2) // parents that cannot start must not make a busy loop
 	}
-	hopeless, err := r.giveUp(w)
-	if ended := append(settled.Ended, hopeless...); len(ended) > 0 {
+	impossible, err := r.giveUp(w)
+	if ended := append(settled.Ended, impossible...); len(ended) > 0 {
 		r.errands.Go(func() { r.Announce(ended...) })
 	}
 	if err != nil {
