@@ -21,6 +21,7 @@ import (
 
 	"golang.org/x/crypto/bcrypt"
 
+	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/dev/testrig"
 )
 
@@ -58,11 +59,27 @@ func scrape(t testing.TB, address string) string {
 	return page
 }
 
+// backdateLease makes the machine's only lease that much older.
+func backdateLease(t *testing.T, m *testrig.Machine, by time.Duration) {
+	t.Helper()
+	path := lockRecords(m, ".lease")[0]
+	content, err := os.ReadFile(path)
+	abortOn(t, err)
+	var record lockfile.Record
+	abortOn(t, json.Unmarshal(content, &record))
+	record.Since -= int64(by)
+	content, err = json.Marshal(record)
+	abortOn(t, err)
+	abortOn(t, os.Remove(path))
+	abortOn(t, os.WriteFile(path, content, 0o444))
+}
+
 func TestServePassesPromtoolAndAnswersEveryDashboardQuery(t *testing.T) {
 	promtool, prometheus := testrig.Need(t, "promtool"), testrig.Need(t, "prometheus")
 	job := testrig.Sleeper(t, "python", "train.py", "--token=secret")
 	m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=2", "NVML_STANDIN_FAULT=lost:7", fmt.Sprint("NVML_STANDIN_PIDS=", job))
 	m.Run(t, "lock", "2", "--note", `say "hi" to C:\new\`)
+	backdateLease(t, m, time.Hour) // a new lock is not called idle
 	exporter := serveOn(t, m)
 
 	page := scrape(t, exporter)
