@@ -36,10 +36,18 @@ func hostWith(name string, snapshots ...devices.Snapshot) *screen.Host {
 }
 
 // busyHost has been watched for 90 seconds.
-func busyHost(gpus int) *screen.Host {
+func busyHost(gpus int) *screen.Host { return watched(screentest.Shared, gpus) }
+
+func trainingHost(gpus int) *screen.Host { return watched(screentest.Training, gpus) }
+
+func serverHost() *screen.Host {
+	return watched(func(_, seconds int) devices.Snapshot { return screentest.Server(seconds) }, 0)
+}
+
+func watched(machine func(gpus, seconds int) devices.Snapshot, gpus int) *screen.Host {
 	var snapshots []devices.Snapshot
 	for seconds := range 91 {
-		snapshots = append(snapshots, screentest.Shared(gpus, seconds))
+		snapshots = append(snapshots, machine(gpus, seconds))
 	}
 	return hostWith("", snapshots...)
 }

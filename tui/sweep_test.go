@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -15,6 +16,9 @@ func TestEveryPageFillsEverySizeExactly(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for gpus := range 65 {
 		host := hostWith("", screentest.Shared(gpus, 0), screentest.Shared(gpus, 1))
+		if gpus%4 == 0 {
+			host = hostWith("", screentest.Training(gpus, 0), screentest.Training(gpus, 1))
+		}
 		for name, state := range everyPage(host) {
 			for _, size := range [][2]int{{1 + random.IntN(30), 1 + random.IntN(10)}, {20 + random.IntN(90), 5 + random.IntN(30)}, {1 + random.IntN(260), 1 + random.IntN(80)}} {
 				lines := strings.Split(frameOf(state, size[0], size[1]), "\n")
@@ -39,6 +43,21 @@ func TestTinyScreensDoNotPanicOrStayBlank(t *testing.T) {
 					t.Errorf("%s is blank at %dx%d", name, width, height)
 				}
 			}
+		}
+	}
+}
+
+func TestARankAndTheHostsFeedsStayInView(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	job, server := everyPage(trainingHost(64))["job"], stateOf(serverHost())
+	for range 100 {
+		press(job, "down")
+		if frame := frameOf(job, 24+random.IntN(200), 1+random.IntN(70)); !regexp.MustCompile(`> +\d+ cuda:`).MatchString(frame) {
+			t.Fatalf("no rank has the cursor:\n%s", frame)
+		}
+		frame := frameOf(server, 80+random.IntN(160), 24+random.IntN(50))
+		for _, word := range []string{"nvme0n1", "mlx5_0:1", "/dev/shm", "node 1", "I/O pressure", "COMMAND"} {
+			wantLine(t, frame, word)
 		}
 	}
 }

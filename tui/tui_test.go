@@ -76,7 +76,7 @@ func TestEveryStateIsToldApartWithoutColour(t *testing.T) {
 }
 
 func TestASCIIHasNoHighByte(t *testing.T) {
-	for _, host := range []*screen.Host{busyHost(8), busyHost(0), busyHost(40), hostWith("", everyVerdict()), {}} {
+	for _, host := range []*screen.Host{busyHost(8), serverHost(), trainingHost(40), hostWith("", everyVerdict()), {}} {
 		for name, state := range everyPage(host) {
 			for _, size := range [][2]int{{30, 8}, {80, 24}, {200, 60}} {
 				frame := styled(state, size[0], size[1], asciiOnly)
@@ -172,6 +172,7 @@ func TestOutsideTextIsInertAndClipped(t *testing.T) {
 		d.Labels = map[string]string{outside: outside, "throttle_reasons": outside}
 		p := &d.Processes[0]
 		p.Command, p.User, p.Container = devices.Known(outside), devices.Known(outside), outside
+		s.HostLoad = &devices.HostLoad{Space: []devices.Space{{Path: outside, TotalBytes: devices.Known[uint64](9), FreeBytes: devices.Known[uint64](0)}}}
 		for name, state := range everyPage(hostWith("", s)) {
 			for _, width := range []int{81, 160} {
 				frame := regexp.MustCompile(`\x1b\[[0-9;]*m`).ReplaceAllString(styled(state, width, 45, noColour), "")
@@ -220,6 +221,14 @@ func TestGraphTellsZeroFromAGap(t *testing.T) {
 	if got, want := frame.String(), " ⣿  ⢸\n ⣿ ⣀⣿"; got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
+}
+
+func TestCoresKeepTheirNumbersWhenSomeAreOffline(t *testing.T) {
+	s := screentest.Idle(0, 0)
+	s.Devices[0].CorePercent, s.Devices[0].Properties = s.Devices[0].CorePercent[:3], map[string]string{"core_numbers": "0,4,12"}
+	frame := frameOf(stateOf(hostWith("", s)), 100, 30)
+	wantLine(t, frame, "c4 ", "37%")
+	wantLine(t, frame, "c12 ", "74%")
 }
 
 func TestLongErrorIsShownWhole(t *testing.T) {

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/dev/backendtest"
+	"github.com/devtop/devtop/internal/usage"
 )
 
 func TestContract(t *testing.T) { backendtest.Contract(t, Backend) }
@@ -54,5 +56,35 @@ func TestItIsMarkedAndNamesNoRealProcess(t *testing.T) {
 	}
 	if want := []string{"cuda:1", "cuda:2", "cuda:3", "cuda:6"}; !slices.Equal(free, want) {
 		t.Errorf("free: %v, want %v", free, want)
+	}
+}
+
+func TestItShowsLocksAQueueAndEveryKindOfTroubleAtOnce(t *testing.T) {
+	dir, now := t.TempDir(), time.Now().Truncate(leakPeriod).Add(-6*time.Minute)
+	system := devices.Open(devices.WithBackend("demo", backend{func() time.Time { return now }}), devices.Simulated(), devices.WithEnviron(nil),
+		devices.WithLockDir(dir+"/locks"), devices.WithStateDir(dir), devices.WithSystemDir(dir))
+	defer system.Close()
+	snapshot, err := system.Snapshot(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	snapshot.Time = now
+	var live usage.Live
+	for past := range Before(snapshot, time.Second) {
+		live.Add(&past)
+	}
+	var got []string
+	for _, d := range snapshot.Devices[1:] {
+		diagnosis := live.Of(d.Key)
+		line := fmt.Sprint(d.State, " ", d.Waiting, " ", diagnosis.Verdict)
+		for _, f := range diagnosis.Findings {
+			line += " " + string(f.Kind)
+		}
+		got = append(got, line)
+	}
+	const free = "free 0 idle"
+	want := []string{"locked 0 working leak", free, free, free, "locked 1 waiting", "locked 1 starved straggler cpu", free, "locked 1 idle"}
+	if !slices.Equal(got, want) || snapshot.Devices[8].Mismatch != devices.MismatchIdle {
+		t.Errorf("got %q, want %q; cuda:7 has the mismatch %q", got, want, snapshot.Devices[8].Mismatch)
 	}
 }

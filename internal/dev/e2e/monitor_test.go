@@ -313,3 +313,40 @@ func TestMonitorRefusesBadFlags(t *testing.T) {
 		}
 	}
 }
+
+func TestMonitorStopsAndContinuesAProcess(t *testing.T) {
+	pid := testrig.Sleeper(t, "python", "train.py")
+	m := startMonitor(t, testrig.NewMachine(t, monitorPIDs(pid), "NVML_STANDIN_GPUS=1"), 100, 30)
+	m.see(fmt.Sprint(pid), "train.py")
+	m.Type("\t")
+	for _, step := range []struct{ key, signal, state string }{{"S", "STOP", "T"}, {"C", "CONT", "S"}} {
+		m.Type(step.key)
+		m.see("send " + step.signal + " to")
+		m.Type("y")
+		m.WaitUntil(t, "its state is "+step.state, func(string) bool {
+			stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+			return strings.Contains(string(stat), ") "+step.state+" ")
+		})
+		m.see("sent SIG" + step.signal)
+	}
+	m.quit()
+}
+
+func TestMonitorFollowsCancelsAndRetriesASubmittedJob(t *testing.T) {
+	machine := testrig.NewMachine(t, "NVML_STANDIN_GPUS=2", "NVML_STANDIN_IDLE=all")
+	t.Cleanup(func() {
+		machine.Run(t, "cancel", "--all")
+		machine.Run(t, "wait")
+	})
+	machine.Run(t, "submit", "--", "sh", "-c", `printf '\033[2J\033[31mstep %d\n' $((6*7)); exec sleep 600`)
+	m := startMonitor(t, machine, 100, 30)
+	m.see("cuda:1")
+	m.Type("J")
+	m.see(">", "1", "running")
+	m.see("│ step 42 ")
+	m.Type("Xy")
+	m.see(">", "1", "cancelled")
+	m.Type("R")
+	m.see("2", "running", "sleep 600")
+	m.quit()
+}

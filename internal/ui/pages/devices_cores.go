@@ -62,7 +62,7 @@ func (v *view) cores(a canvas.Area, cpu *devices.Status) {
 	if load := v.snapshot.HostLoad; load != nil {
 		groups = load.CoreGroups
 	}
-	if len(groups) < 2 || len(groups) > a.H || a.W < minWidth {
+	if len(groups) < 2 || len(groups) > a.H || a.W < minWidth && a.H < 2*len(groups) {
 		all.draw(a)
 		return
 	}
@@ -71,19 +71,27 @@ func (v *view) cores(a canvas.Area, cpu *devices.Status) {
 		part, rows := all.only(g.Cores), a.Sub(canvas.Rect{Y: i * height, W: a.W, H: height})
 		rows.Line(0, 0, labelWidth-6).Text(0, 0, g.Name, draw.Muted)
 		draw.Figure(rows, labelWidth-1, screen.Number(screen.Mean(part.loads), "%"))
-		_, rest := rows.Bounds().CutLeft(labelWidth + 1)
+		_, rest := rows.Bounds().CutTop(1)
+		if height == 1 {
+			_, rest = rows.Bounds().CutLeft(labelWidth + 1)
+		}
 		part.draw(rows.Sub(rest))
 	}
 }
 
-// draw draws a bar for each core if they fit, and else a cell each, or a cell for several.
+// draw draws a bar for each core if they fit, or else an upright bar, a cell, or a cell for several.
 func (s coreSet) draw(a canvas.Area) {
 	loads := s.loads
 	if a.H == 0 || a.W == 0 || len(loads) == 0 {
 		return
 	}
 	columns := (len(loads) + a.H - 1) / a.H
-	if columns*minCoreWidth > a.W {
+	switch {
+	case columns*minCoreWidth <= a.W:
+	case len(loads) <= a.W && a.H > 1:
+		coreColumns(a, loads)
+		return
+	default:
 		coreCells(a, loads)
 		return
 	}
@@ -93,6 +101,25 @@ func (s coreSet) draw(a canvas.Area) {
 		line.Text(0, 0, "c"+s.number(i), draw.Muted)
 		draw.Bar(line.Line(digits+2, 0, line.W-digits-7), load, screen.MetricLoad)
 		draw.Figure(line, line.W, screen.Number(load, "%"))
+	}
+}
+
+func coreColumns(a canvas.Area, loads []devices.Reading[float64]) {
+	const eighths = 8
+	pitch := min(a.W/len(loads), 2)
+	for i, load := range loads {
+		percent, known := load.Get()
+		if !known {
+			a.Put(i*pitch, a.H-1, '–', draw.Muted)
+			continue
+		}
+		for row, left := 0, max(draw.Scaled(percent, 100, eighths*a.H), 1); left > 0; row, left = row+1, left-eighths {
+			char := '█'
+			if left < eighths {
+				char = coreLevels[left-1]
+			}
+			a.Put(i*pitch, a.H-1-row, char, draw.Shade(screen.MetricLoad, row, a.H))
+		}
 	}
 }
 

@@ -16,9 +16,11 @@ import (
 // A file system with less than this share free, or a pressure above it, is marked.
 const lowFreePercent, highPressurePercent = 5, 25
 
+// minForThree is the width from which space and waiting get a box of their own.
+const minForThree = 132
+
 // feeds draws the disks, the networks and the free space of a machine with no accelerator.
 func (v *devicesView) feeds() {
-	const minForThree = 132
 	a, load := v.all.Sub(v.layout.Feeds), v.snapshot.HostLoad
 	if a.Bounds().Empty() {
 		return
@@ -98,8 +100,7 @@ func (v *devicesView) traffic(a canvas.Area, title, in, out string, list []*devi
 
 // labelled draws a label and a figure in so many cells before end, and returns where they start.
 func labelled(line canvas.Area, end, width int, label, figure string) int {
-	line.Text(end-width+1, 0, label, draw.Muted)
-	draw.Figure(line, end, figure)
+	line.Right(line.Right(end, 0, figure, draw.Plain)-1, 0, label, draw.Muted)
 	return end - width
 }
 
@@ -171,6 +172,25 @@ func hostTroubles(load *devices.HostLoad) []screen.Phrase {
 		}
 	}
 	return troubles
+}
+
+// hostNotes is what the CPU's pane says of the host. With no accelerator, and no box for the times
+// spent waiting, it has them all.
+func (v *devicesView) hostNotes() []screen.Phrase {
+	notes := hostTroubles(v.snapshot.HostLoad)
+	if !v.layout.Feeds.Empty() && v.layout.Feeds.W < minForThree {
+		for _, w := range waitsOf(v.snapshot.HostLoad) {
+			if w.Percent.Or(0) < highPressurePercent {
+				notes = append(notes, screen.Phrase{Text: w.Label + " " + w.Value, Tone: screen.Muted})
+			}
+		}
+	}
+	// Half a figure would mislead.
+	room := v.layout.Panes[0].W - 4
+	return slices.DeleteFunc(notes, func(p screen.Phrase) bool {
+		room -= canvas.Width(p.Text) + len(" . ")
+		return room < 0
+	})
 }
 
 // hostSections has all that is known of what feeds the devices, for the CPU's details.

@@ -38,7 +38,7 @@ func (v *devicesView) pane(a canvas.Area, index int) {
 	b.Top.Label(screen.ShortName(d.Name), draw.Muted)
 	b.Bottom.Phrases(screen.Explain(d, v.snapshot))
 	if screen.IsCPU(d) {
-		b.Bottom.Phrases(hostTroubles(v.snapshot.HostLoad))
+		b.Bottom.Phrases(v.hostNotes())
 	}
 	b.Bottom.Skip(1)
 

@@ -9,6 +9,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/ui/canvas"
 	"github.com/devtop/devtop/internal/ui/draw"
@@ -107,7 +108,13 @@ func (p *Job) summary(*screen.State) (string, []section) {
 	if !p.job.Started.IsZero() {
 		title = append(title, units.Span(p.seen.Sub(p.job.Started)))
 	}
-	return strings.Join(append(title, cmp.Or(p.job.Command, "(not visible from here)")), " · "), []section{s}
+	// A long command would be cut off in the title.
+	const maxInTitle, maxBytes = 44, 256
+	command, below := cmp.Or(p.job.Command, "(not visible from here)"), section{wide: true}
+	if len(command) > maxInTitle {
+		below.addToned("", text.Clip(command, maxBytes), screen.Muted)
+	}
+	return strings.Join(append(title, command), " · "), []section{s, below}
 }
 
 // addDiagnosis adds a verdict, its findings, and the one next step.

@@ -77,7 +77,7 @@ func (p *Job) drawRanks(a canvas.Area) {
 	rows, b := a.Sub(place), draw.NewBox(a, draw.Border, false)
 	b.Top.Tag(draw.Position(p.Top, rows.H, len(members)), draw.Muted)
 	b.Top.Label(text.Count(len(p.job.Ranks), "rank"), draw.Bold(draw.Plain))
-	b.Top.Label("with their workers", draw.Muted)
+	b.Top.Label("workers included", draw.Muted)
 	b.Bottom.Phrases(p.totals())
 	draw.Scrollbar(a, a.Bounds(), place, p.Top, len(members))
 
