@@ -49,6 +49,8 @@ type Job struct {
 	Directory string   `json:"directory"`
 	Note      string   `json:"note,omitempty"`
 	Devices   []string `json:"devices"`
+	// Place is, while it is queued, its turn among the user's queued jobs, from 1.
+	Place int `json:"place,omitempty"`
 	// PID is set while it runs.
 	PID int `json:"pid,omitempty"`
 	// Submission is the first id of the jobs that were submitted with it.

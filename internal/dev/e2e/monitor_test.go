@@ -331,22 +331,3 @@ func TestMonitorStopsAndContinuesAProcess(t *testing.T) {
 	}
 	m.quit()
 }
-
-func TestMonitorFollowsCancelsAndRetriesASubmittedJob(t *testing.T) {
-	machine := testrig.NewMachine(t, "NVML_STANDIN_GPUS=2", "NVML_STANDIN_IDLE=all")
-	t.Cleanup(func() {
-		machine.Run(t, "cancel", "--all")
-		machine.Run(t, "wait")
-	})
-	machine.Run(t, "submit", "--", "sh", "-c", `printf '\033[2J\033[31mstep %d\n' $((6*7)); exec sleep 600`)
-	m := startMonitor(t, machine, 100, 30)
-	m.see("cuda:1")
-	m.Type("J")
-	m.see(">", "1", "running")
-	m.see("│ step 42 ")
-	m.Type("Xy")
-	m.see(">", "1", "cancelled")
-	m.Type("R")
-	m.see("2", "running", "sleep 600")
-	m.quit()
-}

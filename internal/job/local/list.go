@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,10 +29,25 @@ func (j *Jobs) List(_ context.Context, q job.Query) (listing job.Listing, err er
 			}
 		}
 		listing = j.listing(book, counted, limit(book, counted, q))
+		setPlaces(book, listing.Jobs)
 		listing.Problems = j.problems(book, q.Resume)
 		return nil
 	})
 	return listing, err
+}
+
+// setPlaces numbers the queued ones among jobs, which are in the order of their ids.
+func setPlaces(book *store.Book, jobs []job.Job) {
+	place := 0
+	for _, e := range book.Unfinished() {
+		if e.State != job.Queued {
+			continue
+		}
+		place++
+		if i, listed := slices.BinarySearchFunc(jobs, e.ID, func(j job.Job, id int) int { return cmp.Compare(j.ID, id) }); listed {
+			jobs[i].Place = place
+		}
+	}
 }
 
 // Describe lists the jobs with those ids, without any that have been cleaned away.

@@ -125,14 +125,16 @@ func (p *Jobs) fetchAgain(m *Monitor) tea.Cmd {
 	})
 }
 
-// show puts running jobs first, then queued ones, then the ended from the newest. The cursor stays with its job.
+// show puts running jobs first, then queued ones in turn, then the ended from the newest.
+// The cursor stays with its job.
 func (p *Jobs) show(listing job.Listing) {
 	was, hadOne := p.selected()
 	listing.Jobs = slices.SortedFunc(slices.Values(listing.Jobs), func(a, b job.Job) int {
 		if a.State.Ended() && b.State.Ended() {
 			return cmp.Compare(b.ID, a.ID)
 		}
-		return cmp.Or(cmp.Compare(slices.Index(job.States, a.State), slices.Index(job.States, b.State)), cmp.Compare(a.ID, b.ID))
+		byState := cmp.Compare(slices.Index(job.States, a.State), slices.Index(job.States, b.State))
+		return cmp.Or(byState, cmp.Compare(a.Place, b.Place), cmp.Compare(a.ID, b.ID))
 	})
 	p.listing, p.listed = listing, true
 	index := slices.IndexFunc(listing.Jobs, func(j job.Job) bool { return hadOne && j.ID == was.ID })

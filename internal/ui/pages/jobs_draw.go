@@ -42,10 +42,11 @@ type jobColumns struct{ id, name, state, devices, time, memory, load, verdict, c
 
 func (p *Jobs) columns(width int) jobColumns {
 	const start, stateWidth, minCommand, goodCommand, maxName, maxDevices, maxOutcome = 1, 11, 16, 36, 14, 15, 40
-	id, name, devices, outcome := len("ID"), 0, len("DEVICES"), 0
+	id, name, devices, command, outcome := len("ID"), 0, len("DEVICES"), len("COMMAND"), 0
 	for i := range p.listing.Jobs {
 		j := &p.listing.Jobs[i]
 		id, name = max(id, len(strconv.Itoa(j.ID))), max(name, min(len(j.Name), maxName))
+		command = max(command, len(j.Command))
 		devices, outcome = max(devices, min(len(screen.DevicesInShort(j.Devices)), maxDevices)), max(outcome, min(len(j.Outcome()), maxOutcome))
 	}
 	if name > 0 {
@@ -64,7 +65,9 @@ func (p *Jobs) columns(width int) jobColumns {
 		id: r.Next(id + 1), name: r.Next(name), state: r.Next(stateWidth), devices: r.Next(devices), time: r.Next(ran),
 		memory: r.Next(memory), load: r.Next(load), verdict: r.Next(verdict),
 	}
-	c.command, c.outcome = r.Next(width-r.X-outcome-2), r.Next(outcome)
+	if c.command = r.Next(min(command+1, width-r.X-outcome-2)); outcome > 0 {
+		c.outcome = r.Next(width - r.X)
+	}
 	return c
 }
 
