@@ -21,8 +21,11 @@ const (
 	briefCounterWait, fullCounterWait = 50 * time.Millisecond, 350 * time.Millisecond
 	// A call that takes this long counts as hung, and the next GPU gets its turn.
 	counterTurnLimit = 250 * time.Millisecond
-	// Counters that came too late for their own sample serve the next, if it is this soon.
-	lateCounterAge = 3 * time.Second
+	// Each reading covers all the time since the last. So while the load stays within so many
+	// points, brief samples lose nothing by renewing them only this often.
+	steadyLoadPoints, steadyCounterWindow = 20, 3900 * time.Millisecond
+	// Counters serve later samples until they are this old.
+	lateCounterAge = 5 * time.Second
 	counterRetry   = 30 * time.Second
 
 	// instanceLoad becomes a MIG instance's utilisation, and is no reading of its own.
@@ -57,6 +60,7 @@ type counters struct {
 	meter   meter
 	running chan counterResult // nil unless that goroutine was started and its result not yet taken
 	latest  counterResult
+	loads   [2]devices.Reading[float64] // at the start and the end of the time that latest covers
 }
 
 type counterResult struct {
@@ -72,13 +76,14 @@ type meter struct {
 	instance     devices.Reading[int] // unknown for a whole GPU
 	older, newer nvml.GpmSample
 	sampled      time.Time
+	query        *nvml.GpmMetricsGetType // kept, as it has room for every metric there is
 }
 
 // read adds the counters to s. It gives up waiting for them at deadline.
 func (c *counters) read(g *gpu, s *devices.Sample, detail devices.Detail, deadline time.Time) {
-	if c.collect(time.Time{}) && c.isDue() && g.backend.session.join() {
+	if c.collect(time.Time{}) && c.isDue(s, detail) && g.backend.session.join() {
 		running, d, device := make(chan counterResult, 1), g.driver, g.device
-		c.running = running
+		c.running, c.loads[0], c.loads[1] = running, c.loads[1], s.UtilizationPercent
 		go func() {
 			result := c.meter.measure(d, device)
 			g.backend.session.leave()
@@ -124,15 +129,24 @@ func (c *counters) collect(deadline time.Time) bool {
 	return c.running == nil
 }
 
-func (c *counters) isDue() bool {
+func (c *counters) isDue(s *devices.Sample, detail devices.Detail) bool {
 	switch age := time.Since(c.latest.at); c.latest.code {
 	case nvml.SUCCESS:
-		return age > shortestCounterWindow
+		return age > steadyCounterWindow || age > shortestCounterWindow && (detail > devices.Brief || !c.isSteady(s))
 	case nvml.ERROR_NOT_SUPPORTED:
 		return false
 	default: // some virtual GPUs claim to have counters, and then always fail
 		return age > counterRetry
 	}
+}
+
+// isSteady is false for a MIG instance, whose load comes from the counters themselves.
+func (c *counters) isSteady(s *devices.Sample) bool {
+	load := s.UtilizationPercent.Or(math.NaN())
+	near := func(earlier devices.Reading[float64]) bool {
+		return math.Abs(load-earlier.Or(math.NaN())) <= steadyLoadPoints
+	}
+	return !c.latest.first && near(c.loads[0]) && near(c.loads[1])
 }
 
 // close frees the samples, unless a hung call still has them.
@@ -186,11 +200,15 @@ func (m *meter) sample(d *driver, device nvml.Device) nvml.Return {
 }
 
 func (m *meter) compare(d *driver, result *counterResult) nvml.Return {
-	query := nvml.GpmMetricsGetType{NumMetrics: uint32(len(gpmMetrics)), Sample1: m.older, Sample2: m.newer}
+	if m.query == nil {
+		m.query = new(nvml.GpmMetricsGetType)
+	}
+	query := m.query
+	*query = nvml.GpmMetricsGetType{NumMetrics: uint32(len(gpmMetrics)), Sample1: m.older, Sample2: m.newer}
 	for i, metric := range gpmMetrics {
 		query.Metrics[i].MetricId = uint32(metric.id)
 	}
-	code := d.api.GpmMetricsGet(&query)
+	code := d.api.GpmMetricsGet(query)
 	for i, metric := range gpmMetrics {
 		value := query.Metrics[i].Value
 		sound := code == nvml.SUCCESS && nvml.Return(query.Metrics[i].NvmlReturn) == nvml.SUCCESS && value >= 0 // not NaN either
