@@ -34,7 +34,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			a.say(fmt.Sprintf("devtop %s for %s/%s, run by %s on %s", a.version, runtime.GOOS, runtime.GOARCH, snapshot.User, snapshot.Host))
 			_, err = fmt.Fprint(a.stdout, doctor.Report(a.styles(a.stdout),
 				doctor.Backends(snapshot), doctor.Devices(snapshot), doctor.Masks(snapshot, inherited()),
-				doctor.Files(lockfile.At(a.places().locks), mine, everyones), doctor.Terminal(),
+				doctor.Files(lockfile.At(a.places().locks), mine, everyones), doctor.Logout("/", snapshot.User), doctor.Terminal(),
 			))
 			return err
 		},

@@ -82,7 +82,7 @@ func (a *app) findCancelled(jobs *local.Jobs, args []string) (ids []int, runs ma
 	for _, word := range job.Words(args) {
 		if !lockfile.IsID(word) {
 			named = append(named, word)
-		} else if id := jobs.Holding(word); id > 0 {
+		} else if id := jobHolding(jobs, word); id > 0 {
 			named = append(named, fmt.Sprint(id))
 		} else if runs[word], err = keeper.FindOwn(lockfile.At(a.places().locks), word); err != nil {
 			return nil, nil, err
@@ -98,6 +98,16 @@ func (a *app) findCancelled(jobs *local.Jobs, args []string) (ids []int, runs ma
 		a.warn(fmt.Sprintf("job %d has ended already: it %s", picked[0].ID, picked[0].State.Past()))
 	}
 	return briefIDs(slices.DeleteFunc(picked, func(b local.Brief) bool { return b.State.Ended() })), runs, err
+}
+
+// jobHolding returns the submitted job whose hold has that id in the queue, or 0.
+func jobHolding(jobs *local.Jobs, typed string) int {
+	for claim, j := range jobs.ByClaim() {
+		if (lockfile.Record{ID: claim}).HasID(typed) {
+			return j.ID
+		}
+	}
+	return 0
 }
 
 func awaitCancelled(ctx context.Context, jobs *local.Jobs, ids []int) error {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"strings"
@@ -60,6 +61,7 @@ func (a *app) queueCommand() *cobra.Command {
 				return err
 			}
 			commands := ownCommands(lockfile.At(a.places().locks))
+			a.nameSubmittedJobs(s, commands)
 			if asJSON {
 				return printJSON(a, describeQueue(s, commands))
 			}
@@ -102,6 +104,25 @@ func ownCommands(locks *lockfile.Dir) map[string]string {
 		}
 	}
 	return commands
+}
+
+// nameSubmittedJobs puts the user's jobs in place of their runner, in whose name they are queued.
+func (a *app) nameSubmittedJobs(s devices.Snapshot, commands map[string]string) {
+	for id, command := range commands {
+		if strings.HasPrefix(command, procinfo.RunnerTitle+" ") {
+			commands[id] = "the next of your submitted jobs"
+		}
+	}
+	jobs := a.localJobs()
+	defer jobs.Close()
+	running := jobs.ByClaim()
+	for _, d := range s.Devices {
+		for i, c := range d.Locks {
+			if j, submitted := running[c.ID]; submitted {
+				commands[c.ID], d.Locks[i].PID = j.Title()+": "+j.Command, cmp.Or(j.PID, c.PID)
+			}
+		}
+	}
 }
 
 // holders returns each lock once, however many devices it is on.

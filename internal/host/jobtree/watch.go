@@ -1,6 +1,7 @@
 package jobtree
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -120,13 +121,26 @@ func (w *Watcher) roots(group []Member, holders map[string]int, isMember map[int
 		}
 		root, holder := m.PID, holders[m.Hold]
 		if holder > 1 && w.ancestor(m.PID, func(pid int) bool { return pid == holder }) != 0 {
-			root = holder
+			root = w.topBelow(holder, m.PID)
 		} else if siblings[m.Parent] > 1 && m.hasLauncher() {
 			root = m.Parent
 		}
 		roots = append(roots, root)
 	}
 	return slices.Compact(roots)
+}
+
+// topBelow returns the top of pid's job, given the process of its hold. For a submitted job that is
+// the runner, whose child is the job's parent.
+func (w *Watcher) topBelow(holder, pid int) int {
+	isTop := func(pid int) bool { return w.lineage.Parent(w.lineage.Parent(pid)) == holder }
+	switch {
+	case procinfo.Title(holder) != procinfo.RunnerTitle:
+		return holder
+	case isTop(pid):
+		return pid
+	}
+	return cmp.Or(w.ancestor(pid, isTop), pid)
 }
 
 // walk adds pid and all below it. It stops at the ranks of other jobs.

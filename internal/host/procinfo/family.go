@@ -5,3 +5,6 @@ type Kin struct {
 	Parent int
 	Birth  uint64
 }
+
+// RunnerTitle is the name of the runner of submitted jobs.
+const RunnerTitle = "devtop-runner"

@@ -4,9 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/runner"
 	"github.com/devtop/devtop/internal/job/store"
@@ -49,19 +47,6 @@ func (j *Jobs) cancel(pick func(*store.Book) ([]*store.Entry, error)) (ids []int
 		return nil
 	})
 	return ids, err
-}
-
-// Holding returns the running job whose hold has that id in the machine's queue, or 0.
-func (j *Jobs) Holding(claim string) (id int) {
-	_ = j.read(func(book *store.Book) error { // with no store, it is no job's
-		for _, e := range book.Unfinished() {
-			if start, _ := book.Start(e); e.State == job.Running && start.Claim != "" && (lockfile.Record{ID: start.Claim}).HasID(strings.ToLower(claim)) {
-				id = e.ID
-			}
-		}
-		return nil
-	})
-	return id
 }
 
 // Bump implements [job.Service]. The jobs keep their order among themselves.

@@ -63,6 +63,23 @@ func (j *Jobs) Describe(ids []int) (listing job.Listing, err error) {
 	return listing, err
 }
 
+// ByClaim returns the running jobs by the ids of their holds.
+func (j *Jobs) ByClaim() map[string]job.Job {
+	running := map[string]job.Job{}
+	if !j.store.Exists() {
+		return running
+	}
+	_ = j.read(func(book *store.Book) error { // devtop jobs reports a fault
+		for _, e := range book.Unfinished() {
+			if start, _ := book.Start(e); e.State == job.Running && start.Claim != "" {
+				running[start.Claim] = book.Job(e)
+			}
+		}
+		return nil
+	})
+	return running
+}
+
 // limit returns those of the entries that the query shows.
 func limit(book *store.Book, entries []*store.Entry, q job.Query) []*store.Entry {
 	var shown, ended []*store.Entry

@@ -16,7 +16,7 @@ const (
 	Grace = 10 * time.Second
 	// RunnerTitle is the name of the runner of submitted jobs. A job may start it, but it is
 	// never part of that job's tree.
-	RunnerTitle = "devtop-runner"
+	RunnerTitle = procinfo.RunnerTitle
 
 	// A process in a driver call can outlast KILL for any length of time.
 	killTimeout  = 5 * time.Second
