@@ -30,12 +30,19 @@ func (b *Book) Start(e *Entry) (Start, error) { return body[Start](b, e.start) }
 // Process returns the first process of the latest attempt. It is zero until that is recorded.
 func (b *Book) Process(e *Entry) (tree.Process, error) { return body[tree.Process](b, e.process) }
 
+// End returns the end of the job's latest attempt. Until then it has only the job's state.
+func (b *Book) End(e *Entry) (End, error) {
+	end, err := body[End](b, e.end)
+	end.State = e.State
+	return end, err
+}
+
 // Job returns all that is known of a job. If a part cannot be read, its reason says so.
 func (b *Book) Job(e *Entry) job.Job {
 	s, submissionErr := b.Submission(e.Batch)
 	command, commandErr := b.Command(e)
 	start, startErr := b.Start(e)
-	end, endErr := body[End](b, e.end)
+	end, endErr := b.End(e)
 	j := job.Job{
 		ID: e.ID, Name: s.Name, State: e.State, ExitCode: end.ExitCode, Signal: end.Signal, Reason: end.Reason,
 		Command: command.String(), Directory: string(s.Directory), Note: s.Note, Devices: append([]string{}, start.Devices...),

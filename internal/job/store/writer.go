@@ -24,12 +24,7 @@ func (s Store) Write() (*Writer, error) {
 func (w *Writer) Close() { w.unlock() }
 
 // Append adds the lines to the journal and flushes them to disk. On failure it adds none.
-func (w *Writer) Append(lines Lines) error { return w.append(lines, true) }
-
-// AppendQuickly is Append for lines that do not matter after a power cut.
-func (w *Writer) AppendQuickly(lines Lines) error { return w.append(lines, false) }
-
-func (w *Writer) append(lines Lines, flush bool) error {
+func (w *Writer) Append(lines Lines) error {
 	if lines.err != nil || len(lines.buffer) == 0 {
 		return lines.err
 	}
@@ -43,7 +38,7 @@ func (w *Writer) append(lines Lines, flush bool) error {
 		return errors.Join(err, file.Close())
 	}
 	_, err = file.Write(append(opening(file, size), lines.buffer...))
-	if err == nil && flush {
+	if err == nil {
 		err = file.Sync()
 	}
 	if err != nil {
