@@ -16,18 +16,21 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/devtop/devtop/internal/dev/testrig/release"
 	"github.com/devtop/devtop/internal/dev/testrig/standin"
 )
 
 const module = "github.com/devtop/devtop"
 
 func main() {
-	t := &trial{progress: os.Stderr}
+	t := &trial{progress: os.Stderr, longestFault: 2 * time.Second}
 	flag.IntVar(&t.processes, "processes", 200, "devtop processes at a time")
 	flag.IntVar(&t.gpus, "gpus", 8, "stand-in GPUs, 4 to 64")
 	flag.IntVar(&t.grants, "grants", 10000, "grants to reach")
 	flag.Uint64Var(&t.seed, "seed", 1, "seed of the requests and faults")
 	control := flag.Bool("control", false, "build devtop without its second scan, which the witness must notice")
+	flag.StringVar(&t.binary, "devtop", "", "race this `binary`, and not a fresh build")
+	flag.StringVar(&t.released, "released", "", "the released `binary`, if it is not to be built from git")
 	flag.Parse()
 	t.stopAtViolation = *control
 	if err := stress(t, *control); err != nil {
@@ -44,9 +47,21 @@ func stress(t *trial, control bool) (err error) {
 		return err
 	}
 	defer os.RemoveAll(t.dir)
-	t.binary, t.driver = filepath.Join(t.dir, "devtop"), filepath.Join(t.dir, "driver")
+	t.driver = filepath.Join(t.dir, "driver")
 	syscall.Umask(0o022)
-	if err := errors.Join(os.Chmod(t.dir, os.ModeSticky|0o777), build(t.binary, control), standin.Build(t.driver)); err != nil {
+	err = errors.Join(os.Chmod(t.dir, os.ModeSticky|0o777), standin.Build(t.driver))
+	if t.binary == "" || control {
+		t.binary = filepath.Join(t.dir, "devtop")
+		err = errors.Join(err, build(t.binary, control))
+	}
+	switch {
+	case control: // nothing else may be to blame
+		t.released, t.longestFault = "", 0
+	case t.released == "":
+		t.released = filepath.Join(t.dir, "released")
+		err = errors.Join(err, release.Build(t.released))
+	}
+	if err != nil {
 		return err
 	}
 
@@ -60,10 +75,6 @@ func stress(t *trial, control bool) (err error) {
 
 const withoutSecondScan = `package devices
 
-import "errors"
-
-var errCollision = errors.New("collision")
-
 func (*System) verify(*survey, string, []int) error { return nil }
 `
 
@@ -75,7 +86,7 @@ func build(path string, control bool) error {
 		if err != nil {
 			return fmt.Errorf("run this inside devtop's source: %w", err)
 		}
-		replaced := map[string]string{filepath.Join(strings.TrimSpace(string(dir)), "verify.go"): path + ".go"}
+		replaced := map[string]string{filepath.Join(strings.TrimSpace(string(dir)), "acquire_verify.go"): path + ".go"}
 		overlay, err := json.Marshal(struct{ Replace map[string]string }{replaced})
 		err = errors.Join(err, os.WriteFile(path+".go", []byte(withoutSecondScan), 0o644), os.WriteFile(path+".json", overlay, 0o644))
 		if err != nil {

@@ -31,10 +31,27 @@ func carryOut(t *testing.T, short *trial) {
 
 func TestRacingProcessesNeverShareALock(t *testing.T) {
 	short := shortTrial(t, 120)
-	short.binary = testrig.Binary(t)
+	short.binary, short.released, short.longestFault = testrig.Binary(t), testrig.Released(t), 300*time.Millisecond
 	carryOut(t, short)
 	if err := short.verdict(); err != nil {
 		t.Error(err)
+	}
+	if short.faults < len(faults) || short.leftovers.count == 0 || short.waitersServed.Load() == 0 {
+		t.Error("the trial left out a fault, lingering memory or the queue")
+	}
+}
+
+func TestADeletionExcusesOnlyLeasesAndTheReleasedDevtop(t *testing.T) {
+	for first, want := range map[*use]int{{old: true}: 0, {uid: 1, lease: true}: 0, {}: 1} {
+		for ago, want := range map[time.Duration]int{0: want, time.Hour: 1} {
+			w := witness{memory: map[string]uint64{"a": 80}, deleted: time.Now().Add(-ago)}
+			first.devices = []string{"a"}
+			w.begin(first)
+			w.begin(&use{devices: first.devices})
+			if w.doubleGrants != want {
+				t.Errorf("%+v, %v after a deletion: %d double grants", first, ago, w.doubleGrants)
+			}
+		}
 	}
 }
 

@@ -20,19 +20,29 @@ const (
 	firstUID = 61001
 	// A keeper lets go a moment after its job ends.
 	settlingTime = 30 * time.Second
+	// Those still waiting at the end must all be served within this time.
+	drainTime = 3 * time.Minute
 )
 
 // trial is one stress run.
 type trial struct {
 	binary, driver, dir string // devtop, the stand-in driver, and a directory that every user may write
+	released            string // the devtop of a third of the processes, if not ""
 	processes, gpus     int
 	grants              int // how many to reach
 	seed                uint64
+	longestFault        time.Duration // 0 for no faults
 	stopAtViolation     bool
 	progress            io.Writer
 
 	witness                witness
+	leftovers              leftovers
+	faults                 int
+	faultEdges             atomic.Int64 // odd while a fault is in force
 	kills, stops, refusals atomic.Int64
+	// What faults have ended: requests that were not to wait, and the released devtop's waiters.
+	failed, oldWaitersLost atomic.Int64
+	waitersServed          atomic.Int64 // of the new devtop
 	leftLocked             int
 }
 
@@ -44,13 +54,13 @@ func users() []int {
 	return []int{firstUID, firstUID + 1, firstUID + 2}
 }
 
-func (t *trial) command(uid int, args ...string) *exec.Cmd {
-	cmd := exec.Command(t.binary, args...)
+func (t *trial) command(binary string, uid int, args ...string) *exec.Cmd {
+	cmd := exec.Command(binary, args...)
 	cmd.Dir = t.dir
 	cmd.Env = []string{
 		"PATH=/usr/bin:/bin", "HOME=" + t.dir + "/home" + strconv.Itoa(uid), "LD_LIBRARY_PATH=" + t.driver,
-		"DEVTOP_LOCK_DIR=" + t.dir + "/locks", "DEVTOP_SYSTEM_DIR=" + t.dir, "HOST_SYS=" + t.dir, "HOST_DEV=" + t.dir,
-		"NVML_STANDIN_IDLE=all", "NVML_STANDIN_GPUS=" + strconv.Itoa(t.gpus),
+		"DEVTOP_LOCK_DIR=" + t.lockDir(), "DEVTOP_SYSTEM_DIR=" + t.dir, "HOST_SYS=" + t.dir, "HOST_DEV=" + t.dir,
+		"NVML_STANDIN_IDLE=all", "NVML_STANDIN_GPUS=" + strconv.Itoa(t.gpus), "NVML_STANDIN_CONTROL=" + t.dir + "/control",
 	}
 	if uid != os.Geteuid() {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(uid)}}
@@ -59,7 +69,7 @@ func (t *trial) command(uid int, args ...string) *exec.Cmd {
 }
 
 func (t *trial) output(uid int, args ...string) ([]byte, error) {
-	out, err := t.command(uid, args...).Output()
+	out, err := t.command(t.binary, uid, args...).Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = fmt.Errorf("%q: %w: %s", args, err, exit.Stderr)
 	}
@@ -96,20 +106,44 @@ func (t *trial) survey() (memory map[string]uint64, taken int, err error) {
 // run returns an error if the trial could not be carried out. The witness has the verdict.
 func (t *trial) run(ctx context.Context) (err error) {
 	defer syscall.Umask(syscall.Umask(0o077))
+	t.leftovers.jobs = map[string]int{}
+	if err := writeForAll(t.dir+"/control", ""); err != nil {
+		return err
+	}
 	if t.witness.memory, _, err = t.survey(); err != nil {
 		return err
 	}
-	ctx, stop := context.WithCancel(ctx)
+	// Workers start processes while starting lasts, and let them go on while ctx does.
+	ctx, abort := context.WithCancel(ctx)
+	defer abort()
+	starting, stop := context.WithCancel(ctx)
 	defer stop()
 	var workers sync.WaitGroup
-	failures, uids := make([]error, t.processes), users()
+	failures, uids := make([]error, t.processes+1), users()
+	run := func(i int, work func() error) {
+		workers.Go(func() {
+			if failures[i] = work(); failures[i] != nil {
+				abort()
+			}
+		})
+	}
 	for i := range t.processes {
 		w := worker{trial: t, uid: uids[i%len(uids)], leases: i < len(uids), random: rand.New(rand.NewPCG(t.seed, uint64(i)))}
-		workers.Go(func() { failures[i] = w.work(ctx); stop() })
+		w.old = t.released != "" && i/len(uids)%3 == 1
+		run(i, func() error { return w.work(ctx, starting) })
+	}
+	if t.longestFault > 0 {
+		run(t.processes, func() error { return t.injectFaults(starting) })
 	}
 	t.watch(ctx)
-	stop()
+	if stop(); t.stopAtViolation {
+		abort()
+	}
+	overdue := time.AfterFunc(drainTime, abort)
 	workers.Wait()
+	if !overdue.Stop() {
+		return fmt.Errorf("some waiters were still not served %v after the last had joined", drainTime)
+	}
 	if err := errors.Join(failures...); err != nil {
 		return err
 	}
@@ -139,9 +173,13 @@ func (t *trial) watch(ctx context.Context) {
 
 func (t *trial) String() string {
 	return fmt.Sprintf("processes %d, users %d, GPUs %d, seed %d\ngrants %d (at most %d at once), refusals %d, kill -9 %d, stops %d\n"+
-		"double grants %d, oversubscribed shares %d, left locked %d",
+		"faults %d, jobs whose memory lingered %d, requests without --wait that a fault ended %d\n"+
+		"new waiters served %d, released devtop's waiters lost %d\n"+
+		"double grants %d, oversubscribed shares %d, left locked %d\n"+
+		"just after a deletion: overlaps with the released devtop %d, with a deleted lease %d",
 		t.processes, len(users()), t.gpus, t.seed, t.witness.grants, t.witness.peak, t.refusals.Load(), t.kills.Load(), t.stops.Load(),
-		t.witness.doubleGrants, t.witness.oversubscribed, t.leftLocked)
+		t.faults, t.leftovers.count, t.failed.Load(), t.waitersServed.Load(), t.oldWaitersLost.Load(),
+		t.witness.doubleGrants, t.witness.oversubscribed, t.leftLocked, t.witness.oldOverlaps, t.witness.leaseOverlaps)
 }
 
 func (t *trial) verdict() error {

@@ -4,13 +4,18 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 )
+
+// afterDeletion is how long a deleted record may take to be back on a machine under this load.
+const afterDeletion = 3 * time.Second
 
 // use is a grant as its job reported it. It is on record only between the job's first word and the
 // moment before the job is ended, so any overlap of two uses is an overlap of two real locks.
 type use struct {
 	uid     int
 	lease   bool
+	old     bool // granted by the released devtop
 	devices []string
 	share   uint64 // 0 is exclusive
 }
@@ -26,6 +31,11 @@ type witness struct {
 	doubleGrants   int
 	oversubscribed int
 	firstViolation string
+
+	deleted time.Time // when the lock directory last was
+	// Overlaps that no devtop can prevent: a deleted lease is gone, and the released devtop neither
+	// looks for deleted holds nor marks its own.
+	oldOverlaps, leaseOverlaps int
 }
 
 // begin records a use, and counts the rules that it breaks.
@@ -35,13 +45,15 @@ func (w *witness) begin(u *use) {
 	w.current = append(w.current, u)
 	w.grants, w.peak = w.grants+1, max(w.peak, len(w.current))
 	for _, device := range u.devices {
+		var present []*use
 		jobs, leases := map[int]uint64{}, map[int]uint64{}
 		for _, other := range w.current {
 			if !slices.Contains(other.devices, device) {
 				continue
 			}
+			present = append(present, other)
 			insideOwnLease := other.uid == u.uid && (other.lease || u.lease)
-			if other != u && !insideOwnLease && (other.share == 0 || u.share == 0) {
+			if other != u && !insideOwnLease && (other.share == 0 || u.share == 0) && !w.excused(u, other) {
 				w.violate(&w.doubleGrants, "%s went to %+v while %+v had it", device, *u, *other)
 			}
 			if other.lease {
@@ -50,10 +62,37 @@ func (w *witness) begin(u *use) {
 				jobs[other.uid] += other.share
 			}
 		}
-		if promised := promisedMemory(jobs, leases); promised > w.memory[device] {
+		if promised := promisedMemory(jobs, leases); promised > w.memory[device] && !w.excused(present...) {
 			w.violate(&w.oversubscribed, "%s has shares of %d bytes in %d", device, promised, w.memory[device])
 		}
 	}
+}
+
+// excused counts an overlap apart if a deletion of the directory explains it.
+func (w *witness) excused(uses ...*use) bool {
+	switch {
+	case time.Since(w.deleted) > afterDeletion:
+		return false
+	case slices.ContainsFunc(uses, func(u *use) bool { return u.old }):
+		w.oldOverlaps++
+	case slices.ContainsFunc(uses, func(u *use) bool { return u.lease }):
+		w.leaseOverlaps++
+	default:
+		return false
+	}
+	return true
+}
+
+func (w *witness) noteDeletion() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.deleted = time.Now()
+}
+
+func (w *witness) lastDeletion() time.Time {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.deleted
 }
 
 // promisedMemory counts a user's jobs as inside that user's lease.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -16,18 +17,21 @@ import (
 )
 
 const (
-	exitBusy = 75
+	exitFailed, exitBusy = 1, 75
 	// The job says what it was given, then runs until its input closes.
 	jobScript    = `echo "$DEVTOP_DEVICES"; read -r _; exit 0`
 	longestUse   = 40 * time.Millisecond
 	longestStop  = 200 * time.Millisecond
 	queuedGrants = 1000
+	// A job that has a device when the directory is deleted keeps it until its record should be back.
+	useAfterDeletion = 1500 * time.Millisecond
 )
 
 // worker keeps one devtop process going at a time.
 type worker struct {
 	*trial
 	uid int
+	old bool // it runs the released devtop
 	// leases marks the one worker of its user that takes leases, since unlock ends them all.
 	leases bool
 	random *rand.Rand
@@ -35,12 +39,11 @@ type worker struct {
 	lifetime time.Duration
 }
 
-func (w *worker) work(ctx context.Context) error {
-	for ctx.Err() == nil {
+func (w *worker) work(ctx, starting context.Context) error {
+	for starting.Err() == nil {
 		err := w.attempt(ctx)
 		if w.leases {
-			_, unlockErr := w.output(w.uid, "unlock", "--all") // also after a kill, which may have come just after the grant
-			err = errors.Join(err, unlockErr)
+			err = errors.Join(err, w.unlock()) // also after a kill, which may have come just after the grant
 		}
 		if err != nil {
 			return err
@@ -49,12 +52,22 @@ func (w *worker) work(ctx context.Context) error {
 	return nil
 }
 
+func (w *worker) unlock() error {
+	for {
+		edges := w.faultEdges.Load()
+		if _, err := w.output(w.uid, "unlock", "--all"); err == nil || !w.faultSince(edges) {
+			return err
+		}
+		time.Sleep(longestStop)
+	}
+}
+
 func (w *worker) upTo(limit time.Duration) time.Duration {
 	return time.Duration(w.random.Int64N(int64(limit) + 1))
 }
 
 func (w *worker) request() (u *use, count int, args []string) {
-	u = &use{uid: w.uid, lease: w.leases, share: []uint64{0, 0, 10 << 30, 20 << 30, 30 << 30}[w.random.IntN(5)]}
+	u = &use{uid: w.uid, lease: w.leases, old: w.old, share: []uint64{0, 0, 10 << 30, 20 << 30, 30 << 30}[w.random.IntN(5)]}
 	count = []int{1, 1, 1, 1, 2, 4}[w.random.IntN(6)]
 	args = []string{"-n", strconv.Itoa(count)}
 	if u.share > 0 {
@@ -71,9 +84,13 @@ func (w *worker) request() (u *use, count int, args []string) {
 }
 
 // attempt runs one devtop, which is now and then stopped or killed on its way, or killed as a job.
-func (w *worker) attempt(ctx context.Context) error {
+func (w *worker) attempt(ctx context.Context) (err error) {
 	u, count, args := w.request()
-	cmd := w.command(w.uid, args...)
+	binary, edges, waits := w.binary, w.faultEdges.Load(), slices.Contains(args, "--wait")
+	if w.old {
+		binary = w.released
+	}
+	cmd := w.command(binary, w.uid, args...)
 	var complaint bytes.Buffer
 	cmd.Stderr = &complaint
 	input, inputErr := cmd.StdinPipe()
@@ -86,9 +103,19 @@ func (w *worker) attempt(ctx context.Context) error {
 
 	killed := false
 	if u.devices, killed = w.harass(ctx, cmd, answer); u.devices != nil {
+		deleted := w.witness.lastDeletion()
 		w.witness.begin(u)
-		time.Sleep(w.upTo(longestUse))
+		if time.Sleep(w.upTo(longestUse)); !w.witness.lastDeletion().Equal(deleted) {
+			time.Sleep(useAfterDeletion)
+		}
 		w.witness.end(u)
+		if !u.lease && w.random.IntN(4) == 0 {
+			free, lingerErr := w.linger(u.devices)
+			defer func() {
+				time.Sleep(lingerTime)
+				err = errors.Join(err, lingerErr, free())
+			}()
+		}
 		if killed = !u.lease && w.random.IntN(10) == 0; killed {
 			w.kills.Add(1)
 			_ = cmd.Process.Kill()
@@ -98,9 +125,21 @@ func (w *worker) attempt(ctx context.Context) error {
 	switch err := cmd.Wait(); {
 	case u.devices != nil && len(u.devices) != count:
 		return fmt.Errorf("%q was given %q", args, u.devices)
-	case killed || err == nil && u.devices != nil:
-	case cmd.ProcessState.ExitCode() == exitBusy:
+	case killed:
+	case err == nil && u.devices != nil:
+		if waits && !w.old {
+			w.waitersServed.Add(1)
+		}
+	case waits && !w.old:
+		return fmt.Errorf("a waiter was lost: %q: %v: %s", args, cmd.ProcessState, &complaint)
+	case cmd.ProcessState.ExitCode() == exitBusy && !waits:
 		w.refusals.Add(1)
+	case cmd.ProcessState.ExitCode() == exitFailed && w.faultSince(edges) && waits:
+		w.oldWaitersLost.Add(1)
+		time.Sleep(longestStop) // or thousands would fail in each fault
+	case cmd.ProcessState.ExitCode() == exitFailed && w.faultSince(edges):
+		w.failed.Add(1)
+		time.Sleep(longestStop)
 	default:
 		return fmt.Errorf("%q: %v: %s", args, cmd.ProcessState, &complaint)
 	}
