@@ -68,7 +68,8 @@ func (e *evidence) findings(v Verdict) []Finding {
 
 func (e *evidence) disk() (Finding, bool) {
 	each := e.of(blocked) / max(e.of(activeWorkers), 1)
-	if !(each >= blockedShare) {
+	// A rank also waits in this way for its GPU's driver.
+	if !(each >= blockedShare) || e.of(activeWorkers) == 0 && e.of(readRate) == 0 {
 		return Finding{}, false
 	}
 	f := Finding{Kind: Disk, Advice: "copy the data to a local SSD or /dev/shm, or pack small files into large ones"}

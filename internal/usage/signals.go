@@ -15,8 +15,9 @@ type signal int
 
 // Shares and loads run from 0 to 100.
 const (
-	load signal = iota
-	busy        // 100 while there is work, else 0
+	load    signal = iota
+	busy           // 100 while there is work, else 0
+	desktop        // 100 while its only load is some drawing
 	smActive
 	tensorActive
 	fp64Active

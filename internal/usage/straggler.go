@@ -56,6 +56,10 @@ func waitsFor(a, b *evidence) bool {
 	if !(a.of(load) >= fullLoad && mine < goodPower) || a.name != b.name || a.memoryBound() {
 		return false
 	}
+	// TensorFlow and JAX take memory on every device that they see, even if they use only one.
+	if b.of(load) < idleLoad && a.processes != 0 && a.processes == b.present && !(a.of(dramActive) < quietDRAM) {
+		return false
+	}
 	if b.of(load) < starvedLoad {
 		return mine < theirs+apart
 	}

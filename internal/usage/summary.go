@@ -57,7 +57,7 @@ type Finding struct {
 type Diagnosis struct {
 	Verdict  Verdict `json:"verdict"`
 	Evidence string  `json:"evidence"`
-	// Advice is the one next step: the first finding's, else the verdict's own. A healthy job gets none.
+	// Advice is the one next step: a finding's, else the verdict's own. A healthy job gets none.
 	Advice   string    `json:"advice,omitempty"`
 	Findings []Finding `json:"findings"`
 }

@@ -12,26 +12,25 @@ type track struct {
 	id, key, name string
 	period        period
 
-	peak         devices.Reading[uint64]
-	energy       energy
-	trouble      string // why the last snapshot had no readings
-	held         uint64 // memory in use now
-	occupied     bool   // something computes on it, or holds memory there
-	onlyGraphics bool
-	latestJob    *devices.Job
+	peak      devices.Reading[uint64]
+	energy    energy
+	trouble   string // why the last snapshot had no readings
+	held      uint64 // memory in use now
+	occupied  bool   // something computes on it, or holds memory there
+	latestJob *devices.Job
 
 	// The rest is about the last job that was seen, and outlasts it.
-	job        string
-	jobCredit  float64 // seconds for which another must be seen to take its place
-	age        float64 // seconds since its newest process started, or NaN
-	sinceGrown float64 // seconds since its memory last grew by much
-	settledAt  uint64  // its memory then
-	processes  uint64  // a digest of its processes
-	quiet      float64 // seconds for which it has read as busy with no sign of work
-	quietSeen  float64 // the part of that with the readings that would show work
-	quietEnded bool
-	memory     curve
-	hostMemory curve
+	job                string
+	jobCredit          float64 // seconds for which another must be seen to take its place
+	age                float64 // seconds since its newest process started, or NaN
+	sinceGrown         float64 // seconds since its memory last grew by much
+	settledAt          uint64  // its memory then
+	processes, present uint64  // digests of its processes when it last worked, and now
+	quiet              float64 // seconds for which it has read as busy with no sign of work
+	quietSeen          float64 // the part of that with the readings that would show work
+	quietEnded         bool
+	memory             curve
+	hostMemory         curve
 }
 
 // No job runs in less memory than this, while a driver or a desktop may hold as much.
@@ -71,14 +70,18 @@ func (t *track) add(d *devices.Sample, s *scene) {
 	used := ownMemory(d, s.owns)
 	t.peak, t.held = higher(t.peak, used), used.Or(0)
 	t.energy.add(d, s.seconds)
-	digest := t.readProcesses(d, s)
+	digest, onlyGraphics := t.readProcesses(d, s)
+	if m[desktop] = share(onlyGraphics && m[load].Or(100) < heavyLoad); m[desktop].Or(0) > 0 {
+		m[busy] = share(false)
+	}
+	t.present = digest
 	t.followStart(used, s.seconds)
 	if s.seconds == 0 {
 		return
 	}
 	t.period.add(&m, s.seconds)
 	t.followQuiet(&m, s.seconds)
-	if m[load].Or(m[smActive].Or(0)) >= growthLoad {
+	if m[busy].Or(0) > 0 && m[load].Or(m[smActive].Or(0)) >= growthLoad {
 		if digest != t.processes {
 			t.processes, t.memory, t.hostMemory = digest, curve{}, curve{}
 		}
@@ -119,7 +122,7 @@ func (t *track) followJob(id string, seconds float64) {
 }
 
 // readProcesses returns a digest of who computes on d, which does not depend on their order.
-func (t *track) readProcesses(d *devices.Sample, s *scene) (digest uint64) {
+func (t *track) readProcesses(d *devices.Sample, s *scene) (digest uint64, onlyGraphics bool) {
 	var newest time.Time
 	computing, drawing := false, false
 	for i := range d.Processes {
@@ -139,9 +142,8 @@ func (t *track) readProcesses(d *devices.Sample, s *scene) (digest uint64) {
 	if t.age = math.NaN(); !newest.IsZero() && !newest.After(s.time.Add(time.Minute)) {
 		t.age = s.time.Sub(newest).Seconds()
 	}
-	t.onlyGraphics = drawing && !computing
 	t.occupied = computing || !drawing && t.held >= occupiedBytes
-	return digest
+	return digest, drawing && !computing
 }
 
 func (t *track) followStart(used devices.Reading[uint64], seconds float64) {

@@ -3,6 +3,7 @@ package usage
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/devtop/devtop/internal/format/units"
 )
@@ -64,7 +65,9 @@ func diagnose(cases []evidence) []Diagnosis {
 		d := &all[i]
 		d.Findings = append(d.Findings, cases[i].findings(d.Verdict)...)
 		if len(d.Findings) > 0 && d.Verdict != Stuck {
-			d.Advice = d.Findings[0].Advice
+			// Why a straggler is late helps more than that it is.
+			cause := slices.IndexFunc(d.Findings, func(f Finding) bool { return f.Kind == CPU || f.Kind == Disk || f.Kind == Throttled })
+			d.Advice = d.Findings[max(cause, 0)].Advice
 		}
 	}
 	return all
@@ -98,7 +101,7 @@ func (e *evidence) verdict() Diagnosis {
 		return e.idle(e.seconds)
 	case e.occupied && e.restSeconds > max(e.seconds, longRest):
 		return e.idle(e.restSeconds)
-	case e.onlyGraphics && e.job == "":
+	case e.of(desktop) >= nearlyAllOfIt:
 		return verdict(Idle, "", "nothing computes on it; drawing takes %.0f%%", level)
 	case e.oneBurst:
 		return verdict(Unknown, watchLonger, "it worked only once in %s", span(e.seconds))

@@ -153,6 +153,20 @@ func TestALeakShowsUnderEachStepsOwnMemory(t *testing.T) {
 	}
 }
 
+func TestADeviceThatAProcessOnlyHoldsIsNoStraggler(t *testing.T) {
+	oneProcess := func(s *devices.Snapshot) { s.Jobs, s.Devices[2].Processes = nil, s.Devices[1].Processes }
+	if got := outcome(steady(tiny, asleep).record(60, 2, oneProcess)); got != "underfilled idle" {
+		t.Error(got)
+	}
+}
+
+func TestAStragglersStepIsItsCause(t *testing.T) {
+	d := usage.Summarize(steady(job(held, gappy.with(workers(2, 2, 200, 0)))...).record(60, 2))[1]
+	if words(d.Diagnosis) != "starved+straggler+cpu" || !strings.Contains(d.Advice, "number of workers") {
+		t.Errorf("%+v", d.Diagnosis)
+	}
+}
+
 func TestAMIGInstanceIsJudgedByItsCounters(t *testing.T) {
 	noLoad := eachDevice(func(d *devices.Sample) { d.UtilizationPercent = devices.Reading[float64]{} })
 	if got := outcome(steady(healthy, asleep, tiny).record(10, 1, noLoad)); got != "working idle unknown" {

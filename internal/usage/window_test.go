@@ -121,6 +121,7 @@ func TestALiveVerdictSettlesBeforeItChanges(t *testing.T) {
 	wavering := single(func(s float64) gpu { // its mean crosses the limit again and again
 		return gappy.with(func(g *gpu) { g.load, g.sm = 75+24*math.Sin(s), 50 })
 	})
+	thenDrawing := func(s *devices.Snapshot) { s.Devices[1].Processes[0].Graphics = s.Time.Sub(epoch) > time.Minute }
 	for name, c := range map[string]struct {
 		snapshots []devices.Snapshot
 		want      string
@@ -129,6 +130,7 @@ func TestALiveVerdictSettlesBeforeItChanges(t *testing.T) {
 		"a new phase":   {during(60, 200, gappy, healthy).record(300, 1), "unknown working starved working"},
 		"an end":        {during(0, 60, healthy, asleep).record(150, 1), "unknown working idle"},
 		"a hang":        {during(60, 400, spinning, healthy).record(500, 1), "unknown working underfilled stuck working"},
+		"a desktop":     {during(0, 60, healthy, gappy).record(200, 1, thenDrawing), "unknown working idle"},
 		"a leak":        {growing(func(s float64) float64 { return s * 10 * mib }).record(600, 1), "unknown working working+leak"},
 		"slow scrapes":  {steady(healthy).record(1200, 120), "unknown working"},
 		"a replay seek": {append(steady(healthy).record(60, 1), steady(gappy).record(60, 1)...), "unknown working unknown starved"},
