@@ -1,7 +1,8 @@
-// Package config reads the user's settings file. It never writes it.
+// Package config reads the settings: the site's file, and over it the user's own. It never writes them.
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/devtop/devtop/internal/claim/limits"
 	"github.com/devtop/devtop/internal/format/tomlfile"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/host/home"
@@ -21,7 +23,7 @@ const (
 	MaxInterval = time.Hour
 )
 
-const maxFileBytes = 64 * units.KiB
+const maxFileBytes = limits.MaxFileBytes
 
 // Settings holds the values in force.
 type Settings struct {
@@ -40,7 +42,23 @@ type Settings struct {
 	Columns []string
 	// Keys holds only the actions that the file rebinds.
 	Keys map[string][]string
+	// Limits comes from the site's file alone. The library reads and enforces it by itself.
+	Limits limits.Limits
+
+	// origins says who set each setting, and each "keys.ACTION". The rest are defaults.
+	origins map[string]origin
 }
+
+type origin int
+
+const (
+	fromDefaults origin = iota
+	fromSite
+	fromUser
+)
+
+// UsualLease is how long a lease lasts unless its taker says otherwise.
+func (s Settings) UsualLease() time.Duration { return min(s.Lease, cmp.Or(s.Limits.MaxLease, s.Lease)) }
 
 // Defaults returns the settings that apply without a file.
 func Defaults() Settings {
@@ -61,16 +79,19 @@ func Path() string {
 	return ""
 }
 
-// Load reads the settings file, which may rebind the keys of these actions. The warnings name its
-// unknown keys. With an error, which gives the line of the first bad value, the settings are the defaults.
+// Load reads the settings files, which may rebind the keys of these actions. The warnings name
+// unknown keys, and all that is wrong in the site's file, which the user cannot mend. With an error,
+// which gives the line of the first bad value in the user's file, the settings are the site's.
 func Load(actions keymap.Table) (s Settings, warnings []string, err error) {
+	site, warnings := loadSite(actions)
 	entries, err := tomlfile.Load(Path(), maxFileBytes)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return Defaults(), nil, nil
+		return site, warnings, nil
 	} else if err != nil {
-		return Defaults(), nil, err
+		return site, warnings, err
 	}
-	return decode(entries, actions)
+	s, ownWarnings, err := decode(entries, actions, site)
+	return s, append(warnings, ownWarnings...), err
 }
 
 // CheckInterval returns an error unless d is within the limits of the refresh interval.

@@ -14,6 +14,11 @@ import (
 	"github.com/devtop/devtop/internal/ui/pages"
 )
 
+func TestMain(m *testing.M) {
+	_ = os.Setenv("DEVTOP_SYSTEM_DIR", os.DevNull)
+	m.Run()
+}
+
 func writeSettings(t *testing.T, content string) {
 	t.Helper()
 	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
@@ -32,6 +37,7 @@ func mustLoad(t *testing.T, content string) Settings {
 	if err != nil || warnings != nil {
 		t.Fatalf("%q: %v, %v", content, warnings, err)
 	}
+	s.origins = nil
 	return s
 }
 
@@ -138,14 +144,18 @@ func TestUsersOwnThemeCanBeNamed(t *testing.T) {
 }
 
 func TestCommentedFileReadsBackTheSame(t *testing.T) {
-	_, custom := sample(t)
-	custom.RemotePath, custom.InUseThreshold = "it's \"here\"\\\x1b", 1001
-	for _, want := range []Settings{Defaults(), custom} {
-		got := mustLoad(t, want.Commented(pages.Keys()))
-		if got.Commented(pages.Keys()) != want.Commented(pages.Keys()) {
-			t.Errorf("got\n%s\nwant\n%s", got.Commented(pages.Keys()), want.Commented(pages.Keys()))
+	custom, _ := sample(t)
+	custom = strings.NewReplacer(`"/opt/devtop"`, `"it's \"here\"\\\u001b"`, "1.5G", "1001B").Replace(custom)
+	for _, content := range []string{"", custom} {
+		first, _, err := decodeText(content)
+		if err != nil {
+			t.Fatal(err)
 		}
-		if got.Keys = want.Keys; !reflect.DeepEqual(got, want) {
+		got, want := mustLoad(t, first.Commented(pages.Keys())), mustLoad(t, content)
+		if len(got.Keys) == 0 {
+			got.Keys = nil
+		}
+		if !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
@@ -156,7 +166,7 @@ func decodeText(content string) (Settings, []string, error) {
 	if err != nil {
 		return Settings{}, nil, err
 	}
-	return decode(entries, pages.Keys())
+	return decode(entries, pages.Keys(), Defaults())
 }
 
 func FuzzAcceptedFilePrintsBackTheSame(f *testing.F) {

@@ -2,8 +2,10 @@ package config
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
+	"github.com/devtop/devtop/internal/claim/limits"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/tomlfile"
 	"github.com/devtop/devtop/internal/ui/keymap"
@@ -15,13 +17,23 @@ type decoder struct {
 	settings Settings
 	warnings []string
 	seen     map[string]bool
+	origin   origin
 }
 
-func decode(entries []tomlfile.Entry, actions keymap.Table) (Settings, []string, error) {
-	d := decoder{actions: actions, settings: Defaults(), seen: map[string]bool{}}
+func newDecoder(actions keymap.Table, beneath Settings, from origin) *decoder {
+	d := &decoder{actions: actions, settings: beneath, seen: map[string]bool{}, origin: from}
+	d.settings.origins = maps.Clone(beneath.origins)
+	return d
+}
+
+// decode applies the user's file over the settings beneath it.
+func decode(entries []tomlfile.Entry, actions keymap.Table, beneath Settings) (Settings, []string, error) {
+	d := newDecoder(actions, beneath, fromUser)
 	for _, entry := range entries {
-		if err := d.setting(entry); err != nil {
-			return Defaults(), d.warnings, err
+		if entry.Name == limits.Table || slices.Contains(limits.Names(), entry.Name) {
+			d.warn(entry.Errorf("%q is ignored here: only %s can set limits", entry.Typed, SitePath()))
+		} else if err := d.setting(entry); err != nil {
+			return beneath, d.warnings, err
 		}
 	}
 	return d.settings, d.warnings, nil
@@ -33,7 +45,7 @@ func (d *decoder) setting(entry tomlfile.Entry) error {
 	}
 	i := slices.Index(settingNames(), entry.Name)
 	if i < 0 {
-		d.warn(entry.Errorf("unknown setting %q%s", entry.Typed, text.Suggest(entry.Name, settingNames())))
+		d.warn(entry.Errorf("unknown setting %q%s", entry.Typed, text.Suggest(entry.Name, append(settingNames(), limits.Table))))
 		return nil
 	}
 	return d.readOnce(entry.Name, entry, func(value any) error { return fields()[i].read(&d.settings, value) })
@@ -45,6 +57,10 @@ func (d *decoder) readOnce(name string, entry tomlfile.Entry, read func(value an
 		return entry.Errorf("%s is set twice", name)
 	}
 	d.seen[name] = true
+	if d.settings.origins == nil {
+		d.settings.origins = map[string]origin{}
+	}
+	d.settings.origins[name] = d.origin
 	return entry.Read(func(value any) error {
 		if err := read(value); err != nil {
 			return fmt.Errorf("%s: %w", name, err)

@@ -85,6 +85,7 @@ func readTheme(s *Settings, value any) error {
 
 func readColumns(s *Settings, value any) error {
 	names, err := commaList(value)
+	s.Columns = nil
 	for _, typed := range names {
 		name, err := oneOf("column", typed, column.Names())
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/devtop/devtop/internal/claim/limits"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/tomlfile"
 )
@@ -18,6 +19,7 @@ func (d *decoder) bindings(table tomlfile.Entry) error {
 		return err
 	}
 	actions := d.actions.Names()
+	sites := d.settings.Keys
 	d.settings.Keys = map[string][]string{}
 	var bound []tomlfile.Entry
 	for _, entry := range entries {
@@ -31,13 +33,29 @@ func (d *decoder) bindings(table tomlfile.Entry) error {
 			if err != nil {
 				return err
 			}
+		case slices.Contains(limits.Names(), action):
+			d.warn(entry.Errorf("%q is ignored here: it belongs below [%s] in %s", entry.Typed, limits.Table, SitePath()))
 		case slices.Contains(settingNames(), action):
 			d.warn(entry.Errorf("%q is ignored here: move it above [keys]", entry.Typed))
 		default:
 			d.warn(entry.Errorf("unknown action %q%s", entry.Typed, text.Suggest(entry.Typed, actions)))
 		}
 	}
+	d.addSiteKeys(sites)
 	return d.checkBindings(table, bound)
+}
+
+// addSiteKeys keeps the site's keys for the actions that the user leaves alone, unless that would
+// make the two clash.
+func (d *decoder) addSiteKeys(sites map[string][]string) {
+	if len(sites) == 0 {
+		return
+	}
+	both := maps.Clone(sites)
+	maps.Copy(both, d.settings.Keys)
+	if d.actions.Check(both) == nil {
+		d.settings.Keys = both
+	}
 }
 
 // checkBindings judges the table as a whole, since two actions may swap keys. It blames the last

@@ -35,6 +35,8 @@ const (
 	Hold  Kind = "hold"  // its flock
 	Lease Kind = "lease" // its flock while pending, then its expiry
 	Wait  Kind = "wait"  // its flock and a recent mtime; once granted, its user's other waiters
+	// Booking is a lease that starts later. From its start, a scan gives it as a Lease.
+	Booking Kind = "booking"
 
 	temporary Kind = "tmp"
 )
@@ -66,6 +68,10 @@ type Record struct {
 	// Expects holds the keys of the devices that a waiter counts on even if they read as in use,
 	// because it has just seen them free or under a job.
 	Expects []string `json:"expects,omitempty"`
+	// Starts is when a booking begins. The lease that it becomes keeps it.
+	Starts int64 `json:"starts,omitempty"`
+	// FirstSince is, for a renewal, the Since of the first lease in its unbroken row.
+	FirstSince int64 `json:"first_since,omitempty"`
 }
 
 // Name returns what the i-th device was called when the record was written, or "".
@@ -96,7 +102,7 @@ func newID() string {
 func splitName(name string) (string, Kind, bool) {
 	id, suffix, _ := strings.Cut(name, ".")
 	kind := Kind(suffix)
-	known := kind == Hold || kind == Lease || kind == Wait || kind == temporary
+	known := kind == Hold || kind == Lease || kind == Wait || kind == Booking || kind == temporary
 	return id, kind, known && len(id) == idLength && strings.Trim(id, "0123456789abcdef") == ""
 }
 
@@ -113,7 +119,7 @@ func decode(name string, content []byte) (Record, error) {
 	case r.V > Version:
 		return r, fmt.Errorf("%w (format %d)", errNewer, r.V)
 	case err != nil, r.V != Version, r.fileName() != name, r.Share < 0, r.MinFree < 0, len(r.Devices) == 0,
-		r.Kind == Wait && (r.Count < 1 || r.Count > len(r.Devices)):
+		r.Kind == Wait && (r.Count < 1 || r.Count > len(r.Devices)), r.Kind == Booking && (r.Starts < 1 || r.Starts >= r.Expires):
 		return Record{}, errGarbled
 	}
 	return r, nil

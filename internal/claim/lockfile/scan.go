@@ -30,6 +30,8 @@ type Entry struct {
 	Served  time.Time // when a granted waiter had its turn
 	// SimulatedUser names the owner of a record that the demo made up. It has no file, and never ends.
 	SimulatedUser string
+	// Booked marks a lease that is still a booking's file, so that older releases do not see it.
+	Booked bool
 }
 
 // Scan returns the live records of the given kinds, and removes the caller's own dead ones.
@@ -41,7 +43,7 @@ func (d *Dir) Scan(kinds ...Kind) ([]Entry, error) {
 
 // ScanFront is [Dir.Scan] of every kind, for a caller that makes a plan. It leaves out the waiters
 // that are too far back to change the plan, so that a long queue costs little more than a short one.
-func (d *Dir) ScanFront() (Front, error) { return d.scan([]Kind{Hold, Lease, Wait}, true) }
+func (d *Dir) ScanFront() (Front, error) { return d.scan([]Kind{Hold, Lease, Wait, Booking}, true) }
 
 func (d *Dir) scan(kinds []Kind, frontOnly bool) (f Front, err error) {
 	for range maxListings {
@@ -86,7 +88,7 @@ func (d *Dir) scanOnce(kinds []Kind, frontOnly bool) (Front, error) {
 		case !ours:
 		case kind == temporary:
 			s.sweepTemporary(name)
-		case !slices.Contains(kinds, kind):
+		case !slices.Contains(kinds, kind) && (kind != Booking || !slices.Contains(kinds, Lease)):
 			if r, cached := s.known[name]; cached {
 				s.parsed[name] = r
 			}
@@ -97,7 +99,7 @@ func (d *Dir) scanOnce(kinds []Kind, frontOnly bool) (Front, error) {
 			if err != nil {
 				return Front{}, d.fail(err)
 			}
-			if live {
+			if live && slices.Contains(kinds, e.Kind) {
 				f.Entries = append(f.Entries, e)
 			}
 		}
@@ -155,8 +157,9 @@ func probe(dir int, name string) (fd int, held bool, stat unix.Stat_t, err error
 
 func (s *scanner) examine(name string, kind Kind) (e Entry, live bool, err error) {
 	fd, held, stat, err := probe(s.dir, name)
+	expires := kind == Lease || kind == Booking
 	switch {
-	case kind == Lease && errors.Is(err, unix.ENOENT):
+	case expires && errors.Is(err, unix.ENOENT):
 		return e, false, errLeaseVanished
 	case slices.Contains([]error{unix.ENOENT, unix.ELOOP, unix.EACCES, unix.ENXIO, unix.EOPNOTSUPP}, err):
 		return e, false, nil
@@ -173,11 +176,11 @@ func (s *scanner) examine(name string, kind Kind) (e Entry, live bool, err error
 	if kind == Wait && e.Granted {
 		live, e.Served = true, time.Unix(stat.Mtim.Unix())
 	}
-	if live || kind == Lease && e.Granted {
+	if live || expires && e.Granted {
 		e.Record, err = s.read(fd, name)
 	}
-	if kind == Lease {
-		e.Until = time.Unix(0, min(e.Expires, time.Unix(stat.Ctim.Unix()).Add(MaxLease).UnixNano()))
+	if expires {
+		e.Until = e.end(kind, time.Unix(stat.Ctim.Unix()))
 		if e.Granted && !errors.Is(err, errGarbled) {
 			live = time.Now().Before(e.Until)
 		}
@@ -189,6 +192,7 @@ func (s *scanner) examine(name string, kind Kind) (e Entry, live bool, err error
 		return e, false, fmt.Errorf("cannot tell what %s of %s claims: %w", name, account.Name(e.UID), err)
 	case live && err == nil:
 		s.parsed[name] = e.Record
+		e.startIfDue()
 	}
 	return e, live && err == nil, nil
 }

@@ -52,7 +52,7 @@ func Read(from io.Reader, path string, maxBytes uint64) ([]Entry, error) {
 	}
 	f := &file{path: path}
 	var values map[string]toml.Primitive
-	if f.meta, err = toml.Decode(string(content), &values); err != nil {
+	if f.meta, err = toml.Decode(asUTF8(content), &values); err != nil {
 		return nil, f.locate(err)
 	}
 	return f.entries(nil, values), nil

@@ -1,0 +1,111 @@
+// Package limits reads the house rules: the [limits] table of the site's settings file.
+// It is apart from package config, because the library obeys them too.
+package limits
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/tomlfile"
+	"github.com/devtop/devtop/internal/format/units"
+)
+
+// Table is the name of the table in the file.
+const Table = "limits"
+
+// The names of the rules.
+const (
+	MaxLease    = "max_lease"
+	MaxDevices  = "max_devices_per_user"
+	IdleRelease = "idle_release"
+)
+
+// Names lists the rules.
+func Names() []string { return []string{MaxLease, MaxDevices, IdleRelease} }
+
+// Limits holds the rules in force. Zero means no limit.
+type Limits struct {
+	MaxLease, IdleRelease time.Duration
+	MaxDevices            int
+	// Path is the file that sets them, or "" if it sets none.
+	Path string
+}
+
+// Line returns a rule as the file would have it, or "" if it is not set.
+func (l Limits) Line(name string) string {
+	length := map[string]time.Duration{MaxLease: l.MaxLease, IdleRelease: l.IdleRelease}[name]
+	switch {
+	case length > 0:
+		return name + " = " + strconv.Quote(units.Typed(length))
+	case name == MaxDevices && l.MaxDevices > 0:
+		return name + " = " + strconv.Itoa(l.MaxDevices)
+	}
+	return ""
+}
+
+// Lines returns the rules that are set.
+func (l Limits) Lines() (lines []string) {
+	for _, name := range Names() {
+		if line := l.Line(name); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// Rule names a rule and its file, for a refusal.
+func (l Limits) Rule(name string) string { return l.Line(name) + " in " + l.Path }
+
+// Limits returns the file's rules. A name that is not known is only warned of, since a newer devtop
+// on the same machine may know it.
+func (s Site) Limits() (l Limits, warnings []error, err error) {
+	seen := map[string]bool{}
+	for _, entry := range s.Entries {
+		if slices.Contains(Names(), entry.Name) {
+			return Limits{}, nil, entry.Errorf("%s must stand below the line [%s]", entry.Name, Table)
+		} else if entry.Name != Table {
+			continue
+		}
+		rules, err := entry.Table(`max_lease = "24h"`)
+		if err != nil {
+			return Limits{}, nil, err
+		}
+		for _, rule := range rules {
+			switch {
+			case !slices.Contains(Names(), rule.Name):
+				warnings = append(warnings, rule.Errorf("unknown limit %q%s, which has no effect", rule.Typed, text.Suggest(rule.Name, Names())))
+			case seen[rule.Name]:
+				return Limits{}, nil, rule.Errorf("%s is set twice", rule.Name)
+			default:
+				seen[rule.Name], l.Path = true, s.Path
+				if err := l.read(rule); err != nil {
+					return Limits{}, nil, err
+				}
+			}
+		}
+	}
+	return l, warnings, nil
+}
+
+func (l *Limits) read(rule tomlfile.Entry) error {
+	return rule.Read(func(value any) (err error) {
+		switch typed := strings.TrimSpace(fmt.Sprint(value)); rule.Name {
+		case MaxLease:
+			l.MaxLease, err = units.ParseDuration(typed)
+		case IdleRelease:
+			l.IdleRelease, err = units.ParseDuration(typed)
+		case MaxDevices:
+			if l.MaxDevices, err = strconv.Atoi(typed); err != nil || l.MaxDevices < 1 {
+				err = fmt.Errorf("%q is not a number of devices: give 1 or more, or remove the line for no limit", typed)
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", rule.Name, err)
+		}
+		return nil
+	})
+}

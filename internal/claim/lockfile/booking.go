@@ -1,0 +1,117 @@
+package lockfile
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	// MaxAhead is how far ahead a booking can start. With its length it stays under the 30 days
+	// after which cleaners of /var/tmp take a file.
+	MaxAhead = 14 * 24 * time.Hour
+	// blockedRetry is how soon to try again to publish a lease that another's is in the way of.
+	blockedRetry = 5 * time.Second
+)
+
+func (e Entry) fileName() string {
+	if e.Booked {
+		return e.ID + "." + string(Booking)
+	}
+	return e.Record.fileName()
+}
+
+// end returns when a lease or a booking ends whose file was last changed at that time.
+func (r Record) end(kind Kind, changed time.Time) time.Time {
+	start := changed.UnixNano()
+	if kind == Booking {
+		start = min(max(r.Starts, start), changed.Add(MaxAhead).UnixNano())
+	}
+	return time.Unix(0, min(r.Expires, start+int64(MaxLease)))
+}
+
+// startIfDue makes a booking a lease from its start, whether or not its owner has a process running.
+func (e *Entry) startIfDue() {
+	if e.Kind == Booking && e.Granted && time.Now().UnixNano() >= e.Starts {
+		e.Kind, e.Since, e.Booked = Lease, e.Starts, true
+	}
+}
+
+// GrantBooking is [Handle.Grant] for a booking. The file is dated at the booking's end, so that no
+// cleaner finds it old before then.
+func (h *Handle) GrantBooking() error {
+	end := time.Unix(0, h.Expires)
+	if err := errors.Join(os.Chtimes(h.path(), end, end), h.Grant(), h.file.Sync()); err != nil {
+		return h.dir.fail(err)
+	}
+	return nil
+}
+
+// StartBookings replaces each of the caller's bookings whose time has come by a real lease, which
+// older releases see too. It returns when to call it again, which is zero if no booking is left.
+func (d *Dir) StartBookings() (next time.Time, err error) {
+	entries, err := d.Scan(Lease, Booking)
+	callAgain := func(at time.Time) {
+		if next.IsZero() || at.Before(next) {
+			next = at
+		}
+	}
+	for _, e := range entries {
+		switch {
+		case e.UID != os.Geteuid() || !e.Granted:
+		case e.Kind == Booking:
+			callAgain(time.Unix(0, e.Starts))
+		case e.Booked && leasedToAnother(e, entries):
+			callAgain(time.Now().Add(blockedRetry))
+		case e.Booked:
+			started, startErr := d.start(e)
+			if err = errors.Join(err, startErr); !started {
+				callAgain(time.Now().Add(blockedRetry))
+			}
+		}
+	}
+	return next, err
+}
+
+// start publishes the lease of a booking, under the same short id.
+func (d *Dir) start(booked Entry) (bool, error) {
+	record := booked.Record
+	record.Expires = booked.Until.UnixNano()
+	lease, err := d.PublishAfter(record, booked.ID)
+	if err != nil {
+		return false, err
+	}
+	started := false
+	leases, err := d.Scan(Lease)
+	if err == nil && !leasedToAnother(booked, leases) {
+		if err = lease.Grant(); err == nil {
+			started, err = d.remove(booked) // false if it was cancelled or started meanwhile
+		}
+	}
+	if !started {
+		return false, errors.Join(err, lease.Release())
+	}
+	return true, lease.Close()
+}
+
+// leasedToAnother reports whether an older release, which knows no bookings, has leased one of the
+// devices or a part of it. A second lease would keep both users from it.
+func leasedToAnother(booked Entry, entries []Entry) bool {
+	related := func(a, b string) bool { return strings.HasPrefix(a, b+"/") || strings.HasPrefix(b, a+"/") }
+	return slices.ContainsFunc(entries, func(other Entry) bool {
+		if other.Kind != Lease || other.UID == booked.UID {
+			return false
+		}
+		for i, key := range booked.Devices {
+			if slices.Contains(other.Devices, key) || slices.ContainsFunc(other.Names, func(name string) bool { return related(name, booked.Name(i)) }) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// Cancel removes a booking that has not started. It returns false if there is no longer such a file.
+func (d *Dir) Cancel(booking Entry) (bool, error) { return d.remove(booking) }
