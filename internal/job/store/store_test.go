@@ -1,0 +1,155 @@
+package store
+
+import (
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/devtop/devtop/internal/job"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func open(t *testing.T, dir string) (*Writer, *Book) {
+	s := Store{Dir: dir, Lock: func() (func(), error) { return func() {}, nil }}
+	w, err := s.Write()
+	check(t, err)
+	book := s.Book()
+	t.Cleanup(book.Close)
+	check(t, book.Refresh())
+	return w, book
+}
+
+func submit(t *testing.T, w *Writer, commands ...Command) int {
+	first, err := w.Reserve(len(commands), 0)
+	check(t, err)
+	var lines Lines
+	lines.Submit(first, Submission{}, commands)
+	check(t, w.Append(lines))
+	return first
+}
+
+func TestAStoreOfVersion1OpensWhole(t *testing.T) {
+	_, book := open(t, "testdata/v1")
+	var jobs []job.Job
+	for _, e := range book.Entries {
+		jobs = append(jobs, book.Job(e))
+		s, err := book.Submission(e.Batch)
+		check(t, err)
+		if env, err := book.store.Env(s.Env); err != nil || !slices.Contains(env, "PYTHONUNBUFFERED=1") {
+			t.Errorf("job %d has the environment %q: %v", e.ID, env, err)
+		}
+	}
+	stored, err := os.ReadFile("testdata/v1.json")
+	check(t, err)
+	var listing job.Listing
+	check(t, json.Unmarshal(stored, &listing))
+	got, _ := json.Marshal(jobs)
+	if want, _ := json.Marshal(listing.Jobs); string(got) != string(want) || book.Damaged > 0 {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestANewerStoreIsLeftAlone(t *testing.T) {
+	w, book := open(t, t.TempDir())
+	var lines Lines
+	lines.note(kindStore, 0, version+1)
+	check(t, os.WriteFile(w.store.journalPath(), lines.buffer, 0o600))
+	_, reserveErr := w.Reserve(1, 0)
+	for _, err := range []error{book.Refresh(), reserveErr} {
+		if err == nil || !strings.Contains(err.Error(), "newer devtop") {
+			t.Error(err)
+		}
+	}
+}
+
+func TestASubmissionCutAtAnyByteIsWholeOrAbsent(t *testing.T) {
+	w, book := open(t, t.TempDir())
+	submit(t, w, Command{Line: "a"})
+	check(t, book.Refresh())
+	before := int(book.size)
+	submit(t, w, Command{Line: "b"}, Command{Args: []Raw{"c", "caf\xe9"}})
+	journal, err := os.ReadFile(w.store.journalPath())
+	check(t, err)
+	for size := before; size <= len(journal); size++ {
+		var next Lines
+		next.Submit(4, Submission{}, []Command{{Line: "d"}})
+		check(t, os.WriteFile(w.store.journalPath(), journal[:size], 0o600))
+		check(t, w.Append(next))
+		_, book := open(t, w.store.Dir)
+		ids := IDs(book.Entries)
+		if whole := slices.Equal(ids, []int{1, 2, 3, 4}); !whole && (size == len(journal) || !slices.Equal(ids, []int{1, 4})) || book.Damaged > 0 {
+			t.Fatalf("cut at %d: jobs %v, %d damaged", size, ids, book.Damaged)
+		} else if whole && book.Job(book.Find(3)).Command != "c 'caf\xe9'" {
+			t.Fatal(book.Job(book.Find(3)).Command)
+		}
+		book.Close()
+	}
+}
+
+func TestIDsAreNeverGivenOutAgain(t *testing.T) {
+	w, book := open(t, t.TempDir())
+	submit(t, w, Command{Line: "a"}, Command{Line: "b"})
+	check(t, os.WriteFile(w.store.counterPath(), []byte("junk"), 0o600))
+	third := submit(t, w, Command{Line: "c"})
+	check(t, book.Refresh())
+	check(t, w.Remove(book, book.Entries))
+	check(t, os.Remove(w.store.counterPath()))
+	if fourth := submit(t, w, Command{Line: "d"}); third != 3 || fourth != 4 {
+		t.Errorf("got ids %d and %d", third, fourth)
+	}
+}
+
+func TestAReaderForgetsLinesThatWereTakenBack(t *testing.T) {
+	w, book := open(t, t.TempDir())
+	submit(t, w, Command{Line: "a"})
+	check(t, book.Refresh())
+	size := book.size
+	submit(t, w, Command{Line: "b"})
+	check(t, book.Refresh())
+	check(t, os.Truncate(w.store.journalPath(), size))
+	submit(t, w, Command{Line: "c"})
+	if check(t, book.Refresh()); !slices.Equal(IDs(book.Entries), []int{1, 3}) {
+		t.Error(IDs(book.Entries))
+	}
+}
+
+func TestWhatFollowsACancelOrALoss(t *testing.T) {
+	start := func(l *Lines) { l.Start(1, 1, Start{}) }
+	cancel, unstart := func(l *Lines) { l.Cancel(1) }, func(l *Lines) { l.Unstart(1) }
+	end := func(state job.State) func(*Lines) {
+		return func(l *Lines) { l.End(1, time.Now(), End{State: state}) }
+	}
+	for i, c := range []struct {
+		steps []func(*Lines)
+		want  job.State
+	}{
+		{[]func(*Lines){cancel, start}, job.Cancelled},
+		{[]func(*Lines){start, cancel}, job.Running},
+		{[]func(*Lines){start, cancel, end(job.Queued)}, job.Cancelled},
+		{[]func(*Lines){start, cancel, unstart}, job.Cancelled},
+		{[]func(*Lines){start, cancel, end(job.Done)}, job.Done},
+		{[]func(*Lines){start, end(job.Lost), end(job.Done)}, job.Done},
+		{[]func(*Lines){start, end(job.Lost), end(job.Queued)}, job.Failed},
+		{[]func(*Lines){start, end(job.Done), end(job.Lost)}, job.Done},
+	} {
+		w, book := open(t, t.TempDir())
+		submit(t, w, Command{Line: "a"})
+		var lines Lines
+		for _, step := range c.steps {
+			step(&lines)
+		}
+		check(t, w.Append(lines))
+		if check(t, book.Refresh()); book.Find(1).State != c.want {
+			t.Errorf("case %d: got %s", i, book.Find(1).State)
+		}
+	}
+}
