@@ -68,7 +68,7 @@ func (s *session) awaitGPUs() error {
 		return err
 	}
 	var seen []byte
-	for buffer := make([]byte, 64<<10); !bytes.Contains(seen, []byte(gpuName)); {
+	for buffer := make([]byte, 64<<10); !bytes.Contains(seen, []byte(gpuName)) && (s.sign == "" || !bytes.Contains(seen, []byte(s.sign))); {
 		n, err := s.master.Read(buffer)
 		if err != nil {
 			return fmt.Errorf("%s showed no GPU (%w): %.300q", s.name, err, ansi.Strip(string(seen)))
@@ -103,46 +103,6 @@ func (s *session) press(keys string) { _, _ = s.master.WriteString(keys) }
 func (s *session) close() {
 	kill(s.cmd)
 	s.master.Close()
-}
-
-// cost is what a monitor takes while it is left alone.
-type cost struct{ cpu, bytes, memory figure }
-
-// observe adds one window of each session, all at the same time, to its cost. Sessions may be nil.
-func observe(window time.Duration, sessions []*session, costs []cost) error {
-	type mark struct {
-		cpu     time.Duration
-		written int64
-	}
-	var marks [2][]mark
-	for phase := range marks {
-		time.Sleep(time.Duration(phase) * window)
-		marks[phase] = make([]mark, len(sessions))
-		for i, s := range sessions {
-			if s == nil {
-				continue
-			}
-			cpu, err := cpuTime(s.cmd.Process.Pid)
-			if err != nil {
-				return fmt.Errorf("%s: %w", s.name, err)
-			}
-			marks[phase][i] = mark{cpu, s.written.Load()}
-		}
-	}
-	for i, s := range sessions {
-		if s == nil {
-			continue
-		}
-		before, after := marks[0][i], marks[1][i]
-		peakKiB, err := status(s.cmd.Process.Pid, "VmHWM")
-		if err != nil || after.written == before.written {
-			return fmt.Errorf("%s has stopped drawing", s.name)
-		}
-		costs[i].cpu.add(milliseconds(after.cpu-before.cpu) / window.Seconds())
-		costs[i].bytes.add(float64(after.written-before.written) / window.Seconds())
-		costs[i].memory.add(peakKiB / 1024)
-	}
-	return nil
 }
 
 // keyLatency times the next output after each press. A press that gets none is infinite, and the last.

@@ -19,7 +19,7 @@ func (l *lab) eachProgram(runs int, measure func(program, *figure) error) ([]fig
 		for i, p := range l.programs {
 			if p.path == "" {
 				figures[i].absence = "missing"
-			} else if err := measure(p, &figures[i]); err != nil {
+			} else if err := p.excuse(measure(p, &figures[i]), &figures[i]); err != nil {
 				return nil, err
 			}
 		}
@@ -33,14 +33,11 @@ func measureStart(l *lab) (*table, error) {
 		return nil, err
 	}
 	defer jobs.close()
-	frames, err := l.eachProgram(3*l.runs, func(p program, f *figure) error {
-		s, err := l.watch(p, jobs.on(usualGPUs))
-		if err == nil {
-			f.add(milliseconds(s.firstFrame))
-			s.close()
-		}
-		return err
-	})
+	frames, err := l.firstFrames(jobs.on(usualGPUs))
+	if err != nil {
+		return nil, err
+	}
+	quickFrames, err := l.firstFrames(jobs.on(usualGPUs, "NVML_STANDIN_LATENCY=0"))
 	if err != nil {
 		return nil, err
 	}
@@ -54,10 +51,22 @@ func measureStart(l *lab) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := l.peerTable("Start, ms", "devtop ÷ gpustat")
-	t.compare("First frame with the GPUs", atMost(overGpustat(frames), 0.15).ahead(frames), frames)
-	t.compare("One-shot (`list --json`)", atMost(overGpustat(shots), 0.2).ahead(shots), shots)
+	t := l.peerTable("Start, ms", "Ratio")
+	t.compare("First frame with the GPUs", frames, l.ratioTo(atGpustat, frames).atMost(0.15).ahead(frames))
+	t.compare("… on a driver that takes no time", quickFrames, l.ratioTo(atNvtop, quickFrames).atMost(1.2))
+	t.compare("One-shot (`list --json`)", shots, l.ratioTo(atGpustat, shots).atMost(0.2).ahead(shots))
 	return t, nil
+}
+
+func (l *lab) firstFrames(env []string) ([]figure, error) {
+	return l.eachProgram(3*l.runs, func(p program, f *figure) error {
+		s, err := l.watch(p, env)
+		if err == nil {
+			f.add(milliseconds(s.firstFrame))
+			s.close()
+		}
+		return err
+	})
 }
 
 // timeCommand adds the wall time of a command that must succeed and print want.

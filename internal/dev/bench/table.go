@@ -17,9 +17,16 @@ type figure struct {
 	absence string
 }
 
+// failed is the absence of a peer that could not be measured. Its other runs no longer count.
+const failed = "failed"
+
 func one(value float64) figure { return figure{runs: []float64{value}} }
 
-func (f *figure) add(value float64) { f.runs = append(f.runs, value) }
+func (f *figure) add(value float64) {
+	if f.absence != failed {
+		f.runs = append(f.runs, value)
+	}
+}
 
 // median is NaN for an absent figure, so that no comparison with it holds.
 func (f figure) median() float64 {
@@ -37,11 +44,16 @@ func (f figure) worst() figure {
 	return one(slices.Max(f.runs))
 }
 
+// String gives the median and, if the runs differ, their range.
 func (f figure) String() string {
 	if len(f.runs) == 0 {
 		return f.absence
 	}
-	return number(f.median())
+	least, most := number(slices.Min(f.runs)), number(slices.Max(f.runs))
+	if least == most {
+		return most
+	}
+	return fmt.Sprintf("%s (%s–%s)", number(f.median()), least, most)
 }
 
 func number(value float64) string {
@@ -62,6 +74,8 @@ func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Mi
 type limit struct {
 	text            string
 	holds, untested bool
+	// ratio is what was held to the limit, in a row that compares devtop with a peer.
+	ratio figure
 }
 
 func atMost(value, most float64) limit {
@@ -75,8 +89,34 @@ func (l limit) ahead(figures []figure) limit {
 	return l
 }
 
-// overGpustat is the ratio of the first two figures.
-func overGpustat(figures []figure) float64 { return figures[0].median() / figures[1].median() }
+// ratio is devtop's figure divided by a peer's.
+type ratio struct {
+	figure
+	peer string
+}
+
+// ratioTo divides the medians.
+func (l *lab) ratioTo(peer int, figures []figure) ratio {
+	return ratio{one(figures[atDevtop].median() / figures[peer].median()), l.programs[peer].name}
+}
+
+// ratiosTo divides run by run, for programs that ran side by side.
+func (l *lab) ratiosTo(peer int, figures []figure) ratio {
+	r := ratio{peer: l.programs[peer].name}
+	for i, theirs := range figures[peer].runs {
+		r.add(figures[atDevtop].runs[i] / theirs)
+	}
+	return r
+}
+
+// atMost holds every run to the limit.
+func (r ratio) atMost(most float64) limit {
+	l := atMost(r.worst().median(), most)
+	if l.text, l.ratio = l.text+" × "+r.peer, r.figure; len(r.runs) > 1 {
+		l.text += fmt.Sprintf(", in each of %d runs", len(r.runs))
+	}
+	return l
+}
 
 type table struct {
 	rows   [][]string
@@ -117,8 +157,8 @@ func (t *table) add(measure string, l limit, figures ...figure) {
 }
 
 // compare adds a row of a peer table that has a ratio column.
-func (t *table) compare(measure string, l limit, figures []figure) {
-	t.add(measure, l, append(slices.Clone(figures), one(overGpustat(figures)))...)
+func (t *table) compare(measure string, figures []figure, l limit) {
+	t.add(measure, l, append(slices.Clone(figures), l.ratio)...)
 }
 
 func (t *table) missed() error {
