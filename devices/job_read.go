@@ -16,19 +16,23 @@ type jobReader struct {
 	watcher       jobtree.Watcher
 	latest        []Job
 	ranks         uint64 // a digest of the ranks in latest
+	processes     int    // in latest
 	read, scanned time.Time
 }
 
 // look reads the trees again when pace has passed or the ranks have changed, and searches for new
 // workers at a slower pace still.
 func (r *jobReader) look(s *Snapshot, focus []string, now time.Time, pace time.Duration) []Job {
+	if pace == briefPace && r.processes > manyProcesses {
+		pace = crowdedPace
+	}
 	digest := rankDigest(s, focus)
 	changed := digest != r.ranks
 	if !changed && now.Sub(r.read) < pace {
 		return r.latest
 	}
 	members, ranks := s.members()
-	if len(members) > 0 && (changed || now.Sub(r.scanned) >= max(2*pace, time.Second)) {
+	if len(members) > 0 && (changed || now.Sub(r.scanned) >= min(max(2*pace, time.Second), crowdedPace)) {
 		r.watcher.Scan()
 		r.scanned = now
 	}
@@ -42,11 +46,11 @@ func (r *jobReader) look(s *Snapshot, focus []string, now time.Time, pace time.D
 			focused = append(focused, s.Devices[i].ID)
 		}
 	}
-	r.latest, r.ranks, r.read = nil, digest, now
+	r.latest, r.processes, r.ranks, r.read = nil, 0, digest, now
 	for _, tree := range r.watcher.Read(members, holders, now) {
 		job := newJob(tree.Members, ranks)
 		job.addTree(&tree, slices.ContainsFunc(job.Devices, func(id string) bool { return slices.Contains(focused, id) }))
-		r.latest = append(r.latest, job)
+		r.latest, r.processes = append(r.latest, job), r.processes+job.Tree.Processes
 	}
 	return r.latest
 }

@@ -11,6 +11,9 @@ import (
 const (
 	detailedPace = 180 * time.Millisecond
 	briefPace    = 3900 * time.Millisecond
+	// Past so many processes, brief looks read the trees half as often.
+	manyProcesses = 16
+	crowdedPace   = 7900 * time.Millisecond
 	// Rates need two readings, so the first few come sooner.
 	earlyLooks = 3
 )

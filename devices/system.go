@@ -157,7 +157,7 @@ type View struct {
 	// Secondary adds the devices that only OpenCL or Vulkan shows.
 	Secondary bool
 	// Jobs and HostLoad fill in the snapshot's fields of those names. Their rates are measured from
-	// one look to the next. At [Brief] detail they are renewed only every 4 s, unless a device (for
+	// one look to the next. At [Brief] detail they are renewed only every 4 to 8 s, unless a device (for
 	// Jobs) or the CPU (for HostLoad) is in Focus. The first live look leaves them out.
 	Jobs, HostLoad bool
 }

@@ -25,7 +25,7 @@ func JobsOf(snapshot *devices.Snapshot) []Job {
 	}
 	jobs, byPID := make([]Job, len(all)), make(map[int]*Job, len(all))
 	for i := range all {
-		jobs[i].Job = &all[i]
+		jobs[i] = Job{&all[i], make([]Row, 0, len(all[i].Ranks))}
 		for j := range all[i].Ranks {
 			byPID[all[i].Ranks[j].PID] = &jobs[i]
 		}
