@@ -18,13 +18,16 @@ var manyJobs = flag.Int("jobs", 10_000, "length of the long list of submitted jo
 func measureJobs(l *lab) (*table, error) {
 	many := *manyJobs
 	batch, sweep := many/10, (many/50+jobSlots-1)/jobSlots*jobSlots
-	var submitAll, submitOne, quick, slow [3]figure
+	var submitAll, submitOne, submitLate, quick, slow [3]figure
 	var first figure
 	for i, open := range []func(*lab) (spooler, error){openDevtopJobs, openTaskSpooler, openPueue} {
 		err := withSpooler(l, open, func(s spooler) (err error) {
 			submitAll[i], submitOne[i], err = timeSubmits(s, batch)
 			if i == 0 && err == nil {
 				first = one(submitOne[i].runs[0])
+			}
+			if err == nil {
+				submitLate[i], err = timeSingleSubmits(s)
 			}
 			return err
 		})
@@ -36,7 +39,7 @@ func measureJobs(l *lab) (*table, error) {
 		}
 		if errors.Is(err, errNotInstalled) {
 			missing := figure{absence: "missing"}
-			submitAll[i], submitOne[i], quick[i], slow[i] = missing, missing, missing, missing
+			submitAll[i], submitOne[i], submitLate[i], quick[i], slow[i] = missing, missing, missing, missing, missing
 		} else if err != nil {
 			return nil, err
 		}
@@ -53,6 +56,7 @@ func measureJobs(l *lab) (*table, error) {
 	t.add(fmt.Sprintf("Submitting one of the first %d, ms", singleSubmits), beside(submitOne[0], submitOne[2]), submitOne[:]...)
 	alone := func(measure string, l limit, f figure) { t.add(measure, l, f, figure{}, figure{}) }
 	alone("… the very first, which opens the driver, ms", limit{}, first)
+	t.add(fmt.Sprintf("… behind those %d, ms", batch), beside(submitLate[0], submitLate[2]), submitLate[:]...)
 	t.add(fmt.Sprintf("%d jobs of `true`, s", sweep), beside(quick[0], quick[2]), quick[:]...)
 	t.add(fmt.Sprintf("%d jobs of `sleep 1`, s (ideal: %v)", sweep, ideal), atMost(slow[0].median(), 1.1*ideal), slow[:]...)
 	alone(fmt.Sprintf("`jobs` with %d finished, ms", many), atMost(history.list.median(), 100), history.list)
@@ -79,17 +83,21 @@ func withSpooler(l *lab, open func(*lab) (spooler, error), use func(spooler) err
 	return errors.Join(use(s), s.close())
 }
 
-// singleSubmits is few, as pueue's calls get slower as its list grows.
 const singleSubmits = 30
+
+func timeSingleSubmits(s spooler) (f figure, err error) {
+	for i := 0; i < singleSubmits && err == nil; i++ {
+		began := time.Now()
+		err = s.submit(1, "sleep", "3600")
+		f.add(milliseconds(time.Since(began)))
+	}
+	return f, err
+}
 
 // timeSubmits queues behind jobs that fill the slots, so that it times no job's start.
 func timeSubmits(s spooler, count int) (all, single figure, err error) {
-	for range singleSubmits {
-		began := time.Now()
-		if err := s.submit(1, "sleep", "3600"); err != nil {
-			return all, single, err
-		}
-		single.add(milliseconds(time.Since(began)))
+	if single, err = timeSingleSubmits(s); err != nil {
+		return all, single, err
 	}
 	began := time.Now()
 	err = s.submit(count, "true")

@@ -248,3 +248,25 @@ func TestWaitShowsProgressAndLogsFollows(t *testing.T) {
 	expectEqual(t, following.Wait(t), 0)
 	expectEqual(t, waiting.Wait(t), 1)
 }
+
+func TestRootDoesNotRunTheJobsInAnotherUsersHome(t *testing.T) {
+	t.Parallel()
+	m := jobMachine(t, 1)
+	user := m.As(t, 4001)
+	submitScript(t, user, "--each i=1..2", "sleep 600 # {i}")
+	awaitJobStates(t, user, "running queued")
+	killEverything(t, m)
+	expectNoError(t, os.RemoveAll(m.Getenv("DEVTOP_LOCK_DIR")))
+	expect(t, m.With("XDG_STATE_HOME="+user.Getenv("XDG_STATE_HOME")), 0, "jobs", "without sudo")
+	expectEqual(t, len(titled(m, "devtop-runner")), 0)
+}
+
+func TestTheDemosJobsAreKeptApart(t *testing.T) {
+	t.Parallel()
+	m := jobMachine(t, 0)
+	expect(t, m, 0, "submit --demo -- printenv DEVTOP_DEVICE", "SIMULATED")
+	expect(t, m, 0, "wait --demo --json", `"simulated":"SIMULATED"`)
+	expect(t, m, 0, "logs --demo --json 1", `"text":"cuda:0\n"`)
+	expect(t, m, 0, "jobs", "No jobs")
+	expectEqual(t, len(lockRecords(m, "")), 0)
+}

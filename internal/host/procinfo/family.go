@@ -6,5 +6,8 @@ type Kin struct {
 	Birth  uint64
 }
 
-// RunnerTitle is the name of the runner of submitted jobs.
-const RunnerTitle = "devtop-runner"
+// The names of the runner of submitted jobs, and of each running job's parent.
+const (
+	RunnerTitle = "devtop-runner"
+	ParentTitle = "devtop-job"
+)

@@ -32,10 +32,14 @@ func (c Channel) link() string { return filepath.Join(string(c), "local") }
 
 // dir returns the local directory, and makes it if it is missing, as it may be after a reboot.
 func (c Channel) dir() (string, error) {
-	dir, err := os.Readlink(c.link())
-	if errors.Is(err, fs.ErrNotExist) {
-		dir, err = c.chooseDir()
+	if err := c.Create(lockfile.At(lockfile.DefaultPath()).Path()); err != nil {
+		return "", err
 	}
+	// Under sudo, root may have another user's home, and must not run that user's jobs.
+	if info, err := os.Stat(string(c)); err == nil && os.Geteuid() == 0 && owner(info) != 0 {
+		return "", fmt.Errorf("the jobs in %s are another user's: run this without sudo", c)
+	}
+	dir, err := os.Readlink(c.link())
 	if err != nil {
 		return "", err
 	}
@@ -50,21 +54,27 @@ func (c Channel) dir() (string, error) {
 	return dir, c.check(dir)
 }
 
-// chooseDir picks a name that nobody can guess, in the one place that is known to be local.
-func (c Channel) chooseDir() (string, error) {
+// Create makes the store's directory, unless it exists. The local directory gets a name that
+// nobody can guess in the lock directory, which is the one place that is known to be local.
+func (c Channel) Create(locks string) error {
+	if _, err := os.Lstat(c.link()); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	err := os.MkdirAll(string(c), 0o700)
 	if err == nil {
-		err = os.Symlink(filepath.Join(lockfile.At(lockfile.DefaultPath()).Path(), "jobs-"+rand.Text()), c.link())
+		err = os.Symlink(filepath.Join(locks, "jobs-"+rand.Text()), c.link())
 	}
-	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return "", err
+	if errors.Is(err, fs.ErrExist) {
+		return nil
 	}
-	return os.Readlink(c.link())
+	return err
 }
+
+func owner(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Uid) }
 
 func (c Channel) check(dir string) error {
 	info, err := os.Lstat(dir)
-	if err == nil && (!info.IsDir() || info.Mode().Perm() != 0o700 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid()) {
+	if err == nil && (!info.IsDir() || info.Mode().Perm() != 0o700 || owner(info) != os.Geteuid()) {
 		return fmt.Errorf("%s is not a directory of yours with mode 700; to use another, remove %s", dir, c.link())
 	}
 	return err

@@ -77,6 +77,9 @@ func (j *Jobs) Submit(ctx context.Context, o Order) (Receipt, error) {
 func (j *Jobs) add(o Order, env []string) (first int, err error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	if err := j.setting.Channel.Create(string(o.Want.Locks)); err != nil {
+		return 0, err
+	}
 	w, err := j.store.Write()
 	if err != nil {
 		return 0, err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/channel"
@@ -22,7 +23,7 @@ import (
 )
 
 // Title is a parent's name among processes.
-const Title = "devtop-job"
+const Title = procinfo.ParentTitle
 
 const (
 	pipeFD, recordFD = 3, 4

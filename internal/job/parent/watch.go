@@ -45,7 +45,7 @@ func (a Attempt) watch(open func(...devices.Option) *devices.System) *watcher {
 	go func() {
 		began := time.Now()
 		for pause := firstLook; clock.Sleep(ctx, pause) == nil; pause = min(max(time.Since(began)/10, shortestPause), longestPause) {
-			snapshot, err := w.system.Look(ctx, devices.View{Detail: devices.Full, Jobs: true, HostLoad: true})
+			snapshot, err := w.system.Look(ctx, devices.View{Detail: devices.Full, Jobs: true})
 			w.mu.Lock()
 			if err == nil && ctx.Err() == nil {
 				w.window.Add(&snapshot)

@@ -86,7 +86,7 @@ func (t Tree) members(known map[int]uint64) ([]Process, error) {
 	var running []Process
 	for visited := map[int]bool{}; len(next) > 0; next = next[1:] {
 		pid := next[0]
-		if visited[pid] || procinfo.Title(pid) == RunnerTitle {
+		if visited[pid] || t.isGuest(pid) {
 			continue
 		}
 		visited[pid], known[pid] = true, family[pid].Birth
@@ -96,4 +96,10 @@ func (t Tree) members(known map[int]uint64) ([]Process, error) {
 		}
 	}
 	return running, nil
+}
+
+// isGuest is true for a runner that the job started, and for the parents of that runner's jobs.
+func (t Tree) isGuest(pid int) bool {
+	title := procinfo.Title(pid)
+	return title == RunnerTitle || title == procinfo.ParentTitle && pid != t.Root.PID
 }
