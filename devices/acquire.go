@@ -47,6 +47,9 @@ type Request struct {
 	// Lease makes the lock outlive the process and last that long, 7 days at most.
 	// It renews the user's lease on the same devices.
 	Lease time.Duration
+	// From books the lease for a later start, at most 14 days ahead. From then on it is a lease.
+	// A booking takes whole devices, and does not wait.
+	From time.Time
 	// TimeLimit tells the queue that the job will hold its devices for no longer than this, which lets
 	// others see when their turn will come. It is the caller who ends the job.
 	TimeLimit time.Duration
@@ -79,6 +82,8 @@ func (r Request) checked() (Request, error) {
 		return invalid("a count, a PID, a lease or a time limit cannot be negative")
 	case r.Lease > lockfile.MaxLease:
 		return invalid("a lease lasts 7d at most: renew it before then")
+	case r.books() && (r.Lease == 0 || r.Share > 0 || r.MinFree > 0 || r.PID > 0 || r.Wait):
+		return invalid("a booking is a lease of whole devices: it cannot wait, share, ask for free memory or follow a process")
 	case len(r.Note) > maxNoteBytes:
 		return invalid("the note is %d bytes long, and the limit is %d", len(r.Note), maxNoteBytes)
 	}
@@ -234,7 +239,10 @@ func (t *taker) explain(ctx context.Context, err error) error {
 
 // grace is how long to keep trying before calling the machine busy.
 func (a *attempt) grace() time.Duration {
-	blockers := a.blockers()
+	blockers := append(a.blockers(), a.claimsAtLimit()...)
+	for _, slot := range a.pool {
+		blockers = append(blockers, a.calendar().InTheWay(a.claimInTime(), a.request.books(), slot)...)
+	}
 	switch {
 	case slices.ContainsFunc(blockers, func(c queue.Claim) bool { return !c.Granted }):
 		return pendingGrace

@@ -16,6 +16,7 @@ import (
 // if there is nothing left to take.
 func (t *taker) allowForOwnLocks() *Lock {
 	switch {
+	case t.request.books():
 	case t.request.Lease > 0:
 		t.request.Share = cmp.Or(t.request.Share, t.renewedShare())
 	case t.request.adopts:

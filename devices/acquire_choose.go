@@ -30,6 +30,7 @@ type attempt struct {
 	pool []int
 	want queue.Want
 	turn queue.Turn
+	allowance
 	// automatic says that the pool is the whole machine.
 	automatic bool
 	// adopting says that the job already runs on its devices, so that the queue has no say.
@@ -65,7 +66,7 @@ func (s *System) lookAtNamed(ctx context.Context, names []string) (*survey, []in
 
 // plan works out what the request may have now. Its place in the queue is the given id and ticket.
 func (v *survey) plan(r Request, named []int, id string, ticket int64) (*attempt, error) {
-	if err := errors.Join(v.selectionErr, v.locksErr); err != nil {
+	if err := cmp.Or(errors.Join(v.selectionErr, v.locksErr, v.limitsErr), v.checkLength(r), v.checkBooking(r)); err != nil {
 		return nil, err
 	}
 	a := &attempt{survey: v, request: r, pool: named}
@@ -90,30 +91,45 @@ func (v *survey) plan(r Request, named []int, id string, ticket int64) (*attempt
 	} else if a.want.Count > len(a.pool) {
 		return nil, classified{ErrInvalid, fmt.Sprintf("cannot take %d of the %s named", a.want.Count, text.Count(len(a.pool), "device"))}
 	}
+	a.workOutAllowance()
+	if a.findTurn(); !a.keepWithinLimit() {
+		a.findTurn() // now known to be at the limit
+		a.keepWithinLimit()
+	}
+	if err := a.brokenDriver(); err != nil {
+		return nil, err
+	}
+	a.logPlan()
+	return a, nil
+}
+
+// findTurn lists the slots that the request could wait for, and asks the queue which it may have.
+func (a *attempt) findTurn() {
+	a.want.Slots, a.turn = nil, queue.Turn{}
 	for _, slot := range a.pool {
 		if a.candidate(slot).judge().lasts <= untilFree {
 			a.want.Slots = append(a.want.Slots, slot)
 		}
 	}
-	if err := a.brokenDriver(); err != nil {
-		return nil, err
-	}
 	if !a.want.Named {
-		slices.SortStableFunc(a.want.Slots, a.comparePreference)
+		slices.SortStableFunc(a.want.Slots, func(x, y int) int { return cmp.Or(a.compareRisk(x, y), a.comparePreference(x, y)) })
 	}
+	if a.request.books() {
+		a.turn = a.calendar().PlanBooking(a.want)
+	} else {
+		turns := a.turnsUpToOwn()
+		a.turn = turns[len(turns)-1]
+	}
+}
 
-	wants := []queue.Want{a.want}
+// turnsUpToOwn returns the plan as far as the request's own turn, which is the last.
+func (a *attempt) turnsUpToOwn() []queue.Turn {
+	wants, id := []queue.Want{a.want}, a.want.ID
 	if !a.adopting {
-		wants = append(wants, slices.DeleteFunc(slices.Clone(v.wants), func(w queue.Want) bool { return w.ID == id })...)
+		wants = append(wants, slices.DeleteFunc(slices.Clone(a.wants), func(w queue.Want) bool { return w.ID == id })...)
 	}
-	for _, turn := range v.machine.Plan(wants) {
-		if turn.ID == id {
-			a.turn = turn
-			break
-		}
-	}
-	a.logPlan()
-	return a, nil
+	turns := a.machine.Plan(wants)
+	return turns[:1+slices.IndexFunc(turns, func(turn queue.Turn) bool { return turn.ID == id })]
 }
 
 func isSubset(some, all []int) bool {
@@ -173,7 +189,11 @@ func (a *attempt) pick(distances func(slots []int) func(a, b int) int) []int {
 	if a.want.Named {
 		return a.want.Slots
 	}
-	for len(open) > count && a.Devices[open[len(open)-1]].Slowdown != "" {
+	lastResort := func(slot int) bool {
+		_, risky := a.atRisk(slot)
+		return risky || a.Devices[slot].Slowdown != ""
+	}
+	for len(open) > count && lastResort(open[len(open)-1]) {
 		open = open[:len(open)-1]
 	}
 	if count > 1 && count < len(open) && distances != nil {

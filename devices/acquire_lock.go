@@ -74,11 +74,14 @@ func (l *Lock) Release() error {
 	if handle := l.letGo(); handle != nil {
 		return handle.Release()
 	}
-	if l.Claim.Kind != ClaimLease {
+	if l.Claim.Kind != ClaimLease && l.Claim.Kind != ClaimBooking {
 		return nil
 	}
-	leases, err := l.system.locks.Scan(lockfile.Lease)
-	if i := slices.IndexFunc(leases, func(e lockfile.Entry) bool { return e.ID == l.Claim.ID }); i >= 0 {
+	isThis := func(e lockfile.Entry) bool {
+		return e.ID == l.Claim.ID || e.Starts == l.Claim.Since.UnixNano() && e.HasID(lockfile.ShortID(l.Claim.ID))
+	}
+	leases, err := l.system.locks.Scan(lockfile.Lease, lockfile.Booking)
+	if i := slices.IndexFunc(leases, isThis); i >= 0 {
 		_, err = l.system.locks.Shrink(leases[i], func(int) bool { return false })
 	}
 	return err

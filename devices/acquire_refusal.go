@@ -16,7 +16,7 @@ func (a *attempt) claimLike() queue.Claim {
 func (a *attempt) candidate(slot int) *candidate {
 	return &candidate{
 		survey: a.survey, slot: slot, device: &a.Devices[slot], request: a.request, want: a.want,
-		automatic: a.automatic, ignoresMask: a.adopting, keptFor: a.turn.Behind[slot],
+		automatic: a.automatic, ignoresMask: a.adopting, keptFor: a.turn.Behind[slot], allowance: a.allowance,
 	}
 }
 
@@ -39,6 +39,10 @@ func (a *attempt) refusal() *BusyError {
 	switch {
 	case len(a.pool) == 0:
 		e.Summary = "this machine has no GPU; devtop doctor says why"
+	case a.tooMany, a.atLimit && !e.Impossible:
+		e.Summary, e.Obstacles = a.describeLimit(a.want.Count, a.allowance), nil
+	case a.request.books() && !e.Impossible:
+		e.Summary = a.bookingSummary()
 	case a.want.Named && len(a.pool) == 1:
 		e.Summary = "cannot have " + a.Devices[a.pool[0]].ID
 	case a.want.Named:
@@ -51,6 +55,9 @@ func (a *attempt) refusal() *BusyError {
 		e.Summary = "need " + wanted + ", but none is free"
 	default:
 		e.Summary = fmt.Sprintf("need %s, but only %d free", wanted, open)
+	}
+	if a.request.books() && !e.Impossible {
+		e.Summary += "; " + a.nextFree()
 	}
 	return e
 }

@@ -15,10 +15,15 @@ func (s *System) take(ctx context.Context, a *attempt, waitID string) (*Lock, er
 	slots, r := s.pick(ctx, a), a.request
 	record := a.record(lockfile.Hold, slots, r)
 	renewed := a.ownLeases(slots)
-	if r.Lease > 0 {
+	grant := (*lockfile.Handle).Grant
+	if r.books() {
+		record.Kind, record.Starts, record.Expires = lockfile.Booking, r.From.UnixNano(), r.From.Add(r.Lease).UnixNano()
+		grant, renewed = (*lockfile.Handle).GrantBooking, nil
+	} else if r.Lease > 0 {
 		record.Kind, record.Expires = lockfile.Lease, record.Since+int64(r.Lease)
 		for _, old := range renewed {
 			record.Note = cmp.Or(record.Note, old.Note)
+			record.FirstSince = min(cmp.Or(record.FirstSince, record.Since), cmp.Or(old.FirstSince, old.Since))
 		}
 	}
 	handle, err := s.locks.PublishAfter(record, waitID)
@@ -26,7 +31,7 @@ func (s *System) take(ctx context.Context, a *attempt, waitID string) (*Lock, er
 		return nil, err
 	}
 	if err = s.verify(a.survey, handle.ID, slots); err == nil {
-		err = handle.Grant()
+		err = grant(handle)
 	}
 	if err != nil {
 		return nil, errors.Join(err, handle.Release())

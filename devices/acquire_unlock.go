@@ -20,43 +20,45 @@ const keeperTimeout, keeperPoll = 10 * time.Second, 20 * time.Millisecond
 // what ended. A lease on several devices keeps the others. A name may also be an id from
 // `devtop queue`. A hold that was taken for a running process, with [Request.PID], ends if its id
 // or all its devices are named. Other holds end only with their process.
+// A booking that has not started is cancelled only by its id.
 func (s *System) Unlock(ctx context.Context, names ...string) ([]Claim, error) {
-	return s.unlock(ctx, names, false)
+	return s.unlock(ctx, names, unlocker{
+		mayEnd:   func(e lockfile.Entry) bool { return e.UID == s.uid },
+		announce: func(*survey, lockfile.Entry, []int) {},
+	})
 }
 
-// ForceUnlock is [System.Unlock] for everyone's locks. Only root may call it.
-func (s *System) ForceUnlock(ctx context.Context, names ...string) ([]Claim, error) {
-	if s.uid != 0 {
-		return nil, classified{os.ErrPermission, "only root can end other users' leases"}
-	}
-	return s.unlock(ctx, names, true)
+// unlocker is whose locks a caller ends, and what it does just before it takes slots out of one.
+type unlocker struct {
+	mayEnd   func(lockfile.Entry) bool
+	announce func(v *survey, e lockfile.Entry, slots []int)
 }
 
-func (s *System) unlock(ctx context.Context, names []string, everyones bool) ([]Claim, error) {
+func (s *System) unlock(ctx context.Context, names []string, u unlocker) ([]Claim, error) {
 	deviceNames := slices.DeleteFunc(slices.Clone(names), lockfile.IsShortID)
 	v, slots, err := s.look(ctx, Request{Devices: deviceNames})
 	if err != nil {
 		return nil, err
 	}
-	mayEnd := func(e lockfile.Entry) bool { return everyones || e.UID == s.uid }
-	named, err := v.locksWithIDs(names, mayEnd)
+	named, err := v.locksWithIDs(names, u.mayEnd)
 	if err != nil {
 		return nil, err
 	}
 	var ended []Claim
 	if len(names) == 0 || len(deviceNames) > 0 {
-		if ended, err = s.endLeases(ctx, v, slots, mayEnd); err != nil {
+		if ended, err = s.endLeases(ctx, v, slots, u); err != nil {
 			return ended, err
 		}
 	}
 	for _, c := range v.machine.Claims {
 		e := v.records[c.ID]
-		adopted := !c.Lease && c.Granted && e.Adopted && mayEnd(e)
+		adopted := !c.Lease && c.Granted && e.Adopted && u.mayEnd(e)
 		if adopted && len(slots) > 0 && len(c.Slots) > 0 && isSubset(c.Slots, slots) && !slices.Contains(named, c.ID) {
 			named = append(named, c.ID)
 		}
 	}
 	for _, id := range named {
+		u.announce(v, v.records[id], nil)
 		if err := s.end(ctx, v, v.records[id]); err != nil {
 			return ended, err
 		}
@@ -72,7 +74,7 @@ func (v *survey) locksWithIDs(names []string, mayEnd func(lockfile.Entry) bool) 
 			continue
 		}
 		var e lockfile.Entry
-		for _, c := range v.machine.Claims {
+		for _, c := range slices.Concat(v.machine.Claims, v.bookings) {
 			if c.Granted && v.records[c.ID].HasID(name) {
 				e = v.records[c.ID]
 			}
@@ -94,7 +96,7 @@ func (v *survey) locksWithIDs(names []string, mayEnd func(lockfile.Entry) bool) 
 }
 
 // endLeases takes the slots, or for nil everything, out of the leases that may be ended.
-func (s *System) endLeases(ctx context.Context, v *survey, slots []int, mayEnd func(lockfile.Entry) bool) ([]Claim, error) {
+func (s *System) endLeases(ctx context.Context, v *survey, slots []int, u unlocker) ([]Claim, error) {
 	var ended []Claim
 	for raced := true; raced; v = s.judge(v.readings) {
 		if err := errors.Join(v.locksErr, ctx.Err()); err != nil {
@@ -102,9 +104,10 @@ func (s *System) endLeases(ctx context.Context, v *survey, slots []int, mayEnd f
 		}
 		raced = false
 		for _, lease := range v.leases(slots) {
-			if !mayEnd(lease) {
+			if !u.mayEnd(lease) {
 				continue
 			}
+			u.announce(v, lease, slots)
 			part, err := s.shrink(v, lease, slots)
 			if err != nil {
 				return ended, err
@@ -117,10 +120,13 @@ func (s *System) endLeases(ctx context.Context, v *survey, slots []int, mayEnd f
 	return ended, nil
 }
 
-// end ends a whole lease, or has an adopted hold's keeper release it.
+// end ends a whole lease or booking, or has an adopted hold's keeper release it.
 func (s *System) end(ctx context.Context, v *survey, e lockfile.Entry) error {
-	if e.Kind == lockfile.Lease {
-		_, err := s.shrink(v, e, nil)
+	if e.Kind != lockfile.Hold {
+		ended, err := s.shrink(v, e, nil)
+		if err == nil && ended.Devices == nil && e.Starts != 0 {
+			return fmt.Errorf("%s has just started or ended: see devtop queue", lockfile.ShortID(e.ID))
+		}
 		return err
 	}
 	err := s.locks.AskToEnd(e)

@@ -3,11 +3,12 @@ package devices
 import (
 	"slices"
 
+	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/claim/queue"
 )
 
 // verify is the second scan, made after publishing the claim id. Of two racing claimants the later
-// publisher always sees the earlier, and this alone is what keeps them apart.
+// publisher always sees the earlier, and this alone is what keeps them apart, and within the limit.
 func (s *System) verify(v *survey, id string, slots []int) error {
 	var keys []string
 	for other, d := range v.Devices {
@@ -19,13 +20,34 @@ func (s *System) verify(v *survey, id string, slots []int) error {
 	if err != nil {
 		return err
 	}
-	machine := queue.Machine{Slots: v.machine.Slots}
-	for _, e := range entries {
-		machine.Claims = append(machine.Claims, v.queueClaim(e))
+	i := slices.IndexFunc(entries, func(e lockfile.Entry) bool { return e.ID == id })
+	if i < 0 {
+		return errCollision
 	}
-	own := slices.IndexFunc(machine.Claims, func(c queue.Claim) bool { return c.ID == id })
-	if own < 0 || slices.ContainsFunc(slots, func(slot int) bool { return len(machine.Conflicts(machine.Claims[own], slot)) > 0 }) {
+	own, booked := v.queueClaim(entries[i]), entries[i].Kind == lockfile.Booking
+	now := v.calendarOf(entries)
+	for _, slot := range slots {
+		if len(now.InTheWay(own, booked, slot)) > 0 || !booked && len(now.Conflicts(own, slot)) > 0 {
+			return errCollision
+		}
+	}
+	// A user who is over the limit may use what they have, but a pending claim is not theirs yet.
+	limit := v.Limits.MaxDevicesPerUser
+	granted := v.calendarOf(slices.DeleteFunc(entries, func(e lockfile.Entry) bool { return !e.Granted }))
+	if !now.Quota(own, booked, limit).Fits(slots) && !granted.Quota(own, booked, limit).Covers(slots) {
 		return errCollision
 	}
 	return nil
+}
+
+func (v *survey) calendarOf(entries []lockfile.Entry) queue.Calendar {
+	c := queue.Calendar{Machine: queue.Machine{Slots: v.machine.Slots}}
+	for _, e := range entries {
+		if e.Kind == lockfile.Booking {
+			c.Bookings = append(c.Bookings, v.queueClaim(e))
+		} else {
+			c.Claims = append(c.Claims, v.queueClaim(e))
+		}
+	}
+	return c
 }

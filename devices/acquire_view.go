@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/devtop/devtop/internal/claim/limits"
 	"github.com/devtop/devtop/internal/claim/queue"
 )
 
@@ -69,11 +70,11 @@ func (t *taker) readLocks() {
 	}
 }
 
-// selectionStamp changes when the user's saved selection does, or everyone's.
-type selectionStamp [2]struct{ modified, size int64 }
+// selectionStamp changes when the user's saved selection does, or everyone's, or the limits.
+type selectionStamp [3]struct{ modified, size int64 }
 
 func (s *System) selectionStamp() (stamp selectionStamp) {
-	for i, path := range []string{s.mine.Path, s.everyones.Path} {
+	for i, path := range []string{s.mine.Path, s.everyones.Path, limits.Path(s.everyones.Dir())} {
 		if info, err := os.Stat(path); err == nil {
 			stamp[i].modified, stamp[i].size = info.ModTime().UnixNano(), info.Size()
 		}
@@ -101,7 +102,7 @@ func (t *taker) noteJobs() {
 // needsReadings reports whether to read the devices now, given how planning with old readings went.
 func (t *taker) needsReadings(planErr error) bool {
 	switch {
-	case t.survey.locksErr != nil || t.survey.selectionErr != nil:
+	case t.survey.locksErr != nil || t.survey.selectionErr != nil || t.survey.limitsErr != nil:
 		return false
 	case planErr != nil || t.attempt.turn.Open != nil:
 		return true

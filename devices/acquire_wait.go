@@ -80,7 +80,12 @@ func (t *taker) frontAlarm(readingsDue time.Time) alarm {
 			watched = append(watched, a.records[id])
 		}
 	}
-	deadlines := []time.Time{readingsDue}
+	deadlines := []time.Time{readingsDue, a.nextInCalendar()}
+	for _, c := range a.claimsAtLimit() {
+		if !c.Lease && t.handle == nil {
+			watch(c.ID)
+		}
+	}
 	rivals := a.machine.Rivals(a.want, t.otherWants())
 	for i, slot := range a.want.Slots {
 		ahead := rivals[slot]

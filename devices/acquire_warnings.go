@@ -3,14 +3,17 @@ package devices
 import (
 	"fmt"
 	"slices"
+
+	"github.com/devtop/devtop/internal/claim/queue"
 )
 
 // warnings says what is odd about taking the slots.
 func (a *attempt) warnings(slots []int) []string {
 	var warnings []string
 	for _, slot := range slots {
-		warnings = append(warnings, a.deviceWarning(slot))
+		warnings = append(warnings, a.deviceWarning(slot), a.riskWarning(slot))
 	}
+	warnings = append(warnings, a.renewalWarnings(slots)...)
 	if a.automatic && !a.machine.Leased(a.uid, slots[0]) {
 		warnings = append(warnings, a.defaultWarning(slots), a.typeWarning(slots[0]))
 	}
@@ -29,6 +32,7 @@ func (a *attempt) deviceWarning(slot int) string {
 		return d.ID + " is " + d.illness()
 	case a.split(slot) && a.request.forOneJob():
 		return d.ID + " is in MIG mode and cannot compute as a whole: name one of its instances, such as " + d.ID + "/0"
+	case a.request.books():
 	case use.state == StateUnknown && !a.split(slot):
 		return d.ID + ": " + use.reason
 	case use.state == StateInUse && !a.adopting && !ownUse && !a.machine.Shared(slot):
@@ -37,6 +41,19 @@ func (a *attempt) deviceWarning(slot int) string {
 		return d.ID + " is slowed down: " + d.Slowdown
 	}
 	return ""
+}
+
+// renewalWarnings says why a lease that the request would have renewed was passed over.
+func (a *attempt) renewalWarnings(slots []int) (warnings []string) {
+	for _, slot := range a.pool {
+		if a.request.Lease == 0 || a.request.books() || slices.Contains(slots, slot) || !a.machine.Leased(a.uid, slot) {
+			continue
+		}
+		if o := a.candidate(slot).judge(); o.lasts == heldBack {
+			warnings = append(warnings, "your lease on "+a.Devices[slot].ID+" is not renewed, as it is "+o.reason)
+		}
+	}
+	return warnings
 }
 
 // defaultWarning says why the user's default was passed over.
@@ -48,6 +65,9 @@ func (a *attempt) defaultWarning(slots []int) string {
 	using := fmt.Sprintf("using %s, as your default %s is ", a.Devices[slots[0]].ID, a.Devices[skipped].ID)
 	if obstacle, blocked := a.obstacle(skipped); blocked {
 		return using + "not free: " + obstacle.Reason
+	}
+	if booking, risky := a.atRisk(skipped); risky {
+		return using + a.describeClaims(a.claimsOf([]queue.Claim{booking}))
 	}
 	if slowdown := a.Devices[skipped].Slowdown; slowdown != "" {
 		return using + "slowed down: " + slowdown

@@ -24,6 +24,9 @@ var rules = []func(*candidate) objection{
 	(*candidate).notWhole,
 	(*candidate).onlyByName,
 	(*candidate).behindBrokenDriver,
+	(*candidate).booked,
+	(*candidate).renewedTooOften,
+	(*candidate).overLimit,
 	(*candidate).keptForWaiter,
 	(*candidate).unfit,
 }
@@ -56,6 +59,7 @@ type candidate struct {
 	device  *Status
 	request Request
 	want    queue.Want
+	allowance
 	// automatic says that the request names no devices to choose among.
 	automatic bool
 	// ignoresMask says that this process's environment has no say, as for a job that already runs.
@@ -82,7 +86,8 @@ func (c *candidate) firstObjection() objection {
 // judge returns the objection that lasts longest.
 func (c *candidate) judge() (longest objection) {
 	for _, rule := range rules {
-		if o := rule(c); o.lasts > longest.lasts {
+		// What is on a device now does not stand in the way of a booking.
+		if o := rule(c); o.lasts > longest.lasts && (o.lasts > untilFree || !c.request.books()) {
 			longest = o
 		}
 	}

@@ -82,6 +82,8 @@ func surveyOf(s Snapshot) *survey {
 			v.locksErr = err
 		case p.Source == selectionSource:
 			v.selectionErr = err
+		case p.Source == limitsSource:
+			v.limitsErr = err
 		case p.Absent:
 			v.readings.failures = append(v.readings.failures, &BackendError{p.Source, classified{ErrAbsent, p.Message}})
 		default:
@@ -118,12 +120,13 @@ func (v *survey) restoreQueue() {
 		for _, c := range d.Locks {
 			if _, seen := v.given[c.ID]; !seen {
 				remember(c)
-				v.machine.Claims = append(v.machine.Claims, queue.Claim{
-					ID: c.ID, UID: c.UID, Lease: c.Kind == ClaimLease, Granted: true,
-					Slots: v.slotsCalled(c.Devices), Share: c.ShareBytes, Since: c.Since.UnixNano(),
-				})
+				v.machine.Claims = append(v.machine.Claims, v.restoreClaim(c))
 			}
 		}
+	}
+	for _, b := range v.Bookings {
+		remember(b)
+		v.bookings = append(v.bookings, v.restoreClaim(b))
 	}
 	slices.SortStableFunc(v.machine.Claims, func(a, b queue.Claim) int { return cmp.Compare(a.Since, b.Since) })
 	for _, w := range v.Waiters {
@@ -133,6 +136,17 @@ func (v *survey) restoreQueue() {
 			Count: max(w.Count, 1), Named: w.Named, Lease: w.Kind == ClaimLease, Share: w.ShareBytes, MinFree: w.MinFreeBytes,
 		})
 	}
+}
+
+func (v *survey) restoreClaim(c Claim) queue.Claim {
+	restored := queue.Claim{
+		ID: c.ID, UID: c.UID, Lease: c.Kind != ClaimHold, Granted: true,
+		Slots: v.slotsCalled(c.Devices), Share: c.ShareBytes, Since: c.Since.UnixNano(),
+	}
+	if ends := c.Expires.Or(c.Ends); !ends.IsZero() {
+		restored.Ends = ends.UnixNano()
+	}
+	return restored
 }
 
 func (v *survey) slotsCalled(ids []string) (slots []int) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/devtop/devtop/internal/claim/selection"
 )
@@ -64,6 +65,7 @@ func (s *System) Exclude(ctx context.Context, e Exclusion) ([]Status, error) {
 	return s.changeExclusions(ctx, e, func(v *survey, slots []int, saved *selection.Saved) {
 		for _, slot := range slots {
 			entry := selection.Entry{Key: v.Devices[slot].Key, ID: v.Devices[slot].ID, Note: e.Note}
+			entry.By, entry.At = s.actor(), v.Time.Truncate(time.Second)
 			if i := slices.IndexFunc(saved.Excluded, v.isOneOf([]int{slot})); i < 0 {
 				saved.Excluded = append(saved.Excluded, entry)
 			} else if e.Note != "" {

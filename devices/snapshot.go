@@ -20,6 +20,9 @@ type Snapshot struct {
 	// Waiters is the queue, in order.
 	Waiters  []Waiter  `json:"waiters"`
 	Problems []Problem `json:"problems,omitempty"`
+	// Bookings holds those that have not started, the earliest first.
+	Bookings []Claim `json:"bookings,omitempty"`
+	Limits   Limits  `json:"limits,omitzero"`
 	// Jobs and HostLoad are there if the [View] asked for them.
 	Jobs     []Job     `json:"jobs,omitempty"`
 	HostLoad *HostLoad `json:"host_load,omitempty"`
@@ -68,6 +71,9 @@ type Status struct {
 	// ExcludedForAll marks an administrator's exclusion.
 	ExcludedForAll bool   `json:"excluded_for_all,omitempty"`
 	ExclusionNote  string `json:"exclusion_note,omitempty"`
+	// ExcludedBy and ExcludedAt say who made a saved exclusion and when, if that was recorded.
+	ExcludedBy string    `json:"excluded_by,omitempty"`
+	ExcludedAt time.Time `json:"excluded_at,omitzero"`
 	// HiddenBy names the variable, or whatever else, that keeps the user's jobs from seeing it.
 	HiddenBy string `json:"hidden_by,omitempty"`
 	// Locks is nil if the lock directory cannot be read.
@@ -90,6 +96,8 @@ type ClaimKind string
 const (
 	ClaimHold  ClaimKind = "hold"  // ends with its process
 	ClaimLease ClaimKind = "lease" // ends at its expiry
+	// ClaimBooking becomes a lease at its Since. It is never among a device's Locks.
+	ClaimBooking ClaimKind = "booking"
 )
 
 // Claim is someone's lock on one or more devices. Only User and UID are vouched for by the kernel.
@@ -109,6 +117,8 @@ type Claim struct {
 	Command    string `json:"command,omitempty"`
 	// Ends is when a hold's job reaches its time limit. It is zero if there is none.
 	Ends time.Time `json:"ends,omitzero"`
+	// FirstSince is, for a lease that was renewed, when its user first got it.
+	FirstSince time.Time `json:"first_since,omitzero"`
 }
 
 // Waiter is a request in the queue. Its Devices are all those that it would accept.
@@ -137,7 +147,7 @@ type Link struct {
 
 // Problem is something that keeps a snapshot from being complete.
 type Problem struct {
-	// Source is a back end's name, "locks" or "selection".
+	// Source is a back end's name, "locks", "selection" or "limits".
 	Source  string `json:"source"`
 	Message string `json:"message"`
 	// Absent says that the machine just has no such hardware or driver, which is no fault.

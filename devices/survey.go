@@ -21,6 +21,7 @@ const simulatedMark = "SIMULATED"
 const (
 	locksSource     = "locks"
 	selectionSource = "selection"
+	limitsSource    = "limits"
 )
 
 // survey holds a snapshot and the readings and locks it was built from.
@@ -33,15 +34,16 @@ type survey struct {
 	aliases  []Sample       // other APIs' views of a device, under that device's key
 	uses     []use
 
-	machine queue.Machine
-	wants   []queue.Want
-	front   lockfile.Front
-	records map[string]lockfile.Entry // by id
-	given   map[string]Claim          // in place of records, in a survey rebuilt from a snapshot
+	machine  queue.Machine
+	bookings []queue.Claim // those that have not started
+	wants    []queue.Want
+	front    lockfile.Front
+	records  map[string]lockfile.Entry // by id
+	given    map[string]Claim          // in place of records, in a survey rebuilt from a snapshot
 
-	locksErr, selectionErr error
-	maskWarning            string
-	log                    *choiceLog
+	locksErr, selectionErr, limitsErr error
+	maskWarning                       string
+	log                               *choiceLog
 }
 
 // survey reads the devices, the saved selection and the locks.
@@ -116,6 +118,9 @@ func (s *System) judge(r readings) *survey {
 	if v.selectionErr = s.applySelection(v); v.selectionErr != nil {
 		v.Problems = append(v.Problems, Problem{Source: selectionSource, Message: v.selectionErr.Error()})
 	}
+	if v.limitsErr = s.applyLimits(v); v.limitsErr != nil {
+		v.Problems = append(v.Problems, Problem{Source: limitsSource, Message: v.limitsErr.Error()})
+	}
 	if v.locksErr = s.applyLocks(v); v.locksErr != nil {
 		v.Problems = append(v.Problems, Problem{Source: locksSource, Message: v.locksErr.Error()})
 	}
@@ -177,10 +182,11 @@ func (s *System) applySelection(v *survey) error {
 			v.Devices[slot].Default = true
 		}
 	}
-	exclude := func(slot int, note string, forAll bool) {
+	exclude := func(slot int, e selection.Entry, forAll bool) {
 		for i := range v.Devices {
 			if d := &v.Devices[i]; slot >= 0 && (i == slot || d.Parent == v.Devices[slot].Key) {
-				d.Excluded, d.ExcludedForAll, d.ExclusionNote = true, forAll, note
+				d.Excluded, d.ExcludedForAll, d.ExclusionNote = true, forAll, e.Note
+				d.ExcludedBy, d.ExcludedAt = e.By, e.At
 			}
 		}
 	}
@@ -188,14 +194,14 @@ func (s *System) applySelection(v *survey) error {
 	defer s.mu.Unlock()
 	for slot, d := range v.Devices {
 		if slices.ContainsFunc(s.excluded, d.Device().within) {
-			exclude(slot, "by this program", false)
+			exclude(slot, selection.Entry{Note: "by this program"}, false)
 		}
 	}
 	for _, e := range mine.Excluded {
-		exclude(v.slotOfEntry(e), e.Note, false)
+		exclude(v.slotOfEntry(e), e, false)
 	}
 	for _, e := range everyones.Excluded {
-		exclude(v.slotOfEntry(e), e.Note, true)
+		exclude(v.slotOfEntry(e), e, true)
 	}
 	return errors.Join(mineErr, everyonesErr)
 }

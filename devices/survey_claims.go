@@ -19,11 +19,10 @@ func (s *System) applyLocks(v *survey) error {
 	for slot := range v.Devices {
 		v.machine.Slots[slot] = v.describeSlot(slot)
 	}
-	var err error
-	if v.readings.frontOfQueue {
-		v.front, err = s.locks.ScanFront()
-	} else {
-		v.front.Entries, err = s.locks.Scan(lockfile.Hold, lockfile.Lease, lockfile.Wait)
+	err := s.scan(v)
+	if slices.ContainsFunc(v.front.Entries, func(e lockfile.Entry) bool { return e.Booked && e.UID == s.uid }) {
+		_, _ = s.locks.StartBookings() // until that works, the booking itself is the lease
+		err = s.scan(v)
 	}
 	if err != nil {
 		return err
@@ -42,6 +41,11 @@ func (s *System) applyLocks(v *survey) error {
 		} else if e.Kind == lockfile.Wait {
 			v.wants = append(v.wants, v.wantOf(e))
 			continue
+		} else if e.Kind == lockfile.Booking {
+			if v.bookings = append(v.bookings, v.queueClaim(e)); e.Granted {
+				v.Bookings = append(v.Bookings, v.claim(e))
+			}
+			continue
 		}
 		c := v.queueClaim(e)
 		v.machine.Claims = append(v.machine.Claims, c)
@@ -55,8 +59,18 @@ func (s *System) applyLocks(v *survey) error {
 			}
 		}
 	}
+	slices.SortStableFunc(v.Bookings, func(a, b Claim) int { return a.Since.Compare(b.Since) })
 	v.listWaiters()
 	return nil
+}
+
+func (s *System) scan(v *survey) (err error) {
+	if v.readings.frontOfQueue {
+		v.front, err = s.locks.ScanFront()
+	} else {
+		v.front.Entries, err = s.locks.Scan(lockfile.Hold, lockfile.Lease, lockfile.Wait, lockfile.Booking)
+	}
+	return err
 }
 
 // listWaiters lists the waiters in the order in which they will be served.
@@ -105,8 +119,8 @@ func (v *survey) slotsOf(r lockfile.Record) []int {
 
 func (v *survey) queueClaim(e lockfile.Entry) queue.Claim {
 	c := queue.Claim{
-		ID: e.ID, UID: e.UID, Lease: e.Kind == lockfile.Lease, Granted: e.Granted,
-		Slots: v.slotsOf(e.Record), Share: uint64(e.Share), Since: e.Since,
+		ID: e.ID, UID: e.UID, Lease: e.Kind != lockfile.Hold, Granted: e.Granted,
+		Slots: v.slotsOf(e.Record), Share: uint64(e.Share), Since: cmp.Or(e.Starts, e.Since),
 	}
 	if ends := cmp.Or(e.Until, e.Ends()); !ends.IsZero() {
 		c.Ends = ends.UnixNano()
@@ -125,7 +139,7 @@ func (v *survey) wantOf(e lockfile.Entry) queue.Want {
 // claim describes a record, with its devices under their present names.
 func (v *survey) claim(e lockfile.Entry) Claim {
 	c := Claim{
-		ID: e.ID, Kind: ClaimHold, User: e.SimulatedUser, UID: e.UID, Note: e.Note, Since: time.Unix(0, e.Since).UTC(),
+		ID: e.ID, Kind: ClaimHold, User: e.SimulatedUser, UID: e.UID, Note: e.Note, Since: time.Unix(0, cmp.Or(e.Starts, e.Since)).UTC(),
 		ShareBytes: uint64(e.Share), PID: e.PID, Command: e.Command, Devices: make([]string, len(e.Devices)),
 		Ends: e.Ends().UTC(),
 	}
@@ -134,6 +148,11 @@ func (v *survey) claim(e lockfile.Entry) Claim {
 	}
 	if e.Kind == lockfile.Lease || e.ForLease {
 		c.Kind, c.Expires = ClaimLease, KnownIf(e.Until.UTC(), e.Kind == lockfile.Lease)
+	} else if e.Kind == lockfile.Booking {
+		c.Kind, c.Expires = ClaimBooking, Known(e.Until.UTC())
+	}
+	if e.FirstSince != 0 {
+		c.FirstSince = time.Unix(0, e.FirstSince).UTC()
 	}
 	for i, key := range e.Devices {
 		c.Devices[i] = key
@@ -146,15 +165,18 @@ func (v *survey) claim(e lockfile.Entry) Claim {
 
 // holders returns the claims that keep the slot from a claim like c.
 func (v *survey) holders(c queue.Claim, slot int) []Claim {
-	var holders []Claim
-	for _, other := range v.machine.Conflicts(c, slot) {
-		claim, given := v.given[other.ID]
+	return v.claimsOf(v.machine.Conflicts(c, slot))
+}
+
+func (v *survey) claimsOf(queued []queue.Claim) (claims []Claim) {
+	for _, c := range queued {
+		claim, given := v.given[c.ID]
 		if !given {
-			claim = v.claim(v.records[other.ID])
+			claim = v.claim(v.records[c.ID])
 		}
-		holders = append(holders, claim)
+		claims = append(claims, claim)
 	}
-	return holders
+	return claims
 }
 
 // record names the slots in a new lock record.

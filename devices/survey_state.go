@@ -84,10 +84,14 @@ func withNote(fact, note string) string {
 }
 
 func (d Status) describeExclusion() string {
-	if d.ExcludedForAll {
-		return withNote("excluded for everyone", d.ExclusionNote)
+	if !d.ExcludedForAll {
+		return withNote("excluded", d.ExclusionNote)
 	}
-	return withNote("excluded", d.ExclusionNote)
+	reason := withNote("excluded for everyone", d.ExclusionNote)
+	if d.ExcludedBy != "" {
+		reason += " (" + d.ExcludedBy + ", " + d.ExcludedAt.Local().Format("Jan 2") + ")"
+	}
+	return reason
 }
 
 // describeClaims says whose they are and until when.
@@ -96,6 +100,7 @@ func (v *survey) describeClaims(claims []Claim) string {
 	for i, c := range claims {
 		words := claimtext.Claim{
 			Holder: c.User, Command: c.Command, Note: c.Note, PID: c.PID, ShareBytes: c.ShareBytes, Expires: c.Expires.Or(time.Time{}),
+			Since: c.Since, Booking: c.Kind == ClaimBooking,
 		}
 		if c.UID == v.uid {
 			words.Holder = "you (" + c.User + ")"

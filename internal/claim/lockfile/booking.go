@@ -2,10 +2,13 @@ package lockfile
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/devtop/devtop/internal/host/account"
 )
 
 const (
@@ -84,8 +87,8 @@ func (d *Dir) start(booked Entry) (bool, error) {
 		return false, err
 	}
 	started := false
-	leases, err := d.Scan(Lease)
-	if err == nil && !leasedToAnother(booked, leases) {
+	claims, err := d.Scan(Hold, Lease)
+	if err == nil && !leasedToAnother(booked, claims) {
 		if err = lease.Grant(); err == nil {
 			started, err = d.remove(booked) // false if it was cancelled or started meanwhile
 		}
@@ -93,25 +96,30 @@ func (d *Dir) start(booked Entry) (bool, error) {
 	if !started {
 		return false, errors.Join(err, lease.Release())
 	}
-	return true, lease.Close()
+	if job, found := anothers(Hold, booked, claims); found {
+		err = d.Tell(booked.UID, fmt.Sprintf("your booking of %s has started, but %s's process %d still has %s; a job with --wait starts there when that ends",
+			strings.Join(booked.Names, ","), account.Name(job.UID), job.PID, strings.Join(job.Names, ",")))
+	}
+	return true, errors.Join(err, lease.Close())
 }
 
 // leasedToAnother reports whether an older release, which knows no bookings, has leased one of the
 // devices or a part of it. A second lease would keep both users from it.
 func leasedToAnother(booked Entry, entries []Entry) bool {
-	related := func(a, b string) bool { return strings.HasPrefix(a, b+"/") || strings.HasPrefix(b, a+"/") }
-	return slices.ContainsFunc(entries, func(other Entry) bool {
-		if other.Kind != Lease || other.UID == booked.UID {
-			return false
-		}
-		for i, key := range booked.Devices {
-			if slices.Contains(other.Devices, key) || slices.ContainsFunc(other.Names, func(name string) bool { return related(name, booked.Name(i)) }) {
-				return true
-			}
-		}
-		return false
-	})
+	_, found := anothers(Lease, booked, entries)
+	return found
 }
 
-// Cancel removes a booking that has not started. It returns false if there is no longer such a file.
-func (d *Dir) Cancel(booking Entry) (bool, error) { return d.remove(booking) }
+// anothers returns another user's claim of that kind on one of the booked devices.
+func anothers(kind Kind, booked Entry, entries []Entry) (Entry, bool) {
+	related := func(a, b string) bool { return strings.HasPrefix(a, b+"/") || strings.HasPrefix(b, a+"/") }
+	for _, other := range entries {
+		for i, key := range booked.Devices {
+			isPart := func(name string) bool { return related(name, booked.Name(i)) }
+			if other.Kind == kind && other.UID != booked.UID && (slices.Contains(other.Devices, key) || slices.ContainsFunc(other.Names, isPart)) {
+				return other, true
+			}
+		}
+	}
+	return Entry{}, false
+}

@@ -60,11 +60,11 @@ func (h *Handle) unmark() {
 // Markers returns the file that keeps a hold's markers while any copy of it is open, or nil.
 func (h *Handle) Markers() *os.File { return h.markers }
 
-// ScanBeforeGrant returns the live holds and leases. It fails with [ErrDeleted] if a job may have
+// ScanBeforeGrant returns the live holds, leases and bookings. It fails with [ErrDeleted] if a job may have
 // one of the devices with no record to show for it, which is also so if one ends during the scan.
 func (d *Dir) ScanBeforeGrant(keys []string) ([]Entry, error) {
 	markers, jobs := d.markers(keys), d.jobsOfYoungDirectory()
-	entries, err := d.Scan(Hold, Lease)
+	entries, err := d.Scan(Hold, Lease, Booking)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -28,6 +29,9 @@ type Entry struct {
 	Key  string `json:"key"`
 	ID   string `json:"id"`
 	Note string `json:"note,omitempty"`
+	// By and At say who made an exclusion and when. The first release drops them when it saves.
+	By string    `json:"by,omitempty"`
+	At time.Time `json:"at,omitzero"`
 }
 
 // Saved is the content of one file.
@@ -64,6 +68,9 @@ func ForUser(dir, host string) Store {
 func ForSystem(dir string) Store {
 	return Store{Path: filepath.Join(dir, "excluded.json"), public: true}
 }
+
+// Dir returns the directory that the file is in.
+func (s Store) Dir() string { return filepath.Dir(s.Path) }
 
 // Load returns what is saved, which is nothing if the file does not exist.
 func (s Store) Load() (Saved, error) {

@@ -21,6 +21,8 @@ type Claim struct {
 	Since                 time.Time
 	// Expires is set for a lease, and Ends for a hold whose job has a time limit.
 	Expires, Ends time.Time
+	// Booking says that it is a lease which starts only at Since.
+	Booking bool
 }
 
 func (c Claim) isLease() bool { return !c.Expires.IsZero() }
@@ -31,10 +33,17 @@ func deadline(end, now time.Time) string { return units.Clock(end, now) + " (" +
 
 // Term is the time that a lease has left, or for which a hold has lasted: "2h10m left", "for 18m".
 func (c Claim) Term(now time.Time) string {
-	if c.isLease() {
+	if c.Booking {
+		return c.Period(now)
+	} else if c.isLease() {
 		return left(c.Expires, now)
 	}
 	return "for " + units.Span(now.Sub(c.Since))
+}
+
+// Period is the time of a booking: "from Jan 5 09:00 to 13:00".
+func (c Claim) Period(now time.Time) string {
+	return "from " + units.Clock(c.Since, now) + " to " + units.Clock(c.Expires, c.Since)
 }
 
 // Until is what ends it: "16:00 (2h10m left)", "pid 4000 ends".
@@ -48,7 +57,9 @@ func (c Claim) Until(now time.Time) string {
 // Sentence says whose it is and until when: "leased to usera until 16:00 (2h10m left): notebook".
 func (c Claim) Sentence(now time.Time) string {
 	sentence := "held by " + c.Holder + " until " + strings.TrimSpace(fmt.Sprintf("%s (pid %d) ends", c.Command, c.PID))
-	if c.isLease() {
+	if c.Booking {
+		sentence = "booked by " + c.Holder + " " + c.Period(now)
+	} else if c.isLease() {
 		sentence = "leased to " + c.Holder + " until " + c.Until(now)
 	}
 	if c.ShareBytes > 0 {
@@ -62,7 +73,10 @@ func (c Claim) Sentence(now time.Time) string {
 
 // Facts lists all that is known of it, for a page with room.
 func (c Claim) Facts(now time.Time) []string {
-	facts := []string{c.Holder, c.Term(now), "since " + units.Clock(c.Since, now)}
+	facts := []string{c.Holder, c.Term(now)}
+	if !c.Booking {
+		facts = append(facts, "since "+units.Clock(c.Since, now))
+	}
 	if c.PID != 0 && !c.isLease() {
 		facts = append(facts, "pid "+strconv.Itoa(c.PID))
 	}
@@ -93,7 +107,9 @@ func (c Claim) Granted(ids []string, now time.Time) string {
 	if c.ShareBytes > 0 {
 		what = units.Size(c.ShareBytes) + " of " + what
 	}
-	if c.isLease() {
+	if c.Booking {
+		return fmt.Sprintf("booked %s %s, which is in %s", what, c.Period(now), units.Span(c.Since.Sub(now)))
+	} else if c.isLease() {
 		return fmt.Sprintf("leased %s for %s, until %s", what, units.Typed(c.Expires.Sub(c.Since)), units.Clock(c.Expires, now))
 	}
 	return fmt.Sprintf("holding %s until process %d ends", what, c.PID)

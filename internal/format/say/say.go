@@ -47,7 +47,7 @@ func Included(before devices.Status, forAll bool) string {
 func Words(c *devices.Claim) claimtext.Claim {
 	return claimtext.Claim{
 		Holder: c.User, Command: c.Command, Note: c.Note, PID: c.PID, ShareBytes: c.ShareBytes,
-		Since: c.Since, Expires: c.Expires.Or(time.Time{}), Ends: c.Ends,
+		Since: c.Since, Expires: c.Expires.Or(time.Time{}), Ends: c.Ends, Booking: c.Kind == devices.ClaimBooking,
 	}
 }
 

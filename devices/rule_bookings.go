@@ -1,0 +1,145 @@
+package devices
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/claim/queue"
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/units"
+)
+
+// maxBookings is the limit for one user.
+const maxBookings = 100
+
+func (r Request) books() bool { return !r.From.IsZero() }
+
+// period returns the claim that the request would be at that time, without its devices.
+func (r Request) period(uid int, now time.Time) queue.Claim {
+	c := queue.Claim{UID: uid, Since: cmp.Or(r.From, now).UnixNano()}
+	if length := int64(cmp.Or(r.Lease, r.TimeLimit)); length > 0 {
+		c.Ends = c.Since + min(length, math.MaxInt64-c.Since)
+	}
+	return c
+}
+
+func (a *attempt) claimInTime() queue.Claim { return a.request.period(a.uid, a.Time) }
+
+func (v *survey) calendar() queue.Calendar {
+	return queue.Calendar{Machine: v.machine, Bookings: v.bookings}
+}
+
+// checkBooking refuses a booking that no state of the devices could make possible.
+func (v *survey) checkBooking(r Request) error {
+	own := slices.DeleteFunc(slices.Clone(v.bookings), func(b queue.Claim) bool { return b.UID != v.uid })
+	switch {
+	case !r.books():
+	case r.From.Before(v.Time):
+		return classified{ErrInvalid, units.Date(r.From) + " is in the past"}
+	case r.From.Sub(v.Time) > lockfile.MaxAhead:
+		return classified{ErrInvalid, "a booking starts at most 14 days ahead, which is until " + units.Date(v.Time.Add(lockfile.MaxAhead))}
+	case len(own) >= maxBookings:
+		return &BusyError{Summary: fmt.Sprintf("you have %d bookings, which is the limit", len(own))}
+	}
+	return nil
+}
+
+func (c *candidate) booked() objection {
+	inTheWay := c.calendar().InTheWay(c.request.period(c.uid, c.Time), c.request.books(), c.slot)
+	if len(inTheWay) == 0 {
+		return objection{}
+	}
+	return objection{heldBack, StateLocked, c.describeClaims(c.claimsOf(inTheWay))}
+}
+
+// atRisk returns the first claim that the request may run into on the slot, because one of the two is
+// a booking and the other a job with no time limit.
+func (a *attempt) atRisk(slot int) (queue.Claim, bool) {
+	var others []queue.Claim
+	if own := a.claimInTime(); a.request.books() {
+		others = slices.DeleteFunc(a.machine.Conflicts(a.claimLike(), slot), func(c queue.Claim) bool { return c.Ends != 0 })
+	} else if own.Ends == 0 {
+		others = a.calendar().Across(own, slot)
+	}
+	if len(others) == 0 {
+		return queue.Claim{}, false
+	}
+	return others[0], true
+}
+
+// compareRisk puts slots at risk last. Among them the latest booking, or the newest job, comes first.
+func (a *attempt) compareRisk(x, y int) int {
+	safeUntil := func(slot int) int64 {
+		if other, risky := a.atRisk(slot); risky {
+			return other.Since
+		}
+		return math.MaxInt64
+	}
+	return cmp.Compare(safeUntil(y), safeUntil(x))
+}
+
+func (a *attempt) riskWarning(slot int) string {
+	other, risky := a.atRisk(slot)
+	if !risky {
+		return ""
+	}
+	fact := a.Devices[slot].ID + " is " + a.describeClaims(a.claimsOf([]queue.Claim{other}))
+	if a.request.books() {
+		return fact + "; that job has no time limit, and you will wait if it still runs at your start"
+	}
+	return fact + "; this job has no time limit, and will keep them waiting if it still runs then"
+}
+
+// nextFree says when a refused booking could start instead. That is at the end of some claim.
+func (a *attempt) nextFree() string {
+	var starts []int64
+	for _, c := range slices.Concat(a.machine.Claims, a.bookings) {
+		if c.Ends > a.request.From.UnixNano() {
+			starts = append(starts, time.Unix(0, c.Ends-1).Truncate(time.Minute).Add(time.Minute).UnixNano())
+		}
+	}
+	slices.Sort(starts)
+	quiet, r, named := *a.survey, a.request, a.pool
+	quiet.log = nil
+	if a.automatic {
+		named = nil
+	}
+	for _, start := range slices.Compact(starts) {
+		r.From = time.Unix(0, start)
+		if later, err := quiet.plan(r, named, "", 0); err == nil && later.turn.Open != nil {
+			return "the next free time is " + units.Date(r.From)
+		}
+	}
+	return "no later time within 14 days is free"
+}
+
+func (a *attempt) bookingSummary() string {
+	what := text.Count(a.want.Count, "device")
+	if a.want.Named && len(a.pool) == 1 {
+		what = a.Devices[a.pool[0]].ID
+	}
+	return fmt.Sprintf("cannot book %s for %s from %s", what, units.Typed(a.request.Lease), units.Clock(a.request.From, a.Time))
+}
+
+// nextInCalendar returns when time alone next changes what a booking or a limit means for the
+// request, or the zero time.
+func (a *attempt) nextInCalendar() time.Time {
+	own := a.claimInTime()
+	var moments []int64
+	for _, b := range a.bookings {
+		if moments = append(moments, b.Since); own.Ends != 0 {
+			moments = append(moments, b.Since-(own.Ends-own.Since))
+		}
+	}
+	for _, c := range a.claimsAtLimit() {
+		moments = append(moments, c.Ends)
+	}
+	if moments = slices.DeleteFunc(moments, func(at int64) bool { return at < own.Since }); len(moments) == 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, slices.Min(moments)).Add(time.Millisecond) // a survey's time is cut to that
+}

@@ -1,0 +1,130 @@
+package devices
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/devtop/devtop/internal/claim/limits"
+	"github.com/devtop/devtop/internal/claim/queue"
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/units"
+)
+
+// Limits is a machine's house rules, which bind every [Request]. Zero means no limit.
+type Limits struct {
+	MaxLeaseSeconds    float64 `json:"max_lease_seconds,omitempty"`
+	MaxDevicesPerUser  int     `json:"max_devices_per_user,omitempty"`
+	IdleReleaseSeconds float64 `json:"idle_release_seconds,omitempty"`
+	// File is where they are set.
+	File string `json:"file,omitempty"`
+}
+
+func (l Limits) rules() limits.Limits {
+	length := func(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
+	return limits.Limits{
+		MaxLease: length(l.MaxLeaseSeconds), MaxDevices: l.MaxDevicesPerUser, IdleRelease: length(l.IdleReleaseSeconds), Path: l.File,
+	}
+}
+
+func (s *System) applyLimits(v *survey) error {
+	l, err := limits.Load(s.everyones.Dir())
+	if err != nil {
+		return fmt.Errorf("nothing can be locked until the limits can be read: %w", err)
+	}
+	v.Limits = Limits{l.MaxLease.Seconds(), l.MaxDevices, l.IdleRelease.Seconds(), l.Path}
+	return nil
+}
+
+// checkLength refuses a lease or a booking that is longer than the limit.
+func (v *survey) checkLength(r Request) error {
+	if l := v.Limits.rules(); l.MaxLease > 0 && r.Lease > l.MaxLease {
+		return classified{ErrInvalid, fmt.Sprintf("a lease of %s is over the limit: %s", units.Typed(r.Lease), l.Rule(limits.MaxLease))}
+	}
+	return nil
+}
+
+// renewedTooOften makes max_lease count from the first lease of a row, while someone waits.
+// Otherwise a renewal, which goes before the queue, would keep the device for ever.
+func (c *candidate) renewedTooOften() objection {
+	l, end := c.Limits.rules(), c.Time.Add(c.request.Lease)
+	if l.MaxLease == 0 || c.request.Lease == 0 || c.request.books() ||
+		!slices.ContainsFunc(c.wants, func(w queue.Want) bool { return w.UID != c.uid && slices.Contains(w.Slots, c.slot) }) {
+		return objection{}
+	}
+	for _, lease := range c.device.Locks {
+		first := cmp.Or(lease.FirstSince, lease.Since)
+		if lease.Kind == ClaimLease && lease.UID == c.uid && end.After(lease.Expires.Or(end)) && end.Sub(first) > l.MaxLease {
+			reason := fmt.Sprintf("waited for, and yours since %s, so it cannot be renewed past %s: %s",
+				units.Clock(first, c.Time), units.Clock(first.Add(l.MaxLease), c.Time), l.Rule(limits.MaxLease))
+			return objection{heldBack, c.device.State, reason}
+		}
+	}
+	return objection{}
+}
+
+// allowance is what max_devices_per_user means for one request. The zero value is no limit.
+type allowance struct {
+	quota queue.Quota
+	// tooMany says that the request alone is over the limit, and atLimit that it is for now.
+	tooMany, atLimit bool
+}
+
+func (c *candidate) overLimit() objection {
+	switch {
+	case c.tooMany:
+		return objection{forGood, c.device.State, c.describeLimit(c.want.Count, c.allowance)}
+	case c.atLimit && !c.quota.Has(c.slot), !c.quota.Allows([]int{c.slot}):
+		return objection{heldBack, c.device.State, c.describeLimit(c.want.Count, c.allowance)}
+	}
+	return objection{}
+}
+
+func (v *survey) describeLimit(count int, a allowance) string {
+	rule := v.Limits.rules().Rule(limits.MaxDevices)
+	if a.tooMany {
+		return fmt.Sprintf("%s are over the limit: %s", text.Count(count, "device"), rule)
+	}
+	return fmt.Sprintf("you have %s locked or booked, and %d more would be over the limit: %s", text.Count(a.quota.Peak(), "device"), count, rule)
+}
+
+// workOutAllowance counts the user's devices, and those that their earlier waiters are about to take.
+func (a *attempt) workOutAllowance() {
+	limit, count := a.Limits.MaxDevicesPerUser, a.want.Count
+	if limit <= 0 {
+		return
+	}
+	a.quota, a.tooMany = a.calendar().Quota(a.claimInTime(), a.request.books(), limit), count > limit
+	if !a.request.books() {
+		for _, turn := range a.turnsUpToOwn() {
+			if turn.UID == a.uid && turn.Open != nil {
+				a.quota.Take(turn.Open[:turn.Count])
+			}
+		}
+	}
+	// A device with one of the user's own jobs on it is no help until that ends, and then there is room.
+	offered := slices.DeleteFunc(slices.Clone(a.pool), func(slot int) bool {
+		return !a.request.books() && a.quota.Has(slot) && len(a.machine.Conflicts(a.claimLike(), slot)) > 0
+	})
+	a.atLimit = len(a.quota.Within(offered, count)) < min(count, len(offered))
+}
+
+// keepWithinLimit leaves open only slots that the limit allows, and reports whether they are enough.
+func (a *attempt) keepWithinLimit() bool {
+	if a.turn.Open == nil {
+		return true
+	}
+	if a.turn.Open = a.quota.Within(a.turn.Open, a.want.Count); len(a.turn.Open) < a.want.Count {
+		a.turn.Open, a.atLimit = nil, true
+	}
+	return a.turn.Open != nil
+}
+
+// claimsAtLimit returns the user's own claims and bookings, if they are what holds the request back.
+func (a *attempt) claimsAtLimit() []queue.Claim {
+	if !a.atLimit {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Concat(a.machine.Claims, a.bookings), func(c queue.Claim) bool { return c.UID != a.uid })
+}
