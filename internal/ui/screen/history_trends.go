@@ -1,6 +1,8 @@
 package screen
 
 import (
+	"time"
+
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/usage"
 )
@@ -9,7 +11,11 @@ import (
 const maxFollowedJobs, maxFollowedTraffic = 256, 64
 
 // JobPast is the whole past of a job since the monitor first saw it.
-type JobPast struct{ Load, TrueLoad, GPUMemory, CPU, HostMemory, Reads *Trend }
+type JobPast struct {
+	Load, TrueLoad, GPUMemory, CPU, HostMemory, Reads *Trend
+	// counted says that TrueLoad holds counters' readings, which must not be mixed with estimates.
+	counted bool
+}
 
 // TrafficPast is the last minutes of a disk or a network.
 type TrafficPast struct{ In, Out *Trend }
@@ -43,17 +49,28 @@ func (h *History) addJobs(snapshot *devices.Snapshot) {
 		past := previous[j.ID]
 		if past == nil {
 			trend := func() *Trend { return newTrend(h.Step, false) }
-			past = &JobPast{trend(), trend(), trend(), trend(), trend(), trend()}
+			past = &JobPast{Load: trend(), TrueLoad: trend(), GPUMemory: trend(), CPU: trend(), HostMemory: trend(), Reads: trend()}
 		}
 		h.jobs[j.ID] = past
 		sum, at := SumOf(j.Members), snapshot.Time
 		past.Load.add(at, sum.Load)
-		past.TrueLoad.add(at, sum.TrueLoad)
+		past.addTrueLoad(at, sum)
 		past.GPUMemory.add(at, AsFloat(sum.Memory))
 		past.CPU.add(at, j.Tree.CPUPercent)
 		past.HostMemory.add(at, AsFloat(j.Tree.MemoryBytes))
 		past.Reads.add(at, j.Tree.ReadBytesPerSecond)
 	}
+}
+
+// addTrueLoad drops the estimates that stand in until the counters have their second sample.
+func (p *JobPast) addTrueLoad(at time.Time, sum Sum) {
+	if _, known := sum.TrueLoad.Get(); known && !sum.Estimated && !p.counted {
+		p.counted, p.TrueLoad = true, newTrend(p.TrueLoad.first, false)
+	}
+	if p.counted && sum.Estimated {
+		sum.TrueLoad = devices.Reading[float64]{}
+	}
+	p.TrueLoad.add(at, sum.TrueLoad)
 }
 
 // addTraffic follows disks and networks only where they are drawn: on a machine with no accelerator.

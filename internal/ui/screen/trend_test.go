@@ -59,3 +59,17 @@ func TestDevicesInShort(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEarlyEstimateIsNoPeakOfACountedTrueLoad(t *testing.T) {
+	h := NewHistory(time.Second, 100)
+	for second := range 5 {
+		s := screentest.Training(2, second)
+		if second == 0 || second == 3 {
+			s.Devices[1].Extra = nil
+		}
+		h.Add(&s)
+	}
+	if peak := h.OfJob("launcher").TrueLoad.Peak(); peak != devices.Known(30.0) {
+		t.Errorf("the peak is %v", peak)
+	}
+}
