@@ -76,7 +76,7 @@ func TestEveryStateIsToldApartWithoutColour(t *testing.T) {
 }
 
 func TestASCIIHasNoHighByte(t *testing.T) {
-	for _, host := range []*screen.Host{busyHost(8), serverHost(), trainingHost(40), hostWith("", everyVerdict()), {}} {
+	for _, host := range []*screen.Host{busyHost(8), busyHost(0), serverHost(), trainingHost(40), hostWith("", everyVerdict()), {}} {
 		for name, state := range everyPage(host) {
 			for _, size := range [][2]int{{30, 8}, {80, 24}, {200, 60}} {
 				frame := styled(state, size[0], size[1], asciiOnly)

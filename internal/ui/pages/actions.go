@@ -116,17 +116,17 @@ func toggleLease(m *Monitor, d *devices.Status) tea.Cmd {
 func askForLease(m *Monitor, d *devices.Status) tea.Cmd {
 	id, lease := d.ID, action.Action{Kind: action.Lease, Device: d.Key}
 	usual := units.Typed(m.settings.Lease)
-	withNote := func(note string) (tea.Cmd, error) {
+	withNote := Question{Label: "note:", Hint: "optional; everyone sees it", Accept: func(note string) (tea.Cmd, error) {
 		lease.Note = note
 		return m.Request(id, lease), nil
-	}
+	}}
 	withLength := func(typed string) (_ tea.Cmd, err error) {
 		if lease.Duration, err = units.ParseDuration(cmp.Or(typed, usual)); err != nil {
 			return nil, err
 		} else if lease.Duration > lockfile.MaxLease {
 			return nil, fmt.Errorf("a lease lasts at most %dd", lockfile.MaxLease/(24*time.Hour))
 		}
-		m.Ask(Question{Label: "note:", Hint: "optional; everyone sees it", Accept: withNote})
+		m.Ask(withNote)
 		return nil, nil
 	}
 	m.Ask(Question{Label: "lease " + id + " for:", Hint: "such as 90m or 2d; enter for " + usual, Accept: withLength})

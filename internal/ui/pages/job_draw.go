@@ -163,10 +163,10 @@ func (p *Job) drawGraphs(a canvas.Area) {
 	size := func(r devices.Reading[float64]) string { return screen.Bytes(screen.AsBytes(r)) }
 	trueLoad := func(r devices.Reading[float64]) string { return screen.TrueLoad(r, sum.Estimated) }
 	var graphs []draw.Chart
-	add := func(title string, trend *screen.Trend, now devices.Reading[float64], m screen.Metric, top float64, print func(devices.Reading[float64]) string) {
+	add := func(title string, trend *screen.Trend, now devices.Reading[float64], m screen.Metric, top float64, words func(devices.Reading[float64]) string) {
 		if peak, known := trend.Peak().Get(); known {
 			plot := draw.PlotOfTrend(trend, m, cmp.Or(top, draw.RoundUp(peak)))
-			graphs = append(graphs, draw.Chart{Plot: plot, Title: title, Now: print(now), Peak: print(trend.Peak()), Scale: print(devices.Known(plot.Top))})
+			graphs = append(graphs, draw.Chart{Plot: plot, Title: title, Now: words(now), Peak: words(trend.Peak()), Scale: words(devices.Known(plot.Top))})
 		}
 	}
 	add("load", p.past.Load, sum.Load, screen.MetricLoad, 100, percent)

@@ -177,7 +177,7 @@ func (p *Jobs) moved(m *Monitor) tea.Cmd {
 
 func (p *Jobs) sideways(_ *Monitor, step int) { p.selectJob(p.Index + step) }
 
-func (p *Jobs) open(m *Monitor) tea.Cmd {
+func (p *Jobs) open(*Monitor) tea.Cmd {
 	if _, found := p.selected(); found {
 		p.logOnly, p.log.paused = !p.logOnly, false
 	}

@@ -65,10 +65,7 @@ func (base) back(m *Monitor)                        { m.pop() }
 func (base) point(*Monitor, tea.MouseEvent) tea.Cmd { return nil }
 func (base) focus(*screen.State) string             { return "" }
 
-func (base) open(m *Monitor) tea.Cmd {
-	m.pop()
-	return nil
-}
+func (base) open(m *Monitor) tea.Cmd { return goBack(m) }
 
 func (base) subject(s *screen.State) subject {
 	return subject{refusal: "go back to the devices first, with " + s.Keys.Key(keymap.Back)}

@@ -15,8 +15,12 @@ import (
 // Unknown stands for a missing reading.
 const Unknown = string(reading.Screen)
 
-// Number, Bytes and Memory print readings as the monitor shows them.
-var Number, Bytes, Memory = reading.Screen.Number, reading.Screen.Bytes, reading.Screen.Memory
+// These print readings as the monitor shows them.
+var (
+	Number = reading.Screen.Number
+	Bytes  = reading.Screen.Bytes
+	Memory = reading.Screen.Memory
+)
 
 // Decimal prints a number with two places.
 func Decimal(value float64) string { return strconv.FormatFloat(value, 'f', 2, 64) }
