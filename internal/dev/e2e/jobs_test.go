@@ -270,3 +270,28 @@ func TestTheDemosJobsAreKeptApart(t *testing.T) {
 	expect(t, m, 0, "jobs", "No jobs")
 	expectEqual(t, len(lockRecords(m, "")), 0)
 }
+
+func TestAnotherAttemptAndADependentJobKeepTheirPlaces(t *testing.T) {
+	t.Parallel()
+	m := jobMachine(t, 1, "NVML_STANDIN_LATENCY=1")
+	const script = `echo $DEVTOP_JOB_ID >> order; `
+	submitScript(t, m, "--retries 1", script+untilTold+`; [ $DEVTOP_JOB_ATTEMPT = 2 ]`)
+	submitScript(t, m, "--after 1", script)
+	submitScript(t, m, "", script)
+	letEnd(t, m, "all")
+	expect(t, m, 0, "wait")
+	expectEqual(t, wordsIn(m, "order"), "1 1 2 3")
+}
+
+func TestShortJobsDoNotEachOpenTheDriver(t *testing.T) {
+	t.Parallel()
+	m := jobMachine(t, 1)
+	m = m.With("NVML_STANDIN_TRACE=" + m.Dir + "/calls")
+	const jobs = 12
+	submitScript(t, m, fmt.Sprint("--each i=1..", jobs), "sleep 0.1 # {i}")
+	expect(t, m, 0, "wait")
+	// Once for submit and once for the runner, and for any job that a busy machine has made slow.
+	if opened := strings.Count(wordsIn(m, "calls"), "nvmlInit"); opened < 2 || opened > jobs/2 {
+		t.Errorf("the driver was opened %d times", opened)
+	}
+}

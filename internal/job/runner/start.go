@@ -5,17 +5,22 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/parent"
 	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/job/tree"
 )
 
+// recordTimeout is more than a parent needs to find the cause of a failure, and to record it.
+const recordTimeout = 3 * time.Second
+
 // startJobs starts the jobs that have their devices, and asks for those of the next.
 func (r *runner) startJobs(w *store.Writer) error {
 	r.waiters.match(r.candidates())
-	if granted := r.waiters.take(); granted != nil {
+	if granted := r.waiters.take(r.followsUnrecordedEnd); granted != nil {
 		r.poke() // one at a time, so that others get the store's lock in between
 		if err := r.start(w, granted); err != nil {
 			granted.leave()
@@ -26,6 +31,22 @@ func (r *runner) startJobs(w *store.Writer) error {
 		r.waiters.close()
 	}
 	return nil
+}
+
+// followsUnrecordedEnd reports whether a grant is for the device of a job that has let go of it, but
+// still counts as running. That job's end may put another first: its next attempt, or one that
+// comes after it.
+func (r *runner) followsUnrecordedEnd(grant news) bool {
+	if claim := grant.lock.Claim; claim.ID == "" || claim.ShareBytes > 0 || time.Since(grant.granted) > recordTimeout {
+		return false
+	}
+	return slices.ContainsFunc(r.book.Unfinished(), func(e *store.Entry) bool {
+		if e.State != job.Running {
+			return false
+		}
+		start, _ := r.book.Start(e)
+		return slices.ContainsFunc(grant.lock.Devices, func(d devices.Info) bool { return slices.Contains(start.Devices, d.ID) })
+	})
 }
 
 // start hands a job and its hold to a new parent. The parent hears of the job only once the start

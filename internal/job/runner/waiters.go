@@ -75,10 +75,10 @@ func (ws *waiters) system(s *store.Submission) *devices.System {
 }
 
 // take removes and returns the first waiter whose job may start now, or nil.
-func (ws *waiters) take() *waiter {
+func (ws *waiters) take(tooSoon func(news) bool) *waiter {
 	for i, w := range ws.list {
 		news := w.latest()
-		if news.lock == nil {
+		if news.lock == nil || tooSoon(news) {
 			continue
 		}
 		passes := slices.ContainsFunc(ws.list[:i], func(earlier *waiter) bool { return compete(earlier.submission.Want, w.submission.Want) })
