@@ -48,14 +48,14 @@ func (b *cpuBackend) Sample(ctx context.Context, _ Info, _ Detail) (Sample, erro
 	b.measureLoad(ctx)
 	if time.Since(b.factsRead) > cpuFactsLifetime {
 		model, sensors := describeCPU(ctx)
+		b.sensors, b.limits, b.factsRead = sensors, cgroup.Read(), time.Now()
 		b.info = Info{
 			ID: cpuID, Key: cpuID, Name: cmp.Or(model, runtime.GOARCH+" CPU"), Cores: Known(cmp.Or(len(b.times), runtime.NumCPU())),
-			Properties: map[string]string{"architecture": runtime.GOARCH, "usable_threads": strconv.Itoa(allowedThreads())},
+			Properties: map[string]string{"architecture": runtime.GOARCH, "usable_threads": strconv.Itoa(allowedThreads(b.limits))},
 		}
 		if numbers, gaps := coreNumbers(b.times); gaps {
 			b.info.Properties["core_numbers"] = numbers
 		}
-		b.sensors, b.limits, b.factsRead = sensors, cgroup.Read(), time.Now()
 	}
 	s := Sample{
 		Info: b.info, UtilizationPercent: b.total, CorePercent: b.eachCore, NeedsSecond: first,

@@ -21,11 +21,11 @@ func Threads() int {
 	if n := chosenThreads.Load(); n > 0 {
 		return int(n)
 	}
-	return allowedThreads()
+	return allowedThreads(cgroup.Read())
 }
 
-func allowedThreads() int {
-	if quota := cgroup.Read().CPUs; quota > 0 {
+func allowedThreads(limits cgroup.Limits) int {
+	if quota := limits.CPUs; quota > 0 {
 		return min(runtime.NumCPU(), int(math.Ceil(quota)))
 	}
 	return runtime.NumCPU()

@@ -43,6 +43,7 @@ type round struct {
 	query
 	began     time.Time
 	resampled map[*sensor]bool
+	lineBegun bool
 	// wake is the earliest deadline that the round still waits for, or zero.
 	now, wake time.Time
 }
@@ -86,6 +87,7 @@ func (r *round) detailOf(s *sensor) Detail {
 // advance starts the calls that are due, and sets wake. The round is over when that stays zero.
 func (r *round) advance() {
 	r.now, r.wake = time.Now(), time.Time{}
+	var line []turn
 	for _, d := range r.drivers {
 		if r.needs(d) {
 			r.awaitStart(d)
@@ -95,13 +97,21 @@ func (r *round) advance() {
 			if !r.reads(s) {
 				continue
 			}
-			if !s.busy && r.due(s) {
-				r.ask(d, s, r.detailOf(s))
+			switch {
+			case s.busy || !r.due(s):
+			case r.awaitsTurn(s):
+				line = append(line, turn{d, s})
+			default:
+				r.ask(d, s, r.detailOf(s), r.glancesAt(s))
 			}
 			if s.busy && !s.hung {
 				r.awaitAnswer(d, s, answers)
 			}
 		}
+	}
+	if len(line) > 0 && !r.lineBegun {
+		r.lineBegun = true
+		go r.askInTurn(line, r.began)
 	}
 }
 

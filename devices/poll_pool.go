@@ -22,7 +22,7 @@ const (
 	lastingSlowdown = 10 * time.Second
 )
 
-// pool makes every driver call in a goroutine of its own, because a cgo call cannot be cancelled.
+// pool makes driver calls in goroutines of its own, because a cgo call cannot be cancelled.
 // Callers wait for as long as they care to; a call that hangs costs one thread.
 type pool struct {
 	ctx    context.Context
@@ -30,7 +30,7 @@ type pool struct {
 	logger *slog.Logger
 
 	mu      sync.Mutex
-	changed chan struct{} // closed and replaced whenever a call returns
+	changed chan struct{} // closed and replaced whenever a call, or a line of them, returns
 	drivers []*driver
 	paths   map[[2]string]*path
 	watched bool // a live look has been made
@@ -77,22 +77,36 @@ func newPool(backends map[string]Backend, logger *slog.Logger) *pool {
 func (p *pool) call(d *driver, what string, work func() error, finish func(error)) {
 	d.inFlight++
 	go func() {
-		began := time.Now()
-		err := recovering(work)
-		if took := time.Since(began); took >= slowCall {
-			p.logger.Debug("slow driver call", "driver", d.name, "call", what, "took", took.Round(time.Millisecond))
-		}
+		err := p.perform(d, what, work)
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		d.inFlight--
-		finish(err)
-		if d.closeWhenIdle && d.inFlight == 0 && d.loaded() {
-			d.closeWhenIdle = false
-			p.call(d, "close", d.backend.Close, func(error) {}) // nobody is left to tell
-		}
-		close(p.changed)
-		p.changed = make(chan struct{})
+		p.returned(d, finish, err)
+		p.wakeSleepers()
 	}()
+}
+
+// perform is the part of a call that may hang. The caller does not hold the lock.
+func (p *pool) perform(d *driver, what string, work func() error) error {
+	began := time.Now()
+	err := recovering(work)
+	if took := time.Since(began); took >= slowCall {
+		p.logger.Debug("slow driver call", "driver", d.name, "call", what, "took", took.Round(time.Millisecond))
+	}
+	return err
+}
+
+func (p *pool) returned(d *driver, finish func(error), err error) {
+	d.inFlight--
+	finish(err)
+	if d.closeWhenIdle && d.inFlight == 0 && d.loaded() {
+		d.closeWhenIdle = false
+		p.call(d, "close", d.backend.Close, func(error) {}) // nobody is left to tell
+	}
+}
+
+func (p *pool) wakeSleepers() {
+	close(p.changed)
+	p.changed = make(chan struct{})
 }
 
 func recovering(work func() error) (err error) {
@@ -174,13 +188,24 @@ func (p *pool) unusedID(info Info) string {
 	return id
 }
 
-func (p *pool) ask(d *driver, s *sensor, detail Detail) {
+func (p *pool) ask(d *driver, s *sensor, detail Detail, glance bool) {
+	work, finish := p.sampling(d, s, detail, glance)
+	p.call(d, "sample "+s.id, work, finish)
+}
+
+// sampling marks s as asked, and returns the two parts of the call that reads it.
+func (p *pool) sampling(d *driver, s *sensor, detail Detail, glance bool) (work func() error, finish func(error)) {
 	s.busy, s.asked = true, time.Now()
 	var sample Sample
-	p.call(d, "sample "+s.id, func() (err error) {
-		sample, err = d.backend.Sample(p.ctx, s.info, detail)
+	work = func() (err error) {
+		if backend, can := d.backend.(glancer); can && glance {
+			sample, err = backend.Glance(p.ctx, s.info)
+		} else {
+			sample, err = d.backend.Sample(p.ctx, s.info, detail)
+		}
 		return err
-	}, func(err error) {
+	}
+	return work, func(err error) {
 		if s.answered.IsZero() {
 			defer d.firstContact.add(s)
 		}
@@ -195,7 +220,7 @@ func (p *pool) ask(d *driver, s *sensor, detail Detail) {
 		sample.ReadAt, sample.ReadTook = s.answered, s.answered.Sub(s.asked)
 		s.latest = s.complete(d, sample)
 		s.watchSlowdown()
-	})
+	}
 }
 
 // watchSlowdown makes the latest sample degraded if the device has been slowed in every one for a while.

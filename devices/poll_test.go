@@ -178,3 +178,54 @@ func TestAFreshLookIsNeverOneBehind(t *testing.T) {
 		}
 	})
 }
+
+func TestAMonitorAsksQuickGPUsInTurnAndSlowOnesApart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := gpus(8)
+		f.onSample = func(id string) {
+			if time.Sleep(5 * time.Millisecond); id == "cuda:2" {
+				time.Sleep(25 * time.Millisecond)
+			}
+		}
+		s := newHost(t, f).open()
+		took := func(view devices.View) time.Duration {
+			time.Sleep(time.Second)
+			began := time.Now()
+			equal(t, healths(s, view), "ok ok ok ok ok ok ok ok")
+			return time.Since(began)
+		}
+		healths(s, devices.View{}) // waits for the CPU's first rates
+		equal(t, took(devices.View{}), 30*time.Millisecond)
+		equal(t, took(devices.View{Live: true}), 7*5*time.Millisecond)
+	})
+}
+
+func TestAGPUThatHangsInItsTurnCostsOnlyItsOwnRow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f, wake := gpus(4), make(chan struct{})
+		var hanging atomic.Bool
+		var asked atomic.Int32
+		f.onSample = func(id string) {
+			if asked.Add(1); hanging.Load() && (id == "cuda:1" || id == "cuda:2") {
+				<-wake
+			}
+		}
+		s, live := newHost(t, f).open(), devices.View{Live: true}
+		healths(s, live)
+		hanging.Store(true)
+		for _, wait := range []time.Duration{250 * time.Millisecond, 0, 0} {
+			time.Sleep(time.Second)
+			began := time.Now()
+			all := ok(s.Look(t.Context(), live)).Devices
+			equal(t, time.Since(began), wait)
+			equal(t, all[1].ReadAt.Before(began) || all[4].ReadAt.Before(began), false)
+		}
+		equal(t, healths(s, live), "ok stale stale ok")
+
+		before := asked.Load()
+		close(wake)
+		synctest.Wait()
+		equal(t, asked.Load(), before) // the old line does not go on
+		equal(t, healths(s, live), "ok ok ok ok")
+	})
+}

@@ -20,6 +20,7 @@ import (
 type backend struct {
 	lib  library
 	gpus []*gpu
+	wsl  bool
 	// jetson is nil on other machines. It serves every call when NVML shows no GPU.
 	jetson devices.Backend
 
@@ -58,6 +59,7 @@ func (b *backend) probeNVML() (infos []devices.Info, err error) {
 	if b.lib, err = loadLibrary(nvmlLibrary); err != nil {
 		return nil, loadError(err)
 	}
+	b.wsl = underWSL()
 	slots := boundSlots()
 	count := len(slots)
 	// Starting NVML wakes every GPU, so that waits until one is awake.
@@ -105,6 +107,15 @@ func (b *backend) gpu(device devices.Info) (*gpu, error) {
 }
 
 func (b *backend) Sample(ctx context.Context, device devices.Info, detail devices.Detail) (devices.Sample, error) {
+	return b.sample(ctx, device, detail, false)
+}
+
+// Glance is a brief sample for a monitor. Most take five calls, and repeat the other readings.
+func (b *backend) Glance(ctx context.Context, device devices.Info) (devices.Sample, error) {
+	return b.sample(ctx, device, devices.Brief, true)
+}
+
+func (b *backend) sample(ctx context.Context, device devices.Info, detail devices.Detail, glance bool) (devices.Sample, error) {
 	if len(b.gpus) == 0 && b.jetson != nil {
 		return b.jetson.Sample(ctx, device, detail)
 	}
@@ -115,7 +126,7 @@ func (b *backend) Sample(ctx context.Context, device devices.Info, detail device
 	if g.slot.asleep() && !b.wakesForUUID(g) {
 		return devices.Sample{Info: g.info, Health: devices.HealthAsleep, UtilizationPercent: devices.Known(0.0)}, nil
 	}
-	s, err := b.read(g, detail)
+	s, err := b.read(g, detail, glance)
 	if err != nil {
 		return devices.Sample{}, err
 	}
@@ -126,7 +137,7 @@ func (b *backend) Sample(ctx context.Context, device devices.Info, detail device
 }
 
 // read repeats the last sample while NVML is kept closed for a reset.
-func (b *backend) read(g *gpu, detail devices.Detail) (s devices.Sample, err error) {
+func (b *backend) read(g *gpu, detail devices.Detail, glance bool) (s devices.Sample, err error) {
 	if b.session.paused() && g.last.ID != "" {
 		return g.last, nil
 	}
@@ -134,7 +145,7 @@ func (b *backend) read(g *gpu, detail devices.Detail) (s devices.Sample, err err
 		return s, err
 	}
 	defer b.session.leave()
-	s = g.sample(detail)
+	s = g.sample(detail, glance)
 	g.last = s
 	g.last.NeedsSecond = false
 	if g.needsReset {

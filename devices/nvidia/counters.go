@@ -23,9 +23,9 @@ const (
 	counterTurnLimit = 250 * time.Millisecond
 	// Each reading covers all the time since the last. So while the load stays within so many
 	// points, brief samples lose nothing by renewing them only this often.
-	steadyLoadPoints, steadyCounterWindow = 20, 3900 * time.Millisecond
-	// Counters serve later samples until they are this old.
-	lateCounterAge = 5 * time.Second
+	steadyLoadPoints, steadyCounterWindow = 20, periodicAge
+	// Counters serve later samples until they are this old, so one late renewal does not blank them.
+	lateCounterAge = steadyCounterWindow + time.Second
 	counterRetry   = 30 * time.Second
 
 	// instanceLoad becomes a MIG instance's utilisation, and is no reading of its own.
@@ -92,6 +92,9 @@ func (c *counters) read(g *gpu, s *devices.Sample, detail devices.Detail, deadli
 		c.collect(deadline)
 	}
 	if time.Since(c.latest.at) > lateCounterAge {
+		for _, metric := range gpmMetrics {
+			delete(s.Extra, metric.name) // a glance starts from the last sample's
+		}
 		return
 	}
 	s.NeedsSecond = s.NeedsSecond || c.latest.first && detail >= devices.Full
@@ -142,11 +145,11 @@ func (c *counters) isDue(s *devices.Sample, detail devices.Detail) bool {
 
 // isSteady is false for a MIG instance, whose load comes from the counters themselves.
 func (c *counters) isSteady(s *devices.Sample) bool {
-	load := s.UtilizationPercent.Or(math.NaN())
-	near := func(earlier devices.Reading[float64]) bool {
-		return math.Abs(load-earlier.Or(math.NaN())) <= steadyLoadPoints
-	}
-	return !c.latest.first && near(c.loads[0]) && near(c.loads[1])
+	return !c.latest.first && isNear(s.UtilizationPercent, c.loads[0]) && isNear(s.UtilizationPercent, c.loads[1])
+}
+
+func isNear(load, earlier devices.Reading[float64]) bool {
+	return math.Abs(load.Or(math.NaN())-earlier.Or(math.NaN())) <= steadyLoadPoints
 }
 
 // close frees the samples, unless a hung call still has them.

@@ -113,8 +113,8 @@ func TestARefreshOfEightGPUsMakesFewCalls(t *testing.T) {
 	}
 	calls := traced(t)
 	m := probe(t)
-	const refreshes = int(periodicAge / time.Second)
-	for refresh := -2; refresh < refreshes; refresh++ {
+	const refreshes = 5
+	for refresh := -3; refresh < refreshes; refresh++ {
 		if refresh == 0 {
 			calls()
 		}
@@ -123,11 +123,11 @@ func TestARefreshOfEightGPUsMakesFewCalls(t *testing.T) {
 			if g.periodic.at = time.Now(); refresh == 0 {
 				g.periodic.at, g.counters.latest.at = time.Time{}, time.Time{}
 			}
-			m.read(index, devices.Brief)
+			m.glance(index)
 		}
 	}
 	each := len(calls()) / refreshes
-	if t.Logf("%d calls a refresh", each); each > 110 {
-		t.Error("want at most 110")
+	if t.Logf("%d calls a refresh", each); each > 75 {
+		t.Error("want at most 75")
 	}
 }

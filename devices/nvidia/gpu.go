@@ -30,7 +30,8 @@ type gpu struct {
 	needsReset bool
 	migMode    bool
 	hadLoad    bool
-	instances  map[string]*instance // by UUID
+	sharedLoad devices.Reading[float64] // its load when its processes' were read
+	instances  map[string]*instance     // by UUID
 	buffers    processBuffers
 	fields     *fields // apart, because memory that C sees may hold no Go pointers
 	periodic   periodic
@@ -65,7 +66,7 @@ func (g *gpu) forget() {
 	g.periodic, g.hadLoad, g.samples = periodic{}, false, 0
 }
 
-func (g *gpu) sample(detail devices.Detail) devices.Sample {
+func (g *gpu) sample(detail devices.Detail, glance bool) devices.Sample {
 	c := g.calls
 	c.fatal, g.needsReset = nvml.SUCCESS, false
 	g.samples++
@@ -80,11 +81,11 @@ func (g *gpu) sample(detail devices.Detail) devices.Sample {
 	if g.samples > 1 { // earlier events are never delivered
 		g.receiveXids()
 	}
-	s := devices.Sample{Health: devices.HealthOK, Extra: make(map[string]float64, 32), Labels: map[string]string{}, Nodes: g.nodes}
-	maps.Copy(s.Extra, g.limits)
+	s := devices.Sample{Health: devices.HealthOK, Extra: map[string]float64{}, Labels: map[string]string{}, Nodes: g.nodes}
 	s.Info = g.info
 	// A GPU in MIG mode has no load, so one that had a load last time need not be asked its mode.
 	askMIG := detail >= devices.Full || !g.hadLoad
+	glance = glance && g.canRepeat()
 	if askMIG {
 		g.readMIGMode(&s)
 	}
@@ -92,17 +93,23 @@ func (g *gpu) sample(detail devices.Detail) devices.Sample {
 	memoryCode := c.last
 	g.readLoad(&s)
 	if _, g.hadLoad = s.UtilizationPercent.Get(); !g.hadLoad && !askMIG {
-		return g.sample(detail)
+		return g.sample(detail, false)
 	}
 	g.hadLoad = g.hadLoad && !g.migMode
 	if memoryCode == c.last && (c.last == nvml.ERROR_UNKNOWN || c.last == nvml.ERROR_NO_PERMISSION) && !g.migMode {
 		return g.unreadable(c.last)
 	}
-	g.readSensors(&s)
-	g.readThrottle(&s)
-	g.readFields(&s)
-	g.readProcessesAndPeriodic(&s, detail >= devices.Full || len(g.xids.inbox) > 0)
-	g.judgeHealth(&s)
+	s.PowerWatts = watts(c, "nvmlDeviceGetPowerUsage", g.device.GetPowerUsage)
+	computing := g.listComputing(c, g.device)
+	if c.last == nvml.ERROR_NO_PERMISSION && !g.migMode {
+		s.HealthNote = "no permission to list its processes"
+	}
+	afresh := detail >= devices.Full || len(g.xids.inbox) > 0 || !g.periodic.holdsFor(activityOf(&s, computing))
+	if glance && !afresh {
+		g.repeatRest(&s, computing)
+	} else {
+		g.readRest(&s, computing, afresh)
+	}
 	withCounters := watched && c.fatal == nvml.SUCCESS && g.hasCounters()
 	if withCounters && !g.migMode {
 		g.counters.read(g, &s, detail, counterDeadline(detail))
@@ -122,23 +129,22 @@ func (g *gpu) sample(detail devices.Detail) devices.Sample {
 	return s
 }
 
-func (g *gpu) readProcessesAndPeriodic(s *devices.Sample, afresh bool) {
-	working := s.UtilizationPercent.Or(0) > 0
-	computing := g.listComputing(g.calls, g.device)
-	if g.calls.last == nvml.ERROR_NO_PERMISSION && !g.migMode {
-		s.HealthNote = "no permission to list its processes"
+// readRest reads what a glance would repeat. With afresh, that includes the periodic readings.
+func (g *gpu) readRest(s *devices.Sample, computing []devices.Process, afresh bool) {
+	maps.Copy(s.Extra, g.limits)
+	g.readTemperature(s)
+	g.readThrottle(s)
+	g.readFields(s)
+	if afresh {
+		g.readPeriodic(activityOf(s, computing))
 	}
-	pids := pidsOf(computing)
-	afresh = afresh || !g.periodic.holdsFor(working, pids)
+	g.periodic.addTo(s)
 	// Beside the same compute processes, lists that were empty are periodic too.
 	if s.Processes = computing; afresh || len(computing) == 0 || g.migMode || g.buffers.hadOthers {
 		s.Processes = g.addOthers(g.calls, g.device, computing)
 	}
 	g.readProcessLoads(s)
-	if afresh {
-		g.readPeriodic(working, pids)
-	}
-	g.periodic.addTo(s)
+	g.judgeHealth(s)
 }
 
 // unreadable keeps the row of a GPU that gives no readings.

@@ -56,7 +56,7 @@ func (g *gpu) identify() bool {
 	}
 	// A node that is not among the CPUs' own is the GPU's memory, where the kernel keeps pages after a job.
 	node, isNode := ask(c, "nvmlDeviceGetNumaNodeId", device.GetNumaNodeId)
-	info.ForeignMemory = isNode && !slices.Contains(members(nodes), node) || underWSL()
+	info.ForeignMemory = isNode && !slices.Contains(members(nodes), node) || g.backend.wsl
 	if c.fatal != nvml.SUCCESS {
 		return false
 	}

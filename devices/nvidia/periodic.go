@@ -13,26 +13,34 @@ import (
 	"github.com/devtop/devtop/internal/naming/label"
 )
 
-// periodicAge is how old the periodic readings of a brief sample may be.
-const periodicAge = 5 * time.Second
+// periodicAge is when a brief sample renews the periodic readings. It lies half a refresh under
+// the 5 s that they may be old.
+const periodicAge = 4500 * time.Millisecond
 
-// periodic holds the readings that seldom change while the same jobs run. Keeping them spares the
-// monitor a third of its driver calls.
+// periodic holds the readings that seldom change while the same jobs run.
 type periodic struct {
 	at       time.Time
 	readings devices.Sample
-	// working and pids are what the GPU was doing then.
+	activity activity // at that time
+}
+
+// activity is what a GPU is doing.
+type activity struct {
 	working bool
-	pids    []int
+	pids    []int // of its compute processes
 }
 
-// holdsFor reports whether they may stand in a brief sample of a GPU with that load and those
-// compute processes. A job's end may be a fault's doing, so whoever waits for it gets fresh ones.
-func (p *periodic) holdsFor(working bool, pids []int) bool {
-	return time.Since(p.at) < periodicAge && working == p.working && slices.Equal(pids, p.pids)
+func activityOf(s *devices.Sample, computing []devices.Process) activity {
+	return activity{s.UtilizationPercent.Or(0) > 0, pidsOf(computing)}
 }
 
-func (g *gpu) readPeriodic(working bool, pids []int) {
+// holdsFor reports whether they may stand in a brief sample. A job's end may be a fault's doing,
+// so whoever waits for it gets fresh ones.
+func (p *periodic) holdsFor(now activity) bool {
+	return time.Since(p.at) < periodicAge && now.working == p.activity.working && slices.Equal(now.pids, p.activity.pids)
+}
+
+func (g *gpu) readPeriodic(now activity) {
 	c, device := g.calls, g.device
 	s := devices.Sample{Extra: map[string]float64{}, Labels: map[string]string{}}
 	s.PowerLimitWatts = watts(c, "nvmlDeviceGetEnforcedPowerLimit", device.GetEnforcedPowerLimit)
@@ -49,7 +57,7 @@ func (g *gpu) readPeriodic(working bool, pids []int) {
 		s.Labels[label.PersistenceMode] = onOff(mode == nvml.FEATURE_ENABLED)
 	}
 	g.readFabric(&s)
-	if g.periodic = (periodic{time.Now(), s, working, pids}); c.fatal != nvml.SUCCESS {
+	if g.periodic = (periodic{time.Now(), s, now}); c.fatal != nvml.SUCCESS {
 		g.periodic = periodic{}
 	}
 }

@@ -16,7 +16,7 @@ import (
 const loadWindow = time.Second
 
 func (g *gpu) readProcessLoads(s *devices.Sample) {
-	if len(s.Processes) == 0 || g.migMode {
+	if g.sharedLoad = s.UtilizationPercent; len(s.Processes) == 0 || g.migMode {
 		return
 	}
 	loads, ok := ask(g.calls, "nvmlDeviceGetProcessUtilization", func() ([]nvml.ProcessUtilizationSample, nvml.Return) {

@@ -72,13 +72,12 @@ func (g *gpu) readLoad(s *devices.Sample) {
 	put(s.Extra, "memory_activity_percent", devices.KnownIf(float64(load.Memory), ok && load.Memory <= 100))
 }
 
-func (g *gpu) readSensors(s *devices.Sample) {
+func (g *gpu) readTemperature(s *devices.Sample) {
 	c, device := g.calls, g.device
 	heat, ok := ask(c, "nvmlDeviceGetTemperatureV", device.GetTemperatureV().V1)
 	if s.TemperatureCelsius = devices.Known(float64(heat.Temperature)); !ok {
 		s.TemperatureCelsius = number(c, "nvmlDeviceGetTemperature", with(device.GetTemperature, nvml.TEMPERATURE_GPU))
 	}
-	s.PowerWatts = watts(c, "nvmlDeviceGetPowerUsage", device.GetPowerUsage)
 }
 
 func (g *gpu) readDetails(s *devices.Sample) {

@@ -41,7 +41,11 @@ func (a *app) list(cmd *cobra.Command, flags listFlags) error {
 	}
 	system := a.open()
 	defer system.Close()
-	snapshot, err := system.Look(cmd.Context(), devices.View{Detail: devices.Full, Secondary: flags.all})
+	view := devices.View{Secondary: flags.all}
+	if flags.asJSON {
+		view.Detail = devices.Full
+	}
+	snapshot, err := system.Look(cmd.Context(), view)
 	if err != nil {
 		return err
 	}

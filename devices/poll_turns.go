@@ -1,0 +1,64 @@
+package devices
+
+import (
+	"context"
+	"runtime"
+	"time"
+)
+
+// A monitor's quick devices take turns on one thread, because a thread for each costs more CPU
+// time than their readings do. The round that waits for them is the watchdog.
+const (
+	// A device whose last sample took this long gets a thread of its own.
+	slowSample = 25 * time.Millisecond
+	// So does each device that has not had its turn by this time, as behind one that has just hung.
+	turnsTimeout = 150 * time.Millisecond
+	// Go takes a goroutine that has not yielded for 10 ms for a stuck one, and then checks on the
+	// whole program every 20 µs for a while.
+	yieldInterval = 5 * time.Millisecond
+)
+
+// glancer is a back end that can spare a monitor some calls. Glance is a brief sample in which only
+// load, memory, power and processes are sure to be new. The rest may be 5 s old.
+type glancer interface {
+	Glance(ctx context.Context, device Info) (Sample, error)
+}
+
+// turn is one device's place in the line.
+type turn struct {
+	driver *driver
+	sensor *sensor
+}
+
+// glancesAt reports whether the round reads s only for a monitor's overview.
+func (r *round) glancesAt(s *sensor) bool { return r.Live && !r.Fresh && r.detailOf(s) == Brief }
+
+// awaitsTurn reports whether s, which is due, is left to the line.
+func (r *round) awaitsTurn(s *sensor) bool {
+	quick := !s.answered.IsZero() && s.answered.Sub(s.asked) < slowSample
+	return quick && r.glancesAt(s) && r.waitUntil(r.began.Add(turnsTimeout))
+}
+
+// askInTurn reads the devices one after another, and wakes the round only at the end. It passes
+// over those that have been asked meanwhile.
+func (p *pool) askInTurn(line []turn, began time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	defer p.wakeSleepers()
+	yielded := time.Now()
+	for _, t := range line {
+		if t.sensor.busy || !t.sensor.answered.Before(began) || p.ctx.Err() != nil {
+			continue
+		}
+		work, finish := p.sampling(t.driver, t.sensor, Brief, true)
+		t.driver.inFlight++
+		p.mu.Unlock()
+		if time.Since(yielded) > yieldInterval {
+			runtime.Gosched()
+			yielded = time.Now()
+		}
+		err := p.perform(t.driver, "sample "+t.sensor.id, work)
+		p.mu.Lock()
+		p.returned(t.driver, finish, err)
+	}
+}
