@@ -46,15 +46,20 @@ func TestDiffsLeaveATerminalShowingTheFrame(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	patched := vt.NewEmulator(width, height)
 	_, _ = patched.WriteString(ansi.ResetModeAutoWrap)
-	shown := new(Canvas)
+	shown, slides := new(Canvas), 0
 	for round := range 500 {
 		next := new(Canvas)
 		area := next.Reset(width, height, testPalette)
 		if round%10 != 0 {
 			copy(next.cells, shown.cells)
 		}
-		scribble(area, random)
+		if round%3 == 0 {
+			scribble(area, random)
+		} else {
+			graph(area.Line(2, round/30%height, 10+round/10%10), round)
+		}
 		diff := next.AppendDiff(nil, shown)
+		slides += strings.Count(string(diff), ansi.DeleteCharacter(1))
 		_, _ = patched.Write(diff)
 		whole := vt.NewEmulator(width, height)
 		_, _ = whole.WriteString(ansi.ResetModeAutoWrap + strings.ReplaceAll(next.String(), "\n", "\r\n"))
@@ -70,6 +75,25 @@ func TestDiffsLeaveATerminalShowingTheFrame(t *testing.T) {
 			}
 		}
 		shown = next
+	}
+	if slides < 10 {
+		t.Errorf("only %d slides were tried", slides)
+	}
+}
+
+// graph moves one cell to the left at each step.
+func graph(a Area, step int) {
+	for x := range a.W {
+		a.Put(x, 0, 0x2800+rune(x+step)%256, Style{Fg: 2, Bg: 1})
+	}
+}
+
+func TestAGraphThatMovesCostsItsNewCell(t *testing.T) {
+	var old, next Canvas
+	graph(old.Reset(80, 24, testPalette).Line(10, 5, 40), 0)
+	graph(next.Reset(80, 24, testPalette).Line(10, 5, 40), 1)
+	if got, want := string(next.AppendDiff(nil, &old)), "\x1b[6;11H\x1b[P\x1b[39C\x1b[@\x1b[38;5;75;44m\u2828\x1b[m"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

@@ -14,13 +14,23 @@ import (
 const maxRewrite = 3
 
 // AppendDiff appends the bytes that turn a terminal showing old into c. It starts and ends with the
-// terminal's own colours, and relies on automatic wrapping being off.
+// terminal's own colours, and relies on automatic wrapping being off. It uses old up.
 func (c *Canvas) AppendDiff(out []byte, old *Canvas) []byte {
 	p := pen{out: out, palette: c.palette, x: -1, y: -1}
 	if old.width != c.width || old.height != c.height || old.palette != c.palette {
 		p.out, old = append(p.out, ansi.EraseEntireScreen...), nil
 	}
-	c.findRuns(old)
+	c.runs = c.runs[:0]
+	for y := range c.height {
+		if old == nil {
+			c.findRuns(y, nil)
+		} else if line, before := c.line(y), old.line(y); !slices.Equal(line, before) {
+			if c.palette.Substitutes == nil { // a terminal that lacks our symbols may be too old to slide
+				p.slide(y, line, before)
+			}
+			c.findRuns(y, before)
+		}
+	}
 	if old != nil {
 		// A jump costs fewer bytes than a change of colour, so each colour is sent once.
 		slices.SortStableFunc(c.runs, func(a, b run) int {
@@ -48,27 +58,20 @@ type run struct {
 	style       Style
 }
 
-// findRuns lists what differs from old, or from an erased screen if old is nil.
-func (c *Canvas) findRuns(old *Canvas) {
-	c.runs = c.runs[:0]
-	for y := range c.height {
-		var before []cell
-		if old != nil {
-			before = old.line(y)
+// findRuns adds what differs in line y from before, or from an erased line if that is nil.
+func (c *Canvas) findRuns(y int, before []cell) {
+	for x, cell := range c.line(y) {
+		if before != nil && cell == before[x] || before == nil && cell == blank && c.palette.Bg[0] == "" {
+			continue
 		}
-		for x, cell := range c.line(y) {
-			if old != nil && cell == before[x] || old == nil && cell == blank && c.palette.Bg[0] == "" {
+		if n := len(c.runs); n > 0 {
+			last := &c.runs[n-1]
+			if int(last.y) == y && int(last.to) == x && (cell.style == last.style || cell.char == ' ') {
+				last.to++
 				continue
 			}
-			if n := len(c.runs); n > 0 {
-				last := &c.runs[n-1]
-				if int(last.y) == y && int(last.to) == x && (cell.style == last.style || cell.char == ' ') {
-					last.to++
-					continue
-				}
-			}
-			c.runs = append(c.runs, run{int32(y), int32(x), int32(x + 1), cell.style})
 		}
+		c.runs = append(c.runs, run{int32(y), int32(x), int32(x + 1), cell.style})
 	}
 }
 
@@ -86,15 +89,21 @@ type pen struct {
 }
 
 func (p *pen) moveTo(x, y int, line []cell) {
-	switch {
-	case y != p.y || p.x < 0 || x < p.x:
+	if y != p.y || p.x < 0 || x < p.x || x-p.x > maxRewrite || !p.canRewrite(line[p.x:x]) {
+		p.jumpTo(x, y)
+		return
+	}
+	for _, cell := range line[p.x:x] {
+		p.out = append(p.out, byte(cell.char))
+	}
+	p.x = x
+}
+
+func (p *pen) jumpTo(x, y int) {
+	if y != p.y || p.x < 0 || x < p.x {
 		p.out = strconv.AppendInt(append(p.out, "\x1b["...), int64(y+1), 10)
 		p.out = append(strconv.AppendInt(append(p.out, ';'), int64(x+1), 10), 'H')
-	case x-p.x <= maxRewrite && p.canRewrite(line[p.x:x]):
-		for _, cell := range line[p.x:x] {
-			p.out = append(p.out, byte(cell.char))
-		}
-	default:
+	} else if x > p.x {
 		p.out = append(strconv.AppendInt(append(p.out, "\x1b["...), int64(x-p.x), 10), 'C')
 	}
 	p.x, p.y = x, y

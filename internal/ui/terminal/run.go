@@ -14,8 +14,12 @@ import (
 	"github.com/devtop/devtop/internal/ui/canvas"
 )
 
-// newsGap paces the frames that no key asked for, so that many hosts share them.
-const newsGap = 50 * time.Millisecond
+const (
+	// newsGap paces the frames that no key asked for, so that many hosts share them.
+	newsGap = 50 * time.Millisecond
+	// The first frame waits this long for news, since drawing an empty one would delay it.
+	firstNewsWait = 20 * time.Millisecond
+)
 
 // Model is a Bubble Tea model that updates in place and draws on a canvas.
 type Model interface {
@@ -31,6 +35,7 @@ type session struct {
 	model       Model
 	input, news chan struct{}
 	suspend     chan struct{}
+	first       tea.Cmd
 }
 
 // Run shows model until it quits, ctx ends or the terminal goes away, and then restores the terminal.
@@ -38,6 +43,11 @@ func (t *Terminal) Run(ctx context.Context, model Model) error {
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, syscall.SIGWINCH, syscall.SIGCONT, syscall.SIGQUIT)
 	defer signal.Stop(signals)
+	s := &session{Terminal: t, model: model, input: make(chan struct{}, 1), news: make(chan struct{}, 1), suspend: make(chan struct{}, 1)}
+	// The model's sources start now, and work while the terminal is set up.
+	_, resized := model.Update(t.size())
+	s.first = tea.Batch(s.guard(resized), s.guard(model.Init()))
+
 	if err := t.enter(); err != nil {
 		return err
 	}
@@ -45,7 +55,7 @@ func (t *Terminal) Run(ctx context.Context, model Model) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 
-	s := &session{Terminal: t, model: model, input: make(chan struct{}, 1), news: make(chan struct{}, 1), suspend: make(chan struct{}, 1)}
+	defer time.AfterFunc(firstNewsWait, func() { nudge(s.input) }).Stop()
 	program := tea.NewProgram(s, tea.WithContext(ctx), tea.WithInput(keyboard{t.in}),
 		tea.WithoutRenderer(), tea.WithoutSignalHandler(), tea.WithoutCatchPanics())
 	go func() { end(s.paint(ctx)) }()
@@ -59,12 +69,7 @@ func (t *Terminal) Run(ctx context.Context, model Model) error {
 	return nil
 }
 
-func (s *session) Init() tea.Cmd {
-	_, resized := s.Update(s.size())
-	s.modelMu.Lock()
-	defer s.modelMu.Unlock()
-	return tea.Batch(resized, s.guard(s.model.Init()))
-}
+func (s *session) Init() tea.Cmd { return s.first }
 
 func (s *session) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	wake := s.news
@@ -115,7 +120,7 @@ func (s *session) guard(cmd tea.Cmd) tea.Cmd {
 func (s *session) paint(ctx context.Context) error {
 	defer s.leaveOnPanic()
 	shown, next := new(canvas.Canvas), new(canvas.Canvas)
-	var out []byte
+	out := make([]byte, 0, 32<<10) // a whole frame, so that the first need not grow
 	var lastNews time.Time
 	for {
 		select {
