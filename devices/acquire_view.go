@@ -50,7 +50,11 @@ func (t *taker) readDevices(ctx context.Context) {
 	v, named, err := t.system.look(ctx, t.request)
 	stopTouching()
 	t.fresh, t.driverOpen, t.readAt, t.readErr = true, true, time.Now(), err
-	t.readInterval = min(max(2*t.readInterval, firstReadInterval), longestReadInterval)
+	longest := longestReadInterval
+	if t.handle == nil { // with no record it is in no line, so all of a sweep read for themselves
+		longest = keptReadInterval
+	}
+	t.readInterval = min(max(2*t.readInterval, firstReadInterval), longest)
 	if err == nil {
 		t.survey, t.named, t.jobEnded = v, named, map[int]time.Time{}
 		t.noteJobs()

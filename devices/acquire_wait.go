@@ -170,18 +170,21 @@ func (t *taker) waitOutFault(ctx context.Context, lasted time.Duration) error {
 		busy.Place, busy.SameAhead = t.told.Place, t.told.SameAhead
 	}
 	t.tell(busy)
-	// A fault that may be this user's alone must not keep devices from the others for long.
-	if lasted > faultGrace && (t.survey.selectionErr != nil || t.survey.locksErr == nil && !t.attempt.hasTurn()) {
+	// A fault that may be this user's alone, such as a full quota, must not keep devices from others for long.
+	if lasted > faultGrace && t.survey.locksErr == nil {
 		t.withdraw()
 	}
-	err := clock.Sleep(ctx, min(max(faultInterval, lasted/4), longestCheck))
+	longest := longestCheck
+	if t.handle == nil { // it has no record to keep fresh, and its whole line may be trying too
+		longest = longestPlan
+		t.system.pool.rest(true)
+	}
+	err := clock.Sleep(ctx, min(max(faultInterval, lasted/4), longest))
 	if err == nil && t.touch() {
 		err = clock.Sleep(ctx, restorePause)
 	}
 	return err
 }
-
-func (a *attempt) hasTurn() bool { return a != nil && a.turn.Open != nil }
 
 // tell passes what is in the way to the caller. The plan has logged the reasons for each device,
 // so the log only gets a new place or fault.

@@ -23,7 +23,7 @@ import (
 
 const (
 	// A summary longer than this gives way to counts. `devtop queue` has the rest.
-	summaryCells = 110
+	summaryCells = 160
 	// The waiters of a sweep start together, and need this long to learn which of them is first.
 	redrawInterval = time.Second
 )

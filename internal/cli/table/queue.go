@@ -49,7 +49,7 @@ func Queue(out io.Writer, styles style.Styles, s devices.Snapshot, holders []dev
 			what = fmt.Sprintf("any %d of %d", w.Count, len(w.Devices))
 		}
 		if !w.EstimatedStart.IsZero() {
-			until = "about " + units.Clock(w.EstimatedStart, s.Time) + " (in " + units.Span(w.EstimatedStart.Sub(s.Time)) + ")"
+			until = "starts about " + units.Clock(w.EstimatedStart, s.Time) + " (in " + units.Span(w.EstimatedStart.Sub(s.Time)) + ")"
 		}
 		add(fmt.Sprint("waiting #", i+1), w.Claim, what, until)
 	}

@@ -19,7 +19,7 @@ import (
 
 const (
 	idleWaiters = 200
-	// A waiter far down the queue looks at everything once a minute.
+	// Twice the longest that a waiter at the front goes without planning.
 	waiterWindow = time.Minute
 	queueLimit   = 2 * time.Minute
 )
@@ -128,6 +128,7 @@ func (l *lab) awaitWaiters(count int) error {
 		if err != nil {
 			return fmt.Errorf("reading the queue: %w", err)
 		}
+		time.Sleep(time.Duration(count-len(snapshot.Waiters)) * time.Millisecond) // leaves the cores to those still joining
 	}
 	return nil
 }
