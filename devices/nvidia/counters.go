@@ -76,7 +76,7 @@ type meter struct {
 	instance     devices.Reading[int] // unknown for a whole GPU
 	older, newer nvml.GpmSample
 	sampled      time.Time
-	query        *nvml.GpmMetricsGetType // kept, as it has room for every metric there is
+	query        *metricsQuery
 }
 
 // read adds the counters to s. It gives up waiting for them at deadline.
@@ -204,17 +204,12 @@ func (m *meter) sample(d *driver, device nvml.Device) nvml.Return {
 
 func (m *meter) compare(d *driver, result *counterResult) nvml.Return {
 	if m.query == nil {
-		m.query = new(nvml.GpmMetricsGetType)
+		m.query = new(metricsQuery)
 	}
-	query := m.query
-	*query = nvml.GpmMetricsGetType{NumMetrics: uint32(len(gpmMetrics)), Sample1: m.older, Sample2: m.newer}
+	code := m.query.ask(d.function("nvmlGpmMetricsGet"), m.older, m.newer)
 	for i, metric := range gpmMetrics {
-		query.Metrics[i].MetricId = uint32(metric.id)
-	}
-	code := d.api.GpmMetricsGet(query)
-	for i, metric := range gpmMetrics {
-		value := query.Metrics[i].Value
-		sound := code == nvml.SUCCESS && nvml.Return(query.Metrics[i].NvmlReturn) == nvml.SUCCESS && value >= 0 // not NaN either
+		value := m.query.metrics[i].Value
+		sound := code == nvml.SUCCESS && nvml.Return(m.query.metrics[i].NvmlReturn) == nvml.SUCCESS && value >= 0 // not NaN either
 		if strings.HasSuffix(metric.name, "_per_second") {
 			result.values[i] = devices.KnownIf(math.Round(value*units.MiB), sound && value < math.MaxUint32)
 		} else {
