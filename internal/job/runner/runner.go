@@ -4,6 +4,7 @@ package runner
 
 import (
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
