@@ -110,7 +110,7 @@ func (r *runner) step() (finished bool, err error) {
 		r.restUntil = time.Now().Add(upkeepInterval / 2) // parents that cannot start must not make a busy loop
 	}
 	impossible, err := r.giveUp(w)
-	if ended := append(settled.Ended, impossible...); len(ended) > 0 {
+	if ended := slices.Concat(settled.Ended, impossible); len(ended) > 0 {
 		r.errands.Go(func() { r.Announce(ended...) })
 	}
 	if err != nil {
