@@ -14,9 +14,9 @@ const (
 	mountsLifetime = time.Minute
 	// InfiniBand and NFS cost more to read than disks and interfaces.
 	remoteLifetime = 1900 * time.Millisecond
-	// slowPatience is how long a look that is not live waits for the readings that may block.
-	slowPatience = 50 * time.Millisecond
-	maxTraffic   = 32 // of each kind
+	// slowTimeout is how long a snapshot that is not live waits for the readings that may block.
+	slowTimeout = 50 * time.Millisecond
+	maxTraffic  = 32 // of each kind
 )
 
 // hostReader makes a [HostLoad]. Whatever may block is read in the background.
@@ -47,13 +47,13 @@ func readLayout() hostLayout {
 	return layout
 }
 
-func (r *hostReader) look(now time.Time, pace time.Duration, live bool) *HostLoad {
+func (r *hostReader) current(now time.Time, pace time.Duration, live bool) *HostLoad {
 	if now.Sub(r.read) < pace {
 		return r.latest
 	}
-	patience := slowPatience
+	timeout := slowTimeout
 	if live {
-		patience = 0
+		timeout = 0
 	}
 	r.layout.Renew(mountsLifetime, readLayout)
 	load := &HostLoad{
@@ -61,15 +61,15 @@ func (r *hostReader) look(now time.Time, pace time.Duration, live bool) *HostLoa
 		MemoryPressurePercent: KnownIf(hostio.Pressure("memory")), IOPressurePercent: KnownIf(hostio.Pressure("io")),
 	}
 	disks, interfaces := r.disks.rates(TrafficDisk, hostio.Disks), r.interfaces.rates(TrafficNetwork, hostio.Interfaces)
-	layout := r.layout.Get(patience)
+	layout := r.layout.Get(timeout)
 	if layout.hasInfiniBand {
 		r.infiniBand.Renew(remoteLifetime, func() []Traffic { return r.ports.rates(TrafficInfiniBand, hostio.InfiniBand) })
 	}
 	if slices.ContainsFunc(layout.mounts, func(m hostio.Mount) bool { return m.Type == "nfs" || m.Type == "nfs4" }) {
 		r.onNFS.Renew(remoteLifetime, func() []Traffic { return r.exports.rates(TrafficNFS, hostio.NFS) })
 	}
-	load.Space, load.CoreGroups = r.space(layout.mounts, patience), layout.groups
-	load.Traffic = slices.Concat(disks, r.onNFS.Get(patience), interfaces, r.infiniBand.Get(patience))
+	load.Space, load.CoreGroups = r.space(layout.mounts, timeout), layout.groups
+	load.Traffic = slices.Concat(disks, r.onNFS.Get(timeout), interfaces, r.infiniBand.Get(timeout))
 	r.latest, r.read = load, now
 	return load
 }
@@ -83,7 +83,7 @@ func (r *hostReader) iowait() Reading[float64] {
 	return percent(float64(min(r.iowaitTicks-min(waited, r.iowaitTicks), r.ticks-all)), float64(r.ticks-all))
 }
 
-func (r *hostReader) space(mounts []hostio.Mount, patience time.Duration) []Space {
+func (r *hostReader) space(mounts []hostio.Mount, timeout time.Duration) []Space {
 	rooms := make(map[string]*hostio.Slow[hostio.Room], len(mounts))
 	for _, m := range mounts {
 		rooms[m.Path] = cmp.Or(r.rooms[m.Path], new(hostio.Slow[hostio.Room]))
@@ -92,7 +92,7 @@ func (r *hostReader) space(mounts []hostio.Mount, patience time.Duration) []Spac
 	r.rooms = rooms
 	space := make([]Space, len(mounts))
 	for i, m := range mounts {
-		room := rooms[m.Path].Get(patience)
+		room := rooms[m.Path].Get(timeout)
 		space[i] = Space{m.Path, m.Type, KnownIf(room.Total, room.Total > 0), KnownIf(room.Free, room.Total > 0)}
 	}
 	return space

@@ -20,9 +20,9 @@ type jobReader struct {
 	read, scanned time.Time
 }
 
-// look reads the trees again when pace has passed or the ranks have changed, and searches for new
+// read reads the trees again when pace has passed or the ranks have changed, and searches for new
 // workers at a slower pace still.
-func (r *jobReader) look(s *Snapshot, focus []string, now time.Time, pace time.Duration) []Job {
+func (r *jobReader) current(s *Snapshot, focus []string, now time.Time, pace time.Duration) []Job {
 	if pace == briefPace && r.processes > manyProcesses {
 		pace = crowdedPace
 	}

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// Jobs' trees and the host's load are read at each look only where a view shows them in detail.
-// The paces lie just under round intervals, so that a look that comes a little early is not missed.
+// Jobs' trees and the host's load are read for each snapshot only where a view shows them in detail.
+// The paces lie just under round intervals, so that a snapshot that comes a little early is not missed.
 const (
 	detailedPace = 180 * time.Millisecond
 	briefPace    = 3900 * time.Millisecond
@@ -15,16 +15,16 @@ const (
 	manyProcesses = 16
 	crowdedPace   = 7900 * time.Millisecond
 	// Rates need two readings, so the first few come sooner.
-	earlyLooks = 3
+	earlySnapshots = 3
 )
 
 // surroundings reads what lies around the devices: their jobs' trees and the host's load.
 type surroundings struct {
-	mu     sync.Mutex
-	jobs   jobReader
-	host   hostReader
-	looks  int
-	closed bool
+	mu        sync.Mutex
+	jobs      jobReader
+	host      hostReader
+	snapshots int
+	closed    bool
 }
 
 // jobSimulator is a simulated back end that also makes up its jobs' trees.
@@ -41,24 +41,24 @@ func (s *System) addSurroundings(snapshot *Snapshot, view View) {
 	r := &s.surroundings
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.looks++; r.closed || view.Live && r.looks == 1 { // nothing delays a screen's first frame
+	if r.snapshots++; r.closed || view.Live && r.snapshots == 1 { // nothing delays a screen's first frame
 		return
 	}
 	pace := func(shown bool) time.Duration {
-		if shown || view.Detail > Brief || r.looks <= earlyLooks {
+		if shown || view.Detail > Brief || r.snapshots <= earlySnapshots {
 			return detailedPace
 		}
 		return briefPace
 	}
 	now := time.Now()
 	if view.HostLoad {
-		snapshot.HostLoad = r.host.look(now, pace(len(snapshot.Devices) == 1 || slices.Contains(view.Focus, cpuID)), view.Live)
+		snapshot.HostLoad = r.host.current(now, pace(len(snapshot.Devices) == 1 || slices.Contains(view.Focus, cpuID)), view.Live)
 	}
 	if view.Jobs && s.simulated {
 		snapshot.Jobs = s.simulateJobs(snapshot)
 	} else if view.Jobs {
 		onDevice := slices.ContainsFunc(view.Focus, func(key string) bool { return key != cpuID })
-		snapshot.Jobs = r.jobs.look(snapshot, view.Focus, now, pace(onDevice))
+		snapshot.Jobs = r.jobs.current(snapshot, view.Focus, now, pace(onDevice))
 	}
 }
 

@@ -17,8 +17,8 @@ import (
 	"github.com/devtop/devtop/themes"
 )
 
-// completionPatience keeps a hung driver from holding the prompt.
-const completionPatience = 5 * time.Second
+// completionTimeout keeps a hung driver from holding the prompt.
+const completionTimeout = 5 * time.Second
 
 func (a *app) completionCommand() *cobra.Command {
 	return &cobra.Command{
@@ -80,7 +80,7 @@ func canUnlock(s devices.Snapshot, d devices.Status) bool {
 // completeDevices offers the machine's suitable devices, each with its state.
 func (a *app) completeDevices(suitable func(devices.Snapshot, devices.Status) bool) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 		defer cancel()
 		system := a.open()
 		defer system.Close()

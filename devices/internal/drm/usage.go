@@ -139,7 +139,7 @@ func (m *Meter) measure(clients []client) {
 	m.at, m.before, m.rates = now, after, rates
 }
 
-// shares also raises a counter in after that has dipped, which the kernel allows, to its old value.
+// shares also raises a counter in after that has gone down, which the kernel allows, to its old value.
 func shares(before, after client, elapsed time.Duration) map[string]float64 {
 	shares := map[string]float64{}
 	for name, e := range after.engines {

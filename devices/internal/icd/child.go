@@ -22,7 +22,7 @@ import (
 const (
 	answerFD       = 3 // drivers print to standard output
 	maxAnswerBytes = 4 << 20
-	reapPatience   = 200 * time.Millisecond // a process that is stuck in the kernel outlasts SIGKILL
+	reapTimeout    = 200 * time.Millisecond // a process that is stuck in the kernel outlasts SIGKILL
 )
 
 type answer struct {
@@ -159,6 +159,6 @@ func end(cmd *exec.Cmd) {
 	go func() { _ = cmd.Wait(); close(reaped) }()
 	select {
 	case <-reaped:
-	case <-time.After(reapPatience):
+	case <-time.After(reapTimeout):
 	}
 }

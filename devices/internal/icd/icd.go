@@ -46,13 +46,13 @@ func Register(api API) {
 
 // Backend returns a new back end for the API.
 func (api API) Backend() devices.Backend {
-	return &backend{api: api, suspicion: 2 * time.Second, patience: 8 * time.Second}
+	return &backend{api: api, splitTimeout: 2 * time.Second, timeout: 8 * time.Second}
 }
 
 type backend struct {
 	api API
-	// After suspicion the drivers are also tried one by one, and after patience they are given up.
-	suspicion, patience time.Duration
+	// After splitTimeout the drivers are also tried one by one, and after timeout they are given up.
+	splitTimeout, timeout time.Duration
 
 	platforms []string
 	found     map[string]Device
@@ -86,7 +86,7 @@ func (b *backend) absence() error {
 // list prefers the loader's view of all drivers together, since that gives the numbering which
 // other programs see. If that crashes or hangs, each driver gets a process of its own.
 func (b *backend) list(ctx context.Context) (Listing, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, b.patience, fmt.Errorf("gave no answer in %v", b.patience))
+	ctx, cancel := context.WithTimeoutCause(ctx, b.timeout, fmt.Errorf("gave no answer in %v", b.timeout))
 	defer cancel()
 	together := start(ctx, b.api, "")
 	select {
@@ -94,7 +94,7 @@ func (b *backend) list(ctx context.Context) (Listing, error) {
 		if together.err == nil || errors.Is(together.err, devices.ErrAbsent) {
 			return together.listing, together.err
 		}
-	case <-time.After(b.suspicion):
+	case <-time.After(b.splitTimeout):
 	}
 	drivers := b.api.Drivers()
 	var apart []*child

@@ -71,14 +71,14 @@ func TestAFaultyDriverCostsOnlyItsOwnDevices(t *testing.T) {
 		"empty":     "[] not present: the Test drivers found no device: empty",
 	} {
 		t.Setenv(driversVariable, drivers)
-		b := &backend{api: madeUp, suspicion: time.Minute, patience: time.Minute}
+		b := &backend{api: madeUp, splitTimeout: time.Minute, timeout: time.Minute}
 		bt.Equal(t, drivers, outcome(b.Probe(t.Context())), want)
 	}
 }
 
 func TestASlowLoaderThatAnswersIsBelieved(t *testing.T) {
 	t.Setenv(driversVariable, "b a")
-	b := &backend{api: madeUp, patience: time.Minute}
+	b := &backend{api: madeUp, timeout: time.Minute}
 	bt.Equal(t, "outcome", outcome(b.Probe(t.Context())), "[b a] <nil>")
 }
 
@@ -89,7 +89,7 @@ func TestHungChildrenEndWithTheProbe(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	probed := make(chan error)
 	go func() {
-		_, err := (&backend{api: madeUp, patience: time.Minute}).Probe(ctx)
+		_, err := (&backend{api: madeUp, timeout: time.Minute}).Probe(ctx)
 		probed <- err
 	}()
 	var hung []os.DirEntry

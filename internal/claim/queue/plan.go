@@ -56,7 +56,7 @@ func (m Machine) Order(wants []Want) []Want {
 
 // Plan walks the wants in order and returns each one's turn. Every taker computes the same plan.
 func (m Machine) Plan(wants []Want) []Turn {
-	p := planner{now: m, pencilled: Machine{Slots: m.Slots, Claims: slices.Clone(m.Claims)}, gathered: map[userSlot]bool{}}
+	p := planner{now: m, planned: Machine{Slots: m.Slots, Claims: slices.Clone(m.Claims)}, gathered: map[userSlot]bool{}}
 	p.jobless = Machine{Slots: m.Slots, Claims: slices.DeleteFunc(slices.Clone(m.Claims), func(c Claim) bool { return !c.Lease })}
 	turns := make([]Turn, 0, len(wants))
 	for _, w := range m.Order(wants) {
@@ -67,7 +67,7 @@ func (m Machine) Plan(wants []Want) []Turn {
 
 type planner struct {
 	now       Machine    // as it is
-	pencilled Machine    // with the waiters served so far
+	planned   Machine    // with the waiters served so far
 	jobless   Machine    // once every job has ended
 	gathering []gatherer // each user's first waiter for each slot, in turn
 	gathered  map[userSlot]bool
@@ -107,7 +107,7 @@ func (p *planner) serve(w Want) Turn {
 	}
 	turn.Contested = p.firstFullGroup(reachable, w)
 	if turn.Open = p.firstFullGroup(slices.Concat(leased, others, leasedInUse), w); turn.Open != nil {
-		p.pencilled.Claims = append(p.pencilled.Claims, w.claim(turn.Open[:w.Count]))
+		p.planned.Claims = append(p.planned.Claims, w.claim(turn.Open[:w.Count]))
 		return turn
 	}
 	// A waiter gathers devices only if waiting for running jobs is enough to serve it.
@@ -138,9 +138,9 @@ func (p *planner) comesFreeUnaided(w Want, slot int) bool {
 
 // keptFor returns the earlier waiter that w must leave the slot to, or "".
 func (p *planner) keptFor(w Want, slot int, ownLease bool) string {
-	if len(p.pencilled.Conflicts(w.claim(nil), slot)) > 0 {
-		// Nothing real is in the way, so the last waiter pencilled onto the slot is what filled it.
-		for _, c := range slices.Backward(p.pencilled.Claims) {
+	if len(p.planned.Conflicts(w.claim(nil), slot)) > 0 {
+		// Nothing real is in the way, so the last waiter planned for the slot is what filled it.
+		for _, c := range slices.Backward(p.planned.Claims) {
 			if p.now.Overlaps(c, slot) {
 				return c.ID
 			}

@@ -20,10 +20,10 @@ import (
 const (
 	columns, rows = 160, 50
 	// gpuName shows that a frame has the GPUs in it.
-	gpuName     = "H100"
-	startLimit  = 20 * time.Second
-	warmUp      = 3 * time.Second
-	keyPatience = 2 * time.Second
+	gpuName    = "H100"
+	startLimit = 20 * time.Second
+	warmUp     = 3 * time.Second
+	keyTimeout = 2 * time.Second
 )
 
 // replies are what a dark xterm says to the queries that a program may wait for.
@@ -119,7 +119,7 @@ func (s *session) keyLatency(presses int) (latency figure) {
 		select {
 		case answered := <-s.output:
 			latency.add(milliseconds(max(answered.Sub(pressed), 0)))
-		case <-time.After(keyPatience):
+		case <-time.After(keyTimeout):
 			latency.add(math.Inf(1))
 			return latency
 		}

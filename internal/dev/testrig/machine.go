@@ -131,9 +131,9 @@ func (m *Machine) Run(t testing.TB, args ...string) Result {
 func Finish(t testing.TB, cmd *exec.Cmd) Result {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, patience
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, waitTimeout
 	must(t, cmd.Start())
-	watchdog := time.AfterFunc(2*patience, func() { _ = cmd.Process.Kill() })
+	watchdog := time.AfterFunc(2*waitTimeout, func() { _ = cmd.Process.Kill() })
 	err := cmd.Wait()
 	if !watchdog.Stop() || errors.Is(err, exec.ErrWaitDelay) {
 		t.Fatalf("%q did not end or left its output open\n%s%s", cmd.Args, &stdout, &stderr)

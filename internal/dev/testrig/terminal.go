@@ -153,7 +153,7 @@ func (tm *Terminal) WaitFor(t testing.TB, text string) {
 // WaitUntil waits until the screen satisfies cond.
 func (tm *Terminal) WaitUntil(t testing.TB, what string, cond func(screen string) bool) {
 	t.Helper()
-	if !within(patience, func() bool { return cond(tm.Screen()) }) {
+	if !within(waitTimeout, func() bool { return cond(tm.Screen()) }) {
 		t.Fatalf("gave up waiting for %s; the screen is:\n%s", what, tm.Screen())
 	}
 }
@@ -175,7 +175,7 @@ func (tm *Terminal) Wait(t testing.TB) int {
 	for _, done := range []chan struct{}{tm.ended, tm.drained} {
 		select {
 		case <-done:
-		case <-time.After(patience):
+		case <-time.After(waitTimeout):
 			t.Fatalf("%q did not end; the screen is:\n%s", tm.cmd.Args, tm.Screen())
 		}
 	}

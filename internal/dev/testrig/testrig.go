@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// patience bounds every wait. It is reached only when a test fails, so it suits a loaded machine.
-const patience = 30 * time.Second
+// waitTimeout bounds every wait. It is reached only when a test fails, so it suits a loaded machine.
+const waitTimeout = 30 * time.Second
 
 // scratch holds what is built for this test process. Other uids can read it.
 var scratch string
@@ -66,7 +66,7 @@ func Missing(t testing.TB, reason string) {
 // Eventually waits until cond holds, and fails the test if it never does.
 func Eventually(t testing.TB, what string, cond func() bool) {
 	t.Helper()
-	if !within(patience, cond) {
+	if !within(waitTimeout, cond) {
 		t.Fatalf("gave up waiting for %s", what)
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// patience bounds the wait for a directory server. The number stands in until it answers.
-const patience = 200 * time.Millisecond
+// timeout bounds the wait for a directory server. The number stands in until it answers.
+const timeout = 200 * time.Millisecond
 
 // retryAfter is when a failed look-up is made again, since a directory server may only have been down.
 const retryAfter = time.Minute
@@ -37,7 +37,7 @@ func Name(uid int) string {
 	}
 	select {
 	case <-start(uid):
-	case <-time.After(patience):
+	case <-time.After(timeout):
 	}
 	stored, _ = names.LoadOrStore(uid, entry{name: strconv.Itoa(uid)})
 	return stored.(entry).name

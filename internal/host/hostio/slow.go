@@ -35,11 +35,11 @@ func (s *Slow[T]) Renew(lifetime time.Duration, read func() T) {
 }
 
 // Get returns the latest reading, or the zero value while its renewal hangs. It waits for a
-// renewal until that is as old as patience.
-func (s *Slow[T]) Get(patience time.Duration) (value T) {
+// renewal until that is as old as timeout.
+func (s *Slow[T]) Get(timeout time.Duration) (value T) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if done, left := s.done, patience-time.Since(s.asked); done != nil && left > 0 {
+	if done, left := s.done, timeout-time.Since(s.asked); done != nil && left > 0 {
 		s.mu.Unlock()
 		select {
 		case <-done:

@@ -18,7 +18,7 @@ import (
 const (
 	maxFileBytes   = 64 << 10
 	smallFileBytes = 2 << 10
-	readPatience   = 150 * time.Millisecond
+	readTimeout    = 150 * time.Millisecond
 )
 
 // Dir is a directory in one of the kernel's trees.
@@ -58,11 +58,11 @@ func (d Dir) Glob(pattern string) []Dir {
 
 // Text returns a file's content without the space around it, or "".
 func (d Dir) Text(name string) string {
-	return strings.TrimSpace(strings.ReplaceAll(readPatiently(string(d.Sub(name))), "\x00", ""))
+	return strings.TrimSpace(strings.ReplaceAll(readWithTimeout(string(d.Sub(name))), "\x00", ""))
 }
 
 // Bytes returns a binary file's content, or nothing.
-func (d Dir) Bytes(name string) []byte { return []byte(readPatiently(string(d.Sub(name)))) }
+func (d Dir) Bytes(name string) []byte { return []byte(readWithTimeout(string(d.Sub(name)))) }
 
 // Uint returns the decimal or 0x-prefixed number in a file.
 func (d Dir) Uint(name string) (uint64, bool) {
@@ -99,13 +99,13 @@ func ParsePairs(content, separator string) map[string]string {
 // blocked holds the paths with a read that has not returned, so each costs one thread at most.
 var blocked sync.Map
 
-func readPatiently(path string) string {
+func readWithTimeout(path string) string {
 	if _, stuck := blocked.Load(path); stuck {
 		return ""
 	}
 	result := make(chan string, 1)
 	go func() { result <- string(Read(path, make([]byte, 0, 256), maxFileBytes)) }()
-	timer := time.NewTimer(readPatience)
+	timer := time.NewTimer(readTimeout)
 	defer timer.Stop()
 	select {
 	case content := <-result:
