@@ -98,3 +98,30 @@ func TestADamagedRecordHarmsOnlyItself(t *testing.T) {
 	expect(t, m, 0, "clean")
 	expectEqual(t, m.Run(t, "jobs").Stderr, "")
 }
+
+func TestAJobIsSeenAndCancelledFromAnotherPIDNamespace(t *testing.T) {
+	t.Parallel()
+	m := jobMachine(t, 1)
+	contained := func(args ...string) testrig.Result {
+		return testrig.Finish(t, m.Program(t, testrig.Need(t, "unshare"), append([]string{"--pid", "--fork", "--mount-proc"}, args...)...))
+	}
+	if contained("true").Code != 0 {
+		t.Skip("a PID namespace needs root")
+	}
+	submitScript(t, m, "", "echo up > started; sleep 600")
+	awaitWords(t, m, "started", 1)
+	if listed := contained("devtop", "jobs"); !strings.Contains(listed.Stdout, "1 running") {
+		t.Errorf("%+v", listed)
+	}
+	expectEqual(t, contained("devtop", "cancel", "1").Stdout, "cancelled job 1\n")
+	awaitNoProcesses(t, m)
+}
+
+func TestAJobThatIgnoresTERMIsKilled(t *testing.T) {
+	t.Parallel()
+	m := jobMachine(t, 1)
+	submitScript(t, m, "", `trap "" TERM; echo up > started; sleep 600`)
+	awaitWords(t, m, "started", 1)
+	expect(t, m, 0, "cancel 1 --json", `"state":"cancelled"`, `"signal":"SIGKILL"`)
+	awaitNoProcesses(t, m)
+}

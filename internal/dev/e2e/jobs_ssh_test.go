@@ -38,7 +38,9 @@ echo $1 >> ran; echo "seed $1"; `+untilTold+`; [ $(($1 % 10)) != 0 ] || [ -e men
 	expectEqual(t, expect(t, viewer, 0, "logs --host alpha 20"), "seed 20\n")
 	putFile(t, server.Machine, "mended", "")
 	expectEqual(t, expect(t, viewer, 0, "retry --failed --host alpha"), "31\n32\n33\n")
-	expect(t, viewer, 0, "wait --host alpha", "30 done")
+	waiting := testrig.StartTerminal(t, viewer.Command(t, "wait", "--host", "alpha"), 100, 10)
+	waiting.WaitFor(t, "30 done")
+	expectEqual(t, waiting.Wait(t), 0)
 	again := strings.Fields(wordsIn(server.Machine, "ran"))[30:]
 	slices.Sort(again)
 	expectEqual(t, strings.Join(again, " "), "10 20 30")

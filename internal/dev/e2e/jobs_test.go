@@ -84,6 +84,7 @@ func TestJobsStartInOrderUnlessBumpedOrOnOtherDevices(t *testing.T) {
 	m := jobMachine(t, 2)
 	const script = `echo $DEVTOP_JOB_ID >> order; ` + untilTold
 	submitScript(t, m, "-d 0 --each i=1..2", script+" # {i}")
+	awaitWords(t, m, "order", 1)
 	submitScript(t, m, "", script) // passes job 2 on cuda:1
 	expectEqual(t, awaitWords(t, m, "order", 2), "1 3")
 	submitScript(t, m, "-n 2", script)
