@@ -20,7 +20,7 @@ type jobReader struct {
 	read, scanned time.Time
 }
 
-// read reads the trees again when pace has passed or the ranks have changed, and searches for new
+// current reads the trees again when pace has passed or the ranks have changed, and searches for new
 // workers at a slower pace still.
 func (r *jobReader) current(s *Snapshot, focus []string, now time.Time, pace time.Duration) []Job {
 	if pace == briefPace && r.processes > manyProcesses {
