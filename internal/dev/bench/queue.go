@@ -30,8 +30,8 @@ var longQueue = flag.Int("waiters", 1000, "length of the long queue; the short o
 
 // queueFigures is what one queue cost.
 type queueFigures struct {
-	overIdeal, restPercent, unsharedMiB, threads, jobMS float64
-	handOver                                            figure
+	overIdeal, restPercent, threads, jobMS float64
+	unsharedMiB, handOver                  figure
 }
 
 func measureQueue(l *lab) (*table, error) {
@@ -52,7 +52,8 @@ func measureQueue(l *lab) (*table, error) {
 	t := newTable("A queue of 1 s jobs", fmt.Sprint(*longQueue/10, " waiters"), fmt.Sprint(*longQueue, " waiters"))
 	t.add("Time to finish, over the ideal", atMost(long.overIdeal, 1.25), one(short.overIdeal), one(long.overIdeal))
 	t.add("At rest together, % of a core", atMost(long.restPercent, 10), one(short.restPercent), one(long.restPercent))
-	t.add("Memory not shared, largest waiter, MiB", atMost(long.unsharedMiB, 5), one(short.unsharedMiB), one(long.unsharedMiB))
+	t.add("Memory not shared, median waiter, MiB", limit{}, short.unsharedMiB, long.unsharedMiB)
+	t.add("… largest", atMost(long.unsharedMiB.worst().median(), 5), short.unsharedMiB.worst(), long.unsharedMiB.worst())
 	t.add("Threads, mean for a waiter", limit{}, one(short.threads), one(long.threads))
 	t.add("CPU time for a job, ms", atMost(long.jobMS, 2*short.jobMS), one(short.jobMS), one(long.jobMS))
 	t.add("Hand-over, median, ms", atMost(long.handOver.median(), 100), short.handOver, long.handOver)
@@ -144,7 +145,8 @@ func (f *queueFigures) measureRest(pids []int) (time.Duration, error) {
 		if err = errors.Join(err, threadsErr, memoryErr); err != nil {
 			return 0, err
 		}
-		f.threads, f.unsharedMiB = f.threads+threads/float64(len(pids)), max(f.unsharedMiB, unshared)
+		f.threads += threads / float64(len(pids))
+		f.unsharedMiB.add(unshared)
 	}
 	return after - before, nil
 }
