@@ -16,6 +16,7 @@ import (
 	"github.com/devtop/devtop/internal/claim/selection"
 	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/naming/mask"
+	"github.com/devtop/devtop/internal/usage/ledger"
 )
 
 // System is a machine's devices, together with the rules for choosing and locking them.
@@ -37,6 +38,7 @@ type System struct {
 	process                  processDefault
 
 	surroundings surroundings
+	idle         idleMemory
 
 	mu        sync.Mutex
 	idleSince map[string]time.Time // by device key
@@ -107,7 +109,7 @@ func Open(opts ...Option) *System {
 		}
 	}
 	o.backends[cpuID] = &cpuBackend{}
-	locks, env := lockfile.At(o.lockDir), mask.ParseEnv(o.environ)
+	locks, env := ledger.Locks(o.lockDir), mask.ParseEnv(o.environ)
 	for _, b := range o.backends {
 		if ours, ok := b.(setup.Backend); ok {
 			ours.SetOptions(setup.Options{Locks: locks, Env: env, NoCounters: o.noCounters})
@@ -182,6 +184,7 @@ func (s *System) Look(ctx context.Context, view View) (Snapshot, error) {
 			v.Devices[i].Links = s.pool.links(ctx, v.Devices[i], v.Devices, view.Live)
 		}
 	}
+	s.idle.recall(s.locks, &v.Snapshot)
 	s.addSurroundings(&v.Snapshot, view)
 	return v.Snapshot, nil
 }

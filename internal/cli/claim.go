@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,6 +15,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/keeper"
 	"github.com/devtop/devtop/internal/host/procinfo"
+	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
 
@@ -82,7 +82,7 @@ func (a *app) claimForParent(ctx context.Context, request requestFlags) error {
 	if !found || request.PID != os.Getppid() {
 		return errors.New("cannot watch the process that asked: devtop must be its child, and /proc must be mounted")
 	}
-	closeOnExec()
+	self.KeepDescriptors()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {
@@ -110,16 +110,6 @@ func (a *app) claimForParent(ctx context.Context, request requestFlags) error {
 	env := inherited()
 	maps.Copy(env, lock.Variables)
 	return claimAnswer{Devices: chosenIDs(lock.Choice), Environment: changes(mask.ParseEnv(os.Environ()), env, lock.Variables)}.send(rights)
-}
-
-// closeOnExec keeps the parent's descriptors from the keeper, or a pipe that the parent closes would stay open.
-func closeOnExec() {
-	open, _ := os.ReadDir("/dev/fd")
-	for _, entry := range open {
-		if fd, _ := strconv.Atoi(entry.Name()); fd > 2 {
-			unix.CloseOnExec(fd)
-		}
-	}
 }
 
 // changes returns what turns one environment into another, and always the variables of the choice.

@@ -57,6 +57,7 @@ func (a *app) lockCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			a.keepLeases()
 			if !asJSON {
 				a.say(say.Locked(lock.Claim))
 				if request.Lease > 0 {

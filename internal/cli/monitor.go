@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/action"
 	"github.com/devtop/devtop/internal/config"
 	"github.com/devtop/devtop/internal/demo"
 	"github.com/devtop/devtop/internal/stream/recording"
@@ -70,7 +69,7 @@ func (a *app) monitor(cmd *cobra.Command, flags monitorFlags) error {
 		system := a.open()
 		defer system.Close()
 		poller := sampler.Local(system, options.Interval, devices.View{Live: true, Jobs: true, HostLoad: true})
-		if options.Hosts = []model.Host{{Source: poller, Performer: action.Local(system), Jobs: a.jobService(nil)}}; a.demo {
+		if options.Hosts = []model.Host{{Source: a.watched(poller), Performer: a.performer(system), Jobs: a.jobService(nil)}}; a.demo {
 			options.Hosts[0].Source = demo.Source{Poller: poller}
 		}
 	}

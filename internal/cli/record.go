@@ -8,7 +8,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/action"
 	"github.com/devtop/devtop/internal/stream"
 	"github.com/devtop/devtop/internal/stream/recording"
 	"github.com/devtop/devtop/sampler"
@@ -71,8 +70,10 @@ func (a *app) record(cmd *cobra.Command, flags recordFlags) error {
 	if !flags.control {
 		return recorder.Record(ctx, poller, flags.count)
 	}
+	source := a.watched(poller) // this end of another host's monitor
+	defer source.Close()
 	done := make(chan error, 2)
-	go func() { done <- recorder.Record(ctx, poller, flags.count) }()
-	go func() { done <- recorder.Answer(ctx, os.Stdin, poller, action.Local(system)) }()
+	go func() { done <- recorder.Record(ctx, source, flags.count) }()
+	go func() { done <- recorder.Answer(ctx, os.Stdin, poller, a.performer(system)) }()
 	return <-done
 }

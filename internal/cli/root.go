@@ -31,6 +31,9 @@ func Main(args []string, version string) int {
 	if isKeeper, err := keeper.Main(args); isKeeper {
 		return a.exit(err)
 	}
+	if isOne, err := a.keeperProcess(args); isOne {
+		return a.exit(err)
+	}
 	if isOne, err := a.jobProcess(args); isOne {
 		return a.exit(err)
 	}
@@ -102,6 +105,7 @@ func (a *app) prepare(cmd *cobra.Command, _ []string) error {
 	}
 	a.warn(warnings...)
 	a.warnOfHome()
+	a.keepLeases()
 	return err
 }
 

@@ -47,7 +47,8 @@ func (a *app) serve(ctx context.Context, listen, webConfig string) error {
 	system := a.open()
 	defer system.Close()
 	// This look loads the drivers and finds any hung device, so that no scrape has to.
-	if _, err := system.Snapshot(ctx); ctx.Err() != nil {
+	first, err := system.Snapshot(ctx)
+	if ctx.Err() != nil {
 		return nil
 	} else if err != nil {
 		return err
@@ -60,8 +61,16 @@ func (a *app) serve(ctx context.Context, listen, webConfig string) error {
 	if webConfig == "" && !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		log.Warn("Anyone who can reach this port can read user names and lock notes. See --web-config.")
 	}
+	watcher := a.watcher()
+	defer watcher.Close()
+	watcher.Observe(&first)
+	go watchBetweenScrapes(ctx, watcher, system)
 	look := func(ctx context.Context) (devices.Snapshot, error) {
-		return system.Look(ctx, devices.View{Detail: devices.Full, Live: true, Fresh: true, Jobs: true})
+		snapshot, err := system.Look(ctx, devices.View{Detail: devices.Full, Live: true, Fresh: true, Jobs: true})
+		if err == nil {
+			watcher.Observe(&snapshot)
+		}
+		return snapshot, err
 	}
 	return metrics.Exporter{Look: look, Version: a.version, WebConfig: webConfig, Log: log}.Serve(ctx, listener)
 }

@@ -6,6 +6,9 @@ import (
 	"github.com/devtop/devtop/devices"
 )
 
+// shortWindow is in seconds.
+const shortWindow = 60
+
 // energy adds up a device's joules in two ways. Its own counter misses nothing between snapshots,
 // but may be some seconds old, so power × time is better for a short window.
 type energy struct {
@@ -32,7 +35,6 @@ func (e *energy) add(d *devices.Sample, seconds float64) {
 }
 
 func (e *energy) joules(seconds float64) devices.Reading[float64] {
-	const shortWindow = 60
 	joules, known := e.byPower.Get()
 	if !known || seconds >= shortWindow {
 		joules, known = e.byCounter.Get()

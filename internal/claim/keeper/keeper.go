@@ -1,11 +1,13 @@
 // Package keeper ties a hold to the life of a process. The keeper is a detached copy of this
 // program that keeps the record fresh and removes it when that process exits, whatever the
-// process did with its own descriptors and children. It also ends a job at its time limit.
+// process did with its own descriptors and children. It also ends a job at its time limit, and
+// records the hold in the ledger.
 package keeper
 
 import (
 	"errors"
 	"fmt"
+	"github.com/devtop/devtop/devices"
 	"io/fs"
 	"os"
 	"strconv"
@@ -17,6 +19,7 @@ import (
 	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job/tree"
+	"github.com/devtop/devtop/internal/usage/meter"
 )
 
 const (
@@ -29,6 +32,8 @@ type keeper struct {
 	job    tree.Tree
 	handle *lockfile.Handle // nil for a job that has a time limit but no record of its own
 	limit  time.Duration    // 0 for none
+	locks  *lockfile.Dir
+	meter  *meter.Meter
 }
 
 // Main does a keeper's work if args are those that [Start] gave. Otherwise it returns false.
@@ -52,13 +57,14 @@ func Main(args []string) (isKeeper bool, err error) {
 		k.limit, limitErr = time.ParseDuration(args[4])
 	}
 	if record != nil {
-		k.handle, err = lockfile.At(args[1]).Inherit(record)
+		k.locks = lockfile.At(args[1])
+		k.handle, err = k.locks.Inherit(record)
 	}
 	if err := errors.Join(pidErr, birthErr, limitErr, err); err != nil {
 		return true, err
 	}
 	if k.handle != nil {
-		k.job.Mark = mark(k.handle.ID)
+		k.job.Mark, k.meter = mark(k.handle.ID), meter.New(k.locks, k.handle.Record)
 	}
 	_ = os.Stdout.Close() // the starter's markers: the handle has set its own
 	return true, k.keep()
@@ -80,6 +86,11 @@ func (k keeper) keep() error {
 	if k.limit > 0 {
 		limit = time.After(k.limit)
 	}
+	var nextLook <-chan time.Time
+	var look <-chan *devices.Snapshot
+	if k.handle != nil {
+		nextLook = time.After(meter.Pause(0))
+	}
 	for over, upkeep := ended, time.Tick(upkeepInterval); ; {
 		select {
 		case <-over:
@@ -91,6 +102,15 @@ func (k keeper) keep() error {
 				_ = k.job.End(tree.Grace) // what outlasts KILL still shows as use of the device
 				close(treeEnded)
 			}()
+		case <-nextLook:
+			self.KeepDescriptors()
+			look = meter.Look(k.locks)
+		case snapshot := <-look:
+			if snapshot != nil {
+				k.meter.Observe(snapshot)
+			}
+			nextLook = time.After(meter.Pause(time.Since(time.Unix(0, k.handle.Since))))
+			self.FreeMemory()
 		case <-upkeep:
 			if k.handle == nil {
 				continue
@@ -109,6 +129,7 @@ func (k keeper) release() error {
 	if k.handle == nil {
 		return nil
 	}
+	defer k.meter.Close(time.Now()) // after the release, which the next job waits for
 	return k.handle.Release()
 }
 

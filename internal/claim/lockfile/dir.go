@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/devtop/devtop/internal/host/account"
 )
@@ -24,6 +25,10 @@ func DefaultPath() string { return cmp.Or(os.Getenv("DEVTOP_LOCK_DIR"), machineP
 
 // Dir is a lock directory, which need not exist yet. It is safe for concurrent use.
 type Dir struct {
+	// OnEnd, if set, is told of each accountable lock whose record this Dir removes, except through
+	// a [Handle]. OnDead is told of each that a scan finds to be over. Set them before the first use.
+	OnEnd, OnDead func(e Entry, end time.Time)
+
 	path string
 
 	mu       sync.Mutex

@@ -174,10 +174,13 @@ func (h *Handle) AskedToEnd() bool {
 // none. If another process changed the lease first, it does nothing and returns false.
 func (d *Dir) Shrink(lease Entry, keep func(i int) bool) (bool, error) {
 	rest := lease.Record
-	rest.Devices, rest.Names, rest.Expires = nil, nil, lease.Until.UnixNano()
+	rest.Devices, rest.Names, rest.Memory, rest.Waited, rest.Expires = nil, nil, nil, 0, lease.Until.UnixNano()
 	for i, key := range lease.Devices {
 		if keep(i) {
 			rest.Devices, rest.Names = append(rest.Devices, key), append(rest.Names, lease.Name(i))
+			if i < len(lease.Memory) {
+				rest.Memory = append(rest.Memory, lease.Memory[i])
+			}
 		}
 	}
 	if len(rest.Devices) == 0 {
@@ -207,6 +210,9 @@ func (d *Dir) remove(e Entry) (bool, error) {
 	err := os.Remove(filepath.Join(d.path, e.fileName()))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return false, d.fail(err)
+	}
+	if err == nil && d.OnEnd != nil && e.Accountable() {
+		d.OnEnd(e, time.Now())
 	}
 	return err == nil, nil
 }

@@ -72,6 +72,10 @@ type Record struct {
 	Starts int64 `json:"starts,omitempty"`
 	// FirstSince is, for a renewal, the Since of the first lease in its unbroken row.
 	FirstSince int64 `json:"first_since,omitempty"`
+	// Waited is the time spent in the queue before the grant.
+	Waited time.Duration `json:"waited,omitempty"`
+	// Memory has, for a share, each device's total memory.
+	Memory []int64 `json:"memory,omitempty"`
 }
 
 // Name returns what the i-th device was called when the record was written, or "".
@@ -80,6 +84,22 @@ func (r Record) Name(i int) string {
 		return r.Names[i]
 	}
 	return ""
+}
+
+// Part returns how much of the i-th device the record claims, up to 1.
+func (r Record) Part(i int) float64 {
+	if i < len(r.Memory) {
+		return PartOf(r.Share, r.Memory[i])
+	}
+	return 1
+}
+
+// PartOf returns how much a share is of a device with that memory. Without either, it is the whole.
+func PartOf(share, memory int64) float64 {
+	if share <= 0 || memory <= 0 {
+		return 1
+	}
+	return min(float64(share)/float64(memory), 1)
 }
 
 // Ends returns when a hold's job reaches its time limit, or the zero time if it has none.

@@ -34,6 +34,12 @@ type Entry struct {
 	Booked bool
 }
 
+// Accountable reports whether the record itself can stand for usage. The holds of the first release
+// cannot, since their keepers leave nothing when they end.
+func (e Entry) Accountable() bool {
+	return e.Granted && (e.Kind == Lease || e.Kind == Hold && e.Birth != 0)
+}
+
 // Scan returns the live records of the given kinds, and removes the caller's own dead ones.
 // An error never means that nothing is held.
 func (d *Dir) Scan(kinds ...Kind) ([]Entry, error) {
@@ -79,7 +85,7 @@ func (d *Dir) scanOnce(kinds []Kind, frontOnly bool) (Front, error) {
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	s := &scanner{dir: int(dir.Fd()), uid: os.Geteuid(), known: d.parsed, parsed: make(map[string]Record, len(d.parsed))}
+	s := &scanner{dir: int(dir.Fd()), uid: os.Geteuid(), onEnd: d.OnEnd, onDead: d.OnDead, known: d.parsed, parsed: make(map[string]Record, len(d.parsed))}
 	d.parsed = s.parsed
 	var f Front
 	for _, name := range names {
@@ -134,6 +140,7 @@ type scanner struct {
 	dir, uid      int
 	known, parsed map[string]Record // of the scan before, and of this one
 	buffer        []byte
+	onEnd, onDead func(Entry, time.Time)
 }
 
 func age(t unix.Timespec) time.Duration { return time.Since(time.Unix(t.Unix())) }
@@ -187,6 +194,7 @@ func (s *scanner) examine(name string, kind Kind) (e Entry, live bool, err error
 	}
 	switch {
 	case !live && err == nil:
+		s.account(e, fd, name, &stat)
 		s.sweep(name, int(stat.Uid))
 	case live && err != nil && kind != Wait:
 		return e, false, fmt.Errorf("cannot tell what %s of %s claims: %w", name, account.Name(e.UID), err)
@@ -196,6 +204,30 @@ func (s *scanner) examine(name string, kind Kind) (e Entry, live bool, err error
 	}
 	return e, live && err == nil, nil
 }
+
+// account tells of a lock that is over. A hold was touched every second while its keeper ran.
+func (s *scanner) account(e Entry, fd int, name string, stat *unix.Stat_t) {
+	ending := s.onEnd != nil && s.maySweep(e.UID)
+	if !e.Granted || stat.Nlink == 0 || !ending && s.onDead == nil {
+		return
+	}
+	end := e.Until
+	if e.ID == "" {
+		e.Record, _ = s.read(fd, name) // a garbled one has no kind, and so is not accountable
+		end = time.Unix(stat.Mtim.Unix())
+	}
+	if e.startIfDue(); !e.Accountable() {
+		return
+	}
+	if ending {
+		s.onEnd(e, end)
+	}
+	if s.onDead != nil {
+		s.onDead(e, end)
+	}
+}
+
+func (s *scanner) maySweep(owner int) bool { return s.uid == 0 || s.uid == owner }
 
 func (s *scanner) read(fd int, name string) (Record, error) {
 	if r, cached := s.known[name]; cached {
@@ -220,7 +252,7 @@ func (s *scanner) sweepTemporary(name string) {
 
 // sweep removes a dead file if that is ours to do. One that stays is harmless.
 func (s *scanner) sweep(name string, owner int) {
-	if s.uid == 0 || s.uid == owner {
+	if s.maySweep(owner) {
 		_ = unix.Unlinkat(s.dir, name, 0)
 	}
 }

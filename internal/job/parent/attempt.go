@@ -71,12 +71,12 @@ func (a Attempt) Run(m Means) (store.End, time.Time, error) {
 	birth, _ := procinfo.Running(pid)
 	reported := make(chan struct{})
 	go func() { m.Started(tree.Local(pid, birth)); close(reported) }()
-	watcher := a.watch(m.Open)
+	watcher := a.watch(m)
 
 	end := a.supervise(m, &child{pid: pid}, exits)
 	ended := time.Now()
 	release()
-	end.Usage = watcher.stop()
+	end.Usage = watcher.stop(ended)
 	if end.State == job.Failed && end.Reason == "" {
 		end.Reason = explain(end, log.Name(), m.Store.CheckRoom, watcher.fault)
 	}

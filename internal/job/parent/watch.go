@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/host/clock"
 	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/usage"
+	"github.com/devtop/devtop/internal/usage/meter"
 )
 
 const (
@@ -30,18 +32,22 @@ type watcher struct {
 	mu     sync.Mutex
 	window usage.Window
 	looks  int
+	meter  *meter.Meter // nil without a hold
 }
 
-func (a Attempt) watch(open func(...devices.Option) *devices.System) *watcher {
+func (a Attempt) watch(m Means) *watcher {
 	ctx, cancel := context.WithCancel(context.Background())
 	w := &watcher{keys: a.Keys, ids: a.Start.Devices, cancel: cancel}
+	if m.Hold != nil {
+		w.meter = meter.New(lockfile.At(string(a.Submission.Want.Locks)), m.Hold.Record)
+	}
 	if a.Submission.Want.CPU {
 		return w
 	}
 	if a.Submission.Want.Share > 0 {
 		w.window.Owns = func(p devices.Process) bool { return procinfo.StartedWith(p.PID, a.Start.Mark()) }
 	}
-	w.system = open(a.Submission.Want.Options()...) // never closed: the process ends soon after the job
+	w.system = m.Open(a.Submission.Want.Options()...) // never closed: the process ends soon after the job
 	go func() {
 		began := time.Now()
 		for pause := firstLook; clock.Sleep(ctx, pause) == nil; pause = min(max(time.Since(began)/10, shortestPause), longestPause) {
@@ -50,6 +56,9 @@ func (a Attempt) watch(open func(...devices.Option) *devices.System) *watcher {
 			if err == nil && ctx.Err() == nil {
 				w.window.Add(&snapshot)
 				w.looks++
+				if w.meter != nil {
+					w.meter.Observe(&snapshot)
+				}
 			}
 			w.mu.Unlock()
 		}
@@ -57,11 +66,14 @@ func (a Attempt) watch(open func(...devices.Option) *devices.System) *watcher {
 	return w
 }
 
-// stop returns the summary, or nil if the devices were never read.
-func (w *watcher) stop() *usage.Summary {
+// stop completes the ledger. It returns the summary, or nil if the devices were never read.
+func (w *watcher) stop(ended time.Time) *usage.Summary {
 	w.cancel()
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.meter != nil {
+		w.meter.Close(ended)
+	}
 	if w.looks == 0 {
 		return nil
 	}

@@ -1,0 +1,206 @@
+// Package lease is the keeper of one user's leases: a small detached process that records their use,
+// tells of their ends, and gives idle ones to waiters if the site asks for that. No lease depends on it.
+package lease
+
+import (
+	"context"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/claim/limits"
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/host/self"
+	"github.com/devtop/devtop/internal/job/notify"
+	"github.com/devtop/devtop/internal/usage/meter"
+)
+
+const (
+	tickInterval = time.Second
+	// The locks are read when their directory changes, and at least this often.
+	rescanInterval = 30 * time.Second
+	// A lock directory that cannot be read for this long ends the keeper.
+	longestFault = 10 * time.Minute
+)
+
+// Keeper holds what the keeper needs from the program round it. It asks anew each time, so that a
+// change of the settings takes effect.
+type Keeper struct {
+	Locks *lockfile.Dir
+	// Notify returns the user's command for events, or "".
+	Notify func() string
+	// Limits returns the site's rules.
+	Limits func() limits.Limits
+}
+
+// running is a keeper at work.
+type running struct {
+	Keeper
+	meter  *meter.Meter
+	leases []lockfile.Entry
+
+	changed, scanned time.Time // the directory's time of change at the last scan, and when that was
+	newest           time.Time // when the keeper first saw the newest lease
+	nextLook         time.Time
+	limits           limits.Limits
+	// booked says that a booking is still to become a lease, which is next tried at nextBooking.
+	booked      bool
+	nextBooking time.Time
+
+	expiring map[int64]bool         // leases that were warned of, by their Since
+	warned   map[string]idleWarning // by key
+	why      map[string]string      // the reason for which this keeper ended a device's lease, by key
+	sending  sync.WaitGroup
+}
+
+// Run keeps the user's leases until there are none. It returns at once if another process does that.
+func (k Keeper) Run() error {
+	self.Rename(Title)
+	for {
+		post, err := k.takeOffice()
+		if post == nil {
+			return err
+		}
+		r := &running{Keeper: k, meter: meter.New(k.Locks), expiring: map[int64]bool{}, warned: map[string]idleWarning{}, why: map[string]string{}}
+		r.meter.Post = post
+		err = r.keep()
+		r.meter.Close(time.Now())
+		r.sending.Wait()
+		// A command that took a lease just now may have seen the post, and so started no keeper.
+		if err != nil || !Has(k.Locks) {
+			return err
+		}
+	}
+}
+
+// takeOffice opens a post and then looks for another, as claims do. It returns nil if there is a keeper.
+func (k Keeper) takeOffice() (*lockfile.Post, error) {
+	for k.Locks.LeaseKeepers() == 0 {
+		post, err := k.Locks.OpenPost(lockfile.Lease)
+		if err != nil || k.Locks.LeaseKeepers() == 1 {
+			return post, err
+		}
+		post.Close()
+		time.Sleep(rand.N(50 * time.Millisecond))
+	}
+	return nil, nil
+}
+
+func (r *running) keep() error {
+	var look <-chan *devices.Snapshot
+	began := time.Now()
+	for tick := time.Tick(tickInterval); ; {
+		r.startBookings()
+		if err := r.followLocks(); err != nil && time.Since(began) > longestFault && time.Since(r.scanned) > longestFault {
+			return err
+		} else if err == nil && len(r.leases) == 0 && !r.booked || !r.meter.Post.Exists() {
+			return nil
+		}
+		r.warnOfExpiry()
+		if look == nil && len(r.leases) > 0 && !time.Now().Before(r.nextLook) {
+			look = meter.Look(r.Locks)
+		}
+		select {
+		case <-tick:
+		case snapshot := <-look:
+			look = nil
+			r.looked(snapshot)
+		}
+	}
+}
+
+// startBookings publishes the lease of a booking whose time has come, for older releases to see.
+func (r *running) startBookings() {
+	if r.booked && !time.Now().Before(r.nextBooking) {
+		r.nextBooking, _ = r.Locks.StartBookings() // the booking counts as a lease meanwhile
+		r.changed = time.Time{}                    // so that the locks are read again
+	}
+}
+
+func (r *running) looked(snapshot *devices.Snapshot) {
+	r.planLook()
+	if snapshot != nil && r.followLocks() == nil {
+		r.meter.Observe(snapshot)
+		r.releaseIdle(snapshot)
+	}
+	self.FreeMemory()
+}
+
+// planLook sets the time of the next look. A short idle_release still gets several looks to rest on.
+func (r *running) planLook() {
+	pause := meter.Pause(time.Since(r.newest))
+	if r.limits = r.Limits(); r.limits.IdleRelease > 0 {
+		pause = min(pause, r.limits.IdleRelease/4)
+	}
+	r.nextLook = time.Now().Add(pause)
+}
+
+// followLocks reads the user's locks again if they may have changed.
+func (r *running) followLocks() error {
+	now, changed := time.Now(), r.Locks.Changed()
+	expired := slices.ContainsFunc(r.leases, func(e lockfile.Entry) bool { return !now.Before(e.Until) })
+	// File times are coarse, so a change just before the last scan may hide a second one.
+	settled := changed.Equal(r.changed) && r.scanned.Sub(changed) > tickInterval/10
+	if settled && !expired && now.Sub(r.scanned).Abs() < rescanInterval {
+		return nil
+	}
+	entries, err := r.Locks.Scan(lockfile.Hold, lockfile.Lease, lockfile.Booking)
+	if err != nil {
+		return err
+	}
+	ended := now
+	if !expired && changed.After(r.scanned) && changed.Before(now) {
+		ended = changed
+	}
+	before, records := r.leases, []lockfile.Record{}
+	r.leases, r.booked = nil, false
+	for _, e := range entries {
+		if e.UID != os.Geteuid() || !e.Granted {
+			continue
+		}
+		if starts := time.Unix(0, e.Starts); e.Kind == lockfile.Booking || e.Booked {
+			if !r.booked || starts.Before(r.nextBooking) {
+				r.booked, r.nextBooking = true, starts
+			}
+		}
+		switch {
+		case e.Kind == lockfile.Booking:
+		case e.Kind == lockfile.Lease:
+			r.leases, records = append(r.leases, e), append(records, e.Record)
+			if !slices.ContainsFunc(before, func(old lockfile.Entry) bool { return old.Since == e.Since }) {
+				r.newest = now
+			}
+		case time.Unix(0, e.Since).After(r.scanned.Add(-tickInterval)): // a job may be over by the next look
+			for _, key := range e.Devices {
+				r.meter.Used(key)
+			}
+		}
+	}
+	r.changed, r.scanned = changed, now
+	if due := r.nextLook; r.newest.Equal(now) {
+		if r.planLook(); len(before) > 0 && due.Before(r.nextLook) { // or constant renewals would put every look off
+			r.nextLook = due
+		}
+	}
+	r.meter.Follow(records, ended)
+	r.tellOfEnds(before)
+	return nil
+}
+
+// send runs the user's notify command, without waiting for it.
+func (r *running) send(kind notify.Kind, lease lockfile.Entry, names []string, what string) {
+	event, command := describe(kind, lease, names, what), r.Notify()
+	r.sending.Go(func() {
+		if err := notify.Send(context.Background(), command, event); err != nil {
+			r.tell(err.Error() + "; its message was: " + event.Message)
+		}
+	})
+}
+
+// tell leaves a message for the user's next command.
+func (r *running) tell(message string) {
+	_ = r.Locks.Tell(os.Geteuid(), message) // there is nobody else to tell
+}

@@ -1,0 +1,223 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Totals is some usage, in seconds of one whole device. Busy is a part of Observed, which like
+// Unlocked, Witnessed and Metered is a part of Held.
+type Totals struct {
+	Held, Observed, Busy float64
+	// Unlocked is use with no lock. Witnessed is known only from what a watcher or root wrote.
+	Unlocked, Witnessed float64
+	// Metered is the time with a known power, in which Joules were used.
+	Metered, Joules float64
+	// Waited is in plain seconds, and counts when the wait ended.
+	Waited float64
+}
+
+// Add adds other to t.
+func (t *Totals) Add(other Totals) {
+	t.Held += other.Held
+	t.Observed += other.Observed
+	t.Busy += other.Busy
+	t.Unlocked += other.Unlocked
+	t.Witnessed += other.Witnessed
+	t.Metered += other.Metered
+	t.Joules += other.Joules
+	t.Waited += other.Waited
+}
+
+// tally gathers one month's spans by device, and then walks through each device's time.
+type tally struct {
+	Usage
+	zone                 *time.Location
+	since, until         int64
+	monthStart, monthEnd int64
+
+	userIndex map[string]int32
+	byUser    []Totals
+	timelines map[string]*timeline // by key
+
+	day              *Totals
+	dayStart, dayEnd int64
+}
+
+type timeline struct {
+	device string // its latest ID
+	named  int64  // when it had that
+	spans  []span
+}
+
+func newTally(q Query) *tally {
+	return &tally{
+		Usage: Usage{ByUser: map[string]*Totals{}, ByDevice: map[string]*Totals{}, ByDay: map[string]*Totals{}},
+		zone:  cmp.Or(q.Zone, time.Local), since: q.Since.UnixMilli(), until: q.Until.UnixMilli(),
+		userIndex: map[string]int32{}, timelines: map[string]*timeline{},
+	}
+}
+
+func (t *tally) begin(month time.Time) {
+	t.monthStart, t.monthEnd = month.UnixMilli(), month.AddDate(0, 1, 0).UnixMilli()
+}
+
+func (t *tally) user(name []byte) int32 {
+	index, known := t.userIndex[string(name)]
+	if !known {
+		index = int32(len(t.byUser))
+		t.userIndex[string(name)], t.byUser = index, append(t.byUser, Totals{})
+	}
+	return index
+}
+
+func (t *tally) add(l *line) {
+	s := l.span
+	if s.start < t.since {
+		s.start, s.waited = t.since, 0
+	}
+	if s.end = min(s.end, t.until); s.start >= s.end {
+		return
+	}
+	device := t.timelines[string(l.key)]
+	if device == nil {
+		device = &timeline{device: string(l.key)}
+		t.timelines[device.device] = device
+	}
+	if string(l.device) != absent && s.start > device.named {
+		if device.named = s.start; device.device != string(l.device) {
+			device.device = string(l.device)
+		}
+	}
+	device.spans = append(device.spans, s)
+}
+
+func (t *tally) sumMonth() {
+	for _, line := range t.timelines {
+		if len(line.spans) > 0 {
+			t.walk(line.spans, totalsOf(t.ByDevice, line.device))
+			line.spans = line.spans[:0]
+		}
+	}
+}
+
+func totalsOf(rows map[string]*Totals, name string) *Totals {
+	if rows[name] == nil {
+		rows[name] = &Totals{}
+	}
+	return rows[name]
+}
+
+// walk goes from each start or end of a span to the next. In between, nothing changes.
+func (t *tally) walk(spans []span, device *Totals) {
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	count := func(user int32, sum Totals) {
+		t.byUser[user].Add(sum)
+		device.Add(sum)
+		t.day.Add(sum)
+	}
+	var open []span // by user, then by lock
+	for now := int64(0); len(spans) > 0 || len(open) > 0; {
+		if len(open) == 0 {
+			now = spans[0].start
+		}
+		t.enterDay(now)
+		for ; len(spans) > 0 && spans[0].start == now; spans = spans[1:] {
+			s := spans[0]
+			at, _ := slices.BinarySearchFunc(open, s, byLock)
+			repeated := false
+			for i := at; i < len(open) && byLock(open[i], s) == 0; i++ {
+				repeated = repeated || open[i].waited > 0
+			}
+			if !repeated && s.waited > 0 {
+				count(s.user, Totals{Waited: float64(s.waited) / thousandths})
+			}
+			open = slices.Insert(open, at, s)
+		}
+		next := t.dayEnd
+		if len(spans) > 0 {
+			next = min(next, spans[0].start)
+		}
+		for i := range open {
+			next = min(next, open[i].end)
+		}
+		for first, last := 0, 0; first < len(open); first = last {
+			for last < len(open) && open[last].user == open[first].user {
+				last++
+			}
+			count(open[first].user, once(open[first:last], float64(next-now)/thousandths))
+		}
+		now = next
+		open = slices.DeleteFunc(open, func(s span) bool { return s.end == now })
+	}
+}
+
+func byLock(a, b span) int { return cmp.Or(cmp.Compare(a.user, b.user), cmp.Compare(a.claim, b.claim)) }
+
+// once counts some seconds in which one user has all these spans on a device. As for the locks, a user
+// has the larger of their lease and the sum of their holds. What others saw counts only in place of those.
+func once(spans []span, seconds float64) Totals {
+	var lease, holds, seen float32
+	var counted, load, power *span
+	locked, vouched := false, false
+	for i := range spans {
+		s := &spans[i]
+		locked, vouched = locked || s.kind != Unlocked, vouched || !s.witnessed
+		switch {
+		case s.kind == Lease:
+			lease = max(lease, s.part)
+		case s.kind != Hold:
+			seen = max(seen, s.part)
+		case counted == nil || counted.claim != s.claim:
+			holds, counted = holds+s.part, s
+		}
+		if s.busy >= 0 && s.closerThan(load) {
+			load = s
+		}
+		if s.watts >= 0 && s.closerThan(power) {
+			power = s
+		}
+	}
+	sum := Totals{Held: seconds * float64(min(cmp.Or(max(lease, holds), seen), 1))}
+	if load != nil {
+		sum.Observed, sum.Busy = sum.Held, sum.Held*float64(load.busy)
+	}
+	if power != nil {
+		sum.Metered, sum.Joules = sum.Held, sum.Held*float64(power.watts)
+	}
+	if !locked {
+		sum.Unlocked = sum.Held
+	}
+	if !vouched {
+		sum.Witnessed = sum.Held
+	}
+	return sum
+}
+
+// closerThan prefers the readings of a job's keeper to those of a lease's, and both to a watcher's.
+func (s *span) closerThan(other *span) bool {
+	return other == nil || s.witnessed == other.witnessed && s.kind < other.kind || other.witnessed && !s.witnessed
+}
+
+func (t *tally) enterDay(now int64) {
+	if now >= t.dayStart && now < t.dayEnd {
+		return
+	}
+	at := time.UnixMilli(now).In(t.zone)
+	year, month, day := at.Date()
+	end := time.Date(year, month, day+1, 0, 0, 0, 0, t.zone)
+	if end.Day() == day { // the clocks jump at midnight
+		end = end.Add(time.Hour)
+	}
+	t.day, t.dayStart, t.dayEnd = totalsOf(t.ByDay, at.Format(time.DateOnly)), now, max(end.UnixMilli(), now+1)
+}
+
+func (t *tally) result() Usage {
+	for name, index := range t.userIndex {
+		if t.byUser[index] != (Totals{}) {
+			t.ByUser[name] = &t.byUser[index]
+		}
+	}
+	return t.Usage
+}

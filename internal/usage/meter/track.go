@@ -1,0 +1,127 @@
+// Package meter turns snapshots into the ledger's entries: a keeper's of its owner's locks, and a
+// watcher's of the use that no keeper reports.
+package meter
+
+import (
+	"time"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/usage"
+	"github.com/devtop/devtop/internal/usage/ledger"
+)
+
+const (
+	// A look speaks for no more time than this. A longer gap, as when a laptop sleeps, is unobserved.
+	longestGap = lockfile.SightingLife
+	// An entry is written once it is four times as long as all before it, within these limits.
+	shortestEntry, longestEntry = 2 * time.Second, 15 * time.Minute
+)
+
+// track follows one user's use of one device, and cuts it into entries.
+type track struct {
+	// entry is the one being made. It ends where the last look did.
+	entry          ledger.Entry
+	began          time.Time
+	steps          usage.Steps
+	last           usage.Step
+	busy, joules   float64 // busy is in seconds
+	observed, paid bool    // whether the entry has a load, and a power
+}
+
+func newTrack(first ledger.Entry) *track {
+	first.End = first.Start
+	return &track{entry: first, began: first.Start}
+}
+
+// observe takes in a look at the device, which is nil if it was not found. The look speaks for the
+// time since the one before, or since changed if a job began then. Finished entries are added to done.
+func (t *track) observe(d *devices.Status, at, changed time.Time, done []ledger.Entry) []ledger.Entry {
+	gap := at.Sub(t.entry.End)
+	if gap <= 0 {
+		return done
+	}
+	if gap > longestGap {
+		t.steps, t.last, done = usage.Steps{}, usage.Step{}, t.extend(at, usage.Step{}, done)
+	}
+	var step usage.Step
+	if d != nil {
+		step = t.steps.Next(&d.Sample, at.Sub(t.entry.End).Seconds())
+	}
+	if _, looked := t.last.Busy.Get(); looked && step.Occupied && !t.last.Occupied && changed.Before(at) {
+		done = t.extend(changed, t.last, done)
+	}
+	done = t.extend(at, step, done)
+	if t.last = step; at.Sub(t.entry.Start) >= min(max(4*t.entry.Start.Sub(t.began), shortestEntry), longestEntry) {
+		done = t.cut(done)
+	}
+	return done
+}
+
+// extend lengthens the entry, or starts another if the step is of a different sort. So an entry is
+// observed or not as a whole, and a job's time is never averaged with the idle time round it.
+func (t *track) extend(to time.Time, step usage.Step, done []ledger.Entry) []ledger.Entry {
+	seconds := to.Sub(t.entry.End).Seconds()
+	if seconds <= 0 {
+		return done
+	}
+	busy, observed := step.Busy.Get()
+	watts, paid := step.Watts.Get()
+	if observed != t.observed || paid != t.paid || step.Occupied != t.last.Occupied {
+		done = t.cut(done)
+	}
+	t.entry.End, t.observed, t.paid, t.joules = to, observed, paid, t.joules+watts*seconds
+	if busy {
+		t.busy += seconds
+	}
+	return done
+}
+
+func (t *track) cut(done []ledger.Entry) []ledger.Entry {
+	e := t.entry
+	seconds := e.End.Sub(e.Start).Seconds()
+	if seconds <= 0 {
+		return done
+	}
+	e.Busy, e.Watts = ledger.Unknown, ledger.Unknown
+	if t.observed {
+		e.Busy = min(t.busy/seconds, 1)
+	}
+	if t.paid {
+		e.Watts = t.joules / seconds
+	}
+	t.entry.Start, t.entry.Waited, t.busy, t.joules = e.End, 0, 0, 0
+	return append(done, e)
+}
+
+// close ends the track. The last look also speaks for the short time after it.
+func (t *track) close(at time.Time, done []ledger.Entry) []ledger.Entry {
+	step := t.last
+	if at.Sub(t.entry.End) > longestGap {
+		step = usage.Step{}
+	} else if at.Before(t.entry.End) && at.After(t.entry.Start) { // a look came after the end
+		kept := at.Sub(t.entry.Start).Seconds() / t.entry.End.Sub(t.entry.Start).Seconds()
+		t.entry.End, t.busy, t.joules = at, t.busy*kept, t.joules*kept
+	}
+	return t.cut(t.extend(at, step, done))
+}
+
+// subject is what a track is about.
+type subject struct {
+	kind      ledger.Kind
+	user, key string
+	claim     int64
+	part      float64
+}
+
+func subjectOf(e ledger.Entry) subject { return subject{e.Kind, e.User, e.Key, e.Claim, e.Part} }
+
+// Find returns the device with that key, or nil.
+func Find(s *devices.Snapshot, key string) *devices.Status {
+	for i := range s.Devices {
+		if s.Devices[i].Key == key {
+			return &s.Devices[i]
+		}
+	}
+	return nil
+}
