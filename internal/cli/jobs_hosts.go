@@ -46,6 +46,14 @@ func (a *app) passOn(cmd *cobra.Command, host remote.Host, args []string, input 
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), onHost(host.Name, err))
 	}
+	if a.relay(host, status, messages); status != 0 {
+		return exitStatus(status)
+	}
+	return nil
+}
+
+// relay shows what devtop said on a host's standard error.
+func (a *app) relay(host remote.Host, status int, messages []string) {
 	for _, message := range messages {
 		if own, found := strings.CutPrefix(message, a.prefix()); found {
 			a.warn(host.Name + ": " + own)
@@ -53,10 +61,6 @@ func (a *app) passOn(cmd *cobra.Command, host remote.Host, args []string, input 
 			fmt.Fprintln(a.stderr, message)
 		}
 	}
-	if status != 0 {
-		return exitStatus(status)
-	}
-	return nil
 }
 
 func onHost(name string, err error) error { return fmt.Errorf("%s: %w", name, err) }

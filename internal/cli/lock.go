@@ -15,6 +15,7 @@ import (
 	"github.com/devtop/devtop/internal/claim/keeper"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/format/say"
+	"github.com/devtop/devtop/internal/stream/remote"
 )
 
 type lockResult struct {
@@ -27,28 +28,32 @@ func (a *app) lockCommand() *cobra.Command {
 	var request requestFlags
 	var length durationFlag
 	var asJSON bool
+	complete := func(cmd *cobra.Command, args []string) error {
+		request.Devices = args
+		if !cmd.Flags().Changed("pid") {
+			request.Lease = cmp.Or(time.Duration(length), a.settings.UsualLease())
+		} else if length > 0 || request.PID < 1 {
+			return usagef("--pid takes a process's number, and no --for: the lock ends with that process")
+		}
+		return request.check(cmd)
+	}
 	cmd := &cobra.Command{
 		Use:   "lock [DEVICE...]",
-		Short: "Lease devices for a while, or hold them for a running process",
-		Long: "Lease devices for a while, or hold them for a running process.\n" +
+		Short: "Lease devices for a while, book them for later, or hold them for a running process",
+		Long: "Lease devices for a while, book them for later, or hold them for a running process.\n" +
 			"With no device it takes your leases, then your default, then free ones. Locking your lease again renews it.",
 		Example: `  devtop lock cuda:0 --for 8h --note notebook
   devtop lock -n 2 --wait
+  devtop lock -n 4 --from 'tomorrow 9:00' --for 8h
   devtop lock --pid 4121`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := request.check(cmd); err != nil {
+			if err := complete(cmd, args); err != nil {
 				return err
 			}
-			request.Devices = args
 			system := a.open()
 			defer system.Close()
 			take := system.Acquire
-			switch {
-			case !cmd.Flags().Changed("pid"):
-				request.Lease = cmp.Or(time.Duration(length), a.settings.Lease)
-			case length > 0 || request.PID < 1:
-				return usagef("--pid takes a process's number, and no --for: the lock ends with that process")
-			default:
+			if request.PID > 0 {
 				take = func(ctx context.Context, r devices.Request) (*devices.Lock, error) {
 					return keeper.Adopt(ctx, system, r, 0)
 				}
@@ -60,7 +65,7 @@ func (a *app) lockCommand() *cobra.Command {
 			a.keepLeases()
 			if !asJSON {
 				a.say(say.Locked(lock.Claim))
-				if request.Lease > 0 {
+				if lock.Claim.Kind == devices.ClaimLease {
 					a.remindOfEnv()
 				}
 				return nil
@@ -76,21 +81,35 @@ func (a *app) lockCommand() *cobra.Command {
 	cmd.Flags().Var(&length, "for", "how long the lease lasts, 7d at most (default 4h, or the setting)")
 	cmd.Flags().IntVar(&request.PID, "pid", 0, "hold until this process ends; by default, the devices that it runs on")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the lock as JSON")
-	return cmd
+	cmd.Flags().Var(startFlag{&request.From}, "from", "book for this start, 14 days ahead at most: 09:00, 'tomorrow 9:00', '2027-01-05 09:00'")
+	return a.orOnHosts(cmd, func(cmd *cobra.Command, hosts []remote.Host, args []string) error {
+		if err := complete(cmd, args); err != nil {
+			return err
+		}
+		return a.lockOnHosts(cmd, hosts, request.Request)
+	})
 }
 
 func (a *app) unlockCommand() *cobra.Command {
 	var all, force bool
 	var pid int
+	var revocation devices.Revocation
 	cmd := &cobra.Command{
 		Use:   "unlock [DEVICE|ID...]",
-		Short: "End your leases, or a hold that lock --pid took",
+		Short: "End your leases, a booking, or a hold that lock --pid took",
 		Long: "End your leases. With no device, it ends your only one. A hold from lock --pid ends when you name its\n" +
-			"devices, its id in devtop queue or its process. Any other hold ends only with its job.",
-		Example: "  devtop unlock cuda:0\n  devtop unlock --all\n  devtop unlock --pid 4121\n  sudo devtop unlock --force cuda:3",
+			"devices, its id in devtop queue or its process. Any other hold ends only with its job.\n" +
+			"A booking is cancelled when you name its id or its devices; --all leaves it alone.",
+		Example: "  devtop unlock cuda:0\n  devtop unlock --all\n  devtop unlock --pid 4121\n  sudo devtop unlock --force cuda:3\n" +
+			"  sudo devtop unlock --force --user usera --note 'driver upgrade'",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			byPID := cmd.Flags().Changed("pid")
-			if all && (len(args) > 0 || byPID) || force && !all && len(args) == 0 && !byPID {
+			switch {
+			case !force && (cmd.Flags().Changed("user") || cmd.Flags().Changed("note")):
+				return usagef("--user and --note need --force")
+			case cmd.Flags().Changed("user") && strings.TrimSpace(revocation.User) == "":
+				return usagef("--user needs a name")
+			case all && (len(args) > 0 || byPID), force && !all && len(args) == 0 && !byPID && revocation.User == "":
 				return usagef("name the devices or give --all, but not both")
 			}
 			system := a.open()
@@ -102,19 +121,30 @@ func (a *app) unlockCommand() *cobra.Command {
 				}
 				args = append(args, ids...)
 			}
-			if !all && len(args) == 0 {
+			if !all && !force && len(args) == 0 {
 				if err := requireOneLease(cmd.Context(), system); err != nil {
 					return err
 				}
 			}
 			unlock := system.Unlock
 			if force {
-				unlock = system.ForceUnlock
+				unlock = func(ctx context.Context, names ...string) ([]devices.Claim, error) {
+					revocation.Names = names
+					return system.Revoke(ctx, revocation)
+				}
 			}
 			ended, err := unlock(cmd.Context(), args...)
+			if err == nil && len(ended) == 0 && len(args) > 0 && !force {
+				var id string
+				if id, err = bookingNamed(cmd.Context(), system, args); id != "" {
+					ended, err = unlock(cmd.Context(), id)
+				}
+			}
 			switch {
 			case len(ended) > 0:
 				a.say(say.Unlocked(ended))
+			case err == nil && revocation.User != "":
+				a.warn(revocation.User + " has no such lease")
 			case err == nil && len(args) == 0:
 				a.warn("there is no lease to end")
 			case err == nil:
@@ -126,7 +156,9 @@ func (a *app) unlockCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&all, "all", false, "end all your leases")
 	cmd.Flags().IntVar(&pid, "pid", 0, "end the holds that lock --pid took for this process")
 	cmd.Flags().BoolVar(&force, "force", false, "end other users' leases too (needs root)")
-	return cmd
+	cmd.Flags().StringVar(&revocation.User, "user", "", "with --force, end only the leases of the user with this `NAME`")
+	cmd.Flags().StringVar(&revocation.Note, "note", "", "with --force, tell the owners why")
+	return a.orOnHosts(cmd, a.onEachHost)
 }
 
 // holdsOf returns the short ids of a process's holds.

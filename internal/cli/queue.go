@@ -23,6 +23,7 @@ type queueResult struct {
 	Simulated string         `json:"simulated,omitempty"`
 	Holders   []queuedHolder `json:"holders"`
 	Waiters   []queuedWaiter `json:"waiters"`
+	Bookings  []queuedHolder `json:"bookings"`
 }
 
 // queueDetails is what `queue` adds to a snapshot's claim.
@@ -47,8 +48,8 @@ func (a *app) queueCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "queue",
-		Short:   "Show who holds devices and who is waiting",
-		Example: "  devtop queue\n  devtop queue --json | jq '.waiters | length'",
+		Short:   "Show who holds devices, who is waiting and who has booked",
+		Example: "  devtop queue\n  devtop queue --host all\n  devtop queue --json | jq '.waiters | length'",
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			system := a.open()
@@ -65,18 +66,21 @@ func (a *app) queueCommand() *cobra.Command {
 			if asJSON {
 				return printJSON(a, describeQueue(s, commands))
 			}
-			return table.Queue(a.stdout, a.styles(a.stdout), s, holders(s), commands)
+			return table.Queue(a.stdout, a.styles(a.stdout), table.HostQueue{Snapshot: s, Holders: holders(s), Commands: commands})
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	return a.orOnHosts(cmd, a.queueOnHosts)
 }
 
 func describeQueue(s devices.Snapshot, commands map[string]string) queueResult {
-	result := queueResult{s.Version, s.Host, s.Time, s.Simulated, []queuedHolder{}, []queuedWaiter{}}
+	result := queueResult{s.Version, s.Host, s.Time, s.Simulated, []queuedHolder{}, []queuedWaiter{}, []queuedHolder{}}
 	details := func(c devices.Claim) queueDetails { return queueDetails{lockfile.ShortID(c.ID), commands[c.ID]} }
 	for _, c := range holders(s) {
 		result.Holders = append(result.Holders, queuedHolder{c, details(c)})
+	}
+	for _, c := range s.Bookings {
+		result.Bookings = append(result.Bookings, queuedHolder{c, details(c)})
 	}
 	for i, w := range s.Waiters {
 		result.Waiters = append(result.Waiters, queuedWaiter{w, details(w.Claim), i + 1})

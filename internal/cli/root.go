@@ -96,6 +96,7 @@ func (a *app) prepare(cmd *cobra.Command, _ []string) error {
 	}
 	settings, warnings, err := config.Load(pages.Keys())
 	a.settings = settings
+	a.showNotices(cmd.Name())
 	top := cmd
 	for top.HasParent() && top.Parent().HasParent() {
 		top = top.Parent()

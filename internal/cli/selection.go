@@ -84,7 +84,7 @@ func (a *app) excludeCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&exclusion.Note, "note", "", "say why")
 	cmd.Flags().BoolVar(&exclusion.ForAll, "system", false, "for every user (needs root)")
-	return cmd
+	return a.orOnHosts(cmd, a.onEachHost)
 }
 
 func (a *app) includeCommand() *cobra.Command {
@@ -97,7 +97,7 @@ func (a *app) includeCommand() *cobra.Command {
 		RunE:    a.changeExclusions(&exclusion, a.includeAndClearXids, say.Included),
 	}
 	cmd.Flags().BoolVar(&exclusion.ForAll, "system", false, "undo an exclusion for every user, and clear the note of an Xid (needs root)")
-	return cmd
+	return a.orOnHosts(cmd, a.onEachHost)
 }
 
 func (a *app) changeExclusions(

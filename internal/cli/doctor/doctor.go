@@ -3,6 +3,7 @@ package doctor
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,6 +37,14 @@ type Section struct {
 func (s *Section) add(v verdict, subject, message string) {
 	s.findings = append(s.findings, finding{v, text.Clean(subject), text.Clean(message)})
 }
+
+// HasFault reports whether any finding needs action.
+func (s Section) HasFault() bool {
+	return slices.ContainsFunc(s.findings, func(f finding) bool { return f.verdict == faulty })
+}
+
+// ShowsFault is [Section.HasFault] for a plain report that any release has printed.
+func ShowsFault(report string) bool { return strings.Contains(report, "\n  "+string(faulty)+" ") }
 
 // Report lays the sections out and counts their faults.
 func Report(styles style.Styles, sections ...Section) string {

@@ -1,13 +1,16 @@
 package doctor
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/devtop/devtop/internal/claim/limits"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/claim/selection"
 	"github.com/devtop/devtop/internal/config"
@@ -99,7 +102,7 @@ func (s *Section) checkStore(subject string, store selection.Store) {
 
 func (s *Section) checkSettings() {
 	const subject = "settings"
-	_, warnings, err := config.Load(pages.Keys())
+	settings, warnings, err := config.Load(pages.Keys())
 	_, missing := os.Stat(config.Path())
 	switch {
 	case err != nil:
@@ -113,5 +116,17 @@ func (s *Section) checkSettings() {
 	}
 	for _, warning := range warnings {
 		s.add(faulty, subject, warning)
+	}
+	if _, err := os.Stat(config.SitePath()); err == nil {
+		s.checkSite(settings.Limits)
+	}
+}
+
+func (s *Section) checkSite(l limits.Limits) {
+	const subject = "limits"
+	if _, err := limits.Load(selection.SystemDir()); err != nil {
+		s.add(faulty, subject, "nothing can be locked until "+config.SitePath()+" is mended")
+	} else {
+		s.add(fine, subject, config.SitePath()+": "+cmp.Or(strings.Join(l.Lines(), ", "), "none"))
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/reading"
+	"github.com/devtop/devtop/internal/format/say"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/ui/style"
 )
@@ -34,7 +35,7 @@ func Devices(out io.Writer, styles style.Styles, snapshots []devices.Snapshot, w
 			states = append(states, d.State)
 			t.Rows = append(t.Rows, []string{
 				s.Host, d.ID, ansi.Truncate(text.Clean(d.Name), nameCells, "..."), reading.Plain.Number(d.UtilizationPercent, "%"), memory(d),
-				reading.Plain.Number(d.TemperatureCelsius, "C"), reading.Plain.Number(d.PowerWatts, "W"), state(d),
+				reading.Plain.Number(d.TemperatureCelsius, "C"), reading.Plain.Number(d.PowerWatts, "W"), state(d) + booked(&d, &s),
 			}[first:])
 		}
 	}
@@ -81,6 +82,13 @@ func state(d devices.Status) string {
 	add(d.Waiting > 0, strconv.Itoa(d.Waiting)+" waiting")
 	add(d.Default, "default")
 	return strings.Join(parts, ", ")
+}
+
+func booked(d *devices.Status, s *devices.Snapshot) string {
+	if next := say.BookedSoon(d, s); next != nil {
+		return ", booked by " + next.User + " " + say.Words(next).Period(s.Time)
+	}
+	return ""
 }
 
 func memory(d devices.Status) string {

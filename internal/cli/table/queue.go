@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,20 +15,69 @@ import (
 	"github.com/devtop/devtop/internal/format/say"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/ui/style"
+	"github.com/devtop/devtop/internal/usage/peruser"
 )
 
-// Queue prints the holders, then the waiters in the order in which they will be served.
-// commands holds whole command lines by id, where they are known.
-func Queue(out io.Writer, styles style.Styles, s devices.Snapshot, holders []devices.Claim, commands map[string]string) error {
-	markSimulated(out, styles, s)
-	if len(holders)+len(s.Waiters) == 0 {
+// HostQueue is one host's locks, waiters and bookings.
+type HostQueue struct {
+	Snapshot devices.Snapshot
+	Holders  []devices.Claim
+	// Commands holds whole command lines by id, where they are known.
+	Commands map[string]string
+}
+
+// Queue prints the holders, then the waiters in the order in which they will be served, then the bookings.
+func Queue(out io.Writer, styles style.Styles, q HostQueue) error {
+	return writeQueues(out, styles, []HostQueue{q}, 1)
+}
+
+// Queues is [Queue] for several hosts, and then gives each user's totals.
+func Queues(out io.Writer, styles style.Styles, queues []HostQueue, users []peruser.Locks) error {
+	if err := writeQueues(out, styles, queues, 0); err != nil || len(users) == 0 {
+		return err
+	}
+	t := Table{Header: []string{"USER", "LOCKED", "BOOKED", "WAITING", "HOSTS"}, Numeric: []string{"LOCKED", "BOOKED", "WAITING"}}
+	for _, u := range users {
+		t.Rows = append(t.Rows, []string{u.User, strconv.Itoa(u.Locked), strconv.Itoa(u.Booked), strconv.Itoa(u.Waiting), strings.Join(u.Hosts, ",")})
+	}
+	fmt.Fprintln(out)
+	return t.Write(out, styles)
+}
+
+func writeQueues(out io.Writer, styles style.Styles, queues []HostQueue, firstColumn int) error {
+	t := Table{
+		Header:  []string{"HOST", "STATE", "ID", "USER", "PID", "DEVICES", "SHARE", "FOR", "UNTIL", "COMMAND", "NOTE"}[firstColumn:],
+		Numeric: []string{"PID", "SHARE", "FOR"},
+	}
+	var snapshots []devices.Snapshot
+	var states []lipgloss.Style
+	for _, q := range queues {
+		snapshots = append(snapshots, q.Snapshot)
+		for _, row := range q.rows() {
+			t.Rows = append(t.Rows, row[firstColumn:])
+		}
+		states = slices.Concat(states, slices.Repeat([]lipgloss.Style{styles.Locked}, len(q.Holders)),
+			slices.Repeat([]lipgloss.Style{styles.Warning}, len(q.Snapshot.Waiters)), slices.Repeat([]lipgloss.Style{styles.Accent}, len(q.Snapshot.Bookings)))
+	}
+	markSimulated(out, styles, snapshots...)
+	if len(t.Rows) == 0 {
 		_, err := fmt.Fprintln(out, "No device is locked, and nobody is waiting.")
 		return err
 	}
-	t := Table{
-		Header:  []string{"STATE", "ID", "USER", "PID", "DEVICES", "SHARE", "FOR", "UNTIL", "COMMAND", "NOTE"},
-		Numeric: []string{"PID", "SHARE", "FOR"},
+	t.Style = func(row int, column string) lipgloss.Style {
+		switch column {
+		case "STATE":
+			return states[row]
+		case "NOTE":
+			return styles.Muted
+		}
+		return styles.Text
 	}
+	return t.Write(out, styles)
+}
+
+func (q HostQueue) rows() (rows [][]string) {
+	s := q.Snapshot
 	add := func(state string, c devices.Claim, what, until string) {
 		pid, share := Unknown, Unknown
 		if c.PID > 0 {
@@ -36,11 +86,15 @@ func Queue(out io.Writer, styles style.Styles, s devices.Snapshot, holders []dev
 		if c.ShareBytes > 0 {
 			share = units.Size(c.ShareBytes)
 		}
-		t.Rows = append(t.Rows, []string{
-			state, lockfile.ShortID(c.ID), c.User, pid, what, share, units.Span(s.Time.Sub(c.Since)), until, cmp.Or(commands[c.ID], c.Command, Unknown), c.Note,
+		length := s.Time.Sub(c.Since)
+		if c.Kind == devices.ClaimBooking {
+			length = c.Expires.Or(c.Since).Sub(c.Since)
+		}
+		rows = append(rows, []string{
+			s.Host, state, lockfile.ShortID(c.ID), c.User, pid, what, share, units.Span(length), until, cmp.Or(q.Commands[c.ID], c.Command, Unknown), c.Note,
 		})
 	}
-	for _, c := range holders {
+	for _, c := range q.Holders {
 		add(string(c.Kind), c, strings.Join(c.Devices, ","), say.Words(&c).Until(s.Time))
 	}
 	for i, w := range s.Waiters {
@@ -53,16 +107,8 @@ func Queue(out io.Writer, styles style.Styles, s devices.Snapshot, holders []dev
 		}
 		add(fmt.Sprint("waiting #", i+1), w.Claim, what, until)
 	}
-	t.Style = func(row int, column string) lipgloss.Style {
-		switch {
-		case column == "STATE" && row < len(holders):
-			return styles.Locked
-		case column == "STATE":
-			return styles.Warning
-		case column == "NOTE":
-			return styles.Muted
-		}
-		return styles.Text
+	for _, c := range s.Bookings {
+		add(string(c.Kind), c, strings.Join(c.Devices, ","), say.Words(&c).Period(s.Time))
 	}
-	return t.Write(out, styles)
+	return rows
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/claimtext"
+	"github.com/devtop/devtop/internal/format/units"
 )
 
 // Default announces a new default.
@@ -30,6 +31,14 @@ func Excluded(before devices.Status, forAll bool) string {
 		return before.ID + " is excluded, and no longer your default"
 	}
 	return before.ID + " is excluded"
+}
+
+// ExcludedBy returns " (by usera, 2026-12-26 09:30)", or "" if that was not recorded.
+func ExcludedBy(d *devices.Status) string {
+	if d.ExcludedBy == "" {
+		return ""
+	}
+	return " (by " + d.ExcludedBy + ", " + units.Date(d.ExcludedAt) + ")"
 }
 
 // Included announces the end of an exclusion, given the device as it was before.
@@ -63,6 +72,9 @@ func Unlocked(ended []devices.Claim) string {
 			whose = "your"
 		}
 		parts[i] = "ended " + whose + " " + string(c.Kind) + " on " + strings.Join(c.Devices, ",")
+		if c.Kind == devices.ClaimBooking {
+			parts[i] = "cancelled " + whose + " booking of " + strings.Join(c.Devices, ",") + " " + Words(&c).Period(time.Now())
+		}
 	}
 	return strings.Join(parts, "; ")
 }

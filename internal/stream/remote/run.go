@@ -25,7 +25,7 @@ type Command struct {
 	// Stdin, if set, replaces the standard input.
 	Stdin io.Reader
 
-	stderr io.Writer
+	stdout, stderr io.Writer
 }
 
 // Run runs the command on h and returns its exit code, or 255 and perhaps a reason if ssh failed.
@@ -81,7 +81,7 @@ func (h Host) runOnce(ctx context.Context, c Command) (int, error) {
 	defer log.Close()
 
 	cmd := exec.CommandContext(ctx, "ssh", h.runArgs(c, log.Name())...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = cmp.Or[io.Reader](c.Stdin, os.Stdin), os.Stdout, cmp.Or[io.Writer](c.stderr, os.Stderr), endWithParent()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = cmp.Or[io.Reader](c.Stdin, os.Stdin), cmp.Or[io.Writer](c.stdout, os.Stdout), cmp.Or[io.Writer](c.stderr, os.Stderr), endWithParent()
 	cmd.WaitDelay = exitGrace // a shared connection may keep a pipe open
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	runtime.LockOSThread() // the parent that ssh ends with is this thread

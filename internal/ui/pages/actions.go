@@ -109,13 +109,21 @@ func request(kind action.Kind) deviceHandler {
 	}
 }
 
+// usualLease is the setting, cut to the limit of the host in view.
+func usualLease(m *Monitor) time.Duration {
+	if limit := time.Duration(m.Host().Snapshot.Limits.MaxLeaseSeconds * float64(time.Second)); limit > 0 {
+		return min(m.settings.Lease, limit)
+	}
+	return m.settings.Lease
+}
+
 func toggleLease(m *Monitor, d *devices.Status) tea.Cmd {
-	return m.Request(d.ID, action.Action{Kind: action.ToggleLease, Device: d.Key, Duration: m.settings.Lease})
+	return m.Request(d.ID, action.Action{Kind: action.ToggleLease, Device: d.Key, Duration: usualLease(m)})
 }
 
 func askForLease(m *Monitor, d *devices.Status) tea.Cmd {
 	id, lease := d.ID, action.Action{Kind: action.Lease, Device: d.Key}
-	usual := units.Typed(m.settings.Lease)
+	usual := units.Typed(usualLease(m))
 	withNote := Question{Label: "note:", Hint: "optional; everyone sees it", Accept: func(note string) (tea.Cmd, error) {
 		lease.Note = note
 		return m.Request(id, lease), nil

@@ -45,7 +45,7 @@ func standing(d *devices.Status, snapshot *devices.Snapshot) section {
 	if d.State != devices.StateUnwell && (d.Health != devices.HealthOK || d.HealthNote != "") {
 		s.addToned("health", strings.TrimSuffix(string(d.Health)+": "+d.HealthNote, ": "), screen.Warning)
 	}
-	s.add("exclusion", d.ExclusionNote)
+	s.add("exclusion", strings.TrimSpace(d.ExclusionNote+say.ExcludedBy(d)))
 	switch d.Mismatch {
 	case devices.MismatchIdle:
 		s.addToned("mismatch", "locked but "+screen.Idleness(d, snapshot.Time), screen.Warning)
@@ -61,6 +61,9 @@ func standing(d *devices.Status, snapshot *devices.Snapshot) section {
 		if w := &snapshot.Waiters[i]; slices.Contains(w.Devices, d.ID) {
 			s.add("waiting", describeWaiter(w, snapshot))
 		}
+	}
+	for _, booking := range say.BookingsOf(d, snapshot) {
+		s.add("booking", describeClaim(booking, snapshot))
 	}
 	if d.Key != d.ID {
 		s.add("key", d.Key)

@@ -57,5 +57,12 @@ func userSections(snapshot *devices.Snapshot) []section {
 			sections[i].addToned("", "none", screen.Muted)
 		}
 	}
+	bookings := section{title: "bookings", wide: true}
+	for i := range snapshot.Bookings {
+		bookings.add(strings.Join(snapshot.Bookings[i].Devices, ","), describeClaim(&snapshot.Bookings[i], snapshot))
+	}
+	if len(bookings.facts) > 0 {
+		sections = append(sections, bookings)
+	}
 	return sections
 }

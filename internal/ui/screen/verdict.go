@@ -112,6 +112,9 @@ func Brief(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 	if len(phrases) == 1 && len(why) > 0 {
 		phrases[0].Text += ":"
 	}
+	if next := say.BookedSoon(d, snapshot); next != nil {
+		why = append(why, Phrase{"booked " + next.Since.Local().Format("15:04"), Muted})
+	}
 	return append(phrases, why...)
 }
 
@@ -143,6 +146,9 @@ func Explain(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 	}
 	for i := range d.Locks {
 		phrases = appendNote(phrases, d.Locks[i].Note)
+	}
+	if next := say.BookedSoon(d, snapshot); next != nil {
+		phrases = append(phrases, Phrase{"booked by " + who(next.User, snapshot.User) + " " + say.Words(next).Period(snapshot.Time), Muted})
 	}
 	return phrases
 }
