@@ -172,7 +172,11 @@ func (t *taker) try(ctx context.Context) (*Lock, error) {
 	case a.turn.Open == nil:
 		return nil, errNotYet
 	}
-	lock, err := t.system.take(ctx, t.attempt, t.lastID)
+	var waited time.Duration
+	if t.lastID != "" {
+		waited = time.Since(t.began)
+	}
+	lock, err := t.system.take(ctx, t.attempt, t.lastID, waited)
 	t.served = err == nil
 	return lock, err
 }

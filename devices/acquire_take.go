@@ -11,9 +11,13 @@ import (
 
 // take publishes a claim, then looks for conflicts, and withdraws it if there are any.
 // The claim keeps the short id of the wait record waitID, if there was one.
-func (s *System) take(ctx context.Context, a *attempt, waitID string) (*Lock, error) {
+func (s *System) take(ctx context.Context, a *attempt, waitID string, waited time.Duration) (*Lock, error) {
 	slots, r := s.pick(ctx, a), a.request
 	record := a.record(lockfile.Hold, slots, r)
+	record.Waited = waited
+	for i := 0; r.Share > 0 && i < len(slots); i++ {
+		record.Memory = append(record.Memory, int64(a.Devices[slots[i]].MemoryTotalBytes.Or(0)))
+	}
 	renewed := a.ownLeases(slots)
 	grant := (*lockfile.Handle).Grant
 	if r.books() {
