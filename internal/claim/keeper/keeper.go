@@ -48,6 +48,7 @@ func Main(args []string) (isKeeper bool, err error) {
 	if args[0] == goBetweenName {
 		return true, command(append([]string{lockfile.KeeperName}, args[1:]...), os.Stdin, record, os.Stdout).Start()
 	}
+	_, _ = syscall.Setsid() // it fails only where an older release has done it already
 	self.Rename(lockfile.KeeperName)
 	pid, pidErr := strconv.Atoi(args[2])
 	birth, birthErr := strconv.ParseUint(args[3], 10, 64)

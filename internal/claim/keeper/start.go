@@ -79,7 +79,10 @@ func start(record *os.File, pid int, birth uint64, line io.Reader, limit time.Du
 // the keeper may be started by a release that has no markers to pass.
 func command(args []string, line io.Reader, record, markers *os.File) *exec.Cmd {
 	cmd := self.Command(args...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", append(os.Environ(), "GOMAXPROCS=1"), &syscall.SysProcAttr{Setsid: true}
+	cmd.Dir, cmd.Env = "/", append(os.Environ(), "GOMAXPROCS=1")
+	// A group of its own keeps Ctrl-C from it. The keeper leaves the session only once it runs, since
+	// a busy Linux schedules a new session late, and the job is waiting for the go-between.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: args[0] == goBetweenName}
 	cmd.Stdin, cmd.ExtraFiles = line, []*os.File{record}
 	if markers != nil {
 		cmd.Stdout = markers

@@ -41,7 +41,9 @@ func wrongMode(t *testing.T, m *testrig.Machine, _ *sweep) func() error {
 func noRoomToWrite(t *testing.T, _ *testrig.Machine, s *sweep) func() error {
 	limitTo := func(size uint64) error {
 		for _, job := range s.jobs[1:] {
-			_ = unix.Prlimit(job.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil) // it may have ended
+			if err := unix.Prlimit(job.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil); err != nil {
+				return err
+			}
 		}
 		return nil
 	}
@@ -77,7 +79,7 @@ func TestAWaiterOutlastsADriverThatDoesNotStart(t *testing.T) {
 	t.Parallel()
 	m, s := idleGPUs(t, 1), newSweep(t)
 	s.add(m, "first", "", 1)
-	waiter, calls := traced(t, m, "calls")
+	waiter, calls := traced(m, "calls")
 	s.add(waiter, "job", "", 1)
 	m.Control(t, "FAULT=mismatch")
 	s.endOne()

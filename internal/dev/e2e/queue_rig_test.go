@@ -127,7 +127,7 @@ func readQueue(t *testing.T, m *testrig.Machine) (holders, waiters []queueRow) {
 }
 
 // traced returns the machine with its driver calls written down, and a function that reads them.
-func traced(t *testing.T, m *testrig.Machine, name string) (*testrig.Machine, func() string) {
+func traced(m *testrig.Machine, name string) (*testrig.Machine, func() string) {
 	path := m.Getenv("TMPDIR") + "/" + name
 	return m.With("NVML_STANDIN_TRACE=" + path), func() string {
 		calls, _ := os.ReadFile(path)

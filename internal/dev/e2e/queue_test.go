@@ -60,7 +60,7 @@ func TestAWaiterFarBackLooksAtNothingYetStaysAlive(t *testing.T) {
 	m, s := idleGPUs(t, 1), newSweep(t)
 	s.add(m, "first", "", 1)
 	s.add(m, "next", "", 16)
-	last, calls := traced(t, m, "calls")
+	last, calls := traced(m, "calls")
 	s.add(last, "last", "", 1)
 	atRest := calls()
 	expectEqual(t, driverIsOpen(atRest), false)
@@ -94,7 +94,7 @@ func TestOnlyAWaiterThatNeedsTheDriverKeepsItOpen(t *testing.T) {
 		m, s := idleGPUs(t, 1), newSweep(t)
 		m.Control(t, c.control)
 		expect(t, m.As(t, userA), 0, c.holder)
-		waiter, calls := traced(t, m, "calls")
+		waiter, calls := traced(m, "calls")
 		s.add(waiter, "job", "", 1)
 		if driverIsOpen(calls()) != c.open {
 			t.Errorf("%s: want open to be %v after\n%s", name, c.open, calls())
