@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -49,7 +50,10 @@ func (j runningJob) finish() {
 
 func lockRecords(m *testrig.Machine, kind string) []string {
 	files, _ := filepath.Glob(m.Getenv("DEVTOP_LOCK_DIR") + "/*" + kind)
-	return files
+	return slices.DeleteFunc(files, func(path string) bool { // the ledger and other directories are no records
+		info, err := os.Lstat(path)
+		return err == nil && info.IsDir()
+	})
 }
 
 func awaitRecords(t *testing.T, m *testrig.Machine, kind string, count int) {
