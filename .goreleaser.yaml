@@ -1,4 +1,4 @@
-# Linux archives and packages. docs/install.md says what the build needs.
+# Linux archives and packages. docs/dev/releasing.md says what the build needs.
 version: 2
 project_name: devtop
 
