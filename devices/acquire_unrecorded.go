@@ -54,6 +54,9 @@ func (v *survey) checkNamed(r Request, named []int) error {
 func (v *survey) chooseCPU(r Request, named []int) (warnings []string, onCPU bool, err error) {
 	onCPU = r.AllowCPU && v.meansCPU(r, named)
 	forLackOfGPUs := onCPU && len(named) == 0 && !v.Devices[cpuSlot].Default
+	if err := v.withoutGPUInSlurmJob(); err != nil && (forLackOfGPUs || !onCPU) {
+		return nil, false, err
+	}
 	switch failure := v.failure(); {
 	case failure != nil && (forLackOfGPUs || !onCPU && len(named) == 0 && len(v.Devices) == 1):
 		return nil, false, unknownGPUs(failure)

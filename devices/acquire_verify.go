@@ -20,6 +20,7 @@ func (s *System) verify(v *survey, id string, slots []int) error {
 	if err != nil {
 		return err
 	}
+	entries = s.withoutOverruled(v, entries)
 	i := slices.IndexFunc(entries, func(e lockfile.Entry) bool { return e.ID == id })
 	if i < 0 {
 		return errCollision

@@ -20,6 +20,10 @@ func (a *attempt) warnings(slots []int) []string {
 	if a.Devices[slots[0]].Device().IsCUDA() && !a.adopting {
 		warnings = append(warnings, a.maskWarning)
 	}
+	warnings = append(warnings, a.slurmWarning())
+	if a.SlurmJob != "" && a.request.Lease > 0 {
+		warnings = append(warnings, "this lease ends with "+slurmJobTitle(a.SlurmJob)+", if that is sooner")
+	}
 	return slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" })
 }
 

@@ -35,6 +35,7 @@ type readings struct {
 	problems           []Problem
 	failures           []*BackendError
 	frontOfQueue       bool
+	live               bool // for a screen, which must not wait for Slurm
 }
 
 // round is one pass over the devices.

@@ -20,6 +20,7 @@ var rules = []func(*candidate) objection{
 	(*candidate).lost,
 	(*candidate).locked,
 	(*candidate).masked,
+	(*candidate).slurmsWord,
 	(*candidate).tooSmall,
 	(*candidate).notWhole,
 	(*candidate).onlyByName,

@@ -15,6 +15,8 @@ type Snapshot struct {
 	User string `json:"user"`
 	// Simulated is "SIMULATED" if the accelerators are made up.
 	Simulated string `json:"simulated,omitempty"`
+	// SlurmJob is the id of the Slurm job that the snapshot was taken in.
+	SlurmJob string `json:"slurm_job,omitempty"`
 	// Devices starts with the CPU, then has the accelerators by type and number.
 	Devices []Status `json:"devices"`
 	// Waiters is the queue, in order.
@@ -76,6 +78,8 @@ type Status struct {
 	ExcludedAt time.Time `json:"excluded_at,omitzero"`
 	// HiddenBy names the variable, or whatever else, that keeps the user's jobs from seeing it.
 	HiddenBy string `json:"hidden_by,omitempty"`
+	// Slurm says whom Slurm has given it to.
+	Slurm SlurmUse `json:"slurm,omitempty"`
 	// Locks is nil if the lock directory cannot be read.
 	Locks []Claim `json:"locks"`
 	// Waiting counts the waiters that would take this device.
@@ -147,7 +151,7 @@ type Link struct {
 
 // Problem is something that keeps a snapshot from being complete.
 type Problem struct {
-	// Source is a back end's name, "locks", "selection" or "limits".
+	// Source is a back end's name, "locks", "selection", "limits" or "slurm".
 	Source  string `json:"source"`
 	Message string `json:"message"`
 	// Absent says that the machine just has no such hardware or driver, which is no fault.

@@ -12,6 +12,7 @@ import (
 	"github.com/devtop/devtop/internal/claim/queue"
 	"github.com/devtop/devtop/internal/claim/selection"
 	"github.com/devtop/devtop/internal/host/account"
+	"github.com/devtop/devtop/internal/host/slurm"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
 
@@ -42,6 +43,7 @@ type survey struct {
 	given    map[string]Claim          // in place of records, in a survey rebuilt from a snapshot
 
 	locksErr, selectionErr, limitsErr error
+	slurm                             *slurm.Local // nil without Slurm
 	maskWarning                       string
 	log                               *choiceLog
 }
@@ -52,6 +54,7 @@ func (s *System) survey(ctx context.Context, q query) (*survey, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.live = q.Live
 	slices.SortStableFunc(r.primary, compareSamples)
 	slices.SortStableFunc(r.secondary, compareSamples)
 	table := &s.onceProcesses
@@ -115,6 +118,7 @@ func (s *System) judge(r readings) *survey {
 	for slot, variable := range mask.Hidden(s.env, masked) {
 		v.Devices[slot].HiddenBy = variable
 	}
+	s.applySlurm(v)
 	if v.selectionErr = s.applySelection(v); v.selectionErr != nil {
 		v.Problems = append(v.Problems, Problem{Source: selectionSource, Message: v.selectionErr.Error()})
 	}

@@ -27,7 +27,7 @@ func (s *System) applyLocks(v *survey) error {
 	if err != nil {
 		return err
 	}
-	entries := append(v.front.Entries, s.simulatedLocks()...)
+	entries := append(s.withoutOverruled(v, slices.Clone(v.front.Entries)), s.simulatedLocks()...)
 	slices.SortFunc(entries, func(a, b lockfile.Entry) int { return cmp.Or(cmp.Compare(a.Since, b.Since), cmp.Compare(a.ID, b.ID)) })
 	for slot := range v.Devices {
 		v.Devices[slot].Locks = []Claim{}
@@ -183,7 +183,7 @@ func (v *survey) claimsOf(queued []queue.Claim) (claims []Claim) {
 func (v *survey) record(kind lockfile.Kind, slots []int, r Request) lockfile.Record {
 	record := lockfile.Record{
 		Kind: kind, Share: int64(min(r.Share, math.MaxInt64)), Since: time.Now().UnixNano(),
-		PID: r.PID, Note: r.Note, Command: r.Command, TimeLimit: r.TimeLimit, Adopted: r.adopts && r.Lease == 0,
+		SlurmJob: v.SlurmJob, PID: r.PID, Note: r.Note, Command: r.Command, TimeLimit: r.TimeLimit, Adopted: r.adopts && r.Lease == 0,
 	}
 	if kind == lockfile.Wait {
 		record.PID = cmp.Or(r.PID, os.Getpid()) // a lease has no process, but its waiter has

@@ -118,7 +118,7 @@ func (s *System) setMismatches(v *survey) {
 	for slot := range v.Devices {
 		d := &v.Devices[slot]
 		if len(d.Locks) == 0 {
-			if d.Locks != nil && v.uses[slot].state == StateInUse && !v.split(slot) {
+			if d.Locks != nil && d.Slurm == "" && v.uses[slot].state == StateInUse && !v.split(slot) {
 				d.Mismatch = MismatchUnlocked
 			}
 			continue

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/claim/selection"
 	"github.com/devtop/devtop/internal/host/procinfo"
+	"github.com/devtop/devtop/internal/host/slurm"
 	"github.com/devtop/devtop/internal/naming/mask"
 	"github.com/devtop/devtop/internal/usage/ledger"
 )
@@ -29,6 +31,7 @@ type System struct {
 	simulated      bool
 	locks          *lockfile.Dir
 	mine           selection.Store
+	slurm          func() *slurm.Local
 	everyones      selection.Store
 
 	pool *pool
@@ -121,6 +124,9 @@ func Open(opts ...Option) *System {
 		host: host, uid: os.Geteuid(), env: env,
 		inUseThreshold: o.inUseThreshold, simulated: o.simulated,
 		locks: locks, mine: selection.ForUser(o.stateDir, host), everyones: selection.ForSystem(o.systemDir),
+		slurm: sync.OnceValue(func() *slurm.Local {
+			return slurm.Client{Env: env}.Open(lockfile.At(filepath.Join(o.lockDir, "slurm")))
+		}),
 		pool: newPool(o.backends, logger), log: &choiceLog{logger: logger, last: map[string]string{}}, held: map[*Lock]struct{}{},
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/action"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/stream/cluster"
 	"github.com/devtop/devtop/internal/ui/canvas"
 	"github.com/devtop/devtop/internal/ui/pages"
 	"github.com/devtop/devtop/internal/ui/replay"
@@ -49,6 +50,8 @@ type Options struct {
 	// Hosts has at least one host, unless there is a Recording to play instead.
 	Hosts     []Host
 	Recording Recording
+	// Cluster, if set, brings the user's Slurm jobs and their nodes. Hosts then has only the login node, with no Source.
+	Cluster <-chan cluster.Queue
 	// Interval is the time between the sources' snapshots, and Lease the length of a lease taken with one key.
 	Interval, Lease time.Duration
 	Simulated       bool
@@ -92,6 +95,9 @@ func New(ctx context.Context, options Options) *Model {
 	}
 	// The size is that of a terminal which reports none.
 	m.state = &screen.State{Width: 80, Height: 24, Hosts: hosts, Interval: options.Interval, Simulated: options.Simulated}
+	if options.Cluster != nil {
+		m.state.Cluster, m.state.Remote = &screen.Cluster{}, true
+	}
 	m.pages = pages.New(m.state, services{m}, pages.Settings{Columns: options.Columns, Keys: options.Keys, Lease: options.Lease})
 	for i, host := range options.Hosts {
 		hosts[i].Name, hosts[i].Jobs = host.Name, host.Jobs
@@ -102,7 +108,7 @@ func New(ctx context.Context, options Options) *Model {
 		m.player = replay.NewPlayer(ctx, options.Recording, hosts[0])
 		m.state.ReadOnly, m.state.Replay, m.pages.Player = true, m.player.Replay, m.player
 	}
-	m.early.holding = len(hosts) == 1
+	m.early.holding = len(hosts) == 1 && options.Cluster == nil
 	return m
 }
 
@@ -110,6 +116,10 @@ func New(ctx context.Context, options Options) *Model {
 func (m *Model) Init() tea.Cmd {
 	if m.player != nil {
 		return m.player.Seek(0)
+	}
+	if m.options.Cluster != nil {
+		m.updates = append(m.updates, nil)
+		return tea.Batch(m.tick(), m.listenToCluster())
 	}
 	commands := []tea.Cmd{m.tick()}
 	for i, host := range m.options.Hosts {
@@ -139,6 +149,8 @@ func (m *Model) handle(msg tea.Msg) tea.Cmd {
 		}
 	case news:
 		return m.received(msg)
+	case queueNews:
+		return m.receivedQueue(msg)
 	case clock:
 		return m.ticked(time.Time(msg))
 	case earlyKeysExpired:

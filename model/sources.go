@@ -10,6 +10,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/stream/cluster"
 	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/sampler"
 )
@@ -34,7 +35,11 @@ type clock time.Time
 // listen waits for the next update from a host's sampler.
 func (m *Model) listen(host int) tea.Cmd {
 	updates, step := m.updates[host], m.options.Interval
-	source, remembers := m.options.Hosts[host].Source.(rememberer)
+	from := m.options.Hosts[host].Source
+	if node, isNode := from.(*cluster.Node); isNode {
+		from = node.Link
+	}
+	source, remembers := from.(rememberer)
 	remembers = remembers && !m.state.Hosts[host].Ready
 	return func() tea.Msg {
 		update, open := <-updates
@@ -74,6 +79,10 @@ func (m *Model) received(n news) tea.Cmd {
 	host := m.state.Hosts[n.host]
 	m.state.Now = n.at
 	switch {
+	case errors.Is(n.Err, io.EOF) && m.state.Cluster != nil:
+		host.Err, m.updates[n.host] = errors.New("its job no longer runs here"), nil
+		host.GoStale()
+		return nil
 	case errors.Is(n.Err, io.EOF) || m.ctx.Err() != nil:
 		host.Err = errors.New("no more snapshots")
 		host.GoStale()

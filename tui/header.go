@@ -39,6 +39,8 @@ func (v *view) header() {
 		fromRight("read-only", draw.Toned(screen.Warning))
 	}
 	switch {
+	case overview && v.Cluster != nil:
+		fromLeft("", v.Cluster.Summary(), draw.Plain)
 	case overview:
 		summary, style := v.fleet()
 		fromLeft("", summary, style)

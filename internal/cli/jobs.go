@@ -10,8 +10,8 @@ import (
 	"github.com/devtop/devtop/internal/cli/table"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/local"
 	"github.com/devtop/devtop/internal/job/overssh"
-	"github.com/devtop/devtop/internal/stream/remote"
 )
 
 // shownQueued is how many queued jobs the table has, unless jobs are named or all are asked for.
@@ -28,7 +28,7 @@ func (a *app) jobsCommand() *cobra.Command {
 		ValidArgsFunction: a.completeJobs(anyState),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if control {
-				jobs := a.localJobs()
+				jobs := a.jobService(nil)
 				defer jobs.Close()
 				return overssh.Serve(cmd.Context(), jobs, os.Stdin, a.stdout)
 			}
@@ -40,11 +40,16 @@ func (a *app) jobsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			} else if hosts == nil {
-				return a.listJobs(cmd, nil, query)
+				return a.eachStore(cmd, args, func(jobs *local.Jobs, named []string) error {
+					query.Jobs = named
+					return a.listJobs(cmd, jobs, jobs.Where(), query)
+				})
 			}
 			var failures []error
 			for i := range hosts {
-				if err := a.listJobs(cmd, &hosts[i], query); err != nil {
+				jobs := a.jobService(&hosts[i])
+				err := a.listJobs(cmd, jobs, " on "+hosts[i].Name, query)
+				if _ = jobs.Close(); err != nil {
 					failures = append(failures, onHost(hosts[i].Name, err))
 				}
 			}
@@ -58,9 +63,7 @@ func (a *app) jobsCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) listJobs(cmd *cobra.Command, host *remote.Host, query job.Query) error {
-	jobs := a.jobService(host)
-	defer jobs.Close()
+func (a *app) listJobs(cmd *cobra.Command, jobs job.Service, where string, query job.Query) error {
 	listing, err := jobs.List(cmd.Context(), query)
 	if err != nil {
 		return err
@@ -71,10 +74,6 @@ func (a *app) listJobs(cmd *cobra.Command, host *remote.Host, query job.Query) e
 	}
 	if listing.Simulated != "" {
 		fmt.Fprintln(a.stdout, simulatedMark, "GPUs")
-	}
-	where := ""
-	if host != nil {
-		where = " on " + host.Name
 	}
 	selectors, _ := job.ParseSelectors(query.Jobs) // the listing has checked them
 	switch {

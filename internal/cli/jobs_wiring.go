@@ -11,6 +11,7 @@ import (
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/channel"
 	"github.com/devtop/devtop/internal/job/local"
+	"github.com/devtop/devtop/internal/job/onslurm"
 	"github.com/devtop/devtop/internal/job/overssh"
 	"github.com/devtop/devtop/internal/job/parent"
 	"github.com/devtop/devtop/internal/job/runner"
@@ -30,6 +31,9 @@ func (a *app) jobCommands() []*cobra.Command {
 
 // jobProcess does the work of a runner or a job's parent, if args are those of one.
 func (a *app) jobProcess(args []string) (isOne bool, err error) {
+	if len(args) == 4 && args[1] == onslurm.TaskArgument {
+		return true, a.slurmTask(args[2], args[3])
+	}
 	if len(args) < 2 || args[0] != tree.RunnerTitle && args[0] != parent.Title {
 		return false, nil
 	}
@@ -59,7 +63,7 @@ func (a *app) localJobs() *local.Jobs {
 // jobService returns the jobs of a host, or for nil of this one. It opens nothing until it is used.
 func (a *app) jobService(host *remote.Host) job.Service {
 	if host == nil {
-		return a.localJobs()
+		return a.jobStores()[0]
 	}
 	return overssh.New(*host)
 }
@@ -73,15 +77,14 @@ func (a *app) jobCommand(cmd *cobra.Command, run func(*cobra.Command, *local.Job
 		} else if host != nil {
 			return a.passOn(cmd, *host, args, nil)
 		}
-		jobs := a.localJobs()
-		defer jobs.Close()
-		return run(cmd, jobs, args)
+		return a.eachStore(cmd, args, func(jobs *local.Jobs, named []string) error { return run(cmd, jobs, named) })
 	}
 	return cmd
 }
 
 func addJobFlags(cmd *cobra.Command) {
 	cmd.Flags().Bool("json", false, "print JSON")
+	cmd.Flags().Bool(slurmFlag, false, "only the jobs that were submitted with --slurm")
 	addHostFlags(cmd)
 }
 
@@ -95,7 +98,7 @@ func (a *app) completeJobs(suitable func(job.State) bool) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		var choices, names []cobra.Completion
 		if !cmd.Flags().Changed("host") {
-			jobs := a.localJobs()
+			jobs := a.jobService(nil)
 			defer jobs.Close()
 			listing, _ := jobs.List(cmd.Context(), job.Query{MaxQueued: job.RecentJobs}) // a prompt is no place for an error
 			for _, j := range slices.Backward(listing.Jobs) {

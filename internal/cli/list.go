@@ -27,11 +27,15 @@ func (a *app) listCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&flags.onlyFree, "free", false, "only the devices that you could use now")
 	cmd.Flags().BoolVar(&flags.all, "all", false, "also the devices that only OpenCL or Vulkan shows")
 	addHostFlags(cmd)
+	addSlurmFlags(cmd)
 	return cmd
 }
 
 // list prints this machine, or the hosts that cmd's flags name.
 func (a *app) list(cmd *cobra.Command, flags listFlags) error {
+	if wantsSlurm(cmd) {
+		return a.listSlurm(cmd, flags)
+	}
 	hosts, err := a.hosts(cmd)
 	if err != nil {
 		return err

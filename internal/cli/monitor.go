@@ -12,8 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/action"
 	"github.com/devtop/devtop/internal/config"
 	"github.com/devtop/devtop/internal/demo"
+	"github.com/devtop/devtop/internal/stream/cluster"
 	"github.com/devtop/devtop/internal/stream/recording"
 	"github.com/devtop/devtop/internal/stream/remote"
 	"github.com/devtop/devtop/internal/ui/terminal"
@@ -31,6 +33,7 @@ func (a *app) addMonitor(root *cobra.Command) {
 	var flags monitorFlags
 	addIntervalFlag(root)
 	addHostFlags(root)
+	addSlurmFlags(root)
 	root.Flags().StringVar(&flags.theme, "theme", "", "use the colour theme of this `NAME`; the key c shows them all")
 	root.Flags().BoolVar(&flags.ascii, "ascii", false, "draw with ASCII characters only")
 	root.Flags().BoolVar(&flags.readOnly, "readonly", false, "turn off the keys that change something")
@@ -42,6 +45,9 @@ func (a *app) monitor(cmd *cobra.Command, flags monitorFlags) error {
 	options, err := a.monitorOptions(cmd, flags)
 	if err != nil {
 		return err
+	}
+	if wantsSlurm(cmd) {
+		return a.monitorSlurm(cmd, options, flags.readOnly)
 	}
 	hosts, err := a.hosts(cmd)
 	if err != nil {
@@ -83,6 +89,29 @@ func (a *app) monitor(cmd *cobra.Command, flags monitorFlags) error {
 			options.Hosts[i].Performer = nil
 		}
 	}
+	return show(cmd.Context(), screen, options)
+}
+
+func (a *app) monitorSlurm(cmd *cobra.Command, options model.Options, readOnly bool) error {
+	screen, hasScreen := terminal.Open()
+	if !hasScreen {
+		return a.listSlurm(cmd, listFlags{})
+	}
+	site, closeSite, err := a.site(cmd, options.Interval)
+	if err != nil {
+		return err
+	}
+	defer closeSite()
+	feed := cluster.Follow(site)
+	defer feed.Close()
+	login := model.Host{Jobs: a.slurmJobs()}
+	defer login.Jobs.Close()
+	if !readOnly {
+		system := a.open()
+		defer system.Close()
+		login.Performer = action.Local(system)
+	}
+	options.Hosts, options.Cluster = []model.Host{login}, feed.Updates()
 	return show(cmd.Context(), screen, options)
 }
 

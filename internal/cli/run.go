@@ -70,6 +70,9 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (a *app) run(cmd *cobra.Command, flags runFlags, argv []string) error {
+	if err := refuseSrun(argv, "put devtop inside, as in srun devtop run -- python train.py"); err != nil {
+		return err
+	}
 	if err := flags.setEnviron(cmd); err != nil {
 		return err
 	}

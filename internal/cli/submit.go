@@ -82,6 +82,8 @@ func (a *app) submitCommand() *cobra.Command {
 	cmd.Flags().Lookup("timeout").Usage = "fail a job that has no device this long after it was submitted"
 	addJobFlags(cmd)
 	addCwdFlag(cmd)
+	cmd.Flags().Lookup(slurmFlag).Usage = "hand the jobs to Slurm, as a job array"
+	cmd.Flags().StringArray(sbatchFlag, nil, "with --slurm, more `FLAGS` for sbatch, such as '-p gpu --mem=32G'")
 	_ = cmd.RegisterFlagCompletionFunc("after", a.completeJobs(anyState)) // fails only for a flag that is absent
 	_ = cmd.RegisterFlagCompletionFunc(fileFlag, completeFiles)
 	cmd.ValidArgsFunction = completeFiles
@@ -180,6 +182,13 @@ func (a *app) order(cmd *cobra.Command, flags submitFlags, argv []string) (o loc
 }
 
 func (a *app) submit(cmd *cobra.Command, flags submitFlags, argv []string) error {
+	if wantsSlurm(cmd) {
+		return a.submitToSlurm(cmd, flags, argv)
+	} else if cmd.Flags().Changed(sbatchFlag) {
+		return usagef("--sbatch needs --slurm")
+	} else if err := refuseSrun(argv, "use submit --slurm"); err != nil {
+		return err
+	}
 	if local.InSlurmJob() {
 		return usagef("this is Slurm job %s, and submitted jobs would die with it: use submit --slurm, or devtop run --wait", os.Getenv("SLURM_JOB_ID"))
 	}

@@ -44,6 +44,14 @@ func (a *app) whyCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, stop := interruptible(cmd.Context())
 			defer stop()
+			if wantsSlurm(cmd) && cmd.Flags().Changed("job") {
+				return usagef("--job finds a job on Slurm by itself, so leave out --slurm")
+			} else if id := a.runningOnSlurm(ctx, flags.job); id != "" {
+				_ = cmd.Flags().Set(slurmJobFlag, id) // it takes any text
+			}
+			if wantsSlurm(cmd) {
+				return a.whySlurm(ctx, cmd, args, flags)
+			}
 			report, err := a.why(ctx, cmd, &why.Question{Names: args, PID: flags.pid}, flags)
 			if err == nil && flags.asJSON {
 				err = printJSON(a, report)
@@ -59,6 +67,7 @@ func (a *app) whyCommand() *cobra.Command {
 	cmd.Flags().Var(&flags.length, "for", "how long to watch (default 10s); with --replay, read only so much of its end")
 	cmd.Flags().StringVar(&flags.replay, "replay", "", "read a `FILE` from devtop record, or - for standard input")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print JSON")
+	addSlurmFlags(cmd)
 	return cmd
 }
 
@@ -91,9 +100,7 @@ func (a *app) why(ctx context.Context, cmd *cobra.Command, q *why.Question, flag
 }
 
 func (a *app) whyJob(ctx context.Context, q *why.Question, flags whyFlags) (why.Report, error) {
-	jobs := a.localJobs()
-	defer jobs.Close()
-	listing, err := jobs.List(ctx, job.Query{Jobs: []string{flags.job}})
+	listing, err := a.findJobs(ctx, flags.job)
 	if err != nil {
 		return why.Report{}, err
 	}
@@ -132,10 +139,13 @@ func (a *app) watchFor(ctx context.Context, q *why.Question, length time.Duratio
 		return q.Report()
 	}
 	length = cmp.Or(length, usualWatch)
-	interval := min(max(length/watchLooks, time.Second/4), time.Second)
-	source := sampler.Local(system, interval, view)
+	source := sampler.Local(system, watchInterval(length), view)
 	defer source.Close()
 	return q.Watch(ctx, source, length, func() { a.warn("watching for " + units.Typed(length)) })
+}
+
+func watchInterval(length time.Duration) time.Duration {
+	return min(max(length/watchLooks, time.Second/4), time.Second)
 }
 
 // relatives returns a test for the processes that are now above or below pid.

@@ -51,6 +51,9 @@ type Job struct {
 	Devices   []string `json:"devices"`
 	// Place is, while it is queued, its turn among the user's queued jobs, from 1.
 	Place int `json:"place,omitempty"`
+	// SlurmJob is Slurm's id for it, and Node is where it ran there. Its Devices are as it saw them.
+	SlurmJob string `json:"slurm_job,omitempty"`
+	Node     string `json:"node,omitempty"`
 	// PID is set while it runs.
 	PID int `json:"pid,omitempty"`
 	// Submission is the first id of the jobs that were submitted with it.

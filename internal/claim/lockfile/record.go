@@ -63,6 +63,8 @@ type Record struct {
 	// Birth and Namespace tell the process PID from any other with that number.
 	Birth     uint64 `json:"birth,omitempty"`
 	Namespace string `json:"pid_namespace,omitempty"`
+	// SlurmJob is the Slurm job that it was made in. A lease ends with that job.
+	SlurmJob string `json:"slurm_job,omitempty"`
 	// Adopted marks a claim for a process that was already running. Its owner may end it early.
 	Adopted bool `json:"adopted,omitempty"`
 	// Expects holds the keys of the devices that a waiter counts on even if they read as in use,

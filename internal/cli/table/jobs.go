@@ -38,7 +38,7 @@ func Jobs(out io.Writer, styles style.Styles, l job.Listing) error {
 	}
 	for _, j := range l.Jobs {
 		t.Rows = append(t.Rows, []string{
-			strconv.Itoa(j.ID), cmp.Or(j.Name, Unknown), j.State.Words(), shortDevices(j.Devices), ran(j, l.Time),
+			strconv.Itoa(j.ID), cmp.Or(j.Name, Unknown), j.State.Words(), strings.TrimSpace(j.Node + " " + shortDevices(j.Devices)), ran(j, l.Time),
 			known(j.PeakMemoryBytes, units.Size), known(j.MeanUtilizationPercent, wholePercent),
 			middle(j.Command, commandCells), ansi.Truncate(text.Clean(result(j)), outcomeCells, "..."),
 		})
@@ -60,6 +60,8 @@ func Job(out io.Writer, styles style.Styles, j job.Job, now time.Time) error {
 	add("command", j.Command)
 	add("directory", j.Directory)
 	add("note", j.Note)
+	add("Slurm job", j.SlurmJob)
+	add("node", j.Node)
 	add("devices", strings.Join(j.Devices, ","))
 	add("pid", number(j.PID))
 	add("submitted", clock(j.Submitted))

@@ -30,6 +30,11 @@ func (j *Jobs) cancel(pick func(*store.Book) ([]*store.Entry, error)) (ids []int
 		if picked = slices.DeleteFunc(picked, func(e *store.Entry) bool { return e.State.Ended() }); len(picked) == 0 {
 			return err
 		}
+		if j.slurm != nil {
+			if err := j.slurm.Cancel(context.Background(), book, picked); err != nil {
+				return fmt.Errorf("nothing was cancelled: %w", err)
+			}
+		}
 		var lines store.Lines
 		for _, e := range picked {
 			lines.Cancel(e.ID)
@@ -37,7 +42,7 @@ func (j *Jobs) cancel(pick func(*store.Book) ([]*store.Entry, error)) (ids []int
 		ids, err = store.IDs(picked), w.Append(lines)
 		// Even if that failed: the job to end may be the one that has filled the disk.
 		for _, e := range picked {
-			if start, unread := book.Start(e); e.State == job.Running && unread == nil {
+			if start, unread := book.Start(e); e.State == job.Running && unread == nil && j.slurm == nil {
 				runner.Stop(j.setting.Channel, start)
 			}
 		}
@@ -51,6 +56,9 @@ func (j *Jobs) cancel(pick func(*store.Book) ([]*store.Entry, error)) (ids []int
 
 // Bump implements [job.Service]. The jobs keep their order among themselves.
 func (j *Jobs) Bump(_ context.Context, ids []int) error {
+	if j.slurm != nil {
+		return job.Invalidf("Slurm decides the order of its jobs: try scontrol top, where the site allows it")
+	}
 	return j.change(func(w *store.Writer, book *store.Book) error {
 		picked, err := entries(book, ids)
 		if len(picked) == 0 {
@@ -68,7 +76,7 @@ func (j *Jobs) Bump(_ context.Context, ids []int) error {
 }
 
 // Retry implements [job.Service]. A job that was retried before stands for its replacement.
-func (j *Jobs) Retry(_ context.Context, ids []int) (added []int, err error) {
+func (j *Jobs) Retry(ctx context.Context, ids []int) (added []int, err error) {
 	err = j.change(func(w *store.Writer, book *store.Book) error {
 		picked, err := entries(book, ids)
 		if len(picked) == 0 {
@@ -84,33 +92,50 @@ func (j *Jobs) Retry(_ context.Context, ids []int) (added []int, err error) {
 			}
 		}
 		picked = store.Ordered(picked)
-		first, err := w.Reserve(len(picked), 0)
+		first, err := j.reserve(w, len(picked))
 		if err != nil {
 			return err
 		}
-		lines, err := again(book, picked, first)
-		if err == nil {
-			added, err = consecutive(first, len(picked)), w.Append(lines)
+		parts, err := again(book, picked, first)
+		if added = consecutive(first, len(picked)); err != nil {
+			return err
+		} else if j.slurm != nil {
+			return j.retryOnSlurm(ctx, w, book, parts)
 		}
-		return err
+		var lines store.Lines
+		for _, part := range parts {
+			lines.Submit(part.first, part.submission, part.commands)
+			lines.Add(part.retried)
+		}
+		return w.Append(lines)
 	})
 	return added, err
 }
 
-// again queues the jobs under the ids from first on. Those of one submission stay together.
-func again(book *store.Book, old []*store.Entry, first int) (lines store.Lines, err error) {
+// repeat is jobs of one submission that are to be queued again.
+type repeat struct {
+	first      int
+	submission store.Submission
+	commands   []store.Command
+	retried    store.Lines
+}
+
+// again prepares the jobs under the ids from first on. Those of one submission stay together.
+func again(book *store.Book, old []*store.Entry, first int) (parts []repeat, err error) {
 	var commands []store.Command
+	var retried store.Lines
 	for i, e := range old {
 		command, err := book.Command(e)
 		if err != nil {
-			return lines, err
+			return nil, err
 		}
+		retried.Retried(e.ID, first+i)
 		if commands = append(commands, command); i+1 < len(old) && old[i+1].Batch == e.Batch {
 			continue
 		}
 		s, err := book.Submission(e.Batch)
 		if err != nil {
-			return lines, err
+			return nil, err
 		}
 		submission := *s
 		var after []*store.Entry // without those that have been cleaned away since
@@ -118,11 +143,8 @@ func again(book *store.Book, old []*store.Entry, first int) (lines store.Lines, 
 			after = append(after, book.Range(ids[0], ids[1])...)
 		}
 		submission.After = store.Ranges(after)
-		lines.Submit(first+i+1-len(commands), submission, commands)
-		commands = nil
+		parts = append(parts, repeat{first + i + 1 - len(commands), submission, commands, retried})
+		commands, retried = nil, store.Lines{}
 	}
-	for i, e := range old {
-		lines.Retried(e.ID, first+i)
-	}
-	return lines, nil
+	return parts, nil
 }

@@ -115,7 +115,7 @@ func (j *Jobs) listing(book *store.Book, counted, shown []*store.Entry) job.List
 	for _, e := range counted {
 		listing.Counts[e.State]++
 	}
-	status, _ := runner.Ask(j.setting.Channel)
+	waiting := j.waiting()
 	awaited := map[*store.Batch]int{}
 	for i, e := range shown {
 		listed := &listing.Jobs[i]
@@ -126,14 +126,37 @@ func (j *Jobs) listing(book *store.Book, counted, shown []*store.Entry) job.List
 			s, _ := book.Submission(e.Batch)
 			awaited[e.Batch] = book.Dependencies(s, nil).Awaited
 		}
-		if listed.Reason = status.Waiting[e.ID]; awaited[e.Batch] > 0 {
+		if listed.Reason = waiting[e.ID]; awaited[e.Batch] > 0 {
 			listed.Reason = fmt.Sprint("after job ", awaited[e.Batch])
 		}
 	}
 	return listing
 }
 
+// waiting returns, by id, what queued jobs wait for.
+func (j *Jobs) waiting() map[int]string {
+	if j.slurm != nil {
+		return j.slurm.Waiting()
+	}
+	status, _ := runner.Ask(j.setting.Channel)
+	return status.Waiting
+}
+
 func (j *Jobs) problems(book *store.Book, resume bool) (problems []string) {
+	if j.slurm == nil {
+		problems = j.runnerProblems(book, resume)
+	} else if j.syncErr != nil {
+		problems = []string{"cannot record what has become of the jobs: " + j.syncErr.Error()}
+	} else if problem := j.slurm.Problem(book); problem != "" {
+		problems = []string{problem}
+	}
+	if book.Damaged > 0 {
+		problems = append(problems, fmt.Sprintf("skipped %s in %s; devtop clean drops such records", text.Count(book.Damaged, "damaged record"), j.store.Dir))
+	}
+	return problems
+}
+
+func (j *Jobs) runnerProblems(book *store.Book, resume bool) (problems []string) {
 	queued := 0
 	for _, e := range book.Unfinished() {
 		if e.State == job.Queued {
@@ -155,9 +178,6 @@ func (j *Jobs) problems(book *store.Book, resume bool) (problems []string) {
 	}
 	if status.Paused != "" {
 		problems = append(problems, "the queue is paused, and will go on by itself: "+status.Paused)
-	}
-	if book.Damaged > 0 {
-		problems = append(problems, fmt.Sprintf("skipped %s in %s; devtop clean drops such records", text.Count(book.Damaged, "damaged record"), j.store.Dir))
 	}
 	if failure := parent.NotifyFailure(j.setting.Channel); failure != "" {
 		problems = append(problems, failure)

@@ -1,4 +1,4 @@
-// Package local is what a user can do with their jobs on this host.
+// Package local is what a user can do with their jobs on this host, or on the cluster that it is part of.
 package local
 
 import (
@@ -10,23 +10,31 @@ import (
 	"sync"
 
 	"github.com/devtop/devtop/internal/claim/selection"
+	"github.com/devtop/devtop/internal/host/slurm"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/channel"
+	"github.com/devtop/devtop/internal/job/onslurm"
 	"github.com/devtop/devtop/internal/job/parent"
 	"github.com/devtop/devtop/internal/job/runner"
 	"github.com/devtop/devtop/internal/job/store"
+	"github.com/devtop/devtop/internal/naming/mask"
 )
+
+// storesDir, in the state directory, holds a store for each host.
+const storesDir = "jobs"
 
 var errNoHome = errors.New("there is no home directory to keep jobs in: set HOME or XDG_STATE_HOME")
 
 // Jobs is the [job.Service] of this host, with what only the commands need.
 type Jobs struct {
 	setting   parent.Setting
+	slurm     *onslurm.Cluster // if set, setting is not
 	store     store.Store
 	simulated string
 
-	mu   sync.Mutex
-	book *store.Book
+	mu      sync.Mutex
+	book    *store.Book
+	syncErr error
 }
 
 // ChannelIn returns this host's channel in a user's state directory, or "" if that is empty.
@@ -38,7 +46,7 @@ func ChannelIn(state string) channel.Channel {
 	if absolute, err := filepath.Abs(state); err == nil {
 		state = absolute
 	}
-	return channel.Channel(filepath.Join(state, "jobs", url.PathEscape(selection.Host())))
+	return channel.Channel(filepath.Join(state, storesDir, url.PathEscape(selection.Host())))
 }
 
 // New opens nothing yet. Listings are marked with simulated.
@@ -65,7 +73,9 @@ func (j *Jobs) read(look func(*store.Book) error) error {
 	if err := j.book.Refresh(); err != nil {
 		return err
 	}
-	if runner.AnyGone(j.setting.Channel, j.book) {
+	if j.slurm != nil {
+		j.syncErr = j.slurm.Sync(j.book) // on a full disk, clean must still work
+	} else if runner.AnyGone(j.setting.Channel, j.book) {
 		if w, err := j.lock(); err == nil { // on a full disk, they stay listed as running
 			w.Close()
 		}
@@ -83,7 +93,9 @@ func (j *Jobs) lock() (*store.Writer, error) {
 		w.Close()
 		return nil, err
 	}
-	_, _ = runner.Settle(j.setting.Channel, w, j.book) // its failure must not keep clean from making room
+	if j.slurm == nil {
+		_, _ = runner.Settle(j.setting.Channel, w, j.book) // its failure must not keep clean from making room
+	}
 	return w, nil
 }
 
@@ -100,7 +112,7 @@ func (j *Jobs) change(edit func(*store.Writer, *store.Book) error) error {
 		}
 		err = edit(w, book)
 		w.Close()
-		if refreshErr := book.Refresh(); refreshErr == nil && (len(book.Unfinished()) > 0 || j.setting.Channel.Runner().Heard()) {
+		if refreshErr := book.Refresh(); refreshErr == nil && j.slurm == nil && (len(book.Unfinished()) > 0 || j.setting.Channel.Runner().Heard()) {
 			_ = j.wake() // the change is made, and a listing says that there is no runner
 		}
 		return err
@@ -108,7 +120,11 @@ func (j *Jobs) change(edit func(*store.Writer, *store.Book) error) error {
 }
 
 // InSlurmJob reports whether this process would end with a Slurm allocation, and a runner with it.
-func InSlurmJob() bool { return os.Getenv("SLURM_JOB_ID") != "" }
+// Where Slurm is at hand, the variable alone is not enough, as it can be left over from an earlier job.
+func InSlurmJob() bool {
+	client := slurm.Client{Env: mask.ParseEnv(os.Environ())}
+	return client.Env["SLURM_JOB_ID"] != "" && (!client.Configured() || client.Allocation().Proven)
+}
 
 func (j *Jobs) wake() error {
 	if !InSlurmJob() {
@@ -123,7 +139,7 @@ func (j *Jobs) wake() error {
 // Resume starts the runner again if there are jobs for it. It reports whether it had to.
 func (j *Jobs) Resume() (resumed bool, err error) {
 	err = j.read(func(book *store.Book) error {
-		if resumed = len(book.Unfinished()) > 0 && !j.setting.Channel.Runner().Heard(); resumed {
+		if resumed = j.slurm == nil && len(book.Unfinished()) > 0 && !j.setting.Channel.Runner().Heard(); resumed {
 			return j.wake()
 		}
 		return nil

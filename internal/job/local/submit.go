@@ -53,6 +53,9 @@ func (j *Jobs) Submit(ctx context.Context, o Order) (Receipt, error) {
 	if j.store.Dir == "" {
 		return Receipt{}, errNoHome
 	}
+	if j.slurm != nil {
+		return j.submitToSlurm(ctx, o)
+	}
 	env := JobEnv(o.Env).List()
 	o.Want.Masks = slices.DeleteFunc(slices.Clone(env), func(variable string) bool { return !boundsDevices(variable) })
 	check, err := j.check(ctx, o)
@@ -85,6 +88,16 @@ func (j *Jobs) add(o Order, env []string) (first int, err error) {
 		return 0, err
 	}
 	defer w.Close()
+	if first, err = j.prepare(w, &o, env); err != nil {
+		return 0, err
+	}
+	var lines store.Lines
+	lines.Submit(first, o.Submission, o.Commands)
+	return first, w.Append(lines)
+}
+
+// prepare completes an order's submission, and returns the first id for its jobs.
+func (j *Jobs) prepare(w *store.Writer, o *Order, env []string) (first int, err error) {
 	if len(o.After) > 0 {
 		if err := j.book.Refresh(); err != nil {
 			return 0, err
@@ -95,15 +108,11 @@ func (j *Jobs) add(o Order, env []string) (first int, err error) {
 		}
 		o.Submission.After = store.Ranges(after)
 	}
-	if first, err = w.Reserve(len(o.Commands), 0); err != nil {
+	if first, err = j.reserve(w, len(o.Commands)); err != nil {
 		return 0, err
 	}
-	if o.Submission.Env, err = w.SaveEnv(env); err != nil {
-		return 0, err
-	}
-	var lines store.Lines
-	lines.Submit(first, o.Submission, o.Commands)
-	return first, w.Append(lines)
+	o.Submission.Env, err = w.SaveEnv(env)
+	return first, err
 }
 
 func consecutive(first, count int) []int {

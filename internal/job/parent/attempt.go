@@ -10,7 +10,6 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/lockfile"
-	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/launch"
@@ -148,7 +147,7 @@ func (a Attempt) supervise(m Means, c *child, exits <-chan os.Signal) store.End 
 				_, _ = m.Hold.Keep() // tried again in a second
 			}
 		case <-limit:
-			endTree(store.End{State: job.TimedOut, Reason: "it reached its time limit of " + units.Typed(a.Submission.TimeLimit)})
+			endTree(a.Submission.TimedOut())
 		case <-stop:
 			endTree(store.End{State: job.Failed, Reason: "its parent process was told to end it"})
 		case <-treeGone:

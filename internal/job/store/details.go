@@ -49,7 +49,7 @@ func (b *Book) Job(e *Entry) job.Job {
 		Submission: e.Batch.First, Attempts: e.Attempts, RetriedAs: e.RetriedAs, TimeLimitSeconds: s.TimeLimit.Seconds(),
 		Submitted: e.Batch.Submitted, Log: b.store.LogPath(e.ID, e.Attempts),
 		Started: devices.KnownIf(e.Started(), e.Attempts > 0 && e.State != job.Queued), Ended: devices.KnownIf(e.Ended(), e.State.Ended()),
-		Verdict: usage.Unknown, Findings: []usage.Finding{},
+		SlurmJob: b.Task(e).String(), Node: start.Node, Verdict: usage.Unknown, Findings: []usage.Finding{},
 	}
 	if u := end.Usage; u != nil {
 		j.Usage = u

@@ -9,6 +9,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/tree"
 	"github.com/devtop/devtop/internal/usage"
@@ -123,6 +124,13 @@ type Submission struct {
 	TimeLimit   time.Duration `json:"time_limit,omitempty"`
 	// Timeout is how long a job may wait to start.
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// Slurm is nil unless Slurm runs the jobs.
+	Slurm *Slurm `json:"slurm,omitempty"`
+}
+
+// TimedOut returns the end of a job that has reached the time limit.
+func (s *Submission) TimedOut() End {
+	return End{State: job.TimedOut, Reason: "it reached its time limit of " + units.Typed(s.TimeLimit)}
 }
 
 // Start is the start of an attempt.
@@ -133,6 +141,8 @@ type Start struct {
 	Devices []string     `json:"devices"`
 	// Claim is the id of its hold, which the CPU does not have.
 	Claim string `json:"claim,omitempty"`
+	// Node is set for a job on Slurm.
+	Node string `json:"node,omitempty"`
 }
 
 // Mark returns the variable that the attempt's processes start with.

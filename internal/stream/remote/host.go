@@ -27,6 +27,8 @@ type Host struct {
 	Secondary bool
 	// Dir is where devtop starts there: absolute, or relative to the home. Empty means the home.
 	Dir string
+	// Step, if set, reaches it through Slurm. Program is then a whole path.
+	Step *Step
 }
 
 // HostNames reads lists of hosts, parted by commas or spaces, and drops repeats.

@@ -28,12 +28,13 @@ const (
 
 var errChatter = errors.New("it sent over 1 MiB that is not from devtop")
 
-// link is one ssh process running `devtop record`, or another subcommand that writes lines.
+// link is one ssh or srun running `devtop record`, or another subcommand that writes lines.
 type link struct {
 	host   Host
 	cmd    *exec.Cmd
 	kill   context.CancelFunc
 	input  io.WriteCloser
+	output io.ReadCloser
 	lines  *stream.LineReader
 	stderr tail
 	// started says that a snapshot has come, so the shell's chatter is over.
@@ -49,6 +50,30 @@ func connect(ctx context.Context, host Host, recordArgs ...string) (*link, error
 }
 
 func startLink(ctx context.Context, host Host, subcommand string, args ...string) (*link, error) {
+	ctx, kill := context.WithCancel(ctx)
+	l, client := &link{host: host, kill: kill}, "OpenSSH's client"
+	if host.Step != nil {
+		l.cmd, client = host.Step.command(ctx, l, append([]string{subcommand}, args...)), "srun"
+	} else {
+		l.cmd = sshCommand(ctx, l, subcommand, args)
+	}
+	l.cmd.Stderr = &l.stderr
+	var inputErr, outputErr error
+	l.input, inputErr = l.cmd.StdinPipe()
+	l.output, outputErr = l.cmd.StdoutPipe()
+	err := errors.Join(inputErr, outputErr)
+	if err == nil {
+		err = l.cmd.Start()
+	}
+	if err != nil {
+		kill()
+		return nil, fmt.Errorf("cannot start %s: %w", client, err)
+	}
+	l.lines = stream.NewLineReader(l.output)
+	return l, nil
+}
+
+func sshCommand(ctx context.Context, l *link, subcommand string, args []string) *exec.Cmd {
 	options := []string{
 		"-T", "-x", "-C",
 		"-o", "ServerAliveInterval=5", "-o", "ServerAliveCountMax=3",
@@ -56,31 +81,16 @@ func startLink(ctx context.Context, host Host, subcommand string, args ...string
 		"-o", "ClearAllForwardings=yes",
 		"-o", "ControlMaster=no", // use the user's shared connection, but leave none behind
 	}
-	ctx, kill := context.WithCancel(ctx)
-	cmd := exec.CommandContext(ctx, "ssh", host.sshArgs(options, subcommand, args...)...)
-	l := &link{host: host, cmd: cmd, kill: kill}
+	cmd := exec.CommandContext(ctx, "ssh", l.host.sshArgs(options, subcommand, args...)...)
 	// BatchMode does not reach the ssh for a jump host. With no terminal and no askpass, it cannot prompt.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Env = append(os.Environ(), "SSH_ASKPASS_REQUIRE=never")
-	cmd.Stderr = &l.stderr
 	cmd.WaitDelay = exitGrace / 4
-
-	input, inputErr := cmd.StdinPipe()
-	output, outputErr := cmd.StdoutPipe()
 	cmd.Cancel = func() error {
-		defer output.Close()
+		defer l.output.Close()
 		return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // the group has its proxy commands too
 	}
-	err := errors.Join(inputErr, outputErr)
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		kill()
-		return nil, fmt.Errorf("cannot start OpenSSH's client: %w", err)
-	}
-	l.input, l.lines = input, stream.NewLineReader(output)
-	return l, nil
+	return cmd
 }
 
 // receive returns the next snapshot or reply, or io.EOF once ssh has nothing more to say.
@@ -121,6 +131,9 @@ func (l *link) end(cause error) error {
 	_ = l.cmd.Wait() // the exit status says more than this error
 	if !ended {
 		return cause
+	}
+	if l.host.Step != nil {
+		return explainStep(l.host, l.cmd.ProcessState.ExitCode(), l.stderr.String(), l.started)
 	}
 	return explainExit(l.host, l.cmd.ProcessState.ExitCode(), l.stderr.String(), l.started)
 }

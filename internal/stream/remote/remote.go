@@ -1,4 +1,4 @@
-// Package remote watches other machines and starts jobs on them, through ssh.
+// Package remote watches other machines and starts jobs on them, through ssh or Slurm.
 package remote
 
 import (
@@ -49,6 +49,9 @@ type Remote struct {
 
 // Dial starts connecting to host and returns at once.
 func Dial(host Host, interval time.Duration) *Remote {
+	if host.Step != nil {
+		return dial(host, interval, stepTimeouts)
+	}
 	return dial(host, interval, patience{
 		late: 3 * time.Second, dead: 30 * time.Second,
 		firstRetry: time.Second, lastRetry: 30 * time.Second,

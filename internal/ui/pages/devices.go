@@ -34,7 +34,7 @@ func (*Devices) keys() []key {
 
 // Hints implements [screen.Page].
 func (p *Devices) Hints(s *screen.State) []screen.Hint {
-	underHosts := depthOf[*Hosts](s) >= 0
+	underHosts := s.Pages[0].AllHosts()
 	switch {
 	case underHosts && !s.Host().HasData():
 		return hints(keymap.Back, "back")
@@ -44,7 +44,9 @@ func (p *Devices) Hints(s *screen.State) []screen.Hint {
 		return append(hints(keymap.Switch, "devices", keymap.Open, "details", keymap.Filter, "filter", "sort_next", "sort", "tree", "tree", "tag", "tag"), signalHints...)
 	}
 	list := append(deviceHints(s), hints(keymap.Open, "details")...)
-	if underHosts {
+	if s.Cluster != nil {
+		list = append(list, hints(keymap.Back, "Slurm")...)
+	} else if underHosts {
 		list = append(list, hints(keymap.Back, "hosts")...)
 	}
 	return slices.Concat(list, hints(keymap.Switch, "processes", keymap.Filter, "filter"), offeredHints(s))

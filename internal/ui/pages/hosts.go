@@ -59,10 +59,13 @@ func (p *Hosts) list(s *screen.State) list {
 	return list{s.HostCursor.Index, p.rows(s).H, s.SelectHost}
 }
 
-func (p *Hosts) open(m *Monitor) tea.Cmd {
-	p.devices.processes.HasCursor = false
-	p.devices.processes.ClearTags()
-	return m.push(p.devices)
+func (p *Hosts) open(m *Monitor) tea.Cmd { return p.devices.openHost(m) }
+
+// openHost shows the selected host, with nothing left of the one before.
+func (p *Devices) openHost(m *Monitor) tea.Cmd {
+	p.processes.HasCursor = false
+	p.processes.ClearTags()
+	return m.push(p)
 }
 
 func (p *Hosts) point(m *Monitor, mouse tea.MouseEvent) tea.Cmd {

@@ -66,6 +66,8 @@ func New(state *screen.State, services Services, settings Settings) *Monitor {
 	devicesPage := newDevices(settings.Columns)
 	if state.Pages = []screen.Page{devicesPage}; len(state.Hosts) > 1 {
 		state.Pages[0] = &Hosts{devices: devicesPage}
+	} else if state.Cluster != nil {
+		state.Pages[0] = &Slurm{devices: devicesPage}
 	}
 	return &Monitor{State: state, Services: services, settings: settings}
 }

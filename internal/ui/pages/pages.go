@@ -17,6 +17,7 @@ import (
 func table() []page {
 	return []page{
 		&Hosts{},
+		&Slurm{},
 		&Devices{},
 		&Details{},
 		&Job{},

@@ -61,6 +61,8 @@ type State struct {
 	Notice Phrase
 	Prompt *Prompt
 	Replay *Replay
+	// Cluster is nil unless the monitor shows Slurm jobs.
+	Cluster *Cluster
 }
 
 // Page returns the visible page.

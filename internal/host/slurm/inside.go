@@ -1,0 +1,61 @@
+package slurm
+
+import (
+	"cmp"
+	"os"
+	"strings"
+
+	"github.com/devtop/devtop/internal/host/cpulist"
+	"github.com/devtop/devtop/internal/host/procinfo"
+)
+
+// Allocation is the job that a process is in, on this node. The zero value is no job.
+type Allocation struct {
+	Job string
+	// Proven says that the kernel shows the process to be in the job. Variables alone can be left
+	// over from a job that has ended, as in a tmux that was started there.
+	Proven bool
+	// GPUs holds the node's indices of the job's GPUs. It means nothing unless GPUsKnown, which is
+	// false in a login that was adopted into the job.
+	GPUs      []int
+	GPUsKnown bool
+}
+
+// Allocation returns the job that this process seems to be in. It runs no command.
+func (c Client) Allocation() Allocation {
+	// The shell of salloc has a job's id too, but is on the login node.
+	named := c.Env["SLURM_JOB_ID"]
+	if c.Env["SLURMD_NODENAME"] == "" || !isNumber(named) {
+		named = ""
+	}
+	self, _ := procinfo.Find(os.Getpid()) // without /proc there is no proof
+	a := Allocation{Job: named, Proven: self.SlurmJob != "" || named != "" && belowStep(self.Parent)}
+	if isNumber(self.SlurmJob) {
+		a.Job = self.SlurmJob
+	}
+	if a.GPUsKnown = named != "" && a.Job == named; a.GPUsKnown {
+		a.GPUs = cpulist.Parse(cmp.Or(c.Env["SLURM_STEP_GPUS"], c.Env["SLURM_JOB_GPUS"])).List()
+		// The interactive step of salloc says only how many it has.
+		a.GPUsKnown = len(a.GPUs) > 0 || cmp.Or(c.Env["SLURM_GPUS_ON_NODE"], "0") == "0"
+	}
+	return a
+}
+
+func belowStep(pid int) bool {
+	const deepest = 64
+	for range deepest {
+		p, found := procinfo.Find(pid)
+		if !found || p.Program() == "slurmstepd" {
+			return found
+		}
+		pid = p.Parent
+	}
+	return false
+}
+
+// NodeName returns Slurm's name for this machine.
+func (c Client) NodeName() string {
+	host, _ := os.Hostname()
+	short, _, _ := strings.Cut(host, ".")
+	return cmp.Or(c.Env["SLURMD_NODENAME"], short)
+}

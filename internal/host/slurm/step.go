@@ -1,0 +1,83 @@
+package slurm
+
+import (
+	"context"
+	"strconv"
+	"strings"
+)
+
+// StepName is the name of the steps that watch a job, in squeue -s and the accounts.
+const StepName = "devtop-watch"
+
+// Step is a way into one node of a running job. One srun for several nodes would cut their lines
+// into each other.
+type Step struct {
+	Job, Node string
+	gpuFlag   string
+}
+
+// Flags returns srun's flags for a step that sees the job's GPUs, and takes nothing from the job.
+func (s Step) Flags() []string {
+	flags := []string{
+		"--jobid=" + s.Job, "--nodelist=" + s.Node, "--nodes=1", "--ntasks=1", "--job-name=" + StepName,
+		"--overlap", "--mem=0", "--immediate=15", "--mpi=none", "--chdir=/", "--export=ALL", "--quiet",
+	}
+	if s.gpuFlag != "" {
+		flags = append(flags, s.gpuFlag)
+	}
+	return flags
+}
+
+// Steps returns one for each node of a running job. It asks the controller only about a job that
+// did not ask for its GPUs by the node.
+func (c Client) Steps(ctx context.Context, j Job) ([]Step, error) {
+	var shares map[string]share
+	if j.gpuFlag != "" {
+		var err error
+		if shares, err = c.shares(ctx, j.ID); err != nil {
+			return nil, err
+		}
+	}
+	steps := make([]Step, len(j.Nodes))
+	for i, node := range j.Nodes {
+		if steps[i] = (Step{Job: j.ID, Node: node}); shares[node].count > 0 {
+			steps[i].gpuFlag = j.gpuFlag + strconv.Itoa(shares[node].count)
+		}
+	}
+	return steps, nil
+}
+
+// share is a job's GPUs on one node.
+type share struct {
+	count   int
+	indices []int
+}
+
+func (c Client) shares(ctx context.Context, id string) (map[string]share, error) {
+	output, err := c.run(ctx, "scontrol", "--details", "show", "job", id)
+	if isUnknownJob(err) {
+		return nil, nil
+	}
+	return parseShares(output, id), err
+}
+
+// parseShares reads lines such as "Nodes=n[1-2] CPU_IDs=0-7 Mem=0 GRES=gpu:2(IDX:0-1)". The id of
+// an array's last job also brings the others, which it skips.
+func parseShares(output, id string) map[string]share {
+	shares, wanted := map[string]share{}, false
+	for line := range strings.Lines(output) {
+		if strings.HasPrefix(line, "JobId=") {
+			wanted = strings.HasPrefix(line, "JobId="+id+" ")
+		}
+		rest, isShare := strings.CutPrefix(strings.TrimLeft(line, " "), "Nodes=")
+		list, _, _ := strings.Cut(rest, " ")
+		if _, gres, found := strings.Cut(rest, " GRES="); wanted && isShare && found {
+			count, indices := parseGres(gres)
+			nodes, _ := parseNodes(list) // such a line is part of some text of the job's
+			for _, node := range nodes {
+				shares[node] = share{count, indices}
+			}
+		}
+	}
+	return shares
+}

@@ -1,0 +1,159 @@
+package onslurm
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/host/slurm"
+	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/store"
+	"github.com/devtop/devtop/internal/naming/mask"
+)
+
+const (
+	planVersion = 1
+	planName    = "plan.json"
+	// maxArrays bounds the calls to sbatch of one submission.
+	maxArrays = 1000
+	// maxAwaited bounds the dependencies that go into one argument of sbatch.
+	maxAwaited = 5000
+)
+
+// plan is what the jobs of one array run. They may start before the journal has them.
+type plan struct {
+	Version    int              `json:"version"`
+	Submission store.Submission `json:"submission"`
+	Commands   []store.Command  `json:"commands"`
+}
+
+// Submit hands all of the commands to Slurm, or none, and records them under the ids from first on,
+// together with the lines in also. The book must have been refreshed under the lock.
+func (c *Cluster) Submit(ctx context.Context, w *store.Writer, book *store.Book, first int, s store.Submission, commands []store.Command, also store.Lines) (warnings []string, err error) {
+	s.Slurm = &store.Slurm{Flags: s.Slurm.Flags}
+	defer func() {
+		if err != nil && len(s.Slurm.Arrays) > 0 {
+			if cancelErr := c.Client.Cancel(context.WithoutCancel(ctx), s.Slurm.Arrays); cancelErr != nil {
+				err = fmt.Errorf("%w; run scancel %s, which Slurm took before that", err, strings.Join(s.Slurm.Arrays, " "))
+			}
+		}
+	}()
+	if book.Dependencies(&s, nil).Broken == "" { // or else the next look cancels them
+		if warnings, err = c.handOver(ctx, book, first, &s, commands); err != nil {
+			return nil, err
+		}
+	}
+	var lines store.Lines
+	lines.Submit(first, s, commands)
+	lines.Add(also)
+	if err = w.Append(lines); err != nil {
+		return nil, err
+	}
+	return warnings, nil
+}
+
+// handOver submits as many arrays as the site's limit makes necessary, and notes them in s.
+func (c *Cluster) handOver(ctx context.Context, book *store.Book, first int, s *store.Submission, commands []store.Command) (warnings []string, err error) {
+	after, afterErr := awaited(book, s)
+	program, programErr := c.Program()
+	env, envErr := c.Store().Env(s.Env)
+	if err := errors.Join(afterErr, programErr, envErr, c.Store().CheckRoom()); err != nil {
+		return nil, err
+	}
+	if s.Slurm.Size = 1; len(commands) > 1 {
+		if s.Slurm.Size, err = c.Client.ArrayLimit(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if most := maxArrays * s.Slurm.Size; len(commands) > most {
+		return nil, job.Invalidf("this site's arrays hold %s, so one submission can have %d at most", text.Count(s.Slurm.Size, "job"), most)
+	}
+	for part := range slices.Chunk(commands, s.Slurm.Size) {
+		dir, dependencies := c.arrayDir(first), after
+		if arrays := s.Slurm.Arrays; s.MaxParallel > 0 && len(arrays) > 0 { // Slurm's limit is for each array
+			dependencies = append(slices.Clone(after), "afterany:"+arrays[len(arrays)-1])
+		}
+		if err := cmp.Or(context.Cause(ctx), writePlan(dir, plan{planVersion, *s, part})); err != nil {
+			return nil, err
+		}
+		script := fmt.Sprintf("#!/bin/sh\nexec %s %s %s %d\n", text.ShellQuote(program), TaskArgument, text.ShellQuote(c.Dir), first)
+		// An sbatch that is cut short may have queued jobs of which nobody knows.
+		id, warning, err := slurm.Client{Env: mask.ParseEnv(env)}.Submit(context.WithoutCancel(ctx), script, sbatchFlags(s, dir, len(part), dependencies))
+		if err != nil {
+			_ = os.RemoveAll(dir) // so that a job which Slurm took after all runs nothing
+			return nil, err
+		}
+		if s.Slurm.Arrays, first = append(s.Slurm.Arrays, id), first+len(part); warning != "" && !slices.Contains(warnings, warning) {
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings, nil
+}
+
+func writePlan(dir string, p plan) error {
+	content, err := json.Marshal(p)
+	if err = cmp.Or(err, os.MkdirAll(dir, 0o700)); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, planName), content, 0o600)
+}
+
+// awaited returns Slurm's dependencies for the unfinished jobs that s comes after.
+func awaited(book *store.Book, s *store.Submission) (dependencies []string, err error) {
+	var entries []*store.Entry
+	for _, ids := range s.After {
+		for _, e := range book.Range(ids[0], ids[1]) {
+			entries = append(entries, book.Latest(e))
+		}
+	}
+	for _, g := range byArray(book, store.Ordered(entries)) {
+		unfinished := slices.DeleteFunc(slices.Clone(g.indices), func(i int) bool { return book.Find(g.First + i).State.Ended() })
+		if len(unfinished) > 0 && g.whole() {
+			dependencies = append(dependencies, "afterok:"+g.Array)
+			continue
+		}
+		for _, index := range unfinished {
+			dependencies = append(dependencies, fmt.Sprint("afterok:", g.Array, "_", index))
+		}
+	}
+	if len(dependencies) > maxAwaited {
+		return nil, job.Invalidf("--after names over %d single jobs of Slurm: name whole submissions", maxAwaited)
+	}
+	return dependencies, nil
+}
+
+// sbatchFlags puts all outside text in arguments, and none in the script. The user's flags win over the first ones.
+func sbatchFlags(s *store.Submission, dir string, count int, dependencies []string) []string {
+	flags := []string{"--job-name=" + cmp.Or(s.Name, "devtop"), "--chdir=" + string(s.Directory), "--export=ALL"}
+	if !s.Want.CPU && !asksForGPUs(s.Slurm.Flags) {
+		flags = append(flags, "--gres=gpu:"+strconv.Itoa(max(s.Want.Count, 1)))
+	}
+	if s.Threads > 0 {
+		flags = append(flags, "--cpus-per-task="+strconv.Itoa(s.Threads))
+	}
+	if s.TimeLimit > 0 {
+		flags = append(flags, fmt.Sprintf("--time=%.0f", math.Ceil(s.TimeLimit.Minutes()*float64(s.Retries+1))))
+	}
+	flags, index := append(flags, s.Slurm.Flags...), "0"
+	if count > 1 {
+		array := fmt.Sprint("--array=0-", count-1)
+		if s.MaxParallel > 0 {
+			array += "%" + strconv.Itoa(s.MaxParallel)
+		}
+		flags, index = append(flags, array), "%a"
+	}
+	if len(dependencies) > 0 {
+		flags = append(flags, "--dependency="+strings.Join(dependencies, ","), "--kill-on-invalid-dep=yes")
+	}
+	output := strings.ReplaceAll(dir, "%", "%%") + "/" + index + ".out"
+	return append(flags, "--output="+output, "--error="+output, "--open-mode=truncate")
+}

@@ -1,0 +1,215 @@
+package onslurm
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/devtop/devtop/internal/host/slurm"
+	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/store"
+)
+
+const (
+	queueVersion = 1
+	// busyInterval is the least time between two questions to the controller while jobs start and end.
+	busyInterval = 5 * time.Second
+	askTimeout   = 10 * time.Second
+)
+
+// queue is what the controller said last. All of the user's commands share it through a file.
+type queue struct {
+	Version int       `json:"version"`
+	Asked   time.Time `json:"asked"`
+	Failure string    `json:"failure,omitempty"`
+	// Size is the journal's at that time.
+	Size int64 `json:"size"`
+	// Waiting holds, by job id, Slurm's words for why it does not run.
+	Waiting map[int]string `json:"waiting,omitempty"`
+}
+
+func (q queue) fresh(size int64) bool {
+	age := time.Since(q.Asked).Abs()
+	return age < busyInterval || age < slurm.AskInterval && (q.Size == size || q.Failure != "")
+}
+
+func (c *Cluster) queuePath() string { return filepath.Join(c.Dir, "queue.json") }
+
+// due reports whether it is time to ask the controller.
+func (c *Cluster) due(book *store.Book) bool {
+	if len(book.Unfinished()) == 0 || c.queue.fresh(book.Size()) {
+		return false
+	}
+	var saved queue
+	if content, _ := os.ReadFile(c.queuePath()); json.Unmarshal(content, &saved) == nil && saved.Version == queueVersion {
+		c.queue = saved
+	}
+	return !c.queue.fresh(book.Size())
+}
+
+// Waiting returns, by id, what queued jobs wait for.
+func (c *Cluster) Waiting() map[int]string { return c.queue.Waiting }
+
+// Problem returns why the states of unfinished jobs may be old, or "".
+func (c *Cluster) Problem(book *store.Book) string {
+	if c.queue.Failure == "" || len(book.Unfinished()) == 0 {
+		return ""
+	}
+	return c.queue.Failure + ", so a job that Slurm has ended may still show as queued or running"
+}
+
+// Sync brings a refreshed book up to date with the jobs' posts, and now and then with the controller.
+// It takes the lock only if there is something to write.
+func (c *Cluster) Sync(book *store.Book) error {
+	var known map[string]slurm.Job
+	newest, asking := 0, c.due(book)
+	if asking {
+		newest, known = book.Entries[len(book.Entries)-1].ID, c.ask()
+	}
+	jobs := c.Store()
+	if !asking && len(jobs.Posts()) == 0 && len(doomed(book)) == 0 {
+		return nil
+	}
+	w, err := jobs.Write()
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	// The posts are read after the controller's answer, so a job that it calls ended has posted all that it will.
+	if err := errors.Join(w.TakePosts(), book.Refresh()); err != nil {
+		return err
+	}
+	var ended, cancelled store.Lines
+	for _, e := range book.Unfinished() {
+		if task := book.Task(e); known != nil && e.ID <= newest && task.Array != "" {
+			c.settle(&ended, book, e, known[task.String()])
+		}
+	}
+	if err := errors.Join(w.Append(ended), book.Refresh()); err != nil {
+		return err
+	}
+	for _, d := range doomed(book) {
+		cancelled.GiveUp(d.id, job.Cancelled, d.reason)
+	}
+	err = errors.Join(w.Append(cancelled), book.Refresh())
+	if c.removeFinishedArrays(book); asking {
+		c.queue.Size = book.Size()
+		content, _ := json.Marshal(c.queue)                                                // it has only plain values
+		_ = renameio.WriteFile(c.queuePath(), content, 0o600, renameio.WithTempDir(c.Dir)) // the next command asks for itself
+	}
+	return err
+}
+
+// ask returns the jobs that the controller knows by their ids, or nil if it is silent.
+func (c *Cluster) ask() map[string]slurm.Job {
+	ctx, cancel := context.WithTimeoutCause(context.Background(), askTimeout, slurm.ErrSilent)
+	defer cancel()
+	tasks, err := c.Client.Tasks(ctx)
+	if c.queue = (queue{Version: queueVersion, Asked: time.Now(), Waiting: map[int]string{}}); err != nil {
+		c.queue.Failure = err.Error()
+		return nil
+	}
+	known := make(map[string]slurm.Job, len(tasks))
+	for _, task := range tasks {
+		known[task.Label] = task
+	}
+	return known
+}
+
+// settle ends a job that Slurm is done with, but that has posted no end.
+func (c *Cluster) settle(lines *store.Lines, book *store.Book, e *store.Entry, listed slurm.Job) {
+	if listed.State != "" && !listed.Ended() {
+		if listed.State == "PENDING" && listed.Reason != "" {
+			c.queue.Waiting[e.ID] = "Slurm: " + listed.Reason
+		}
+		return
+	}
+	s, _ := book.Submission(e.Batch)
+	if book.Dependencies(s, nil).Broken != "" && e.Attempts == 0 {
+		return // doomed has the better reason
+	}
+	task := book.Task(e)
+	messages := c.messages(task.First, task.Index)
+	end, found := endBySlurm(messages, s)
+	switch words := slurm.Words(messages); {
+	case found && end.State != job.Queued:
+	case listed.State == "CANCELLED":
+		end = store.End{State: job.Cancelled, Reason: cancelledInSlurm}
+	case listed.State == "TIMEOUT":
+		end = timedOut(s)
+	case e.Attempts == 0 && words != "":
+		end = store.End{State: job.Failed, Reason: "it did not start: " + words}
+	case e.Attempts == 0 && listed.State == "FAILED":
+		end = store.End{State: job.Failed, Reason: "it did not start: the nodes may not share " + c.Dir}
+	case listed.State == "":
+		end = store.End{State: job.Lost, Reason: "its end was not seen, and Slurm no longer knows it"}
+	default:
+		end = store.End{State: job.Lost, Reason: "its end was not seen; Slurm says " + listed.Status()}
+	}
+	lines.End(e.ID, time.Now(), end)
+}
+
+const cancelledInSlurm = "cancelled in Slurm"
+
+func timedOut(s *store.Submission) store.End {
+	if s.TimeLimit > 0 {
+		return s.TimedOut()
+	}
+	return store.End{State: job.TimedOut, Reason: "it reached Slurm's time limit"}
+}
+
+// endBySlurm reads the line that Slurm writes before it ends a job:
+// "*** JOB 120 ON n1 CANCELLED AT 2026-01-05T10:00:00 DUE TO TIME LIMIT ***".
+func endBySlurm(messages string, s *store.Submission) (end store.End, found bool) {
+	_, rest, found := strings.Cut(messages, " CANCELLED AT ")
+	rest, _, _ = strings.Cut(rest, "\n")
+	switch {
+	case strings.Contains(rest, "TIME LIMIT"):
+		return timedOut(s), true
+	case strings.Contains(rest, "PREEMPTION"), strings.Contains(rest, "REQUEUE"), strings.Contains(rest, "NODE FAILURE"):
+		return store.End{State: job.Queued}, true // Slurm may run it again
+	}
+	return store.End{State: job.Cancelled, Reason: cancelledInSlurm}, found
+}
+
+type doom struct {
+	id     int
+	reason string
+}
+
+// doomed returns the queued jobs that come after one which will never be done. Slurm drops them by itself.
+func doomed(book *store.Book) (list []doom) {
+	var last *store.Batch
+	var broken string
+	ids := map[int]bool{}
+	for _, e := range book.Unfinished() {
+		if e.Batch != last {
+			s, _ := book.Submission(e.Batch)
+			last, broken = e.Batch, book.Dependencies(s, ids).Broken
+		}
+		if broken != "" && e.Attempts == 0 {
+			list, ids[e.ID] = append(list, doom{e.ID, broken}), true
+		}
+	}
+	return list
+}
+
+func (c *Cluster) removeFinishedArrays(book *store.Book) {
+	needed := map[string]bool{}
+	for _, e := range book.Unfinished() {
+		needed[strconv.Itoa(book.Task(e).First)] = true
+	}
+	dirs, _ := os.ReadDir(c.arraysDir()) // what stays is tried again next time
+	for _, dir := range dirs {
+		if !needed[dir.Name()] {
+			_ = os.RemoveAll(filepath.Join(c.arraysDir(), dir.Name()))
+		}
+	}
+}
