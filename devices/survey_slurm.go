@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/devtop/devtop/internal/claim/lockfile"
@@ -144,4 +145,16 @@ func (s *System) withoutOverruled(v *survey, entries []lockfile.Entry) []lockfil
 		}
 		return true
 	})
+}
+
+// slurmCache is where a node's users share the controller's answers.
+type slurmCache struct{ locks *lockfile.Dir }
+
+func (c slurmCache) Path() string { return filepath.Join(c.locks.Path(), "slurm") }
+
+func (c slurmCache) Ensure() error {
+	if err := c.locks.Ensure(); err != nil { // or it would be made with the wrong mode
+		return err
+	}
+	return lockfile.At(c.Path()).Ensure()
 }

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -125,7 +124,7 @@ func Open(opts ...Option) *System {
 		inUseThreshold: o.inUseThreshold, simulated: o.simulated,
 		locks: locks, mine: selection.ForUser(o.stateDir, host), everyones: selection.ForSystem(o.systemDir),
 		slurm: sync.OnceValue(func() *slurm.Local {
-			return slurm.Client{Env: env}.Open(lockfile.At(filepath.Join(o.lockDir, "slurm")))
+			return slurm.Client{Env: env}.Open(slurmCache{locks})
 		}),
 		pool: newPool(o.backends, logger), log: &choiceLog{logger: logger, last: map[string]string{}}, held: map[*Lock]struct{}{},
 	}
