@@ -22,6 +22,8 @@ const (
 	cpuID = "cpu"
 	// Limits and, without cpufreq, the clock are costly to read and rarely change.
 	cpuFactsLifetime = 30 * time.Second
+	// A glance repeats the clock, the temperature and the load averages for this long.
+	cpuSensorsLifetime = 4500 * time.Millisecond
 )
 
 // cpuBackend keeps its own baseline of CPU times, since gopsutil's is shared by the whole process.
@@ -30,6 +32,10 @@ type cpuBackend struct {
 	sensors   cpuSensors
 	limits    cgroup.Limits
 	factsRead time.Time
+
+	clock, temperature Reading[float64]
+	averages           *load.AvgStat // nil if unknown
+	sensorsRead        time.Time
 
 	times    []cpu.TimesStat
 	timesAt  time.Time
@@ -43,7 +49,12 @@ func (*cpuBackend) Probe(context.Context) ([]Info, error) {
 
 func (*cpuBackend) Close() error { return nil }
 
-func (b *cpuBackend) Sample(ctx context.Context, _ Info, _ Detail) (Sample, error) {
+func (b *cpuBackend) Sample(ctx context.Context, device Info, _ Detail) (Sample, error) {
+	b.sensorsRead = time.Time{}
+	return b.Glance(ctx, device)
+}
+
+func (b *cpuBackend) Glance(ctx context.Context, _ Info) (Sample, error) {
 	first := b.timesAt.IsZero()
 	b.measureLoad(ctx)
 	if time.Since(b.factsRead) > cpuFactsLifetime {
@@ -57,12 +68,16 @@ func (b *cpuBackend) Sample(ctx context.Context, _ Info, _ Detail) (Sample, erro
 			b.info.Properties["core_numbers"] = numbers
 		}
 	}
+	if time.Since(b.sensorsRead) > cpuSensorsLifetime {
+		b.clock, b.temperature, b.sensorsRead = b.sensors.megahertz(), b.sensors.temperature(), time.Now()
+		b.averages, _ = load.AvgWithContext(ctx) // nil on failure
+	}
 	s := Sample{
 		Info: b.info, UtilizationPercent: b.total, CorePercent: b.eachCore, NeedsSecond: first,
-		ClockMHz: b.sensors.megahertz(), TemperatureCelsius: b.sensors.temperature(), Extra: map[string]float64{},
+		ClockMHz: b.clock, TemperatureCelsius: b.temperature, Extra: map[string]float64{},
 	}
 	readMemory(ctx, &s)
-	if average, err := load.AvgWithContext(ctx); err == nil {
+	if average := b.averages; average != nil {
 		s.Extra["load_1m"], s.Extra["load_5m"], s.Extra["load_15m"] = average.Load1, average.Load5, average.Load15
 	}
 	if b.limits.CPUs > 0 {

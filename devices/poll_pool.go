@@ -57,6 +57,7 @@ type sensor struct {
 	info            Info // as Probe gave it
 	id              string
 	latest          Sample
+	coming          Sample // belongs to the call in flight
 	detail          Detail
 	asked, answered time.Time
 	busy            bool
@@ -196,12 +197,12 @@ func (p *pool) ask(d *driver, s *sensor, detail Detail, glance bool) {
 // sampling marks s as asked, and returns the two parts of the call that reads it.
 func (p *pool) sampling(d *driver, s *sensor, detail Detail, glance bool) (work func() error, finish func(error)) {
 	s.busy, s.asked = true, time.Now()
-	var sample Sample
+	sample := &s.coming
 	work = func() (err error) {
 		if backend, can := d.backend.(glancer); can && glance {
-			sample, err = backend.Glance(p.ctx, s.info)
+			*sample, err = backend.Glance(p.ctx, s.info)
 		} else {
-			sample, err = d.backend.Sample(p.ctx, s.info, detail)
+			*sample, err = d.backend.Sample(p.ctx, s.info, detail)
 		}
 		return err
 	}
@@ -218,7 +219,7 @@ func (p *pool) sampling(d *driver, s *sensor, detail Detail, glance bool) (work 
 			sample.Info = s.info
 		}
 		sample.ReadAt, sample.ReadTook = s.answered, s.answered.Sub(s.asked)
-		s.latest = s.complete(d, sample)
+		s.latest = s.complete(d, *sample)
 		s.watchSlowdown()
 	}
 }

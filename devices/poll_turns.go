@@ -15,7 +15,7 @@ const (
 	turnsTimeout = 150 * time.Millisecond
 	// Go takes a goroutine that has not yielded for 10 ms for a stuck one, and then checks on the
 	// whole program every 20 µs for a while.
-	yieldInterval = 5 * time.Millisecond
+	yieldInterval = 7 * time.Millisecond
 )
 
 // glancer is a back end that can spare a monitor some calls. Glance is a brief sample in which only

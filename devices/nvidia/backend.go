@@ -98,8 +98,9 @@ func (b *backend) count() (int, error) {
 }
 
 func (b *backend) gpu(device devices.Info) (*gpu, error) {
+	d := device.Device()
 	for _, g := range b.gpus {
-		if d := device.Device(); d.Type() == devices.CUDA && d.Index() == g.index {
+		if d.Type() == devices.CUDA && d.Index() == g.index {
 			return g, nil
 		}
 	}
@@ -110,7 +111,7 @@ func (b *backend) Sample(ctx context.Context, device devices.Info, detail device
 	return b.sample(ctx, device, detail, false)
 }
 
-// Glance is a brief sample for a monitor. Most take five calls, and repeat the other readings.
+// Glance is a brief sample for a monitor. Most take four calls, and repeat the other readings.
 func (b *backend) Glance(ctx context.Context, device devices.Info) (devices.Sample, error) {
 	return b.sample(ctx, device, devices.Brief, true)
 }
@@ -145,7 +146,12 @@ func (b *backend) read(g *gpu, detail devices.Detail, glance bool) (s devices.Sa
 		return s, err
 	}
 	defer b.session.leave()
-	s = g.sample(detail, glance)
+	if glance {
+		s, glance = g.glance()
+	}
+	if !glance {
+		s = g.sample(detail)
+	}
 	g.last = s
 	g.last.NeedsSecond = false
 	if g.needsReset {

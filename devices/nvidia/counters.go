@@ -79,9 +79,10 @@ type meter struct {
 	query        *metricsQuery
 }
 
-// read adds the counters to s. It gives up waiting for them at deadline.
-func (c *counters) read(g *gpu, s *devices.Sample, detail devices.Detail, deadline time.Time) {
-	if c.collect(time.Time{}) && c.isDue(s, detail) && g.backend.session.join() {
+// read adds the counters to s. With renew, a steady load is no reason to keep the last ones.
+// It gives up waiting for them at deadline.
+func (c *counters) read(g *gpu, s *devices.Sample, detail devices.Detail, renew bool, deadline time.Time) {
+	if c.collect(time.Time{}) && c.isDue(s, renew || detail > devices.Brief) && g.backend.session.join() {
 		running, d, device := make(chan counterResult, 1), g.driver, g.device
 		c.running, c.loads[0], c.loads[1] = running, c.loads[1], s.UtilizationPercent
 		go func() {
@@ -92,9 +93,6 @@ func (c *counters) read(g *gpu, s *devices.Sample, detail devices.Detail, deadli
 		c.collect(deadline)
 	}
 	if time.Since(c.latest.at) > lateCounterAge {
-		for _, metric := range gpmMetrics {
-			delete(s.Extra, metric.name) // a glance starts from the last sample's
-		}
 		return
 	}
 	s.NeedsSecond = s.NeedsSecond || c.latest.first && detail >= devices.Full
@@ -132,10 +130,10 @@ func (c *counters) collect(deadline time.Time) bool {
 	return c.running == nil
 }
 
-func (c *counters) isDue(s *devices.Sample, detail devices.Detail) bool {
+func (c *counters) isDue(s *devices.Sample, renew bool) bool {
 	switch age := time.Since(c.latest.at); c.latest.code {
 	case nvml.SUCCESS:
-		return age > steadyCounterWindow || age > shortestCounterWindow && (detail > devices.Brief || !c.isSteady(s))
+		return age > steadyCounterWindow || age > shortestCounterWindow && (renew || !c.isSteady(s))
 	case nvml.ERROR_NOT_SUPPORTED:
 		return false
 	default: // some virtual GPUs claim to have counters, and then always fail

@@ -121,13 +121,13 @@ func TestARefreshOfEightGPUsMakesFewCalls(t *testing.T) {
 		time.Sleep(shortestCounterWindow) // the driver gives no counters sooner
 		for index, g := range m.gpus {
 			if g.periodic.at = time.Now(); refresh == 0 {
-				g.periodic.at, g.counters.latest.at = time.Time{}, time.Time{}
+				g.periodic.at = time.Now().Add(-periodicAge)
 			}
 			m.glance(index)
 		}
 	}
 	each := len(calls()) / refreshes
-	if t.Logf("%d calls a refresh", each); each > 75 {
-		t.Error("want at most 75")
+	if t.Logf("%d calls a refresh", each); each > 60 {
+		t.Error("want at most 60")
 	}
 }

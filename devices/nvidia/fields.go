@@ -25,7 +25,9 @@ var counterFields = [...]struct {
 	{nvml.FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN, "power_brake_throttle_seconds", 1e9},
 }
 
-var healthFields = [...]uint32{nvml.FI_DEV_REMAPPED_PENDING, nvml.FI_DEV_REMAPPED_FAILURE, nvml.FI_DEV_GET_GPU_RECOVERY_ACTION}
+var healthFields = [...]uint32{
+	nvml.FI_DEV_REMAPPED_PENDING, nvml.FI_DEV_REMAPPED_FAILURE, nvml.FI_DEV_GET_GPU_RECOVERY_ACTION, nvml.FI_DEV_ECC_DBE_VOL_TOTAL,
+}
 
 const energyJoules = "energy_joules"
 

@@ -24,9 +24,7 @@ func (m machine) glance(index int) devices.Sample {
 // settled returns a machine whose first GPU's periodic readings stay young, however slow the test.
 func settled(t *testing.T) machine {
 	m := probe(t)
-	for range 3 {
-		m.glance(0)
-	}
+	testrig.Eventually(t, "a sample to repeat", func() bool { m.glance(0); return m.gpus[0].canRepeat() })
 	m.gpus[0].periodic.at = time.Now().Add(time.Hour)
 	return m
 }
@@ -42,17 +40,13 @@ func TestAGlanceReadsFourThingsAndRepeatsTheRest(t *testing.T) {
 	calls()
 	control("SET=0:load=80")
 	s := m.glance(0)
-	same(t, "calls", strings.Join(calls(), " "), "nvmlEventSetWait_v2 nvmlDeviceGetMemoryInfo_v2 nvmlDeviceGetUtilizationRates "+
+	same(t, "calls", strings.Join(calls(), " "), "nvmlDeviceGetMemoryInfo_v2 nvmlDeviceGetUtilizationRates "+
 		"nvmlDeviceGetPowerUsage nvmlDeviceGetComputeRunningProcesses_v3")
 	backendtest.Is(t, "load", s.UtilizationPercent, 80)
 	same(t, "temperature", s.TemperatureCelsius, before.TemperatureCelsius)
 	same(t, "power limit", s.PowerLimitWatts, before.PowerLimitWatts)
 	same(t, "other readings", len(s.Extra), len(before.Extra))
 	same(t, "a process's load", s.Processes[0].UtilizationPercent, before.Processes[0].UtilizationPercent)
-
-	control("SET=0:load=10")
-	m.glance(0)
-	same(t, "processes' loads read after a jump", strings.Contains(strings.Join(calls(), " "), "ProcessUtilization"), true)
 }
 
 func TestWhatEndsTheRepeating(t *testing.T) {

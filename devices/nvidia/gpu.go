@@ -30,8 +30,8 @@ type gpu struct {
 	needsReset bool
 	migMode    bool
 	hadLoad    bool
-	sharedLoad devices.Reading[float64] // its load when its processes' were read
-	instances  map[string]*instance     // by UUID
+	noFabric   bool
+	instances  map[string]*instance // by UUID
 	buffers    processBuffers
 	fields     *fields // apart, because memory that C sees may hold no Go pointers
 	periodic   periodic
@@ -63,10 +63,10 @@ func (g *gpu) forget() {
 		in.counters.meter.free()
 	}
 	g.device, g.limits, g.instances, g.counters, g.xids.started = nil, nil, nil, &counters{}, false
-	g.periodic, g.hadLoad, g.samples = periodic{}, false, 0
+	g.periodic, g.hadLoad, g.noFabric, g.samples = periodic{}, false, false, 0
 }
 
-func (g *gpu) sample(detail devices.Detail, glance bool) devices.Sample {
+func (g *gpu) sample(detail devices.Detail) devices.Sample {
 	c := g.calls
 	c.fatal, g.needsReset = nvml.SUCCESS, false
 	g.samples++
@@ -81,11 +81,11 @@ func (g *gpu) sample(detail devices.Detail, glance bool) devices.Sample {
 	if g.samples > 1 { // earlier events are never delivered
 		g.receiveXids()
 	}
-	s := devices.Sample{Health: devices.HealthOK, Extra: map[string]float64{}, Labels: map[string]string{}, Nodes: g.nodes}
+	s := devices.Sample{Health: devices.HealthOK, Extra: make(map[string]float64, 32), Labels: map[string]string{}, Nodes: g.nodes}
+	maps.Copy(s.Extra, g.limits)
 	s.Info = g.info
 	// A GPU in MIG mode has no load, so one that had a load last time need not be asked its mode.
 	askMIG := detail >= devices.Full || !g.hadLoad
-	glance = glance && g.canRepeat()
 	if askMIG {
 		g.readMIGMode(&s)
 	}
@@ -93,26 +93,21 @@ func (g *gpu) sample(detail devices.Detail, glance bool) devices.Sample {
 	memoryCode := c.last
 	g.readLoad(&s)
 	if _, g.hadLoad = s.UtilizationPercent.Get(); !g.hadLoad && !askMIG {
-		return g.sample(detail, false)
+		return g.sample(detail)
 	}
 	g.hadLoad = g.hadLoad && !g.migMode
 	if memoryCode == c.last && (c.last == nvml.ERROR_UNKNOWN || c.last == nvml.ERROR_NO_PERMISSION) && !g.migMode {
 		return g.unreadable(c.last)
 	}
-	s.PowerWatts = watts(c, "nvmlDeviceGetPowerUsage", g.device.GetPowerUsage)
-	computing := g.listComputing(c, g.device)
-	if c.last == nvml.ERROR_NO_PERMISSION && !g.migMode {
-		s.HealthNote = "no permission to list its processes"
-	}
-	afresh := detail >= devices.Full || len(g.xids.inbox) > 0 || !g.periodic.holdsFor(activityOf(&s, computing))
-	if glance && !afresh {
-		g.repeatRest(&s, computing)
-	} else {
-		g.readRest(&s, computing, afresh)
-	}
+	g.readPower(&s)
+	g.readTemperature(&s)
+	g.readThrottle(&s)
+	g.readFields(&s)
+	renewed := g.readProcessesAndPeriodic(&s, detail)
+	g.judgeHealth(&s)
 	withCounters := watched && c.fatal == nvml.SUCCESS && g.hasCounters()
 	if withCounters && !g.migMode {
-		g.counters.read(g, &s, detail, counterDeadline(detail))
+		g.counters.read(g, &s, detail, renewed, counterDeadline(detail))
 	}
 	if detail >= devices.Full {
 		g.readDetails(&s)
@@ -129,22 +124,24 @@ func (g *gpu) sample(detail devices.Detail, glance bool) devices.Sample {
 	return s
 }
 
-// readRest reads what a glance would repeat. With afresh, that includes the periodic readings.
-func (g *gpu) readRest(s *devices.Sample, computing []devices.Process, afresh bool) {
-	maps.Copy(s.Extra, g.limits)
-	g.readTemperature(s)
-	g.readThrottle(s)
-	g.readFields(s)
-	if afresh {
-		g.readPeriodic(activityOf(s, computing))
+// readProcessesAndPeriodic reports whether it renewed the periodic readings.
+func (g *gpu) readProcessesAndPeriodic(s *devices.Sample, detail devices.Detail) (renewed bool) {
+	computing := g.listComputing(g.calls, g.device)
+	if g.calls.last == nvml.ERROR_NO_PERMISSION && !g.migMode {
+		s.HealthNote = "no permission to list its processes"
 	}
-	g.periodic.addTo(s)
+	now := activityOf(s, computing)
+	afresh := detail >= devices.Full || len(g.xids.inbox) > 0 || !g.periodic.holdsFor(now)
 	// Beside the same compute processes, lists that were empty are periodic too.
 	if s.Processes = computing; afresh || len(computing) == 0 || g.migMode || g.buffers.hadOthers {
 		s.Processes = g.addOthers(g.calls, g.device, computing)
 	}
 	g.readProcessLoads(s)
-	g.judgeHealth(s)
+	if afresh {
+		g.readPeriodic(now, detail)
+	}
+	g.periodic.addTo(s)
+	return afresh
 }
 
 // unreadable keeps the row of a GPU that gives no readings.

@@ -154,6 +154,7 @@ func (g *gpu) readFabric(s *devices.Sample) {
 	}
 	switch status := nvml.Return(info.Status); {
 	case info.State == nvml.GPU_FABRIC_STATE_NOT_SUPPORTED || status == nvml.ERROR_NOT_SUPPORTED:
+		g.noFabric = g.calls.last == nvml.SUCCESS
 	case info.State != nvml.GPU_FABRIC_STATE_COMPLETED:
 		s.Labels[label.Fabric] = label.Pending
 	case status != nvml.SUCCESS:

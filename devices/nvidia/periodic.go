@@ -37,10 +37,12 @@ func activityOf(s *devices.Sample, computing []devices.Process) activity {
 // holdsFor reports whether they may stand in a brief sample. A job's end may be a fault's doing,
 // so whoever waits for it gets fresh ones.
 func (p *periodic) holdsFor(now activity) bool {
-	return time.Since(p.at) < periodicAge && now.working == p.activity.working && slices.Equal(now.pids, p.activity.pids)
+	return p.isYoung() && now.working == p.activity.working && slices.Equal(now.pids, p.activity.pids)
 }
 
-func (g *gpu) readPeriodic(now activity) {
+func (p *periodic) isYoung() bool { return time.Since(p.at) < periodicAge }
+
+func (g *gpu) readPeriodic(now activity, detail devices.Detail) {
 	c, device := g.calls, g.device
 	s := devices.Sample{Extra: map[string]float64{}, Labels: map[string]string{}}
 	s.PowerLimitWatts = watts(c, "nvmlDeviceGetEnforcedPowerLimit", device.GetEnforcedPowerLimit)
@@ -48,15 +50,25 @@ func (g *gpu) readPeriodic(now activity) {
 	s.ClockMHz = number(c, "nvmlDeviceGetClockInfo/sm", with(device.GetClockInfo, nvml.CLOCK_SM))
 	put(s.Extra, "pcie_generation", number(c, "nvmlDeviceGetCurrPcieLinkGeneration", device.GetCurrPcieLinkGeneration))
 	put(s.Extra, "pcie_width", number(c, "nvmlDeviceGetCurrPcieLinkWidth", device.GetCurrPcieLinkWidth))
-	put(s.Extra, uncorrectedErrors, g.eccErrors(nvml.MEMORY_ERROR_TYPE_UNCORRECTED))
+	uncorrected := g.fields.value(nvml.FI_DEV_ECC_DBE_VOL_TOTAL)
+	if _, known := uncorrected.Get(); !known {
+		uncorrected = g.eccErrors(nvml.MEMORY_ERROR_TYPE_UNCORRECTED)
+	}
+	put(s.Extra, uncorrectedErrors, uncorrected)
 	modes := [...]string{label.ComputeDefault, label.ComputeExclusiveThread, label.ComputeProhibited, label.ComputeExclusiveProcess}
 	if mode, ok := ask(c, "nvmlDeviceGetComputeMode", device.GetComputeMode); ok && uint(mode) < uint(len(modes)) {
 		s.Labels[label.ComputeMode] = modes[mode]
 	}
-	if mode, ok := ask(c, "nvmlDeviceGetPersistenceMode", device.GetPersistenceMode); ok {
+	// Only its details show the persistence mode, which an administrator sets once.
+	last, settled := g.periodic.readings.Labels, !g.periodic.at.IsZero() && detail == devices.Brief
+	if mode, known := last[label.PersistenceMode]; known && settled {
+		s.Labels[label.PersistenceMode] = mode
+	} else if mode, ok := ask(c, "nvmlDeviceGetPersistenceMode", device.GetPersistenceMode); ok {
 		s.Labels[label.PersistenceMode] = onOff(mode == nvml.FEATURE_ENABLED)
 	}
-	g.readFabric(&s)
+	if !g.noFabric {
+		g.readFabric(&s)
+	}
 	if g.periodic = (periodic{time.Now(), s, now}); c.fatal != nvml.SUCCESS {
 		g.periodic = periodic{}
 	}

@@ -74,7 +74,7 @@ type processBuffers struct {
 }
 
 func handleOf(device nvml.Device) unsafe.Pointer {
-	return reflect.ValueOf(device).FieldByName("Handle").UnsafePointer()
+	return reflect.ValueOf(device).Field(0).UnsafePointer() // its only field
 }
 
 // fill repeats call with more room until the list fits, and returns its length.
@@ -92,7 +92,8 @@ func (b *processBuffers) fill(room int, call func(room int) C.int) (int, nvml.Re
 	return 0, nvml.ERROR_INSUFFICIENT_SIZE
 }
 
-func (b *processBuffers) list(list processList, handle unsafe.Pointer, visit func(pid int, memory uint64)) nvml.Return {
+// list tells visit how many records are left, its own included.
+func (b *processBuffers) list(list processList, handle unsafe.Pointer, visit func(pid int, memory uint64, left int)) nvml.Return {
 	n, code := b.fill(len(b.records)/recordBytesWide, func(room int) C.int {
 		if len(b.records) < room*recordBytesWide { // room for the widest, in case a driver is misjudged
 			b.records = make([]byte, room*recordBytesWide)
@@ -101,7 +102,7 @@ func (b *processBuffers) list(list processList, handle unsafe.Pointer, visit fun
 	})
 	for i := range n {
 		record := b.records[i*list.recordBytes:]
-		visit(int(binary.NativeEndian.Uint32(record)), binary.NativeEndian.Uint64(record[8:]))
+		visit(int(binary.NativeEndian.Uint32(record)), binary.NativeEndian.Uint64(record[8:]), n-i)
 	}
 	return code
 }

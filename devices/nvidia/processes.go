@@ -16,7 +16,7 @@ import (
 const loadWindow = time.Second
 
 func (g *gpu) readProcessLoads(s *devices.Sample) {
-	if g.sharedLoad = s.UtilizationPercent; len(s.Processes) == 0 || g.migMode {
+	if len(s.Processes) == 0 || g.migMode {
 		return
 	}
 	loads, ok := ask(g.calls, "nvmlDeviceGetProcessUtilization", func() ([]nvml.ProcessUtilizationSample, nvml.Return) {
@@ -48,10 +48,10 @@ func (g *gpu) addOthers(c *caller, device nvml.Device, computing []devices.Proce
 }
 
 func (g *gpu) appendList(c *caller, device nvml.Device, list processList, found []devices.Process) ([]devices.Process, bool) {
-	add := func(pid int, memory uint64) {
+	add := func(pid int, memory uint64, left int) {
 		// Both extremes are markers: for WDDM, and for some drivers in a container.
 		known := memory != math.MaxUint64 && memory != 0
-		found = append(found, devices.Process{PID: pid, Graphics: list.graphics, MemoryBytes: devices.KnownIf(memory, known)})
+		found = append(slices.Grow(found, left), devices.Process{PID: pid, Graphics: list.graphics, MemoryBytes: devices.KnownIf(memory, known)})
 	}
 	ok := c.do(list.symbol, func() nvml.Return { return g.buffers.list(list, handleOf(device), add) })
 	return found, ok

@@ -72,6 +72,10 @@ func (g *gpu) readLoad(s *devices.Sample) {
 	put(s.Extra, "memory_activity_percent", devices.KnownIf(float64(load.Memory), ok && load.Memory <= 100))
 }
 
+func (g *gpu) readPower(s *devices.Sample) {
+	s.PowerWatts = watts(g.calls, "nvmlDeviceGetPowerUsage", g.device.GetPowerUsage)
+}
+
 func (g *gpu) readTemperature(s *devices.Sample) {
 	c, device := g.calls, g.device
 	heat, ok := ask(c, "nvmlDeviceGetTemperatureV", device.GetTemperatureV().V1)
