@@ -56,19 +56,28 @@ func (a *app) addCompletions(root *cobra.Command) {
 	}
 	byFlag := map[string]cobra.CompletionFunc{
 		"devices": all, "theme": completeThemes, "host": completeHosts, "replay": completeFiles, "web-config": completeFiles,
+		"debug": completeFiles, "python": completeFiles, "prefix": completeFiles,
 		"shell": cobra.FixedCompletions(shellenv.Names(), cobra.ShellCompDirectiveNoFileComp),
 	}
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
-	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
+	for _, cmd := range withDescendants(root) {
 		if cmd.ValidArgsFunction == nil {
 			cmd.ValidArgsFunction = byCommand[cmd.Name()]
 		}
 		for name, complete := range byFlag {
-			if cmd.Flags().Lookup(name) != nil {
+			if cmd.Flags().Lookup(name) != nil || cmd.PersistentFlags().Lookup(name) != nil {
 				_ = cmd.RegisterFlagCompletionFunc(name, complete) // fails only for a flag that is absent or done
 			}
 		}
 	}
+}
+
+func withDescendants(cmd *cobra.Command) []*cobra.Command {
+	all := []*cobra.Command{cmd}
+	for _, child := range cmd.Commands() {
+		all = append(all, withDescendants(child)...)
+	}
+	return all
 }
 
 func canUnlock(s devices.Snapshot, d devices.Status) bool {

@@ -1,10 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"slices"
+	"os/exec"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,25 +12,45 @@ import (
 	"github.com/devtop/devtop/internal/format/text"
 )
 
-// habits maps what people type out of habit from other tools to devtop's word for it.
-var habits = map[string]string{
-	"status": "list", "ls": "list", "version": "--version", "reserve": "lock", "release": "unlock",
-	"add": "submit", "sbatch": "submit", "squeue": "jobs", "ps": "jobs", "tail": "logs", "kill": "cancel", "scancel": "cancel",
-	"--gpus": "--count", "--gpu-ids": "--devices", "--device": "--devices", "--duration": "--for", "--label": "--name",
-}
+// What people type out of habit from other tools, and devtop's word for it.
+var (
+	commandHabits = map[string]string{
+		"status": "list", "ls": "list", "free": "list --free", "version": "--version", "reserve": "lock", "release": "unlock",
+		"add": "submit", "sbatch": "submit", "srun": "run", "squeue": "jobs", "ps": "jobs", "tail": "logs", "kill": "cancel", "scancel": "cancel",
+		"top": "devtop", "monitor": "devtop", "watch": "devtop",
+	}
+	// A flag's habit counts only on a command that has the flag meant.
+	flagHabits = map[string]string{
+		"--gpus": "count", "--gpu": "devices", "--gpu-ids": "devices", "--device": "devices", "--label": "name", "--format": "json",
+		"--duration": "for", "--time": "for", "--for": "time", "--light": "theme",
+		"-G": "count", "-L": "name", "-D": "after",
+	}
+)
+
+// maxOwners is how many commands a hint names as having a flag. A longer list helps nobody.
+const maxOwners = 5
 
 func noUnknownCommand(root *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	hint := ""
-	if meant, known := habits[args[0]]; known {
-		hint = fmt.Sprintf(" (did you mean %q?)", meant)
-	} else {
-		hint = text.Suggest(args[0], commandNames(root, func(*cobra.Command) bool { return true }))
-	}
-	return usagef("unknown command %q%s; see devtop --help", args[0], hint)
+	return usagef("unknown command %q%s; see devtop --help", args[0], commandHint(root, args[0]))
 }
+
+func commandHint(root *cobra.Command, typed string) string {
+	if meant, known := commandHabits[typed]; known {
+		return didYouMean(meant)
+	}
+	if hint := text.Suggest(typed, commandNames(root, func(*cobra.Command) bool { return true })); hint != "" {
+		return hint
+	}
+	if _, err := exec.LookPath(typed); err == nil {
+		return " (to run it on a GPU, put `devtop run --` before it)"
+	}
+	return ""
+}
+
+func didYouMean(word string) string { return fmt.Sprintf(" (did you mean %q?)", word) }
 
 // commandNames returns the names of the commands in the help that match.
 func commandNames(root *cobra.Command, match func(*cobra.Command) bool) []string {
@@ -51,20 +70,36 @@ func flagError(cmd *cobra.Command, err error) error {
 		}
 		return usagef("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
 	}
+	if before := cmd.Flags().Args(); !cmd.HasParent() && len(before) > 0 {
+		return noUnknownCommand(cmd, before) // the flag belongs to that command
+	}
 	hint := ""
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
-		hint = flagHint(cmd, unknown.GetSpecifiedName())
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		dashes := "--"
+		if unknown.GetSpecifiedShortnames() != "" {
+			dashes = "-"
+		}
+		hint = flagHint(cmd, dashes+unknown.GetSpecifiedName())
 	}
 	return usagef("%w%s; see %s --help", err, hint, cmd.CommandPath())
 }
 
-// flagHint names the commands that do take the flag, or else the flag that was probably meant.
-func flagHint(cmd *cobra.Command, name string) string {
-	owners := commandNames(cmd.Root(), func(other *cobra.Command) bool {
-		flag := other.Flags().Lookup(name)
-		return flag != nil && !flag.Hidden
-	})
-	if len(owners) > 0 {
+// flagHint names the flag that was probably meant, or the commands that do take the one typed.
+func flagHint(cmd *cobra.Command, typed string) string {
+	if !cmd.HasParent() && (typed == "-1" || typed == "--once") {
+		return didYouMean("devtop list")
+	}
+	if meant := flagHabits[typed]; hasFlag(cmd, meant) {
+		return didYouMean("--" + meant)
+	}
+	name, isLong := strings.CutPrefix(typed, "--")
+	if !isLong {
+		return ""
+	}
+	switch owners := commandNames(cmd.Root(), func(other *cobra.Command) bool { return hasFlag(other, name) }); {
+	case len(owners) > maxOwners:
+		return " (other commands have it, but not this one)"
+	case len(owners) > 0:
 		return " (it is a flag of " + strings.Join(owners, ", ") + ")"
 	}
 	var names []string
@@ -73,14 +108,15 @@ func flagHint(cmd *cobra.Command, name string) string {
 			names = append(names, flag.Name)
 		}
 	})
-	meant := strings.TrimPrefix(habits["--"+name], "--")
-	if !slices.Contains(names, meant) {
-		meant = text.Nearest(cmp.Or(meant, name), names)
+	if meant := text.Nearest(name, names); meant != "" {
+		return didYouMean("--" + meant)
 	}
-	if meant == "" {
-		return ""
-	}
-	return fmt.Sprintf(" (did you mean %q?)", "--"+meant)
+	return ""
+}
+
+func hasFlag(cmd *cobra.Command, name string) bool {
+	flag := cmd.Flags().Lookup(name)
+	return flag != nil && !flag.Hidden
 }
 
 // arguments accepts from least to most arguments, with no upper limit for a negative most.

@@ -23,6 +23,9 @@ devtop \- %s
 %s
 In the monitor, \fB?\fR lists the keys.
 .PP
+A \fIlock\fR tells other devtop users that a device is taken.
+A \fIhold\fR is a lock that ends with a process, and a \fIlease\fR is a lock that ends at a set time.
+.PP
 Devices are named as in \fBcuda:1\fR, \fB1\fR or \fB0,2\-3\fR, or by UUID or PCI address.
 Sizes are written as \fB20G\fR, and durations as \fB90m\fR, \fB4h\fR or \fB2d\fR.
 `
@@ -38,14 +41,27 @@ func Write(out io.Writer, root *cobra.Command) error {
 	page.WriteString(".SH COMMANDS\n")
 	for _, group := range root.Groups() {
 		for _, cmd := range root.Commands() {
-			if cmd.IsAvailableCommand() && cmd.GroupID == group.ID {
-				fmt.Fprintf(&page, ".SS devtop %s\n%s\n", roff(cmd.Use), roff(cmp.Or(cmd.Long, cmd.Short+".")))
-				writeFlagsAndExamples(&page, cmd)
+			if cmd.GroupID == group.ID {
+				writeCommand(&page, cmd)
 			}
 		}
 	}
 	_, err := io.WriteString(out, page.String()+closing)
 	return err
+}
+
+// writeCommand writes a command's section, or those of its subcommands if it has any.
+func writeCommand(page *strings.Builder, cmd *cobra.Command) {
+	switch {
+	case !cmd.IsAvailableCommand():
+	case cmd.HasAvailableSubCommands():
+		for _, child := range cmd.Commands() {
+			writeCommand(page, child)
+		}
+	default:
+		fmt.Fprintf(page, ".SS %s %s\n%s\n", cmd.Parent().CommandPath(), roff(cmd.Use), roff(cmp.Or(cmd.Long, cmd.Short+".")))
+		writeFlagsAndExamples(page, cmd)
+	}
 }
 
 func writeFlagsAndExamples(page *strings.Builder, cmd *cobra.Command) {

@@ -29,20 +29,31 @@ func TestCompletionOffersWhatTheCommandCanTake(t *testing.T) {
 	m.Run(t, "exclude", "1")
 	m.Run(t, "lock", "2")
 	for line, want := range map[string]string{
-		"default ":           "cpu cuda:0 cuda:1 cuda:2",
-		"default cuda:0 ":    "",
-		"lock cuda:1 ":       "cuda:0 cuda:2",
-		"run -d cuda:0,cu":   "cuda:0,cuda:1 cuda:0,cuda:2",
-		"include ":           "cuda:1",
-		"unlock ":            "cuda:2",
-		"--demo lock cuda:7": "cuda:7",
-		"list --host ":       "alpha beta all",
-		"list --host alpha,": "alpha,beta",
-		"env --shell ":       "bash zsh fish",
-		"help doc":           "doctor",
+		"default ":                 "cpu cuda:0 cuda:1 cuda:2",
+		"default cuda:0 ":          "",
+		"lock cuda:1 ":             "cuda:0 cuda:2",
+		"run -d cuda:0,cu":         "cuda:0,cuda:1 cuda:0,cuda:2",
+		"include ":                 "cuda:1",
+		"unlock ":                  "cuda:2",
+		"--demo lock cuda:7":       "cuda:7",
+		"list --host ":             "alpha beta all",
+		"list --host alpha,":       "alpha,beta",
+		"env --shell ":             "bash zsh fish",
+		"kernel install -d cuda:2": "cuda:2",
+		"help doc":                 "doctor",
 	} {
 		if got := strings.Join(offered(t, m, line), " "); got != want {
 			t.Errorf("%q offers %q, want %q", line, got, want)
+		}
+	}
+}
+
+func TestFlagsThatTakeAFileCompleteFiles(t *testing.T) {
+	m := testrig.NewMachine(t)
+	for _, line := range []string{"--debug ", "run --debug ", "kernel install --python "} {
+		// The directive 0 leaves the completing to the shell, which offers files.
+		if got := m.Run(t, strings.Split("__complete "+line, " ")...).Stdout; got != ":0\n" {
+			t.Errorf("%q completes with %q, want files", line, got)
 		}
 	}
 }
