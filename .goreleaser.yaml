@@ -46,6 +46,7 @@ nfpms:
       - { src: build/completions/devtop.fish, dst: /usr/share/fish/vendor_completions.d/devtop.fish }
       - { src: build/completions/devtop.zsh, dst: /usr/share/zsh/vendor-completions/_devtop, packager: deb }
       - { src: build/completions/devtop.zsh, dst: /usr/share/zsh/site-functions/_devtop, packager: rpm }
+      - { dst: /var/lib/devtop-shared, type: dir, file_info: { mode: 01777 } }
       - { src: contrib/devtop.tmpfiles, dst: /usr/lib/tmpfiles.d/devtop.conf }
       - { src: LICENSE, dst: /usr/share/doc/devtop/copyright }
       - { src: build/THIRD_PARTY_NOTICES, dst: /usr/share/doc/devtop/THIRD_PARTY_NOTICES }

@@ -81,7 +81,7 @@ func (a *app) rootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	add(groupWatch, a.listCommand(), a.whyCommand(), a.queryCommand(), a.statsCommand(), a.queueCommand(), a.recordCommand(), a.serveCommand())
+	add(groupWatch, a.listCommand(), a.whyCommand(), a.queryCommand(), a.statsCommand(), a.queueCommand(), a.reportCommand(), a.recordCommand(), a.serveCommand())
 	add(groupChoose, a.runCommand(), a.lockCommand(), a.unlockCommand(), a.defaultCommand(),
 		a.excludeCommand(), a.includeCommand(), a.envCommand(), a.initCommand())
 	add(groupJobs, a.jobCommands()...)

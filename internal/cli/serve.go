@@ -72,7 +72,7 @@ func (a *app) serve(ctx context.Context, listen, webConfig string) error {
 		}
 		return snapshot, err
 	}
-	return metrics.Exporter{Look: look, Version: a.version, WebConfig: webConfig, Log: log}.Serve(ctx, listener)
+	return metrics.Exporter{Look: look, Usage: a.ledger().Counter(), Version: a.version, WebConfig: webConfig, Log: log}.Serve(ctx, listener)
 }
 
 func listenAddress(typed string) (string, error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/exporter-toolkit/web"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/usage/ledger"
 )
 
 const maxScrapes = 16
@@ -22,7 +23,9 @@ const maxScrapes = 16
 // Exporter answers scrapes.
 type Exporter struct {
 	// Look takes the snapshot for one scrape.
-	Look    func(context.Context) (devices.Snapshot, error)
+	Look func(context.Context) (devices.Snapshot, error)
+	// Usage, if set, gives the counters of the ledger.
+	Usage   *ledger.Counter
 	Version string
 	// WebConfig is the path of an exporter-toolkit file for TLS and authentication, or "".
 	WebConfig string
@@ -75,6 +78,9 @@ func (e Exporter) scrape(w http.ResponseWriter, r *http.Request, verdicts *judge
 	}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collector{snapshot, verdicts.add(&snapshot), e.Version})
+	if e.Usage != nil {
+		registry.MustRegister(usageCollector(e.Usage.ByUser()))
+	}
 	promhttp.HandlerFor(registry, promhttp.HandlerOpts{
 		ErrorHandling: promhttp.ContinueOnError, // one odd device must not hide the rest
 		ErrorLog:      slog.NewLogLogger(e.Log.Handler(), slog.LevelError),

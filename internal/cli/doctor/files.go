@@ -26,6 +26,7 @@ const nfsMagic = 0x6969
 func Files(locks *lockfile.Dir, mine, everyones selection.Store) Section {
 	s := Section{title: "Files"}
 	s.checkLocks(locks)
+	s.checkLedger(locks)
 	s.checkStore("yours", mine)
 	s.checkStore("system", everyones)
 	s.checkSettings()

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/charmbracelet/lipgloss"
 	"github.com/charmbracelet/x/ansi"
@@ -13,6 +14,7 @@ import (
 	"github.com/devtop/devtop/internal/format/reading"
 	"github.com/devtop/devtop/internal/format/say"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/ui/style"
 )
 
@@ -35,7 +37,7 @@ func Devices(out io.Writer, styles style.Styles, snapshots []devices.Snapshot, w
 			states = append(states, d.State)
 			t.Rows = append(t.Rows, []string{
 				s.Host, d.ID, ansi.Truncate(text.Clean(d.Name), nameCells, "..."), reading.Plain.Number(d.UtilizationPercent, "%"), memory(d),
-				reading.Plain.Number(d.TemperatureCelsius, "C"), reading.Plain.Number(d.PowerWatts, "W"), state(d) + booked(&d, &s),
+				reading.Plain.Number(d.TemperatureCelsius, "C"), reading.Plain.Number(d.PowerWatts, "W"), state(d, s.Time) + booked(&d, &s),
 			}[first:])
 		}
 	}
@@ -67,7 +69,7 @@ func stateStyle(styles style.Styles, state devices.State) lipgloss.Style {
 	return styles.Muted
 }
 
-func state(d devices.Status) string {
+func state(d devices.Status, now time.Time) string {
 	parts := []string{cmp.Or(d.Reason, string(d.State))}
 	add := func(applies bool, part string) {
 		if applies {
@@ -77,7 +79,7 @@ func state(d devices.Status) string {
 	add(d.Health == devices.HealthAsleep, "asleep")
 	add(d.Excluded && d.State != devices.StateExcluded, "excluded")
 	add(d.Mismatch == devices.MismatchUnlocked && d.State == devices.StateInUse, "no lock")
-	add(d.Mismatch == devices.MismatchIdle, "idle")
+	add(d.Mismatch == devices.MismatchIdle, idle(d.IdleSince, now))
 	add(d.Mismatch == devices.MismatchIntruder, "but used by "+strings.Join(d.Intruders, " and "))
 	add(d.Waiting > 0, strconv.Itoa(d.Waiting)+" waiting")
 	add(d.Default, "default")
@@ -89,6 +91,14 @@ func booked(d *devices.Status, s *devices.Snapshot) string {
 		return ", booked by " + next.User + " " + say.Words(next).Period(s.Time)
 	}
 	return ""
+}
+
+// idle gives a time only if the device has been watched for a while, and not just by this command.
+func idle(since, now time.Time) string {
+	if since.IsZero() || now.Sub(since) < time.Second {
+		return "idle"
+	}
+	return "idle since " + units.Since(since, now)
 }
 
 func memory(d devices.Status) string {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/charmbracelet/lipgloss"
 
@@ -95,7 +96,7 @@ func (q HostQueue) rows() (rows [][]string) {
 		})
 	}
 	for _, c := range q.Holders {
-		add(string(c.Kind), c, strings.Join(c.Devices, ","), say.Words(&c).Until(s.Time))
+		add(string(c.Kind), c, strings.Join(c.Devices, ","), say.Words(&c).Until(s.Time)+idleness(&c, &s))
 	}
 	for i, w := range s.Waiters {
 		what, until := strings.Join(w.Devices, ","), Unknown
@@ -111,4 +112,24 @@ func (q HostQueue) rows() (rows [][]string) {
 		add(string(c.Kind), c, strings.Join(c.Devices, ","), say.Words(&c).Period(s.Time))
 	}
 	return rows
+}
+
+// idleness says since when all of a lock's devices have been idle, or else which of them are.
+func idleness(c *devices.Claim, s *devices.Snapshot) string {
+	var ids []string
+	var since time.Time
+	for i := range s.Devices {
+		if d := &s.Devices[i]; d.Mismatch == devices.MismatchIdle && slices.Contains(c.Devices, d.ID) {
+			if ids = append(ids, d.ID); d.IdleSince.After(since) {
+				since = d.IdleSince
+			}
+		}
+	}
+	switch len(ids) {
+	case 0:
+		return ""
+	case len(c.Devices):
+		return ", " + idle(since, s.Time)
+	}
+	return ", " + strings.Join(ids, ",") + " " + idle(since, s.Time)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/usage/report"
 )
 
 // Host is one machine's newest snapshot, its past, and the cursor on its devices.
@@ -22,6 +23,8 @@ type Host struct {
 	History *History
 	// Jobs is nil if the user's jobs there cannot be reached, as in a replay.
 	Jobs job.Service
+	// Usage is nil if its ledger cannot be reached.
+	Usage report.Service
 	// Ready says that some snapshot had no back end still starting.
 	Ready  bool
 	chosen bool

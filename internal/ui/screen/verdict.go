@@ -224,10 +224,13 @@ func lockedButIdle(d *devices.Status, now time.Time) bool {
 	return d.Mismatch == devices.MismatchIdle && slices.ContainsFunc(d.Locks, func(c devices.Claim) bool { return now.Sub(c.Since) >= time.Minute })
 }
 
-// Idleness is a lower bound, since nobody watched the device before this monitor did.
+// Idleness is a lower bound, since nobody knows what the device did before it was watched.
 func Idleness(d *devices.Status, now time.Time) string {
 	if d.IdleSince.IsZero() || now.Sub(d.IdleSince) < time.Second {
 		return "idle"
+	}
+	if now.Sub(d.IdleSince) >= 24*time.Hour {
+		return "idle since " + units.Since(d.IdleSince, now)
 	}
 	return "idle ≥" + units.Span(now.Sub(d.IdleSince))
 }
