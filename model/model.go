@@ -75,6 +75,8 @@ type Model struct {
 	skin    *tui.Skin
 	// updates has a channel for each host, which a sampler goroutine fills.
 	updates []<-chan sampler.Update
+	// alarm sends the next clock message. Only commands touch it.
+	alarm *time.Timer
 
 	early    earlyKeys
 	question *question
@@ -121,6 +123,7 @@ func (m *Model) Init() tea.Cmd {
 		m.updates = append(m.updates, nil)
 		return tea.Batch(m.tick(), m.listenToCluster())
 	}
+	m.alarm = time.NewTimer(m.state.StaleAfter())
 	commands := []tea.Cmd{m.tick()}
 	for i, host := range m.options.Hosts {
 		m.updates = append(m.updates, sampler.Watch(m.ctx, host.Source))

@@ -41,10 +41,15 @@ func (m *Model) listen(host int) tea.Cmd {
 	}
 	source, remembers := from.(rememberer)
 	remembers = remembers && !m.state.Hosts[host].Ready
+	quiet := m.state.StaleAfter()
+	postpone := !m.state.Remote // other hosts' ages are shown, and count on
 	return func() tea.Msg {
 		update, open := <-updates
 		if !open {
 			update.Err = io.EOF
+		}
+		if postpone && update.Err == nil {
+			m.alarm.Reset(quiet) // news brings the time too, so a steady source spares the clock's frames
 		}
 		n := news{Update: update, host: host, at: time.Now()}
 		if remembers && update.Err == nil {
@@ -62,7 +67,10 @@ func (m *Model) tick() tea.Cmd {
 	if host := m.state.Host(); m.state.Remote || host.HasData() && m.state.Trouble(host).Text != "" {
 		wait = time.Second
 	}
-	return tea.Tick(wait, func(now time.Time) tea.Msg { return clock(now) })
+	return func() tea.Msg {
+		m.alarm.Reset(wait)
+		return clock(<-m.alarm.C)
+	}
 }
 
 func (m *Model) ticked(now time.Time) tea.Cmd {

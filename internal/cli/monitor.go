@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"runtime"
 	"runtime/debug"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +15,7 @@ import (
 	"github.com/devtop/devtop/internal/action"
 	"github.com/devtop/devtop/internal/config"
 	"github.com/devtop/devtop/internal/demo"
+	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/stream/cluster"
 	"github.com/devtop/devtop/internal/stream/recording"
 	"github.com/devtop/devtop/internal/stream/remote"
@@ -127,13 +128,17 @@ func show(ctx context.Context, screen *terminal.Terminal, options model.Options)
 }
 
 // stayLight keeps Go from sizing its heap and its collector for all the cores of a large server.
+// The rest waits until the first frames are drawn, which a collection would delay.
 func stayLight() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
-	}
 	if os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 2))
+		self.LimitThreads()
 	}
+	time.AfterFunc(500*time.Millisecond, func() {
+		self.EndIdleThreads() // each GPU's first sample had its own
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(50)
+		}
+	})
 }
 
 func closeSources(hosts []model.Host) {
