@@ -112,13 +112,17 @@ func Open(opts ...Option) *System {
 	}
 	o.backends[cpuID] = &cpuBackend{}
 	locks, env := ledger.Locks(o.lockDir), mask.ParseEnv(o.environ)
+	host, logger := selection.Host(), cmp.Or(o.logger, slog.New(slog.DiscardHandler))
+	shared := setup.Options{Locks: locks, Env: env, NoCounters: o.noCounters}
+	if logger.Enabled(context.Background(), setup.CallLevel) {
+		shared.CallLog = logger
+	}
 	for _, b := range o.backends {
 		if ours, ok := b.(setup.Backend); ok {
-			ours.SetOptions(setup.Options{Locks: locks, Env: env, NoCounters: o.noCounters})
+			ours.SetOptions(shared)
 		}
 	}
 
-	host, logger := selection.Host(), cmp.Or(o.logger, slog.New(slog.DiscardHandler))
 	return &System{
 		host: host, uid: os.Geteuid(), env: env,
 		inUseThreshold: o.inUseThreshold, simulated: o.simulated,

@@ -59,7 +59,7 @@ func (b *backend) probeNVML() (infos []devices.Info, err error) {
 	if b.lib, err = loadLibrary(nvmlLibrary); err != nil {
 		return nil, loadError(err)
 	}
-	b.wsl = underWSL()
+	b.wsl, b.lib.callLog = underWSL(), b.options.CallLog
 	slots := boundSlots()
 	count := len(slots)
 	// Starting NVML wakes every GPU, so that waits until one is awake.

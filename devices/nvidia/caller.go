@@ -3,11 +3,14 @@
 package nvidia
 
 import (
+	"context"
 	"strings"
+	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/devices/internal/setup"
 )
 
 // caller guards the NVML calls about one device. Calling a function that the library lacks ends
@@ -38,7 +41,7 @@ func (c *caller) do(name string, call func() nvml.Return) bool {
 	case !supported:
 		c.last = nvml.ERROR_NOT_SUPPORTED
 	default:
-		switch c.last = call(); c.last {
+		switch c.last = c.lib.timed(name, call); c.last {
 		case nvml.ERROR_NOT_SUPPORTED, nvml.ERROR_FUNCTION_NOT_FOUND:
 			c.supported[name] = false
 		case nvml.ERROR_GPU_IS_LOST, nvml.ERROR_RESET_REQUIRED, nvml.ERROR_GPU_NOT_FOUND:
@@ -46,6 +49,17 @@ func (c *caller) do(name string, call func() nvml.Return) bool {
 		}
 	}
 	return c.last == nvml.SUCCESS
+}
+
+// timed makes a call, and logs how long it took if that is wanted.
+func (l library) timed(name string, call func() nvml.Return) nvml.Return {
+	if l.callLog == nil {
+		return call()
+	}
+	began := time.Now()
+	code := call()
+	l.callLog.Log(context.Background(), setup.CallLevel, "NVML call", "function", name, "took", time.Since(began))
+	return code
 }
 
 func ask[T any](c *caller, name string, call func() (T, nvml.Return)) (T, bool) {

@@ -195,16 +195,17 @@ func (m *meter) sample(d *driver, device nvml.Device) nvml.Return {
 	}
 	m.older, m.newer = m.newer, m.older
 	if instance, isInstance := m.instance.Get(); isInstance {
-		return device.GpmMigSampleGet(instance, m.newer)
+		return d.timed("nvmlGpmMigSampleGet", func() nvml.Return { return device.GpmMigSampleGet(instance, m.newer) })
 	}
-	return device.GpmSampleGet(m.newer)
+	return d.timed("nvmlGpmSampleGet", func() nvml.Return { return device.GpmSampleGet(m.newer) })
 }
 
 func (m *meter) compare(d *driver, result *counterResult) nvml.Return {
 	if m.query == nil {
 		m.query = new(metricsQuery)
 	}
-	code := m.query.ask(d.function("nvmlGpmMetricsGet"), m.older, m.newer)
+	const name = "nvmlGpmMetricsGet"
+	code := d.timed(name, func() nvml.Return { return m.query.ask(d.function(name), m.older, m.newer) })
 	for i, metric := range gpmMetrics {
 		value := m.query.metrics[i].Value
 		sound := code == nvml.SUCCESS && nvml.Return(m.query.metrics[i].NvmlReturn) == nvml.SUCCESS && value >= 0 // not NaN either

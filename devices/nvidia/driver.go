@@ -36,7 +36,7 @@ func acquireDriver(lib library) (*driver, error) {
 	defer shared.Unlock()
 	if shared.users == 0 {
 		api := nvml.New()
-		if code := api.Init(); code != nvml.SUCCESS {
+		if code := lib.timed("nvmlInit_v2", api.Init); code != nvml.SUCCESS {
 			return nil, initError(code)
 		}
 		d := &driver{library: lib, api: api, processes: findProcessCalls(lib)}

@@ -18,6 +18,7 @@ import "C"
 
 import (
 	"errors"
+	"log/slog"
 	"runtime"
 	"unsafe"
 )
@@ -26,7 +27,10 @@ import (
 const wslLibraries = "/usr/lib/wsl/lib/"
 
 // library is a shared library. It is never unloaded, since a thread may be stuck inside it.
-type library struct{ handle unsafe.Pointer }
+type library struct {
+	handle  unsafe.Pointer
+	callLog *slog.Logger // nil unless calls are timed
+}
 
 func loadLibrary(name string) (library, error) {
 	lib, err := dlopen(name, C.RTLD_LAZY)
@@ -51,7 +55,7 @@ func dlopen(name string, flags C.int) (library, error) {
 	defer C.free(unsafe.Pointer(path))
 	var reason *C.char
 	if handle := C.open_library(path, flags, &reason); handle != nil { //nolint:gocritic // about the code that cgo generates
-		return library{handle}, nil
+		return library{handle: handle}, nil
 	}
 	return library{}, errors.New(C.GoString(reason))
 }

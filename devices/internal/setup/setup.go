@@ -2,6 +2,8 @@
 package setup
 
 import (
+	"log/slog"
+
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
@@ -14,7 +16,12 @@ type Options struct {
 	Env mask.Env
 	// NoCounters leaves the performance counters alone.
 	NoCounters bool
+	// CallLog, unless it is nil, gets each driver call with its time, at CallLevel.
+	CallLog *slog.Logger
 }
+
+// CallLevel lies below debug, since a monitor makes dozens of calls a second.
+const CallLevel = slog.LevelDebug - 4
 
 // Backend is a back end that takes options. SetOptions is called once, before Probe.
 type Backend interface {

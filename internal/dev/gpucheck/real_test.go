@@ -39,6 +39,7 @@ func TestRealGPU(t *testing.T) {
 	t.Run("health", compareHealth)
 	t.Run("PyTorch", checkPyTorch)
 	t.Run("package", checkPythonPackage)
+	t.Run("timing", reportTimings)
 }
 
 func output(program string, args ...string) ([]byte, error) {

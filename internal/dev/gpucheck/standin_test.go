@@ -32,6 +32,8 @@ func TestTheCheckOnTheStandin(t *testing.T) {
 		fails           bool
 	}{
 		{"", "FAKE_LIE=", "--- PASS: TestRealGPU/PyTorch/under_load", false},
+		{"timing", "NVML_STANDIN_LATENCY=1", "nvmlGpmSampleGet: median", false},
+		{"timing", "NVML_STANDIN_FAULT=mismatch", "devtop read no GPU", true},
 		{"readings", "PATH=/nonexistent", "nvidia-smi is not installed", false},
 		{"readings", "NVML_STANDIN_FAULT=mismatch", "DIFFERS: GPUs: devtop 0, nvidia-smi 2", true},
 		{"readings", "FAKE_LIE=uuid", "DIFFERS: cuda:1 uuid", true},
@@ -56,7 +58,7 @@ func TestTheCheckOnTheStandin(t *testing.T) {
 			m := testrig.NewMachine(t, "NVML_STANDIN_GPUS=2", "NVML_STANDIN_IDLE=all", "GORACE=atexit_sleep_ms=0",
 				"PATH="+fakes+"/bin:"+os.Getenv("PATH"), "PYTHONPATH="+fakes, "PYTHONDONTWRITEBYTECODE=1",
 				"DEVTOP_TEST_BINARY="+fakes+"/bin/devtop", "FAKE_DEVTOP="+testrig.Binary(t), "FAKE_STATE="+state, c.env)
-			result := testrig.Finish(t, m.Program(t, self, "-test.v", "-test.run=TestRealGPU/"+c.step, "-real"))
+			result := testrig.Finish(t, m.Program(t, self, "-test.v", "-test.run=TestRealGPU/"+c.step, "-real", "-repeats=1"))
 			if strings.Contains(result.Stdout, "devtop runs as root") {
 				t.Error("the check ran as root")
 			}
