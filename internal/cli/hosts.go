@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -109,16 +110,29 @@ func (a *app) runOnHosts(cmd *cobra.Command, hosts []remote.Host, request device
 	if _, err := exec.LookPath("ssh"); err != nil {
 		return fmt.Errorf("--host needs OpenSSH's client: %w", err)
 	}
-	ctx, stop := interruptible(cmd.Context())
-	defer stop()
-	host, err := remote.Pick(remote.Survey(ctx, hosts), request, a.reportHost)
-	if err := cmp.Or(context.Cause(ctx), err); err != nil {
+	host, err := a.pickHost(cmd.Context(), hosts, request, remote.Survey)
+	if err != nil {
 		return err
 	}
-
 	if len(hosts) > 1 {
 		a.warn("running on " + host.Name)
 	}
+	return a.runOn(cmd, host, argv)
+}
+
+type surveyFunc func(context.Context, []remote.Host) iter.Seq[[]remote.Answer]
+
+func (a *app) pickHost(ctx context.Context, hosts []remote.Host, request devices.Request, survey surveyFunc) (remote.Host, error) {
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	host, err := remote.Pick(survey(ctx, hosts), request, a.reportHost)
+	return host, cmp.Or(context.Cause(ctx), err)
+}
+
+// runOn runs the same command on a host, with this process's streams and its terminal.
+func (a *app) runOn(cmd *cobra.Command, host remote.Host, argv []string) error {
+	ctx, stop := interruptible(cmd.Context())
+	defer stop()
 	// A remote terminal would merge the two output streams and rewrite line endings in a pipe.
 	terminal := term.IsTerminal(syscall.Stdin) && term.IsTerminal(syscall.Stdout) && term.IsTerminal(syscall.Stderr)
 	code, err := host.Run(ctx, remote.Command{Args: remoteArgs(cmd, argv), Terminal: terminal})

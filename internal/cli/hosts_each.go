@@ -142,27 +142,26 @@ func (a *app) lockOnHosts(cmd *cobra.Command, hosts []remote.Host, request devic
 		if cmd.Flags().Changed("pid") {
 			return usagef("--pid takes one host, as each host numbers its own processes")
 		}
-		ctx, stop := interruptible(cmd.Context())
-		defer stop()
-		survey := remote.Survey(ctx, hosts)
+		survey := remote.Survey
 		if !cmd.Flags().Changed("for") {
-			survey = withoutMaxLease(survey)
+			survey = surveyWithoutMaxLease
 		}
 		var err error
-		host, err = remote.Pick(survey, request, a.reportHost)
-		if err := cmp.Or(context.Cause(ctx), err); err != nil {
+		if host, err = a.pickHost(cmd.Context(), hosts, request, survey); err != nil {
 			return err
 		}
-		stop()
 		a.warn("locking on " + host.Name)
+	}
+	if request.Wait { // so that the wait shows, and Ctrl-C takes it out of the queue
+		return a.runOn(cmd, host, request.Devices)
 	}
 	return a.passOn(cmd, host, request.Devices, nil)
 }
 
-// withoutMaxLease is for a lease of the usual length, which each host cuts to its own limit.
-func withoutMaxLease(survey iter.Seq[[]remote.Answer]) iter.Seq[[]remote.Answer] {
+// surveyWithoutMaxLease is for a lease of the usual length, which each host cuts to its own limit.
+func surveyWithoutMaxLease(ctx context.Context, hosts []remote.Host) iter.Seq[[]remote.Answer] {
 	return func(yield func([]remote.Answer) bool) {
-		survey(func(batch []remote.Answer) bool {
+		remote.Survey(ctx, hosts)(func(batch []remote.Answer) bool {
 			for i := range batch {
 				batch[i].Snapshot.Limits.MaxLeaseSeconds = 0
 			}

@@ -14,12 +14,14 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/keeper"
 	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/claim/selection"
 	"github.com/devtop/devtop/internal/format/say"
 	"github.com/devtop/devtop/internal/stream/remote"
 )
 
 type lockResult struct {
 	devices.Claim
+	Host      string   `json:"host"`
 	Keys      []string `json:"keys"`
 	Simulated string   `json:"simulated,omitempty"`
 }
@@ -70,7 +72,7 @@ func (a *app) lockCommand() *cobra.Command {
 				}
 				return nil
 			}
-			result := lockResult{Claim: lock.Claim, Simulated: a.simulated()}
+			result := lockResult{Claim: lock.Claim, Host: selection.Host(), Simulated: a.simulated()}
 			for _, d := range lock.Devices {
 				result.Keys = append(result.Keys, d.Key)
 			}

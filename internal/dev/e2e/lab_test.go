@@ -131,7 +131,7 @@ func TestALabsCommandsReachNewAndReleasedHosts(t *testing.T) {
 	abortOn(t, os.Symlink(testrig.Released(t), servers[1].Dir+"/bin/devtop"))
 	expect(t, viewer, 0, "lock --host old 0,1 --for 1h", "leased cuda:0,cuda:1")
 	expect(t, viewer, 0, "exclude --host new,old 7", "new: cuda:7 is excluded", "old: cuda:7 is excluded")
-	expect(t, viewer, 0, "lock --host new 0")
+	expect(t, viewer, 0, "lock --host new 0 --wait", "leased cuda:0")
 	expect(t, viewer, 0, "include --host new 7", "new: cuda:7 is included again")
 	expect(t, viewer, 0, "lock --host old,new 7 --from +2h", "locking on new", "booked cuda:7")
 	expect(t, viewer, 1, "lock --host old --from +2h", "too old")
@@ -148,6 +148,9 @@ func TestALabsCommandsReachNewAndReleasedHosts(t *testing.T) {
 	expect(t, viewer, 1, "queue --host new,keyless", "booking", "keyless: ")
 	expect(t, viewer, 0, "unlock --host new,old --all", "new: ended your lease on cuda:0", "old: ended your lease on cuda:0,cuda:1")
 	expect(t, viewer, 0, "unlock --host new 7", "cancelled")
+	putFile(t, servers[0].Machine, "system/config.toml", "[limits]\nmax_devices_per_user = 1")
+	expect(t, viewer, 0, "run --host new,old -n 2 -- true", "running on old")
+	expect(t, viewer, 75, "run --host new -n 2 -- true", "max_devices_per_user = 1")
 	putFile(t, servers[1].Machine, "system/excluded.json", "damaged")
 	expect(t, viewer, 1, "doctor --check --host new,old", "== new ==", "Faults on old.")
 }
