@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func exclude(key string) func(*Saved) error {
@@ -25,12 +26,20 @@ func storeWith(t *testing.T, content string) Store {
 	return store
 }
 
+func TestAnExclusionKeepsWhoMadeItAndWhen(t *testing.T) {
+	got, err := Store{Path: "testdata/v1-with-author.json"}.Load()
+	want := []Entry{{"GPU-aaaa", "cuda:5", "ECC", "usera", time.Date(2026, 12, 26, 9, 30, 0, 0, time.UTC)}}
+	if err != nil || !reflect.DeepEqual(got.Excluded, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestVersion1IsReadAndWrittenAsStored(t *testing.T) {
 	sample, err := os.ReadFile("testdata/v1.json")
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := Saved{Version: 1, Default: &Entry{Key: "GPU-aaaa", ID: "cuda:3"}, Excluded: []Entry{{"0000:3b:00.0", "hip:0", "fan is loud"}}}
+	want := Saved{Version: 1, Default: &Entry{Key: "GPU-aaaa", ID: "cuda:3"}, Excluded: []Entry{{Key: "0000:3b:00.0", ID: "hip:0", Note: "fan is loud"}}}
 	for _, content := range []string{string(sample), "\ufeff" + strings.ReplaceAll(string(sample), "\n", "\r\n\r\n")} {
 		store := storeWith(t, content)
 		if got, err := store.Load(); err != nil || !reflect.DeepEqual(got, want) {
