@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/units"
 )
 
 // What people type out of habit from other tools, and devtop's word for it.
@@ -117,6 +119,19 @@ func flagHint(cmd *cobra.Command, typed string) string {
 func hasFlag(cmd *cobra.Command, name string) bool {
 	flag := cmd.Flags().Lookup(name)
 	return flag != nil && !flag.Hidden
+}
+
+// withLengthHint explains the failure of `lock 8h`, where a length stands in the place of a device.
+func withLengthHint(err error, args []string) error {
+	if !errors.Is(err, devices.ErrMalformedName) {
+		return err
+	}
+	for _, arg := range args {
+		if _, notLength := units.ParseDuration(arg); notLength == nil {
+			return usagef("%q is not a device: for a length of time, type --for %s", arg, arg)
+		}
+	}
+	return err
 }
 
 // arguments accepts from least to most arguments, with no upper limit for a negative most.

@@ -62,7 +62,7 @@ func (a *app) lockCommand() *cobra.Command {
 			}
 			lock, err := a.acquire(cmd.Context(), request, take)
 			if err != nil {
-				return err
+				return withLengthHint(err, args)
 			}
 			a.keepLeases()
 			if !asJSON {

@@ -22,11 +22,11 @@ func helpCommand() *cobra.Command {
 		Use:     "help [COMMAND]",
 		Short:   "Explain a command",
 		Example: "  devtop help run",
-		Args:    arguments(0, 1),
+		Args:    arguments(0, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			topic, rest, err := cmd.Root().Find(args)
 			if err != nil || len(rest) > 0 {
-				return noUnknownCommand(cmd.Root(), args)
+				return noUnknownCommand(topic, rest)
 			}
 			topic.InitDefaultHelpFlag()
 			topic.InitDefaultVersionFlag()

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/devtop/devtop/internal/dev/testrig"
@@ -13,6 +14,8 @@ func TestHabitsFromOtherToolsGetAHint(t *testing.T) {
 	for command, hint := range map[string]string{
 		"-1":                   `did you mean "devtop list"`,
 		"--once":               `did you mean "devtop list"`,
+		"lock 1 8h":            "type --for 8h",
+		"help kernel instal":   `did you mean "install"`,
 		"top":                  `did you mean "devtop"`,
 		"free":                 `did you mean "list --free"`,
 		"lock --time 2h":       `did you mean "--for"`,
@@ -28,5 +31,19 @@ func TestHabitsFromOtherToolsGetAHint(t *testing.T) {
 		"no-such-program":      `"no-such-program"; see`,
 	} {
 		expectEqual(t, expect(t, m, 2, command, hint), "")
+	}
+}
+
+func TestHelpExplainsASubcommand(t *testing.T) {
+	expect(t, testrig.NewMachine(t), 0, "help kernel install", "--display-name")
+}
+
+func TestAQuotedCommandGetsAHint(t *testing.T) {
+	m := testrig.NewMachine(t)
+	for _, command := range []string{"run", "submit"} {
+		got := m.Run(t, command, "python train.py --lr=0.1")
+		if got.Code != 127 || !strings.Contains(got.Stderr, "leave out the quotes") {
+			t.Errorf("%s: %+v", command, got)
+		}
 	}
 }

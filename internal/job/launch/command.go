@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"os/exec"
+	"slices"
 	"strings"
 )
 
@@ -42,15 +44,43 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	switch {
-	case e.ExitCode() == exitCannotRun:
-		return fmt.Sprintf("cannot run %s: %v", e.Name, e.Cause)
-	case strings.Contains(e.Name, "="):
-		return e.Name + ": command not found; put variables before devtop, or after env"
-	case strings.Contains(e.Name, " "):
-		return e.Name + ": command not found; leave out the quotes round it, or put sh -c before it"
+	message := e.Name + ": command not found"
+	if e.ExitCode() == exitCannotRun {
+		message = fmt.Sprintf("cannot run %s: %v", e.Name, e.Cause)
 	}
-	return e.Name + ": command not found"
+	if hint := e.hint(); hint != "" {
+		return message + "; " + hint
+	}
+	return message
+}
+
+// shellCommands are often typed before a job, but are not programs.
+var shellCommands = []string{"cd", "source", ".", "export"}
+
+// hint names the usual mistake behind a command that does not start.
+func (e *Error) hint() string {
+	first, _, hasSpace := strings.Cut(strings.TrimSpace(e.Name), " ")
+	info, err := os.Stat(e.Name)
+	isFile := err == nil && info.Mode().IsRegular()
+	switch {
+	case isFile && info.Mode()&0o111 == 0 && strings.HasSuffix(e.Name, ".py"):
+		return "put python before it"
+	case isFile && info.Mode()&0o111 == 0:
+		return "put its interpreter before it, or make it executable with chmod +x"
+	case e.ExitCode() == exitCannotRun:
+		return ""
+	case isFile && !strings.Contains(e.Name, "/"):
+		return "to run the file in this directory, type ./" + e.Name
+	case hasSpace && (strings.ContainsAny(e.Name, "&|;<>$") || strings.Contains(first, "=") || slices.Contains(shellCommands, first)):
+		return "it is a line for a shell, so put sh -c before it"
+	case hasSpace:
+		return "leave out the quotes around it, or put sh -c before it"
+	case strings.Contains(first, "="):
+		return "put variables before devtop, or after env"
+	case slices.Contains(shellCommands, first):
+		return "only a shell knows it, so run it first on a line of its own"
+	}
+	return ""
 }
 
 // Unwrap returns the cause.
