@@ -17,6 +17,7 @@ import (
 	"github.com/devtop/devtop/internal/ui/pages"
 	"github.com/devtop/devtop/internal/ui/replay"
 	"github.com/devtop/devtop/internal/ui/screen"
+	"github.com/devtop/devtop/internal/usage/report"
 	"github.com/devtop/devtop/sampler"
 	"github.com/devtop/devtop/themes"
 	"github.com/devtop/devtop/tui"
@@ -31,6 +32,8 @@ type Host struct {
 	Performer action.Performer
 	// Jobs, if set, gives the monitor a page of the jobs that the user has submitted there.
 	Jobs job.Service
+	// Usage, if set, gives the monitor a page of who has held its devices.
+	Usage report.Service
 }
 
 // Recording is a series of snapshots that can be read in any order, from any goroutine.
@@ -102,7 +105,7 @@ func New(ctx context.Context, options Options) *Model {
 	}
 	m.pages = pages.New(m.state, services{m}, pages.Settings{Columns: options.Columns, Keys: options.Keys, Lease: options.Lease})
 	for i, host := range options.Hosts {
-		hosts[i].Name, hosts[i].Jobs = host.Name, host.Jobs
+		hosts[i].Name, hosts[i].Jobs, hosts[i].Usage = host.Name, host.Jobs, host.Usage
 		m.state.Remote = m.state.Remote || host.Name != ""
 		m.state.ReadOnly = m.state.ReadOnly || host.Performer == nil
 	}

@@ -76,13 +76,13 @@ func (a *app) monitor(cmd *cobra.Command, flags monitorFlags) error {
 		system := a.open()
 		defer system.Close()
 		poller := sampler.Local(system, options.Interval, devices.View{Live: true, Jobs: true, HostLoad: true})
-		if options.Hosts = []model.Host{{Source: a.watched(poller), Performer: a.performer(system), Jobs: a.jobService(nil)}}; a.demo {
+		if options.Hosts = []model.Host{{Source: a.watched(poller), Performer: a.performer(system), Jobs: a.jobService(nil), Usage: a.usageService(nil)}}; a.demo {
 			options.Hosts[0].Source = demo.Source{Poller: poller}
 		}
 	}
 	for _, host := range hosts {
 		link := remote.Dial(host, options.Interval)
-		options.Hosts = append(options.Hosts, model.Host{Name: host.Name, Source: link, Performer: link, Jobs: a.jobService(&host)})
+		options.Hosts = append(options.Hosts, model.Host{Name: host.Name, Source: link, Performer: link, Jobs: a.jobService(&host), Usage: a.usageService(&host)})
 	}
 	defer closeSources(options.Hosts)
 	if flags.readOnly {

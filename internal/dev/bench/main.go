@@ -22,7 +22,7 @@ type section struct {
 var sections = []section{
 	{"start", measureStart}, {"steady", measureSteady}, {"keys", measureKeys},
 	{"scale", measureScale}, {"soak", measureSoak}, {"locks", measureLocks}, {"python", measurePython},
-	{"queue", measureQueue}, {"why", measureWhy}, {"jobs", measureJobs},
+	{"queue", measureQueue}, {"why", measureWhy}, {"jobs", measureJobs}, {"report", measureReport},
 }
 
 // roles are parts that this program plays in a child, which loads the stand-in.

@@ -112,7 +112,7 @@ func TestServePassesPromtoolAndAnswersEveryDashboardQuery(t *testing.T) {
 		`devtop_lock_claims{note="say \"hi\" to C:\\new\\"}`,
 	}
 	for _, panel := range dashboard.Panels {
-		queries = append(queries, strings.ReplaceAll(panel.Targets[0].Expr, "$instance", ".*"))
+		queries = append(queries, strings.NewReplacer("$instance", ".*", "$__range", "1h").Replace(panel.Targets[0].Expr))
 	}
 	if want := strings.Count(shipped("grafana-dashboard.json"), `"expr"`); len(dashboard.Panels) != want || want == 0 {
 		t.Fatalf("%d panels have %d queries", len(dashboard.Panels), want)

@@ -23,6 +23,7 @@ func table() []page {
 		&Job{},
 		&Process{},
 		&Users{},
+		&Usage{},
 		&Jobs{},
 		&Help{},
 	}

@@ -219,9 +219,10 @@ func appendNew(list []string, item string) []string {
 	return append(list, item)
 }
 
-// lockedButIdle spares a lock its first minute, in which its job is still starting.
+// lockedButIdle spares a lock its first minute, in which its job is still starting. A renewal gets none.
 func lockedButIdle(d *devices.Status, now time.Time) bool {
-	return d.Mismatch == devices.MismatchIdle && slices.ContainsFunc(d.Locks, func(c devices.Claim) bool { return now.Sub(c.Since) >= time.Minute })
+	old := func(t time.Time) bool { return !t.IsZero() && now.Sub(t) >= time.Minute }
+	return d.Mismatch == devices.MismatchIdle && (old(d.IdleSince) || slices.ContainsFunc(d.Locks, func(c devices.Claim) bool { return old(c.Since) }))
 }
 
 // Idleness is a lower bound, since nobody knows what the device did before it was watched.

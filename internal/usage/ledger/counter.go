@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	counterInterval = 15 * time.Second
+	counterInterval = 5 * time.Second
 	// Entries for a time come until the longest lease that covers it has ended.
 	settlingTime = 8 * 24 * time.Hour
 )
@@ -26,7 +26,7 @@ func (l Ledger) Counter() *Counter {
 	return &Counter{ledger: l, settled: map[string]Totals{}, settledTo: time.Now()}
 }
 
-// ByUser returns the totals, which it renews every 15 s at most. The caller must not change them.
+// ByUser returns the totals, which it renews every 5 s at most. The caller must not change them.
 func (c *Counter) ByUser() map[string]Totals {
 	c.mu.Lock()
 	defer c.mu.Unlock()
