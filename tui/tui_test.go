@@ -263,6 +263,8 @@ func TestSleepingAndSharedMemoryDevicesSaySo(t *testing.T) {
 func TestALockIsCalledIdleOnlyAfterItsFirstMinute(t *testing.T) {
 	s := screentest.Shared(5, 0)
 	wantLine(t, frameOf(stateOf(hostWith("", s)), 80, 24), "cuda:4", "userb idle ≥40m")
-	s.Devices[5].Locks[0].Since = s.Time
+	s.Devices[5].Locks[0].Since = s.Time // a renewal
+	wantLine(t, frameOf(stateOf(hostWith("", s)), 80, 24), "cuda:4", "userb idle ≥40m")
+	s.Devices[5].IdleSince = s.Time
 	wantLine(t, frameOf(stateOf(hostWith("", s)), 80, 24), "cuda:4", "■ userb 2h00m left")
 }

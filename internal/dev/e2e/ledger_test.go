@@ -173,12 +173,12 @@ func TestALedgerThatCannotBeWrittenStopsNoJob(t *testing.T) {
 func TestOnlyAnIdleObservedLeaseGoesToAWaiter(t *testing.T) {
 	t.Parallel()
 	notebook := testrig.Sleeper(t, "python")
-	m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=1,2,3,4,5", "NVML_STANDIN_FAULT=failing:4", fmt.Sprintf("NVML_STANDIN_PROCS=3:%d:9000:0", notebook))
-	putFile(t, m, "system/config.toml", "[limits]\nidle_release = \"2s\"\n")
+	m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=1,2,3,4,5", fmt.Sprintf("NVML_STANDIN_PROCS=3:%d:9000:0", notebook))
+	abortOn(t, os.WriteFile(m.Dir+"/system/config.toml", []byte("[limits]\nidle_release = \"2s\"\n"), 0o644))
 	owner, other := m.As(t, 61001), m.As(t, 61002)
 	events := m.Dir + "/tmp/events"
 	abortOn(t, os.MkdirAll(owner.Getenv("XDG_CONFIG_HOME")+"/devtop", 0o755))
-	putFile(t, m, "home61001/.config/devtop/config.toml", "notify = 'echo \"$DEVTOP_EVENT $DEVTOP_MESSAGE\" >> "+events+"'\n")
+	abortOn(t, os.WriteFile(owner.Getenv("XDG_CONFIG_HOME")+"/devtop/config.toml", []byte("notify = 'echo \"$DEVTOP_EVENT $DEVTOP_MESSAGE\" >> "+events+"'\n"), 0o644))
 	// Busy, idle, idle but not wanted, idle with memory, unreadable, and idle but not enough for its waiter.
 	if r := owner.Run(t, "lock", "0,1,2,3,4,5"); r.Code != 0 {
 		t.Fatalf("%+v", r)
@@ -192,7 +192,7 @@ func TestOnlyAnIdleObservedLeaseGoesToAWaiter(t *testing.T) {
 		t.Fatalf("a lease with no keeper was ended: %+v", r)
 	}
 
-	owner.Run(t, "queue") // starts the keeper again
+	owner.With("NVML_STANDIN_FAULT=failing:4").Run(t, "queue") // starts the keeper again
 	if r := other.Run(t, "run", "-d", "1", "--wait", "--", "true"); r.Code != 0 {
 		t.Fatalf("%+v", r)
 	}
