@@ -37,10 +37,10 @@ type attempt struct {
 	adopting bool
 }
 
-// look surveys the machine for a request, and returns the slots that it names.
-func (s *System) look(ctx context.Context, r Request) (*survey, []int, error) {
+// surveyFor surveys the machine for a request, and returns the slots that it names.
+func (s *System) surveyFor(ctx context.Context, r Request) (*survey, []int, error) {
 	if len(r.Devices) > 0 {
-		return s.lookAtNamed(ctx, r.Devices)
+		return s.surveyForNamed(ctx, r.Devices)
 	}
 	q := query{frontOfQueue: true}
 	if saved, _ := s.mine.Load(); saved.Default != nil { // the survey reports a damaged file
@@ -50,8 +50,8 @@ func (s *System) look(ctx context.Context, r Request) (*survey, []int, error) {
 	return v, nil, err
 }
 
-// lookAtNamed also reads the other devices that bear on the choice, if they answer soon.
-func (s *System) lookAtNamed(ctx context.Context, names []string) (*survey, []int, error) {
+// surveyForNamed also reads the other devices that bear on the choice, if they answer soon.
+func (s *System) surveyForNamed(ctx context.Context, names []string) (*survey, []int, error) {
 	// An NVIDIA GPU's neighbours decide whether its number can be given to a job.
 	q := query{frontOfQueue: true, also: func(i Info) bool { return i.Device().IsCUDA() }}
 	v, named, err := s.surveySlotsWith(ctx, q, names)
@@ -212,7 +212,7 @@ func (s *System) Choose(ctx context.Context, r Request) (Choice, error) {
 	if err != nil {
 		return Choice{}, err
 	}
-	v, named, err := s.look(ctx, r)
+	v, named, err := s.surveyFor(ctx, r)
 	if err != nil {
 		return Choice{}, err
 	}

@@ -36,7 +36,7 @@ type unlocker struct {
 
 func (s *System) unlock(ctx context.Context, names []string, u unlocker) ([]Claim, error) {
 	deviceNames := slices.DeleteFunc(slices.Clone(names), lockfile.IsShortID)
-	v, slots, err := s.look(ctx, Request{Devices: deviceNames})
+	v, slots, err := s.surveyFor(ctx, Request{Devices: deviceNames})
 	if err != nil {
 		return nil, err
 	}

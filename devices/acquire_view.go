@@ -47,7 +47,7 @@ type view struct {
 func (t *taker) readDevices(ctx context.Context) {
 	t.noteChangeTime()
 	stopTouching := t.touchMeanwhile()
-	v, named, err := t.system.look(ctx, t.request)
+	v, named, err := t.system.surveyFor(ctx, t.request)
 	stopTouching()
 	t.fresh, t.driverOpen, t.readAt, t.readErr = true, true, time.Now(), err
 	longest := longestReadInterval

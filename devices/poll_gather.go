@@ -221,14 +221,14 @@ func (r *round) collect() readings {
 		}
 	}
 	if r.Live && len(out.primary) == 1 {
-		r.lookFurther()
+		r.startSecondary()
 	}
 	return out
 }
 
-// lookFurther starts the secondary back ends, without waiting, if the machine has a GPU that no
+// startSecondary starts the secondary back ends, without waiting, if the machine has a GPU that no
 // other back end knows. Elsewhere they would only cost memory and wake sleeping cards.
-func (r *round) lookFurther() {
+func (r *round) startSecondary() {
 	var unstarted []*driver
 	for _, d := range r.drivers {
 		if d.started.IsZero() {

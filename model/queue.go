@@ -98,7 +98,7 @@ func (m *Model) finished(o outcome) tea.Cmd {
 	q := &m.actions
 	host, tone := q.waiting[0].host, screen.Good
 	q.waiting = q.waiting[1:]
-	m.lookNow(host)
+	m.refreshHost(host)
 	if o.err != nil {
 		o.message = o.err.Error()
 	}

@@ -125,16 +125,16 @@ func (m *Model) refocus() {
 	if was := m.focus; wanted != was && m.player == nil {
 		m.focus = wanted
 		if was.key != "" {
-			m.lookNow(was.host)
+			m.refreshHost(was.host)
 		}
 		if wanted.key != "" && (was.key == "" || was.host != wanted.host) {
-			m.lookNow(wanted.host)
+			m.refreshHost(wanted.host)
 		}
 	}
 }
 
-// lookNow tells a host what is in focus there, which also brings its next snapshot forward.
-func (m *Model) lookNow(host int) {
+// refreshHost tells a host what is in focus there, which also brings its next snapshot forward.
+func (m *Model) refreshHost(host int) {
 	focuser, ok := m.options.Hosts[host].Source.(sampler.Focuser)
 	switch {
 	case !ok:

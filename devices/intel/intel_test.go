@@ -71,7 +71,7 @@ func TestI915(t *testing.T) {
 		time.Sleep(time.Second)
 		clients(2000)
 		s = read("xpu:0")
-		bt.Is(t, "load as a counter dips", s.UtilizationPercent, 0)
+		bt.Is(t, "load as a counter goes down", s.UtilizationPercent, 0)
 		bt.Unknown(t, "power from a stuck counter", s.PowerWatts)
 		time.Sleep(time.Second)
 		clients(3400)

@@ -70,8 +70,8 @@ func (a *app) simulated() string {
 	return ""
 }
 
-// say prints one line of results.
-func (a *app) say(line string) {
+// printLine prints one line of results.
+func (a *app) printLine(line string) {
 	if a.demo {
 		line += " (" + simulatedMark + ")"
 	}

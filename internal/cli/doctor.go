@@ -35,7 +35,7 @@ func (a *app) doctorCommand() *cobra.Command {
 				}
 			}
 			mine, everyones := a.stores()
-			a.say(fmt.Sprintf("devtop %s for %s/%s, run by %s on %s", a.version, runtime.GOOS, runtime.GOARCH, snapshot.User, snapshot.Host))
+			a.printLine(fmt.Sprintf("devtop %s for %s/%s, run by %s on %s", a.version, runtime.GOOS, runtime.GOARCH, snapshot.User, snapshot.Host))
 			sections := []doctor.Section{
 				doctor.Backends(snapshot), doctor.Devices(snapshot), doctor.Masks(snapshot, inherited()),
 				doctor.Files(lockfile.At(a.places().locks), mine, everyones), doctor.Logout("/", snapshot.User), doctor.Terminal(),

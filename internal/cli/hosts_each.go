@@ -82,7 +82,7 @@ func (a *app) doctorOnHosts(cmd *cobra.Command, hosts []remote.Host, _ []string)
 	if len(faulty) == 0 {
 		return err
 	}
-	a.say("Faults on " + strings.Join(faulty, ", ") + ".")
+	a.printLine("Faults on " + strings.Join(faulty, ", ") + ".")
 	if check, _ := cmd.Flags().GetBool(checkFlag); check && err == nil {
 		return exitStatus(exitFailed)
 	}

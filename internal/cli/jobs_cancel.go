@@ -62,7 +62,7 @@ func (a *app) cancelCommand() *cobra.Command {
 		}
 		for id := range runs {
 			if !wantsJSON(cmd) {
-				a.say("cancelled " + id)
+				a.printLine("cancelled " + id)
 			}
 		}
 		if len(ids) == 0 && len(runs) > 0 && !wantsJSON(cmd) {

@@ -37,11 +37,11 @@ func (a *app) reportChange(cmd *cobra.Command, jobs *local.Jobs, ids []int, verb
 	case wantsJSON(cmd):
 		return a.printChanged(jobs, ids)
 	case len(ids) == 0:
-		a.say(verb + " no job")
+		a.printLine(verb + " no job")
 	case len(ids) == 1:
-		a.say(fmt.Sprint(verb, " job ", ids[0]))
+		a.printLine(fmt.Sprint(verb, " job ", ids[0]))
 	default:
-		a.say(fmt.Sprintf("%s %d jobs: %s", verb, len(ids), units.Ranges(ids)))
+		a.printLine(fmt.Sprintf("%s %d jobs: %s", verb, len(ids), units.Ranges(ids)))
 	}
 	return nil
 }

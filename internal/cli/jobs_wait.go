@@ -85,14 +85,14 @@ func (a *app) printEnds(listing job.Listing) {
 	shown := 0
 	for _, j := range listing.Jobs {
 		if j.State != job.Done && shown < shownFailures {
-			a.say(j.Sentence())
+			a.printLine(j.Sentence())
 			shown++
 		}
 	}
 	if len(listing.Jobs) == 0 {
 		a.warn("there are no jobs to wait for")
 	} else if len(listing.Jobs) > 1 || shown == 0 {
-		a.say(job.Tally(listing.Counts))
+		a.printLine(job.Tally(listing.Counts))
 	}
 }
 

@@ -90,8 +90,8 @@ func (a *app) kernelInstallCommand() *cobra.Command {
 		if asJSON {
 			return printJSON(a, kernelResult{1, name, path, found.Path, a.simulated()})
 		}
-		a.say(`added the kernel "` + title + `" in ` + path)
-		a.say("it runs " + found.Path)
+		a.printLine(`added the kernel "` + title + `" in ` + path)
+		a.printLine("it runs " + found.Path)
 		return nil
 	}
 	cmd.Flags().StringVar(&python, "python", "python3", "the `interpreter` to run, which needs ipykernel")

@@ -66,7 +66,7 @@ func (a *app) lockCommand() *cobra.Command {
 			}
 			a.keepLeases()
 			if !asJSON {
-				a.say(say.Locked(lock.Claim))
+				a.printLine(say.Locked(lock.Claim))
 				if lock.Claim.Kind == devices.ClaimLease {
 					a.remindOfEnv()
 				}
@@ -144,7 +144,7 @@ func (a *app) unlockCommand() *cobra.Command {
 			}
 			switch {
 			case len(ended) > 0:
-				a.say(say.Unlocked(ended))
+				a.printLine(say.Unlocked(ended))
 			case err == nil && revocation.User != "":
 				a.warn(revocation.User + " has no such lease")
 			case err == nil && len(args) == 0:

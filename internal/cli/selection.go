@@ -30,7 +30,7 @@ func (a *app) defaultCommand() *cobra.Command {
 			case forget:
 				err := system.ClearDefault()
 				if err == nil {
-					a.say("default cleared")
+					a.printLine("default cleared")
 				}
 				return err
 			case len(args) == 0:
@@ -38,7 +38,7 @@ func (a *app) defaultCommand() *cobra.Command {
 			}
 			d, err := system.SaveDefault(cmd.Context(), strings.Join(args, " "))
 			if err == nil {
-				a.say(say.Default(d))
+				a.printLine(say.Default(d))
 				a.warn(say.DefaultWarnings(d)...)
 				a.remindOfEnv()
 			}
@@ -66,7 +66,7 @@ func (a *app) showDefault(ctx context.Context, system *devices.System) error {
 	}
 	for _, d := range snapshot.Devices {
 		if d.Default {
-			a.say(d.ID)
+			a.printLine(d.ID)
 			return nil
 		}
 	}
@@ -116,7 +116,7 @@ func (a *app) changeExclusions(
 			return err
 		}
 		for _, d := range before {
-			a.say(announce(d, exclusion.ForAll))
+			a.printLine(announce(d, exclusion.ForAll))
 		}
 		return nil
 	}
@@ -135,7 +135,7 @@ func (a *app) includeAndClearXids(system *devices.System, ctx context.Context, e
 			if err := note.Remove(); err != nil {
 				return nil, err
 			}
-			a.say(fmt.Sprintf("%s: the note of Xid %d is cleared", d.ID, note.Xid))
+			a.printLine(fmt.Sprintf("%s: the note of Xid %d is cleared", d.ID, note.Xid))
 		}
 		if d.Excluded || len(notes) == 0 {
 			rest = append(rest, d)

@@ -19,8 +19,8 @@ import (
 	"github.com/devtop/devtop/sampler"
 )
 
-// patience holds a Remote's time limits.
-type patience struct {
+// timeouts holds a Remote's time limits.
+type timeouts struct {
 	// late and dead are how overdue a snapshot is before that is reported, and before ssh is restarted.
 	late, dead time.Duration
 	// firstRetry doubles up to lastRetry.
@@ -37,7 +37,7 @@ const messageGap = 20 * time.Millisecond
 type Remote struct {
 	host     Host
 	interval time.Duration
-	patience patience
+	timeouts timeouts
 	updates  chan sampler.Update // holds the newest only
 	stop     context.CancelFunc
 	stopped  chan struct{}
@@ -52,17 +52,17 @@ func Dial(host Host, interval time.Duration) *Remote {
 	if host.Step != nil {
 		return dial(host, interval, stepTimeouts)
 	}
-	return dial(host, interval, patience{
+	return dial(host, interval, timeouts{
 		late: 3 * time.Second, dead: 30 * time.Second,
 		firstRetry: time.Second, lastRetry: 30 * time.Second,
 		reply: 15 * time.Second,
 	})
 }
 
-func dial(host Host, interval time.Duration, p patience) *Remote {
+func dial(host Host, interval time.Duration, p timeouts) *Remote {
 	ctx, stop := context.WithCancel(context.Background())
 	r := &Remote{
-		host: host, interval: interval, patience: p,
+		host: host, interval: interval, timeouts: p,
 		updates: make(chan sampler.Update, 1), stop: stop, stopped: make(chan struct{}),
 	}
 	go r.reconnect(ctx)
@@ -106,7 +106,7 @@ func (r *Remote) Perform(ctx context.Context, a action.Action) (string, error) {
 	if c == nil {
 		return "", fmt.Errorf("%s is not connected", r.host.Name)
 	}
-	ctx, cancel := context.WithTimeout(ctx, r.patience.reply)
+	ctx, cancel := context.WithTimeout(ctx, r.timeouts.reply)
 	defer cancel()
 	answer, ok := c.ask(ctx, a)
 	switch {
@@ -120,7 +120,7 @@ func (r *Remote) Perform(ctx context.Context, a action.Action) (string, error) {
 
 func (r *Remote) reconnect(ctx context.Context) {
 	defer close(r.stopped)
-	for pause := r.patience.firstRetry; ; pause = min(2*pause, r.patience.lastRetry) {
+	for pause := r.timeouts.firstRetry; ; pause = min(2*pause, r.timeouts.lastRetry) {
 		began := time.Now()
 		wasUp, err := r.follow(ctx)
 		if ctx.Err() != nil {
@@ -128,9 +128,9 @@ func (r *Remote) reconnect(ctx context.Context) {
 		}
 		r.publish(sampler.Update{Err: err})
 		if _, refused := errors.AsType[loginError](err); refused {
-			pause = r.patience.lastRetry
-		} else if wasUp && time.Since(began) > r.patience.late {
-			pause = r.patience.firstRetry
+			pause = r.timeouts.lastRetry
+		} else if wasUp && time.Since(began) > r.timeouts.late {
+			pause = r.timeouts.firstRetry
 		}
 		// Jitter keeps the hosts behind one jump host from all coming back in the same instant.
 		if clock.Sleep(ctx, pause-rand.N(pause/4)) != nil {
@@ -151,11 +151,11 @@ func (r *Remote) follow(ctx context.Context) (wasUp bool, err error) {
 	defer c.close()
 	defer r.setControl(nil)
 
-	dead := time.AfterFunc(r.patience.dead, func() {
-		giveUp(fmt.Errorf("no answer for %s; trying again", units.Typed(r.patience.dead)))
+	dead := time.AfterFunc(r.timeouts.dead, func() {
+		giveUp(fmt.Errorf("no answer for %s; trying again", units.Typed(r.timeouts.dead)))
 	})
 	defer dead.Stop()
-	late := time.AfterFunc(r.patience.late, func() { r.publish(sampler.Update{Err: errors.New("not answering")}) })
+	late := time.AfterFunc(r.timeouts.late, func() { r.publish(sampler.Update{Err: errors.New("not answering")}) })
 	defer late.Stop()
 
 	for previous := (time.Time{}); ; previous = time.Now() {
@@ -174,8 +174,8 @@ func (r *Remote) follow(ctx context.Context) (wasUp bool, err error) {
 				wasUp = true
 				r.setControl(c)
 			}
-			late.Reset(r.interval + r.patience.late)
-			dead.Reset(r.interval + r.patience.dead)
+			late.Reset(r.interval + r.timeouts.late)
+			dead.Reset(r.interval + r.timeouts.dead)
 			r.publish(sampler.Update{Snapshot: m.Snapshot})
 		}
 		if early := messageGap - time.Since(previous); early > 0 {

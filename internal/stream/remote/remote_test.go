@@ -37,9 +37,9 @@ func standIn(t *testing.T, body string) string {
 	return dir
 }
 
-var unhurried = patience{late: time.Hour, dead: time.Hour, firstRetry: time.Millisecond, lastRetry: time.Hour, reply: time.Hour}
+var unhurried = timeouts{late: time.Hour, dead: time.Hour, firstRetry: time.Millisecond, lastRetry: time.Hour, reply: time.Hour}
 
-func dialled(t *testing.T, p patience) *Remote {
+func dialled(t *testing.T, p timeouts) *Remote {
 	r := dial(Host{Name: "alpha"}, time.Millisecond, p)
 	t.Cleanup(func() { r.Close() })
 	return r

@@ -24,7 +24,7 @@ type Step struct {
 }
 
 // stepTimeouts try again seldom, since each try is a call to the controller and a step in the accounts.
-var stepTimeouts = patience{
+var stepTimeouts = timeouts{
 	late: 20 * time.Second, dead: time.Minute,
 	firstRetry: 4 * slurm.AskInterval / 3, lastRetry: 10 * time.Minute,
 	reply: 15 * time.Second,
