@@ -1,9 +1,7 @@
 package devices
 
 import (
-	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -23,13 +21,17 @@ const (
 	SlurmOtherJob SlurmUse = "other job" // seen from outside any job
 )
 
-// slurmsWord keeps work that is outside Slurm off the devices of its jobs. Inside a job, the
-// devices that it was not given are hidden.
+// slurmsWord keeps work that is outside Slurm off the devices of its jobs, and a job off the
+// devices that it was not given.
 func (c *candidate) slurmsWord() objection {
-	if c.device.Slurm != SlurmOtherJob || c.ignoresMask {
-		return objection{}
+	switch {
+	case c.ignoresMask:
+	case c.device.Slurm == SlurmOtherJob:
+		return objection{heldBack, StateLocked, "allocated by Slurm"}
+	case c.device.HiddenBy == slurmJobTitle(c.SlurmJob):
+		return objection{forGood, StateMasked, "not given to " + c.device.HiddenBy}
 	}
-	return objection{heldBack, StateLocked, "allocated by Slurm"}
+	return objection{}
 }
 
 // withoutGPUInSlurmJob refuses a job that forgot to ask for a GPU, which would otherwise take
@@ -140,7 +142,7 @@ func (s *System) withoutOverruled(v *survey, entries []lockfile.Entry) []lockfil
 		case e.Kind != lockfile.Lease || !e.Granted || !v.slurm.Ended(e.SlurmJob, !v.readings.live):
 			return false
 		}
-		if cmp.Or(os.Geteuid(), e.UID) == e.UID { // older releases know nothing of jobs, so the file goes too
+		if v.uid == 0 || v.uid == e.UID { // older releases know nothing of jobs, so the file goes too
 			_, _ = s.locks.Shrink(e, func(int) bool { return false })
 		}
 		return true

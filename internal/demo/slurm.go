@@ -69,7 +69,7 @@ func (n slurmNode) Next(ctx context.Context) (devices.Snapshot, error) {
 			d.Slurm, d.State, d.Reason = devices.SlurmOwnJob, devices.StateInUse, ""
 		} else {
 			d.HiddenBy = "Slurm job " + n.step.Job
-			d.State, d.Reason = devices.StateMasked, "hidden by "+d.HiddenBy
+			d.State, d.Reason = devices.StateMasked, "not given to "+d.HiddenBy
 		}
 	}
 	return s, err

@@ -83,6 +83,7 @@ func TestAnAllocatedGPUIsNotFreeToOthers(t *testing.T) {
 		}
 	}
 	s.slurm(t, "scancel", "--nodelist=n1")
+	s.until(t, "the GPUs to be freed", func() bool { return !strings.Contains(s.runOn(t, "n1", "list").Stdout, "by Slurm") })
 	if err := waiter.Wait(); err != nil {
 		t.Errorf("the waiter for three GPUs, once Slurm had freed them: %v", err)
 	}

@@ -42,27 +42,27 @@ func (s site) steps(t testing.TB) int {
 func TestTheMonitorOnATwoNodeJobAndOnJobsThatShareANode(t *testing.T) {
 	inBothPartitions(t, func(t *testing.T, s site, prefix string) {
 		s = s.busy().nobody(t)
-		small := s.start(t, "--gres=gpu:1", "-w", prefix+"1", "-J", "small|\x1b[2J\nname")
+		small := s.start(t, "--gres=gpu:1", "-w", prefix+"2", "-J", "small|\x1b[2J\nname")
 		wide := s.start(t, "--gpus=7", "-N2", "-J", "wide", "--time=3:00:00")
-		waiting := s.queue(t, "--gres=gpu:1", "-w", prefix+"1", "-J", "waiting")
+		waiting := s.queue(t, "--gres=gpu:1", "-w", prefix+"2", "-J", "waiting")
 
 		screen := s.monitor(t, "--slurm")
 		s.see(t, screen, "2 running, 1 pending",
-			small+` +small\|.*name +`+prefix+`1 +1 .* 95% .* working`,
-			wide+` +wide +[23]h\S* +`+prefix+`1 +3 .* 85% .*\n.* `+prefix+`2 +4 .* 88% `,
+			small+` +small\|.*name +`+prefix+`2 +1 .* 95% .* working`,
+			wide+` +wide +[23]h\S* +`+prefix+`1 +4 .* 88% .*\n.* `+prefix+`2 +3 .* 85% `,
 			waiting+` +waiting .* pending`)
 		if steps := s.steps(t); steps != 3 {
 			t.Errorf("%d steps for three nodes of jobs", steps)
 		}
-		screen.Type("j\r")
-		s.see(t, screen, `devtop +`+prefix+`1 job `+wide)
+		screen.Type("jj\r")
+		s.see(t, screen, `devtop +`+prefix+`2 job `+wide)
 		if prefix == "n" {
-			s.see(t, screen, `(?s)cuda:1.*cuda:2.*cuda:3.*cuda:0`)
+			s.see(t, screen, `> cuda:1 `, "not given to Slurm job")
 		}
 		screen.Type("\x1b")
 
 		s.slurm(t, "scancel", small)
-		s.see(t, screen, small+` .* ended`, waiting+` +waiting +`+prefix+`1 +1 .* 95% `, wide+` .* 85% `)
+		s.see(t, screen, small+` .* ended`, waiting+` +waiting +`+prefix+`2 +1 .* 95% `, wide+` .* 88% `)
 		screen.Type("q")
 		if code := screen.Wait(t); code != 0 {
 			t.Errorf("exit code %d", code)
@@ -71,6 +71,24 @@ func TestTheMonitorOnATwoNodeJobAndOnJobsThatShareANode(t *testing.T) {
 			t.Errorf("%d steps are left after quitting", steps)
 		}
 	})
+}
+
+func TestTheDemoNeedsNoSlurmAndFitsAnyScreen(t *testing.T) {
+	s := site{testrig.NewMachine(t, "PATH=/nowhere")}
+	screen := s.monitor(t, "--slurm", "--demo")
+	s.see(t, screen, "SIMULATED", `48211 +pretrain .* gpu07 +2 `, "pending: Resources", "cuda:4 load")
+	screen.Type("jjjj\r")
+	s.see(t, screen, "has no node to open")
+	for _, keys := range []string{"u\x1b", "J\x1b", "?\x1b", "l", "kk", "\r\r\x1b\x1b"} {
+		for _, size := range [][2]int{{1, 1}, {20, 5}, {45, 14}, {250, 70}} {
+			screen.Resize(size[0], size[1])
+			screen.Type(keys)
+		}
+	}
+	screen.Type("q")
+	if code := screen.Wait(t); code != 0 {
+		t.Errorf("exit code %d\n%s", code, screen.Screen())
+	}
 }
 
 func TestAKilledMonitorLeavesNoStep(t *testing.T) {
@@ -106,7 +124,7 @@ func TestListAndWhyKeepToEachJobsGPUs(t *testing.T) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 		t.Log(expect(t, s.Run(t, "list", "--slurm"), 0, prefix+"2 job "+second, "running").Stdout)
-		why := expect(t, s.Run(t, "why", "--slurm-job", second, "--for", "6s"), 0, prefix+"2 job "+second).Stdout
+		why := expect(t, s.Run(t, "why", "--slurm-job", second, "--for", "1s"), 0, prefix+"2 job "+second).Stdout
 		if t.Log(why); strings.Count(why, " is ") < 2 || strings.Contains(why, "cuda:3") {
 			t.Errorf("why is not about the job's two GPUs")
 		}
@@ -129,7 +147,7 @@ func TestEachFaultGetsAPlainLine(t *testing.T) {
 	// This srun asks one job for more than it has, so that the controller refuses the step.
 	write(t, "refusing/srun", fmt.Sprintf("#!/bin/sh\n[ \"$1\" = --jobid=%s ] && set -- --gres=gpu:3 \"$@\"\nexec %s \"$@\"\n", refusing, testrig.Need(t, "srun")), 0o755)
 	expect(t, s.with("PATH="+cluster.dir+"/refusing:"+s.Getenv("PATH")).Run(t, "list", "--slurm"), 1,
-		"job "+refusing+": srun: Unable to create step", "job "+good+"  cuda:0")
+		"Unable to create step for job "+refusing, "job "+good+"  cuda:0")
 
 	write(t, "down/slurm.conf", strings.NewReplacer("16817", "16999", "MessageTimeout=20", "MessageTimeout=1").Replace(slurmConf), 0o644)
 	down := s.with("SLURM_CONF=" + cluster.dir + "/down/slurm.conf")

@@ -140,6 +140,7 @@ func TestJobsThatSlurmRefusesOrDrops(t *testing.T) {
 		t.Errorf("it waits for %q", j.Reason)
 	}
 	s.slurm(t, "scancel", j.SlurmJob)
+	expect(t, s.Run(t, "submit", "--slurm", "--", "true"), 0) // while jobs run, devtop asks sooner
 	// A job on this host takes the next id, and one command then reaches both.
 	here := strings.TrimSpace(expect(t, s.Run(t, "submit", "--", "true"), 0).Stdout)
 	if expect(t, s.Run(t, "wait", here, held), 1, "1 done", "job "+held+" was cancelled"); here == held {

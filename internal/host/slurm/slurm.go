@@ -95,9 +95,9 @@ func run(ctx context.Context, env []string, input, program string, args ...strin
 		return stdout.String(), Words(stderr.String()), nil
 	case errors.Is(err, exec.ErrNotFound):
 		return "", "", fmt.Errorf("%w: %s is not on the PATH", ErrAbsent, program)
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && stderr.Len() == 0: // or else it was retrying, as sbatch does while the queue is full
 		return "", "", context.Cause(ctx)
-	case strings.Contains(stderr.String(), "Unable to contact slurm controller"):
+	case strings.Contains(stderr.String(), "Unable to contact slurm controller"), strings.Contains(stderr.String(), "Socket timed out"):
 		return "", "", ErrSilent
 	case strings.Contains(stderr.String(), "Could not establish a configuration source"):
 		return "", "", fmt.Errorf("%w: %s finds no slurm.conf", ErrAbsent, program)

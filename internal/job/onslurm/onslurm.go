@@ -16,7 +16,7 @@ import (
 	"github.com/devtop/devtop/internal/job/store"
 )
 
-// StoresDir, in the state directory, holds a store for each cluster.
+// StoresDir is the part of the state directory that holds a store for each cluster.
 const StoresDir = "slurm-jobs"
 
 // Cluster is a user's jobs on one cluster. It is not safe for concurrent use.
@@ -58,9 +58,13 @@ func (c *Cluster) arrayDir(first int) string {
 	return filepath.Join(c.arraysDir(), strconv.Itoa(first))
 }
 
+func (c *Cluster) messagesPath(first, index int) string {
+	return filepath.Join(c.arrayDir(first), fmt.Sprint(index, ".out"))
+}
+
 // messages returns what Slurm and the batch script have written about a job.
 func (c *Cluster) messages(first, index int) string {
-	content, _ := os.ReadFile(filepath.Join(c.arrayDir(first), fmt.Sprint(index, ".out"))) // it has none until it starts
+	content, _ := os.ReadFile(c.messagesPath(first, index)) // it has none until it starts
 	return string(content)
 }
 

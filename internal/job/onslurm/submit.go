@@ -41,7 +41,10 @@ type plan struct {
 func (c *Cluster) Submit(ctx context.Context, w *store.Writer, book *store.Book, first int, s store.Submission, commands []store.Command, also store.Lines) (warnings []string, err error) {
 	s.Slurm = &store.Slurm{Flags: s.Slurm.Flags}
 	defer func() {
-		if err != nil && len(s.Slurm.Arrays) > 0 {
+		if err == nil {
+			return
+		}
+		if c.removeFinishedArrays(book); len(s.Slurm.Arrays) > 0 { // without its plan, a job that Slurm took runs nothing
 			if cancelErr := c.Client.Cancel(context.WithoutCancel(ctx), s.Slurm.Arrays); cancelErr != nil {
 				err = fmt.Errorf("%w; run scancel %s, which Slurm took before that", err, strings.Join(s.Slurm.Arrays, " "))
 			}
@@ -89,7 +92,6 @@ func (c *Cluster) handOver(ctx context.Context, book *store.Book, first int, s *
 		// An sbatch that is cut short may have queued jobs of which nobody knows.
 		id, warning, err := slurm.Client{Env: mask.ParseEnv(env)}.Submit(context.WithoutCancel(ctx), script, sbatchFlags(s, dir, len(part), dependencies))
 		if err != nil {
-			_ = os.RemoveAll(dir) // so that a job which Slurm took after all runs nothing
 			return nil, err
 		}
 		if s.Slurm.Arrays, first = append(s.Slurm.Arrays, id), first+len(part); warning != "" && !slices.Contains(warnings, warning) {

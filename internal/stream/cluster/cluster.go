@@ -7,10 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/devtop/devtop/internal/action"
+	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/host/clock"
 	"github.com/devtop/devtop/internal/host/slurm"
-	"github.com/devtop/devtop/sampler"
 )
 
 const (
@@ -23,11 +22,12 @@ const (
 	maxEnded  = 10
 )
 
-// Link is a connection into one node of a job.
+// Link is a connection into one node of a job: a source of snapshots, as package sampler describes.
+// The monitor needs it to perform actions too.
 type Link interface {
-	sampler.Source
-	sampler.Focuser
-	action.Performer
+	Next(ctx context.Context) (devices.Snapshot, error)
+	Focus(keys ...string)
+	Close() error
 }
 
 // Site is a cluster: the real one, or the demo's.

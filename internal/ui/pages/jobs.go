@@ -111,7 +111,7 @@ func (p *Jobs) fetchAgain(m *Monitor) tea.Cmd {
 	if p.log.unread() {
 		return p.refresh(m)
 	}
-	if m.Interval <= jobsInterval {
+	if m.Interval <= jobsInterval && m.Cluster == nil { // on a cluster, no job may be running to send any
 		return nil
 	}
 	latest := p.fetches

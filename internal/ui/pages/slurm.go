@@ -74,22 +74,24 @@ func (p *Slurm) refresh(m *Monitor) tea.Cmd {
 	return nil
 }
 
-// layout leaves room below the jobs for the selected node's devices, if it can.
-func (p *Slurm) layout(s *screen.State) (problem, jobs, preview canvas.Rect) {
+// slurmLayout is the page's parts from the top. The last two are of the selected node.
+type slurmLayout struct{ problem, jobs, preview, charts canvas.Rect }
+
+func (p *Slurm) layout(s *screen.State) (l slurmLayout) {
 	const trim, minPreview = 3, 6
-	if jobs = s.Body(); s.Cluster.Err != nil {
-		problem, jobs = jobs.CutTop(1)
+	if l.jobs = s.Body(); s.Cluster.Err != nil {
+		l.problem, l.jobs = l.jobs.CutTop(1)
 	}
-	if count := len(s.Host().Snapshot.Devices); count > 0 && jobs.W >= draw.MinBoxedWidth && jobs.H-len(p.lines)-trim >= minPreview {
-		jobs, preview = jobs.CutBottom(min(count+trim, jobs.H-len(p.lines)-trim))
+	count, room := len(s.Host().Snapshot.Devices), l.jobs.H-len(p.lines)-trim
+	if count > 0 && l.jobs.W >= draw.MinBoxedWidth && room >= minPreview {
+		if l.jobs, l.preview = l.jobs.CutTop(len(p.lines) + trim); room-count-trim >= minPreview {
+			l.preview, l.charts = l.preview.CutTop(count + trim)
+		}
 	}
-	return problem, jobs, preview
+	return l
 }
 
-func (p *Slurm) rows(s *screen.State) canvas.Rect {
-	_, jobs, _ := p.layout(s)
-	return draw.RowsOf(jobs)
-}
+func (p *Slurm) rows(s *screen.State) canvas.Rect { return draw.RowsOf(p.layout(s).jobs) }
 
 // settle selects the line's host, or for a line without one the login node, which is the first.
 func (p *Slurm) settle(s *screen.State) {

@@ -31,7 +31,7 @@ func (p *Slurm) columns(width int) slurmColumns {
 	if more := min(name-shown, b.Spare/2); shown > 0 && more > 0 {
 		shown, b.Spare = shown+more, b.Spare-more
 	}
-	bars := min(b.Spare/3, 20)
+	bars := min(b.Spare/4, 20)
 	if bars < 5 {
 		bars = 0
 	}
@@ -47,13 +47,14 @@ func (p *Slurm) columns(width int) slurmColumns {
 // Draw implements [screen.Page].
 func (p *Slurm) Draw(body canvas.Area, s *screen.State) {
 	v := newView(body, s)
-	problem, frame, preview := p.layout(s)
+	l := p.layout(s)
+	frame := l.jobs
 	if err := s.Cluster.Err; err != nil {
 		words := "! " + err.Error()
 		if !s.Cluster.Time.IsZero() {
 			words += "; this list is " + units.Span(s.Now.Sub(s.Cluster.Time)) + " old"
 		}
-		body.Sub(problem).Text(1, 0, words, draw.Toned(screen.Warning))
+		body.Sub(l.problem).Text(1, 0, words, draw.Toned(screen.Warning))
 	}
 	rows := body.Sub(draw.RowsOf(frame))
 	b := draw.NewBox(body.Sub(frame), draw.Border, false)
@@ -81,7 +82,15 @@ func (p *Slurm) Draw(body canvas.Area, s *screen.State) {
 			draw.Highlight(line, c.job.X+c.job.Width)
 		}
 	}
-	v.table(preview, noCursor)
+	v.table(l.preview, noCursor)
+	var charts []draw.Chart
+	for _, d := range cluster.Own(v.snapshot) {
+		plot := draw.PlotOf(v.host.History, &d, screen.MetricLoad)
+		charts = append(charts, draw.Chart{Plot: plot, Title: d.ID + " load", Now: screen.Number(d.UtilizationPercent, "%"), Scale: "100"})
+	}
+	if len(charts) > 0 && !l.charts.Empty() {
+		draw.Charts(body.Sub(l.charts), charts)
+	}
 }
 
 func (c slurmColumns) heading(line canvas.Area) {
@@ -170,6 +179,9 @@ func verdictsOn(h *screen.Host, gpus []devices.Status) (phrases []screen.Phrase)
 		d := &gpus[i]
 		diagnosis := h.History.Diagnosis(d)
 		phrase := screen.UseOf(diagnosis)
+		if trouble := screen.TroubleOf(diagnosis); trouble.Text != "" && len(gpus) > 1 {
+			phrase = trouble
+		}
 		if d.State == devices.StateUnwell {
 			phrase = screen.Phrase{Text: string(d.Health), Tone: screen.Danger}
 		} else if phrase.Text == "" { // a GPU that a job has and does not use is worth a warning

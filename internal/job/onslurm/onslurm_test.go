@@ -1,0 +1,104 @@
+package onslurm
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/host/slurm"
+	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/store"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// sample returns a copy of a store of version 1, with no Slurm to ask. It has jobs 1 to 3 in two
+// arrays. The first has posted its end, and the second its start.
+func sample(t *testing.T) (*Cluster, *store.Book) {
+	t.Setenv("PATH", "")
+	c := &Cluster{Dir: t.TempDir()}
+	must(t, os.CopyFS(c.Dir, os.DirFS("testdata/v1")))
+	book := c.Store().Book()
+	t.Cleanup(book.Close)
+	must(t, errors.Join(book.Refresh(), c.Sync(book)))
+	return c, book
+}
+
+func TestAStoreOfVersion1Opens(t *testing.T) {
+	c, book := sample(t)
+	var got []string
+	for _, e := range book.Entries {
+		j := book.Job(e)
+		got = append(got, strings.Join([]string{j.SlurmJob, string(j.State), j.Node, j.Command}, "|"))
+	}
+	if want := []string{"120_0|failed|n1|echo 1", "120_1|running|n2|echo 2", "121|queued||echo 3"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+	if p, err := c.readPlan(1, 1); err != nil || p.Commands[1].String() != "echo 2" || p.Submission.TimeLimit != time.Hour {
+		t.Errorf("the plan is %+v, %v", p, err)
+	}
+	if problem := c.Problem(book); !strings.Contains(problem, "no Slurm here") {
+		t.Errorf("the problem is %q", problem)
+	}
+}
+
+func TestAJobThatPostedNoEndGetsSlurms(t *testing.T) {
+	const prefix = "slurmstepd-n2: error: *** JOB 122 ON n2 CANCELLED AT 2026-01-05T10:00:00 "
+	for _, row := range []struct {
+		id                    int
+		state, messages, want string
+	}{
+		{2, "RUNNING", "", "is running"},
+		{2, "COMPLETING", "", "is running"},
+		{2, "NODE_FAIL", prefix + "DUE TO NODE FAILURE ***", "was lost: its end was not seen; Slurm says node fail"},
+		{2, "", prefix + "DUE TO TIME LIMIT ***", "timed out: it reached its time limit of 1h"},
+		{2, "", prefix + "***", "was cancelled: cancelled in Slurm"},
+		{2, "", "", "was lost: its end was not seen, and Slurm no longer knows it"},
+		{3, "CANCELLED", "", "was cancelled: cancelled in Slurm"},
+		{3, "FAILED", "exec: devtop: not found", "failed: it did not start: exec: devtop: not found"},
+	} {
+		c, book := sample(t)
+		e := book.Find(row.id)
+		task := book.Task(e)
+		must(t, os.WriteFile(c.messagesPath(task.First, task.Index), []byte(row.messages), 0o600))
+		var lines store.Lines
+		c.settle(&lines, book, e, slurm.Job{State: row.state})
+		must(t, errors.Join(c.Store().Post("end", lines), c.Sync(book)))
+		if got := book.Job(e).Sentence(); !strings.HasSuffix(got, "(lr) "+row.want) {
+			t.Errorf("%+v: %s", row, got)
+		}
+	}
+}
+
+func TestAJobAfterAFailedOneIsCancelledWithoutSlurm(t *testing.T) {
+	c, book := sample(t)
+	w, err := c.Store().Write()
+	must(t, err)
+	_, err = c.Submit(t.Context(), w, book, 4, store.Submission{Slurm: &store.Slurm{}, After: [][2]int{{1, 3}}}, []store.Command{{Line: "true"}}, store.Lines{})
+	w.Close()
+	must(t, errors.Join(err, book.Refresh(), c.Sync(book)))
+	if j := book.Job(book.Find(4)); j.State != job.Cancelled || j.Reason != "it comes after job 1, which failed" {
+		t.Error(j.Sentence())
+	}
+}
+
+func TestFlagsAsPeopleTypeThem(t *testing.T) {
+	got, err := ParseFlags([]string{" -p  gpu\t--comment='a $b' ", `-C "a100|h100"`})
+	if want := []string{"-p", "gpu", "--comment=a $b", "-C", "a100|h100"}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+	for _, bad := range []string{"job.sh", "--mem=1G job.sh", "-p 'gpu", "-a1-3", "--output x", "--"} {
+		if _, err := ParseFlags([]string{bad}); !errors.Is(err, devices.ErrInvalid) {
+			t.Errorf("%q gives %v", bad, err)
+		}
+	}
+}
