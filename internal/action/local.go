@@ -9,7 +9,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/keeper"
-	"github.com/devtop/devtop/internal/format/say"
+	"github.com/devtop/devtop/internal/format/wording"
 	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/naming/devicelist"
 )
@@ -38,12 +38,12 @@ func (l local) perform(ctx context.Context, a Action) (string, error) {
 	switch a.Kind {
 	case MakeDefault:
 		d, err := l.system.SaveDefault(ctx, device)
-		return strings.Join(append([]string{say.Default(d)}, say.DefaultWarnings(d)...), "; "), err
+		return strings.Join(append([]string{wording.Default(d)}, wording.DefaultWarnings(d)...), "; "), err
 	case ToggleExclude:
 		return l.toggleExclude(ctx, device)
 	case ToggleLease:
 		if ended, err := l.system.Unlock(ctx, device); err != nil || len(ended) > 0 {
-			return say.Unlocked(ended), err
+			return wording.Unlocked(ended), err
 		}
 		fallthrough
 	case Lease:
@@ -66,7 +66,7 @@ func locked(lock *devices.Lock, err error) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return strings.Join(append([]string{say.Locked(lock.Claim)}, lock.Warnings...), "; "), nil
+	return strings.Join(append([]string{wording.Locked(lock.Claim)}, lock.Warnings...), "; "), nil
 }
 
 func (l local) toggleExclude(ctx context.Context, device string) (string, error) {
@@ -80,10 +80,10 @@ func (l local) toggleExclude(ctx context.Context, device string) (string, error)
 		return "", fmt.Errorf("%s is excluded for everyone, which only root can undo", d.ID)
 	case d.Excluded:
 		_, err = l.system.Include(ctx, exclusion)
-		return say.Included(d, false), err
+		return wording.Included(d, false), err
 	}
 	_, err = l.system.Exclude(ctx, exclusion)
-	return say.Excluded(d, false), err
+	return wording.Excluded(d, false), err
 }
 
 func unidentified(pid int) error {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/lockfile"
-	"github.com/devtop/devtop/internal/format/say"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/format/wording"
 )
 
 // startFlag prints with its time zone, so that it means the same moment on another host.
@@ -44,7 +44,7 @@ func bookingNamed(ctx context.Context, system *devices.System, names []string) (
 		if b.User != s.User || len(named) == 0 {
 			continue
 		}
-		choices = append(choices, lockfile.ShortID(b.ID)+" for "+strings.Join(b.Devices, ",")+" "+say.Words(&b).Period(s.Time))
+		choices = append(choices, lockfile.ShortID(b.ID)+" for "+strings.Join(b.Devices, ",")+" "+wording.Words(&b).Period(s.Time))
 		if len(named) == len(b.Devices) {
 			id = lockfile.ShortID(b.ID)
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/devtop/devtop/internal/claim/keeper"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/claim/selection"
-	"github.com/devtop/devtop/internal/format/say"
+	"github.com/devtop/devtop/internal/format/wording"
 	"github.com/devtop/devtop/internal/stream/remote"
 )
 
@@ -66,7 +66,7 @@ func (a *app) lockCommand() *cobra.Command {
 			}
 			a.keepLeases()
 			if !asJSON {
-				a.printLine(say.Locked(lock.Claim))
+				a.printLine(wording.Locked(lock.Claim))
 				if lock.Claim.Kind == devices.ClaimLease {
 					a.remindOfEnv()
 				}
@@ -144,7 +144,7 @@ func (a *app) unlockCommand() *cobra.Command {
 			}
 			switch {
 			case len(ended) > 0:
-				a.printLine(say.Unlocked(ended))
+				a.printLine(wording.Unlocked(ended))
 			case err == nil && revocation.User != "":
 				a.warn(revocation.User + " has no such lease")
 			case err == nil && len(args) == 0:

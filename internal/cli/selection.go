@@ -12,7 +12,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/lockfile"
-	"github.com/devtop/devtop/internal/format/say"
+	"github.com/devtop/devtop/internal/format/wording"
 )
 
 func (a *app) defaultCommand() *cobra.Command {
@@ -38,8 +38,8 @@ func (a *app) defaultCommand() *cobra.Command {
 			}
 			d, err := system.SaveDefault(cmd.Context(), strings.Join(args, " "))
 			if err == nil {
-				a.printLine(say.Default(d))
-				a.warn(say.DefaultWarnings(d)...)
+				a.printLine(wording.Default(d))
+				a.warn(wording.DefaultWarnings(d)...)
 				a.remindOfEnv()
 			}
 			return err
@@ -80,7 +80,7 @@ func (a *app) excludeCommand() *cobra.Command {
 		Short:   "Keep devices out of your choices, or out of everyone's",
 		Example: "  devtop exclude 0,2-3\n  sudo devtop exclude --system cuda:5 --note 'ECC errors, replacement ordered'",
 		Args:    arguments(1, -1),
-		RunE:    a.changeExclusions(&exclusion, (*devices.System).Exclude, say.Excluded),
+		RunE:    a.changeExclusions(&exclusion, (*devices.System).Exclude, wording.Excluded),
 	}
 	cmd.Flags().StringVar(&exclusion.Note, "note", "", "say why")
 	cmd.Flags().BoolVar(&exclusion.ForAll, "system", false, "for every user (needs root)")
@@ -94,7 +94,7 @@ func (a *app) includeCommand() *cobra.Command {
 		Short:   "Undo an exclusion",
 		Example: "  devtop include cuda:2\n  sudo devtop include --system cuda:5",
 		Args:    arguments(1, -1),
-		RunE:    a.changeExclusions(&exclusion, a.includeAndClearXids, say.Included),
+		RunE:    a.changeExclusions(&exclusion, a.includeAndClearXids, wording.Included),
 	}
 	cmd.Flags().BoolVar(&exclusion.ForAll, "system", false, "undo an exclusion for every user, and clear the note of an Xid (needs root)")
 	return a.orOnHosts(cmd, a.onEachHost)

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/format/say"
+	"github.com/devtop/devtop/internal/format/wording"
 	"github.com/devtop/devtop/internal/naming/label"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
@@ -111,7 +111,7 @@ func examine(d devices.Status) (found []finding) {
 		notable, "process memory is not available from the driver, as under WSL2 and in some containers")
 	add(slices.ContainsFunc(d.Processes, func(p devices.Process) bool { _, known := p.User.Get(); return !known }),
 		notable, "some processes cannot be identified; in a container, --pid=host shows them")
-	add(d.ExcludedForAll, notable, "excluded for everyone: "+cmp.Or(d.ExclusionNote, "no reason given")+say.ExcludedBy(&d))
+	add(d.ExcludedForAll, notable, "excluded for everyone: "+cmp.Or(d.ExclusionNote, "no reason given")+wording.ExcludedBy(&d))
 	add(d.Excluded && !d.ExcludedForAll, notable, "excluded by you; devtop include undoes that")
 	return found
 }

@@ -12,9 +12,9 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/reading"
-	"github.com/devtop/devtop/internal/format/say"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/format/wording"
 	"github.com/devtop/devtop/internal/ui/style"
 )
 
@@ -87,8 +87,8 @@ func state(d devices.Status, now time.Time) string {
 }
 
 func booked(d *devices.Status, s *devices.Snapshot) string {
-	if next := say.BookedSoon(d, s); next != nil {
-		return ", booked by " + next.User + " " + say.Words(next).Period(s.Time)
+	if next := wording.BookedSoon(d, s); next != nil {
+		return ", booked by " + next.User + " " + wording.Words(next).Period(s.Time)
 	}
 	return ""
 }

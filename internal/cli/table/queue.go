@@ -13,8 +13,8 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/lockfile"
-	"github.com/devtop/devtop/internal/format/say"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/format/wording"
 	"github.com/devtop/devtop/internal/ui/style"
 	"github.com/devtop/devtop/internal/usage/peruser"
 )
@@ -96,7 +96,7 @@ func (q HostQueue) rows() (rows [][]string) {
 		})
 	}
 	for _, c := range q.Holders {
-		add(string(c.Kind), c, strings.Join(c.Devices, ","), say.Words(&c).Until(s.Time)+idleness(&c, &s))
+		add(string(c.Kind), c, strings.Join(c.Devices, ","), wording.Words(&c).Until(s.Time)+idleness(&c, &s))
 	}
 	for i, w := range s.Waiters {
 		what, until := strings.Join(w.Devices, ","), Unknown
@@ -109,7 +109,7 @@ func (q HostQueue) rows() (rows [][]string) {
 		add(fmt.Sprint("waiting #", i+1), w.Claim, what, until)
 	}
 	for _, c := range s.Bookings {
-		add(string(c.Kind), c, strings.Join(c.Devices, ","), say.Words(&c).Period(s.Time))
+		add(string(c.Kind), c, strings.Join(c.Devices, ","), wording.Words(&c).Period(s.Time))
 	}
 	return rows
 }

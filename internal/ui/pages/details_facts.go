@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/format/say"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/format/wording"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
@@ -45,7 +45,7 @@ func standing(d *devices.Status, snapshot *devices.Snapshot) section {
 	if d.State != devices.StateUnwell && (d.Health != devices.HealthOK || d.HealthNote != "") {
 		s.addToned("health", strings.TrimSuffix(string(d.Health)+": "+d.HealthNote, ": "), screen.Warning)
 	}
-	s.add("exclusion", strings.TrimSpace(d.ExclusionNote+say.ExcludedBy(d)))
+	s.add("exclusion", strings.TrimSpace(d.ExclusionNote+wording.ExcludedBy(d)))
 	switch d.Mismatch {
 	case devices.MismatchIdle:
 		s.addToned("mismatch", "locked but "+screen.Idleness(d, snapshot.Time), screen.Warning)
@@ -62,7 +62,7 @@ func standing(d *devices.Status, snapshot *devices.Snapshot) section {
 			s.add("waiting", describeWaiter(w, snapshot))
 		}
 	}
-	for _, booking := range say.BookingsOf(d, snapshot) {
+	for _, booking := range wording.BookingsOf(d, snapshot) {
 		s.add("booking", describeClaim(booking, snapshot))
 	}
 	if d.Key != d.ID {
@@ -73,7 +73,7 @@ func standing(d *devices.Status, snapshot *devices.Snapshot) section {
 }
 
 func describeClaim(claim *devices.Claim, snapshot *devices.Snapshot) string {
-	return strings.Join(say.Words(claim).Facts(snapshot.Time), " · ")
+	return strings.Join(wording.Words(claim).Facts(snapshot.Time), " · ")
 }
 
 func describeWaiter(w *devices.Waiter, snapshot *devices.Snapshot) string {
@@ -81,7 +81,7 @@ func describeWaiter(w *devices.Waiter, snapshot *devices.Snapshot) string {
 	if !w.EstimatedStart.IsZero() {
 		parts = append(parts, "starts at about "+units.Clock(w.EstimatedStart, snapshot.Time))
 	}
-	return strings.Join(append(parts, say.Words(&w.Claim).Purpose()...), " · ")
+	return strings.Join(append(parts, wording.Words(&w.Claim).Purpose()...), " · ")
 }
 
 func readings(d *devices.Status) section {

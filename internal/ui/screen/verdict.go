@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/format/say"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/format/wording"
 )
 
 // Verdict answers "may I use it?" with a symbol, a word and a tone, each enough alone.
@@ -105,14 +105,14 @@ func Brief(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 		phrases = append(phrases, Phrase{"+" + strconv.Itoa(d.Waiting), Accent})
 	}
 	if len(d.Locks) == 1 {
-		phrases = append(phrases, Phrase{say.Words(&d.Locks[0]).Term(snapshot.Time), Plain})
+		phrases = append(phrases, Phrase{wording.Words(&d.Locks[0]).Term(snapshot.Time), Plain})
 		phrases = appendNote(phrases, d.Locks[0].Note)
 	}
 	why := causes(d)
 	if len(phrases) == 1 && len(why) > 0 {
 		phrases[0].Text += ":"
 	}
-	if next := say.BookedSoon(d, snapshot); next != nil {
+	if next := wording.BookedSoon(d, snapshot); next != nil {
 		why = append(why, Phrase{"booked " + next.Since.Local().Format("15:04"), Muted})
 	}
 	return append(phrases, why...)
@@ -136,7 +136,7 @@ func Explain(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 		if claim.ShareBytes > 0 {
 			holder += " " + units.Size(claim.ShareBytes)
 		}
-		phrases = append(phrases, Phrase{holder + " " + say.Words(claim).Term(snapshot.Time), Locked})
+		phrases = append(phrases, Phrase{holder + " " + wording.Words(claim).Term(snapshot.Time), Locked})
 	}
 	if lockedButIdle(d, snapshot.Time) {
 		phrases = append(phrases, Phrase{Idleness(d, snapshot.Time), Warning})
@@ -147,8 +147,8 @@ func Explain(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 	for i := range d.Locks {
 		phrases = appendNote(phrases, d.Locks[i].Note)
 	}
-	if next := say.BookedSoon(d, snapshot); next != nil {
-		phrases = append(phrases, Phrase{"booked by " + who(next.User, snapshot.User) + " " + say.Words(next).Period(snapshot.Time), Muted})
+	if next := wording.BookedSoon(d, snapshot); next != nil {
+		phrases = append(phrases, Phrase{"booked by " + who(next.User, snapshot.User) + " " + wording.Words(next).Period(snapshot.Time), Muted})
 	}
 	return phrases
 }

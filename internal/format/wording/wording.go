@@ -1,5 +1,5 @@
-// Package say words the outcome of a change, so that a key and a command say the same.
-package say
+// Package wording has the sentences about defaults, exclusions and locks that the monitor and the commands share.
+package wording
 
 import (
 	"os"

@@ -1,4 +1,4 @@
-package say
+package wording
 
 import (
 	"slices"
