@@ -19,14 +19,15 @@ import (
 	"github.com/devtop/devtop/internal/format/units"
 )
 
-func booking(names string, from time.Time, length time.Duration) devices.Request {
-	return devices.Request{Devices: []string{names}, From: from, Lease: length}
+// booking is for an hour.
+func booking(names string, from time.Time) devices.Request {
+	return devices.Request{Devices: []string{names}, From: from, Lease: time.Hour}
 }
 
 func TestABookingSteersOthersByTheirEnd(t *testing.T) {
 	h, ctx, start := newHost(t, gpus(2)), t.Context(), time.Now().Add(2*time.Hour).Truncate(time.Minute)
 	s := h.open()
-	h.giveAway(ok(s.Acquire(ctx, booking("0", start, time.Hour))).Claim.ID)
+	h.giveAway(ok(s.Acquire(ctx, booking("0", start))).Claim.ID)
 	for want, requests := range map[string][]devices.Request{
 		"cuda:0[]": {{Lease: time.Hour}, {TimeLimit: time.Hour}},
 		"cuda:1[]": {{Lease: 3 * time.Hour}, {TimeLimit: 3 * time.Hour}, {}},
@@ -36,10 +37,10 @@ func TestABookingSteersOthersByTheirEnd(t *testing.T) {
 			equal(t, outcome(ok(s.Snapshot(ctx)).Choose(r)), want)
 		}
 	}
-	fails(t, errorOf(s.Acquire(ctx, booking("0", start.Add(-time.Minute), time.Hour))), devices.ErrBusy,
+	fails(t, errorOf(s.Acquire(ctx, booking("0", start.Add(-time.Minute)))), devices.ErrBusy,
 		"the next free time is "+units.Date(start.Add(time.Hour)), "cuda:0: booked by 4242 from")
-	fails(t, errorOf(s.Acquire(ctx, booking("0", start.AddDate(0, 0, 15), time.Hour))), devices.ErrInvalid, "14 days")
-	fails(t, errorOf(s.Acquire(ctx, booking("0", start.AddDate(0, 0, -1), time.Hour))), devices.ErrInvalid, "in the past")
+	fails(t, errorOf(s.Acquire(ctx, booking("0", start.AddDate(0, 0, 15)))), devices.ErrInvalid, "14 days")
+	fails(t, errorOf(s.Acquire(ctx, booking("0", start.AddDate(0, 0, -1)))), devices.ErrInvalid, "in the past")
 
 	ok(s.Acquire(ctx, named("1")))
 	equal(t, strings.Contains(outcome(s.Choose(ctx, devices.Request{})), "cuda:0[cuda:0 is booked by 4242"), true)
@@ -58,10 +59,10 @@ func TestABookingIsALeaseFromItsStart(t *testing.T) {
 	var theirs *devices.Lock
 	for wait := 100 * time.Millisecond; theirs == nil; wait *= 2 { // a slow machine may miss the start
 		soon = time.Now().Add(wait)
-		theirs, _ = s.Acquire(ctx, booking("0", soon, time.Hour))
+		theirs, _ = s.Acquire(ctx, booking("0", soon))
 	}
 	h.giveAway(theirs.Claim.ID)
-	later := ok(s.Acquire(ctx, booking("1", soon.Add(time.Hour), time.Hour)))
+	later := ok(s.Acquire(ctx, booking("1", soon.Add(time.Hour))))
 	testrig.Eventually(t, "the start", func() bool { return time.Now().After(soon) })
 	fails(t, errorOf(s.Acquire(ctx, named("0"))), devices.ErrLocked, "leased to 4242")
 

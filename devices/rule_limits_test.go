@@ -114,7 +114,7 @@ func TestARenewalStopsAtMaxLeaseWhileSomeoneWaits(t *testing.T) {
 	testrig.Eventually(t, "the clock to move", func() bool { return time.Since(first.Since) > 2*time.Millisecond })
 	equal(t, ok(s.Acquire(ctx, lease)).Claim.FirstSince, first.Since)
 	waiter := ok(lockfile.At(h.locks()).Publish(lockfile.Record{Kind: lockfile.Wait, Devices: []string{"KEY-cuda0"}, Count: 1, Since: 1}))
-	defer waiter.Release()
+	defer func() { must(waiter.Release()) }()
 	h.giveAway(waiter.ID)
 	testrig.Eventually(t, "the renewal to be refused", func() bool {
 		_, err := s.Choose(context.Background(), lease)

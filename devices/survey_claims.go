@@ -35,13 +35,14 @@ func (s *System) applyLocks(v *survey) error {
 	v.records, v.machine.Served = make(map[string]lockfile.Entry, len(entries)), map[int]int64{}
 	for _, e := range entries {
 		v.records[e.ID] = e
-		if e.Kind == lockfile.Wait && e.Granted {
+		switch {
+		case e.Kind == lockfile.Wait && e.Granted:
 			v.machine.Served[e.UID] = e.Served.UnixNano()
 			continue
-		} else if e.Kind == lockfile.Wait {
+		case e.Kind == lockfile.Wait:
 			v.wants = append(v.wants, v.wantOf(e))
 			continue
-		} else if e.Kind == lockfile.Booking {
+		case e.Kind == lockfile.Booking:
 			if v.bookings = append(v.bookings, v.queueClaim(e)); e.Granted {
 				v.Bookings = append(v.Bookings, v.claim(e))
 			}
