@@ -125,7 +125,7 @@ func (h host) locks() string { return filepath.Join(h.dir, "locks") }
 
 func (h host) records() int {
 	entries, _ := os.ReadDir(h.locks())
-	return len(entries)
+	return len(slices.DeleteFunc(entries, os.DirEntry.IsDir)) // the ledger is no record
 }
 
 func (h host) status(id string) devices.Status {

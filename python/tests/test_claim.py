@@ -17,7 +17,7 @@ def test_a_claim_sets_the_masks_and_release_undoes_them(machine):
             with devtop.claim():
                 pass
             assert locks()
-        assert os.listdir("locks") == [] and os.environ == before
+        assert not any(entry.is_file() for entry in os.scandir("locks")) and os.environ == before
         claim.release()
         assert "torch" not in sys.modules
     """)

@@ -51,6 +51,7 @@ func TestSSHMonitorLeasesGoesStaleRecoversAndLeavesNothing(t *testing.T) {
 		t.Errorf("exit code %d", code)
 	}
 	terminal.Restored(t)
+	far[0].Run(t, "unlock") // the lease's keeper stays until then
 	awaitNoProcesses(t, viewer, far[0].Machine, far[1].Machine)
 }
 
