@@ -7,13 +7,13 @@ package keeper
 import (
 	"errors"
 	"fmt"
-	"github.com/devtop/devtop/devices"
 	"io/fs"
 	"os"
 	"strconv"
 	"syscall"
 	"time"
 
+	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/host/procinfo"

@@ -7,7 +7,7 @@ import (
 
 func TestNamesStayTextInASpreadsheet(t *testing.T) {
 	for name, want := range map[string]string{
-		"usera": "usera", "=1+1": "'=1+1", "+a": "'+a", "-a": "'-a", "@a": "'@a", " =a": "' =a", "a;=b": "a;'=b", `a,"b`: `"a,""b"`,
+		"usera": "usera", "=1+1": "'=1+1", "+a": "'+a", "-a": "'-a", "@a": "'@a", "a;=b": "a;'=b", "a; =b": "a;' =b", `a,"b`: `"a,""b"`,
 	} {
 		var out strings.Builder
 		if err := (Report{By: ByUser, Rows: []Row{{User: name, HeldHours: 1.5}}}).WriteCSV(&out); err != nil || !strings.HasSuffix(out.String(), "\n"+want+",1.5,0,0,0,,0,0\n") {
