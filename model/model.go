@@ -122,11 +122,11 @@ func (m *Model) Init() tea.Cmd {
 	if m.player != nil {
 		return m.player.Seek(0)
 	}
+	m.alarm = time.NewTimer(m.state.StaleAfter())
 	if m.options.Cluster != nil {
 		m.updates = append(m.updates, nil)
 		return tea.Batch(m.tick(), m.listenToCluster())
 	}
-	m.alarm = time.NewTimer(m.state.StaleAfter())
 	commands := []tea.Cmd{m.tick()}
 	for i, host := range m.options.Hosts {
 		m.updates = append(m.updates, sampler.Watch(m.ctx, host.Source))
