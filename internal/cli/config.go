@@ -11,8 +11,8 @@ import (
 func (a *app) configCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "config",
-		Short: "Print the settings in force, as a commented file",
-		Long: "Print the settings in force, as a commented file.\n" +
+		Short: "Print your current settings, as a file with comments",
+		Long: "Print your current settings, as a file with comments.\n" +
 			"devtop reads ~/.config/devtop/config.toml (under XDG_CONFIG_HOME if that is set), and never writes it.",
 		// The shell would empty an existing file before devtop could read it, hence the test.
 		Example: `  devtop config

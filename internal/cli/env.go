@@ -30,9 +30,10 @@ func (a *app) envCommand() *cobra.Command {
 	var shellName string
 	var ifChanged, asJSON, asDotenv bool
 	cmd := &cobra.Command{
-		Use:     "env",
-		Short:   "Print exports for your leases, else your default",
-		Long:    "Print exports for your leases, else your default. It locks nothing.",
+		Use:   "env",
+		Short: "Make this shell use the GPU that you locked or picked",
+		Long: "Print the variables that make a shell use the devices that you have leased, or else your default.\n" +
+			"Pass them to eval, as in the example. This locks nothing.",
 		Example: "  eval \"$(devtop env)\"\n  devtop env --shell fish | source\n  devtop env --dotenv > .env",
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -118,7 +119,7 @@ func callingShell() string {
 func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "init SHELL",
-		Short: "Print a shell hook that keeps those exports current",
+		Short: "Print a shell hook that runs env for you before each command",
 		Long:  "Print a hook for bash, zsh or fish, so that every command uses your leases or your latest default.",
 		Example: `  echo 'eval "$(devtop init bash)"' >> ~/.bashrc
   echo 'eval "$(devtop init zsh)"' >> ~/.zshrc

@@ -19,7 +19,7 @@ var (
 	commandHabits = map[string]string{
 		"status": "list", "ls": "list", "free": "list --free", "version": "--version", "reserve": "lock", "release": "unlock",
 		"add": "submit", "sbatch": "submit", "srun": "run", "squeue": "jobs", "ps": "jobs", "tail": "logs", "kill": "cancel", "scancel": "cancel",
-		"top": "devtop", "monitor": "devtop", "watch": "devtop",
+		"usage": "report", "book": "lock --from", "top": "devtop", "monitor": "devtop", "watch": "devtop",
 	}
 	// A flag's habit counts only on a command that has the flag meant.
 	flagHabits = map[string]string{

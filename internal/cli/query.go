@@ -20,7 +20,7 @@ func (a *app) queryCommand() *cobra.Command {
 	var asJSON, verbose bool
 	cmd := &cobra.Command{
 		Use:     "query DEVICE",
-		Short:   "Print a device's static properties",
+		Short:   "Print what a device is: its model, driver and address",
 		Example: "  devtop query cuda:0\n  devtop query 0 --verbose\n  devtop query opencl:0 --json",
 		Args:    arguments(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -57,7 +57,7 @@ func (a *app) rootCommand() *cobra.Command {
 			"With no command it opens the monitor, or prints the list once if there is no terminal.",
 		Example: `  devtop                          open the monitor
   devtop --demo                   try it on eight simulated GPUs
-  devtop run -- python train.py   run on a free GPU, and lock it for as long
+  devtop run -- python train.py   run on a free GPU, and lock it until the job ends
   devtop --host alpha,beta        watch two servers over SSH`,
 		Version:           a.version,
 		SilenceErrors:     true,

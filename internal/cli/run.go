@@ -19,7 +19,7 @@ type runFlags struct {
 func (r *runFlags) register(cmd *cobra.Command) {
 	r.requestFlags.register(cmd)
 	cmd.Flags().StringArrayVarP(&r.Devices, "devices", "d", nil, "use these `devices`, or with -n choose among them")
-	cmd.Flags().IntVar(&r.threads, "threads", 0, "set OMP_NUM_THREADS and its kin")
+	cmd.Flags().IntVar(&r.threads, "threads", 0, "set OMP_NUM_THREADS and similar variables")
 	cmd.Flags().BoolVar(&r.lazyAlloc, "lazy-alloc", false, "make TensorFlow and JAX take GPU memory on demand")
 	cmd.Flags().Var((*durationFlag)(&r.TimeLimit), "time", "end the job after it has run this long, such as 2h")
 }
@@ -42,7 +42,7 @@ func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND...",
 		Short: "Choose devices, lock them and run a command on them",
-		Long: "Choose devices, lock them and become the command. The lock lasts exactly as long as it does.\n" +
+		Long: "Choose devices, lock them and run the command on them. The lock ends when the command ends.\n" +
 			"If nothing suitable is free, devtop exits with 75, or with --wait joins the queue.",
 		Example: `  devtop run -- python train.py
   devtop run -n 4 --wait -- torchrun --nproc-per-node 4 train.py

@@ -86,9 +86,9 @@ func (e *evidence) workersFlatOut() (Finding, bool) {
 		return Finding{}, false
 	}
 	n := int(math.Round(e.of(activeWorkers)))
-	workers := "its worker is flat out"
+	workers := "its worker is too busy"
 	if n > 1 {
-		workers = fmt.Sprintf("its %d workers are flat out", n)
+		workers = fmt.Sprintf("its %d workers are too busy", n)
 	}
 	if f, short := e.shortOfCores(); short {
 		f.Evidence = workers + ", and " + f.Evidence

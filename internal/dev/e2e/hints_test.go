@@ -16,6 +16,7 @@ func TestHabitsFromOtherToolsGetAHint(t *testing.T) {
 		"--once":               `did you mean "devtop list"`,
 		"lock 1 8h":            "type --for 8h",
 		"help kernel instal":   `did you mean "install"`,
+		"usage":                `did you mean "report"`,
 		"top":                  `did you mean "devtop"`,
 		"free":                 `did you mean "list --free"`,
 		"lock --time 2h":       `did you mean "--for"`,

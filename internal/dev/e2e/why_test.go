@@ -81,7 +81,7 @@ func TestWhyFindsWorkersThatAreFlatOut(t *testing.T) {
 	m.Control(t, fmt.Sprintf("PROCS=0:%d:9000:0", rank), "SET="+withGaps)
 	report := askWhy(t, m, "--for", "3s", "--pid", strconv.Itoa(rank))
 	expectWhy(t, report, "cuda:0=starved+cpu")
-	if d := report.Devices[0]; !strings.Contains(d.Findings[0].Evidence, "workers are flat out") || d.Job.PID != rank || d.Advice == "" {
+	if d := report.Devices[0]; !strings.Contains(d.Findings[0].Evidence, "workers are too busy") || d.Job.PID != rank || d.Advice == "" {
 		t.Errorf("%+v", d)
 	}
 }
