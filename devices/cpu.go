@@ -22,8 +22,6 @@ const (
 	cpuID = "cpu"
 	// Limits and, without cpufreq, the clock are costly to read and rarely change.
 	cpuFactsLifetime = 30 * time.Second
-	// A glance repeats the clock, the temperature and the load averages for this long.
-	cpuSensorsLifetime = 4500 * time.Millisecond
 )
 
 // cpuBackend keeps its own baseline of CPU times, since gopsutil's is shared by the whole process.
@@ -68,7 +66,7 @@ func (b *cpuBackend) Glance(ctx context.Context, _ Info) (Sample, error) {
 			b.info.Properties["core_numbers"] = numbers
 		}
 	}
-	if time.Since(b.sensorsRead) > cpuSensorsLifetime {
+	if time.Since(b.sensorsRead) > glanceAge {
 		b.clock, b.temperature, b.sensorsRead = b.sensors.megahertz(), b.sensors.temperature(), time.Now()
 		b.averages, _ = load.AvgWithContext(ctx) // nil on failure
 	}

@@ -18,6 +18,13 @@ const (
 	yieldInterval = 7 * time.Millisecond
 )
 
+// glanceAge is when an overview renews the readings that it need not take each time. It lies half a
+// refresh under the 5 s that they may be old.
+const glanceAge = 4500 * time.Millisecond
+
+// isOverview reports whether the view is a monitor's, which shows little and looks again soon.
+func (v View) isOverview() bool { return v.Live && !v.Fresh && v.Detail == Brief }
+
 // glancer is a back end that can spare a monitor some calls. Glance is a brief sample in which only
 // load, memory, power and processes are sure to be new. The rest may be 5 s old.
 type glancer interface {
@@ -31,7 +38,7 @@ type turn struct {
 }
 
 // glancesAt reports whether the round reads s only for a monitor's overview.
-func (r *round) glancesAt(s *sensor) bool { return r.Live && !r.Fresh && r.detailOf(s) == Brief }
+func (r *round) glancesAt(s *sensor) bool { return r.isOverview() && r.detailOf(s) == Brief }
 
 // awaitsTurn reports whether s, which is due, is left to the line.
 func (r *round) awaitsTurn(s *sensor) bool {

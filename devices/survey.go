@@ -61,7 +61,7 @@ func (s *System) survey(ctx context.Context, q query) (*survey, error) {
 	if q.repeated {
 		table = &s.processes
 	}
-	identifyProcesses(table, r.primary, slices.Contains(q.Focus, cpuID))
+	identifyProcesses(table, r.primary, q.View)
 	s.classifyUse(r.primary)
 	if !q.Secondary && len(q.apis) == 0 {
 		r.secondary = slices.DeleteFunc(r.secondary, func(sample Sample) bool { return sample.Software })

@@ -3,6 +3,7 @@ package devices
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/devtop/devtop/internal/host/account"
 	"github.com/devtop/devtop/internal/host/procinfo"
@@ -10,10 +11,14 @@ import (
 
 var contained = sync.OnceValue(procinfo.Contained)
 
-// identifyProcesses adds what the host knows to each device's processes. With host set,
-// the CPU, which is the first sample, gets all of the host's.
-func identifyProcesses(table *procinfo.Table, samples []Sample, host bool) {
-	table.Refresh(func(lookup func(int) (procinfo.Process, bool)) {
+// identifyProcesses adds what the host knows to each device's processes. If the CPU is in focus,
+// it gets all of the host's. It is the first sample.
+func identifyProcesses(table *procinfo.Table, samples []Sample, view View) {
+	var age time.Duration
+	if view.isOverview() && len(view.Focus) == 0 {
+		age = glanceAge
+	}
+	table.RefreshOlder(age, func(lookup func(int) (procinfo.Process, bool)) {
 		for i := range samples {
 			sample := &samples[i]
 			sample.Processes = slices.Clone(sample.Processes) // the pool keeps the original
@@ -27,7 +32,7 @@ func identifyProcesses(table *procinfo.Table, samples []Sample, host bool) {
 				}
 			}
 		}
-		if host && len(samples) > 0 && samples[0].ID == cpuID {
+		if slices.Contains(view.Focus, cpuID) && len(samples) > 0 && samples[0].ID == cpuID {
 			samples[0].Processes = hostProcesses(lookup)
 		}
 	})

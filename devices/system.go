@@ -160,7 +160,8 @@ type View struct {
 	// The key "cpu" adds all the host's processes.
 	Focus []string
 	// Live suits a caller that will look again soon. It barely waits for a slow driver, and leaves
-	// rates unknown the first time.
+	// rates unknown the first time. At [Brief] detail and without Fresh, only load, memory, power and
+	// the list of processes are sure to be new. Other readings may be 5 s old.
 	Live bool
 	// Fresh makes a live look wait until each device has answered or counts as hung. Without it, a
 	// slow device shows its previous readings.

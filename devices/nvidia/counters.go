@@ -76,7 +76,6 @@ type meter struct {
 	instance     devices.Reading[int] // unknown for a whole GPU
 	older, newer nvml.GpmSample
 	sampled      time.Time
-	query        *metricsQuery
 }
 
 // read adds the counters to s. With renew, a steady load is no reason to keep the last ones.
@@ -200,15 +199,17 @@ func (m *meter) sample(d *driver, device nvml.Device) nvml.Return {
 	return d.timed("nvmlGpmSampleGet", func() nvml.Return { return device.GpmSampleGet(m.newer) })
 }
 
+// queries lets all GPUs share one, unless a call hangs.
+var queries = sync.Pool{New: func() any { return new(metricsQuery) }}
+
 func (m *meter) compare(d *driver, result *counterResult) nvml.Return {
-	if m.query == nil {
-		m.query = new(metricsQuery)
-	}
+	query := queries.Get().(*metricsQuery)
+	defer queries.Put(query)
 	const name = "nvmlGpmMetricsGet"
-	code := d.timed(name, func() nvml.Return { return m.query.ask(d.function(name), m.older, m.newer) })
+	code := d.timed(name, func() nvml.Return { return query.ask(d.function(name), m.older, m.newer) })
 	for i, metric := range gpmMetrics {
-		value := m.query.metrics[i].Value
-		sound := code == nvml.SUCCESS && nvml.Return(m.query.metrics[i].NvmlReturn) == nvml.SUCCESS && value >= 0 // not NaN either
+		value := query.metrics[i].Value
+		sound := code == nvml.SUCCESS && nvml.Return(query.metrics[i].NvmlReturn) == nvml.SUCCESS && value >= 0 // not NaN either
 		if strings.HasSuffix(metric.name, "_per_second") {
 			result.values[i] = devices.KnownIf(math.Round(value*units.MiB), sound && value < math.MaxUint32)
 		} else {

@@ -59,7 +59,10 @@ type Table struct {
 }
 
 // Refresh calls visit with a lookup function, then forgets the processes that were not looked up.
-func (t *Table) Refresh(visit func(lookup func(pid int) (Process, bool))) {
+func (t *Table) Refresh(visit func(lookup func(pid int) (Process, bool))) { t.RefreshOlder(0, visit) }
+
+// RefreshOlder is [Table.Refresh], but repeats what it has of a process until that has this age.
+func (t *Table) RefreshOlder(age time.Duration, visit func(lookup func(pid int) (Process, bool))) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.seen == nil {
@@ -67,7 +70,12 @@ func (t *Table) Refresh(visit func(lookup func(pid int) (Process, bool))) {
 	}
 	t.round++
 	now := time.Now()
-	visit(func(pid int) (Process, bool) { return t.lookup(pid, now) })
+	visit(func(pid int) (Process, bool) {
+		if p := t.seen[pid]; p != nil && p.HasCPU && now.Sub(p.measured) < age {
+			p.round = t.round
+		}
+		return t.lookup(pid, now)
+	})
 	for pid, p := range t.seen {
 		if p.round != t.round {
 			delete(t.seen, pid)

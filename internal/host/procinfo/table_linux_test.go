@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -178,4 +179,23 @@ func TestASleepingProcessIsDescribedAgainAsSoonAsItRuns(t *testing.T) {
 	if table.seen[child.Process.Pid].runTime == 0 {
 		t.Error("its CPU clock was not read")
 	}
+}
+
+func TestAYoungReadingIsRepeatedOnceItHasACPUFigure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newProcTree(t)
+		p.set("python", "python", 500, 0)
+		var seen []float64
+		for _, ticks := range []int{5, 10, 20, 45} { // each counts twice, as user and as system time
+			time.Sleep(time.Second)
+			p.write("42/stat", fmt.Sprintf("42 (python) S 7 42 42 0 -1 0 0 0 0 0 %d %[1]d 0 0 20 0 1 0 500 999 3 0\n", ticks))
+			p.table.RefreshOlder(2500*time.Millisecond, func(lookup func(int) (Process, bool)) {
+				found, _ := lookup(tablePID)
+				seen = append(seen, math.Round(found.CPUPercent))
+			})
+		}
+		if got := fmt.Sprint(seen); got != "[10 10 10 27]" {
+			t.Errorf("CPU%% went %s", got)
+		}
+	})
 }

@@ -72,6 +72,10 @@ type History struct {
 	live    usage.Live
 	jobs    map[string]*JobPast
 	traffic map[trafficKey]*TrafficPast
+
+	// grouped holds the jobs of the snapshot whose devices begin at groupedFrom.
+	grouped     []Job
+	groupedFrom *devices.Status
 }
 
 // NewHistory returns a history that keeps at least length steps.

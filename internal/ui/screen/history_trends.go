@@ -41,9 +41,21 @@ func (h *History) Diagnosis(d *devices.Status) usage.Diagnosis {
 	return h.live.Of(d.Key)
 }
 
+// jobsOf is [JobsOf], worked out once for the history and the process table.
+func (h *History) jobsOf(snapshot *devices.Snapshot) []Job {
+	if len(snapshot.Devices) == 0 {
+		return nil
+	}
+	if first := &snapshot.Devices[0]; first != h.groupedFrom {
+		h.grouped, h.groupedFrom = JobsOf(snapshot), first
+	}
+	return h.grouped
+}
+
 func (h *History) addJobs(snapshot *devices.Snapshot) {
 	previous := h.jobs
-	jobs := JobsOf(snapshot)
+	h.groupedFrom = nil // the same devices may have been changed in place
+	jobs := h.jobsOf(snapshot)
 	h.jobs = make(map[string]*JobPast, len(jobs))
 	for _, j := range jobs[:min(len(jobs), maxFollowedJobs)] {
 		past := previous[j.ID]

@@ -127,7 +127,11 @@ func (j Job) row() Row {
 		if j.Command != "" {
 			whole.Command = devices.Known(j.Command)
 		}
-		for _, member := range Distinct(j.Members) {
+		members := j.Members
+		if slices.ContainsFunc(j.Ranks, func(r devices.Rank) bool { return len(r.Devices) > 1 }) {
+			members = Distinct(members)
+		}
+		for _, member := range members {
 			whole.HostMemoryBytes = peruser.Add(whole.HostMemoryBytes, member.HostMemoryBytes)
 		}
 	}

@@ -99,7 +99,7 @@ func (l *ProcessList) SortBy(s *State, c Column) {
 func (l *ProcessList) Rebuild(s *State) {
 	selected := s.Device()
 	l.OfHost = selected != nil && IsCPU(selected)
-	l.collect(&s.Host().Snapshot)
+	l.collect(s.Host())
 	l.Users = peruser.OfHost(&s.Host().Snapshot)
 	order := l.Order()
 	compare := func(a, b Row) int {
@@ -125,7 +125,8 @@ func (l *ProcessList) Rebuild(s *State) {
 }
 
 // collect gives each job one row, unless the tree is to show every process.
-func (l *ProcessList) collect(snapshot *devices.Snapshot) {
+func (l *ProcessList) collect(host *Host) {
+	snapshot := &host.Snapshot
 	clear(l.Rows) // or they would keep old snapshots alive
 	l.Rows, l.Total, l.Unlisted = l.Rows[:0], 0, 0
 	l.userWidth, l.deviceWidth, l.jobWidth = 0, 0, 0
@@ -140,7 +141,7 @@ func (l *ProcessList) collect(snapshot *devices.Snapshot) {
 	}
 	inJob := map[*devices.Process]bool{}
 	if !l.OfHost && !l.Tree {
-		for _, j := range JobsOf(snapshot) {
+		for _, j := range host.History.jobsOf(snapshot) {
 			add(j.row())
 			for _, member := range j.Members {
 				inJob[member.Process] = true
