@@ -1,6 +1,7 @@
 package slurmtest
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/devtop/devtop/internal/dev/testrig"
 )
@@ -80,6 +82,7 @@ func cgroupOf(dir, controller string) string {
 }
 
 func removeCgroups(dir string) {
+	deadline := time.Now().Add(10 * time.Second)
 	for _, controller := range controllers {
 		var groups []string
 		_ = filepath.WalkDir(cgroupOf(dir, controller), func(path string, entry fs.DirEntry, err error) error {
@@ -89,7 +92,10 @@ func removeCgroups(dir string) {
 			return nil
 		})
 		for _, group := range slices.Backward(groups) {
-			_ = os.Remove(group) // an empty one that stays does no harm
+			// After an interruption, the kernel may still be ending its processes.
+			for errors.Is(os.Remove(group), syscall.EBUSY) && time.Now().Before(deadline) {
+				time.Sleep(50 * time.Millisecond)
+			}
 		}
 	}
 }
