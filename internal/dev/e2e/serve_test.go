@@ -48,11 +48,11 @@ func httpGet(client *http.Client, address string) (string, int) {
 	return string(body), response.StatusCode
 }
 
-var patientClient = &http.Client{Timeout: 30 * time.Second}
+var scrapeClient = &http.Client{Timeout: 30 * time.Second}
 
 func scrape(t testing.TB, address string) string {
 	t.Helper()
-	page, status := httpGet(patientClient, "http://"+address+"/metrics")
+	page, status := httpGet(scrapeClient, "http://"+address+"/metrics")
 	if status != http.StatusOK {
 		t.Fatalf("status %d: %s", status, page)
 	}
@@ -119,7 +119,7 @@ func TestServePassesPromtoolAndAnswersEveryDashboardQuery(t *testing.T) {
 	}
 	for _, query := range queries {
 		testrig.Eventually(t, "data for "+query, func() bool {
-			body, _ := httpGet(patientClient, "http://"+server+"/api/v1/query?query="+url.QueryEscape(query))
+			body, _ := httpGet(scrapeClient, "http://"+server+"/api/v1/query?query="+url.QueryEscape(query))
 			var answer struct{ Data struct{ Result []struct{} } }
 			return json.Unmarshal([]byte(body), &answer) == nil && len(answer.Data.Result) > 0
 		})

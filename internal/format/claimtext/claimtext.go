@@ -1,5 +1,5 @@
 // Package claimtext words a lock, at each length that the library, the commands and the monitor
-// have room for. It lies below package devices, so it has its own type; say.Words fills that in.
+// have room for. It lies below package devices, so it has its own type; wording.Words fills that in.
 package claimtext
 
 import (
