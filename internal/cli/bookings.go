@@ -54,3 +54,12 @@ func bookingNamed(ctx context.Context, system *devices.System, names []string) (
 	}
 	return id, err
 }
+
+// bookingHint tells a user who has a booking how to cancel it, or returns "".
+func bookingHint(ctx context.Context, system *devices.System) string {
+	s, _ := system.Look(ctx, devices.View{}) // only the hint is at stake
+	if i := slices.IndexFunc(s.Bookings, func(b devices.Claim) bool { return b.User == s.User }); i >= 0 {
+		return "; to cancel your booking, name it: devtop unlock " + lockfile.ShortID(s.Bookings[i].ID)
+	}
+	return ""
+}

@@ -148,7 +148,7 @@ func (a *app) unlockCommand() *cobra.Command {
 			case err == nil && revocation.User != "":
 				a.warn(revocation.User + " has no such lease")
 			case err == nil && len(args) == 0:
-				a.warn("there is no lease to end")
+				a.warn("there is no lease to end" + bookingHint(cmd.Context(), system))
 			case err == nil:
 				err = a.whyNotUnlocked(cmd.Context(), system, args)
 			}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -62,6 +63,11 @@ func TestTheReleaseGetsIdleGPUsWhileAWaiterIsHeldBack(t *testing.T) {
 	m, _ := labMachine(t, "max_devices_per_user = 1")
 	limited, old, booker := m.As(t, 4001), m.As(t, 4002), m.As(t, 4003)
 	expect(t, booker, 0, "lock 3 --from +2h --for 1h", "booked cuda:3 from")
+	expect(t, booker, 0, "run -- sleep 0.1")
+	testrig.Eventually(t, "an entry in the ledger", func() bool {
+		files, _ := filepath.Glob(m.Getenv("DEVTOP_LOCK_DIR") + "/usage/*.usage")
+		return len(files) > 0
+	})
 	job := startJob(t, limited, "-d 0", reportAndWait)
 	job.line()
 	waiter := limited.Command(t, "run", "--wait", "--", "true")
@@ -74,10 +80,11 @@ func TestTheReleaseGetsIdleGPUsWhileAWaiterIsHeldBack(t *testing.T) {
 	abortOn(t, oldWaiter.Start())
 	awaitRecords(t, m, "wait", 2)
 	expectOfRelease(t, old, 0, "queue", "waiting #2")
+	expectOfRelease(t, old, 0, "lock 1", "cuda:1")
 	job.finish()
 	abortOn(t, waiter.Wait())
 	abortOn(t, oldWaiter.Wait())
-	expect(t, booker, 0, "unlock --all", "no lease")
+	expect(t, booker, 0, "unlock --all", "no lease", "to cancel your booking, name it: devtop unlock q")
 	expect(t, booker, 0, "unlock 3", "cancelled your booking of cuda:3")
 }
 
