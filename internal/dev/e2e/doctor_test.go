@@ -37,7 +37,7 @@ func TestDoctorFindsNoFaultInASoundMachine(t *testing.T) {
 }
 
 func TestDoctorNamesEachFaultOfTheDriver(t *testing.T) {
-	m := testrig.NewMachine(t, "NVML_STANDIN_PIDS="+strconv.Itoa(testrig.Sleeper(t, "python")))
+	job := "NVML_STANDIN_PIDS=" + strconv.Itoa(testrig.Sleeper(t, "python"))
 	for fault, want := range map[string]string{
 		"mismatch":       "FAULT nvidia driver/library version mismatch.*reboot",
 		"nodriver":       "- nvidia .*no NVIDIA GPU or kernel module",
@@ -56,9 +56,10 @@ func TestDoctorNamesEachFaultOfTheDriver(t *testing.T) {
 		"unified":        "note cuda:0-7 unified memory",
 		"procmem-na":     "note cuda:0 process memory is not available",
 	} {
-		t.Run(fault, func(t *testing.T) { diagnose(t, m.With("NVML_STANDIN_FAULT="+fault), want) })
+		// A machine each, since the note of an Xid outlasts its fault.
+		t.Run(fault, func(t *testing.T) { diagnose(t, testrig.NewMachine(t, job, "NVML_STANDIN_FAULT="+fault), want) })
 	}
-	diagnose(t, m.With("NVML_STANDIN_GPUS=0", "NVIDIA_VISIBLE_DEVICES=none"),
+	diagnose(t, testrig.NewMachine(t, "NVML_STANDIN_GPUS=0", "NVIDIA_VISIBLE_DEVICES=none"),
 		"- nvidia .*shows no GPU; in a container", `note NVIDIA_VISIBLE_DEVICES is "none"`)
 }
 

@@ -140,7 +140,14 @@ func TestServeForgetsAFinishedJob(t *testing.T) {
 	abortOn(t, job.Process.Kill())
 	_ = job.Wait()
 	abortOn(t, syscall.Kill(worker, syscall.SIGKILL))
-	testrig.Eventually(t, "its series to go", func() bool { return !strings.Contains(scrape(t, address), user) })
+	testrig.Eventually(t, "all its series but the ledger's counters to go", func() bool {
+		for line := range strings.Lines(scrape(t, address)) {
+			if strings.Contains(line, user) && !strings.Contains(line, "_total{") {
+				return false
+			}
+		}
+		return true
+	})
 }
 
 func TestServeAnswersWhileAGPUHangsForGood(t *testing.T) {
