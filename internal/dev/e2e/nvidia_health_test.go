@@ -97,12 +97,14 @@ func TestAnXidThatOneDevtopSawKeepsTheNextRunAway(t *testing.T) {
 	expect("after root cleared the note", "cuda:0")
 }
 
-func TestAHungGPUThatBlocksTheWholeDriverGivesNoJobADevice(t *testing.T) {
+func TestAHungGPUThatBlocksTheWholeDriverLeavesNoDeviceFree(t *testing.T) {
 	t.Parallel()
-	m := testrig.NewMachine(t, "NVML_STANDIN_GPUS=2", "NVML_STANDIN_IDLE=all", "NVML_STANDIN_FAULT=one-lock,hang:0")
-	if result := m.Run(t, "run", "-n", "2", "--", "true"); result.Code == 0 || !strings.Contains(result.Stderr, "stale") {
-		t.Errorf("%+v", result)
-	}
+	m := testrig.NewMachine(t, "NVML_STANDIN_GPUS=2", "NVML_STANDIN_IDLE=all", "NVML_STANDIN_FAULT=one-lock,hang:0@3")
+	address := serveOn(t, m)
+	testrig.Eventually(t, "the sound GPU to be stale too, and not free", func() bool {
+		page := scrape(t, address)
+		return hasRow(page, `devtop_device_health{device="cuda:1",health="stale"`, "} 1") && hasRow(page, `devtop_device_free{device="cuda:1"`, "} 0")
+	})
 }
 
 func TestVerboseQueryHasEveryPropertyOfTheList(t *testing.T) {
