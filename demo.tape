@@ -16,7 +16,7 @@ Set Theme { "background": "#121212", "foreground": "#d8dee9", "cursor": "#d8dee9
 
 # A scratch binary, settings and locks, so that the recording neither shows nor changes your own.
 Hide
-Type@1ms `D=$(mktemp -d); trap 'rm -rf "$D"' EXIT; go build -o "$D/devtop" . && cd "$D" && mkdir -p config/devtop && echo BUILT-$?`
+Type@1ms `D=$(mktemp -d); trap 'rm -rf "$D"' EXIT; . scripts/cgo-flags; go build -o "$D/devtop" . && cd "$D" && mkdir -p config/devtop && echo BUILT-$?`
 Enter
 Wait+Screen@15m /BUILT-0/
 Type@1ms `export PATH="$D:$PATH" XDG_CONFIG_HOME="$D/config" XDG_STATE_HOME="$D/state" DEVTOP_LOCK_DIR="$D/locks" COLORTERM=truecolor LANG=C.UTF-8`

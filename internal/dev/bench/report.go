@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"syscall"
 	"time"
 )
@@ -26,6 +27,9 @@ func measureReport(l *lab) (*table, error) {
 			return nil, err
 		}
 		for range l.runs {
+			if err := forgetOwnPeak(); err != nil {
+				return nil, err
+			}
 			cmd := l.command([]string{"DEVTOP_LOCK_DIR=" + locks}, l.devtop().path, "report", "--since", "366d", "--json")
 			if err := timeCommand(cmd, `"user":"user19"`, &took[i]); err != nil {
 				return nil, err
@@ -65,4 +69,10 @@ func writeYear(dir string, entries int) error {
 		}
 	}
 	return nil
+}
+
+// forgetOwnPeak keeps this program's memory out of a child's figure: Linux starts a child's peak at its parent's.
+func forgetOwnPeak() error {
+	debug.FreeOSMemory()
+	return os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
 }
