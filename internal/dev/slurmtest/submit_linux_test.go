@@ -158,7 +158,8 @@ func TestAJobThatSlurmRunsAgainKeepsBothLogs(t *testing.T) {
 	if j := s.jobs(t, "1")[0]; j.State != job.Queued {
 		t.Fatal(j.Sentence())
 	}
-	s.slurm(t, "scontrol", "update", "jobid="+id, "starttime=now")
+	// A node refuses a job that starts again in the second in which it was ended.
+	s.slurm(t, "scontrol", "update", "jobid="+id, "starttime=now+2")
 	if j := s.finish(t)[0]; j.State != job.Done || j.Attempts != 2 {
 		t.Errorf("%s after %d attempts", j.Sentence(), j.Attempts)
 	}
