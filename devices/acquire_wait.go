@@ -29,7 +29,7 @@ const (
 	longestPlan = 30 * time.Second
 
 	// Further back, it wakes only as often as lockfile.WaiterSilence needs, with time to spare.
-	lineCheck = 7500 * time.Millisecond
+	lineCheck = 6 * time.Second
 	// It works out its place again after this long for each waiter ahead, if anything has changed.
 	linePlanStep = 5 * time.Second
 

@@ -23,7 +23,7 @@ import (
 const (
 	queueUsers, firstQueueUID = 5, 61001
 	jobLength                 = time.Second
-	restWindow                = 15 * time.Second // twice the longest that a waiter sleeps
+	restWindow                = 12 * time.Second // twice the longest that a waiter sleeps
 )
 
 var longQueue = flag.Int("waiters", 1000, "length of the long queue; the short one is a tenth of it")
