@@ -80,7 +80,7 @@ Wait+Screen /q quit/
 Sleep 1s
 Type "J"
 Sleep 4s
-End
+Down 4
 Sleep 3s
 
 Hide

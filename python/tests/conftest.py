@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -134,3 +135,4 @@ def machine(tmp_path, binary, driver):
     for child in made.children:
         with child:
             child.kill()
+    shutil.rmtree(tmp_path / "locks", ignore_errors=True)  # which ends the keeper of any lease
