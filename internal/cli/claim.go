@@ -82,7 +82,7 @@ func (a *app) claimForParent(ctx context.Context, request requestFlags) error {
 	if !found || request.PID != os.Getppid() {
 		return errors.New("cannot watch the process that asked: devtop must be its child, and /proc must be mounted")
 	}
-	self.KeepDescriptors()
+	_ = self.KeepDescriptors()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {

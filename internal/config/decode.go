@@ -78,5 +78,3 @@ func (d *decoder) table(entry tomlfile.Entry, example string) ([]tomlfile.Entry,
 }
 
 func (d *decoder) warn(warning error) { d.warnings = append(d.warnings, warning.Error()) }
-
-func canonical(name string) string { return tomlfile.Canonical(name) }

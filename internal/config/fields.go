@@ -8,6 +8,7 @@ import (
 
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/tomlfile"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/ui/column"
 	"github.com/devtop/devtop/themes"
@@ -102,7 +103,7 @@ func readColumns(s *Settings, value any) error {
 // oneOf returns the choice that typed spells.
 func oneOf(noun, typed string, choices []string) (string, error) {
 	for _, choice := range choices {
-		if canonical(choice) == canonical(typed) {
+		if tomlfile.Canonical(choice) == tomlfile.Canonical(typed) {
 			return choice, nil
 		}
 	}

@@ -104,7 +104,7 @@ func (k keeper) keep() error {
 				close(treeEnded)
 			}()
 		case <-nextLook:
-			self.KeepDescriptors()
+			_ = self.KeepDescriptors()
 			look = meter.Look(k.locks)
 		case snapshot := <-look:
 			if snapshot != nil {

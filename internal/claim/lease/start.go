@@ -34,7 +34,7 @@ func Start(locks *lockfile.Dir) error {
 
 // Detach is the go-between's work. The keeper must not have a job's lock or a shell's pipe open.
 func Detach(locks *lockfile.Dir) error {
-	self.KeepDescriptors()
+	_ = self.KeepDescriptors()
 	return command(Title, locks).Start()
 }
 

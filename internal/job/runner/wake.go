@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -47,7 +46,7 @@ func start(s parent.Setting, lock *os.File) error {
 		return err
 	}
 	defer pipe.Close()
-	if err := keepDescriptors(); err != nil {
+	if err := self.KeepDescriptors(); err != nil {
 		return err
 	}
 	cmd := self.Command(append([]string{tree.RunnerTitle}, s.Args...)...)
@@ -59,21 +58,4 @@ func start(s parent.Setting, lock *os.File) error {
 	}
 	go func() { _ = cmd.Wait() }()
 	return nil
-}
-
-// keepDescriptors keeps what this process inherited from its children. A runner with the hold of
-// the job that started it, or a pipe of its shell, would keep that open for days.
-func keepDescriptors() error {
-	dir, err := os.Open("/dev/fd")
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	names, err := dir.Readdirnames(-1)
-	for _, name := range names {
-		if fd, _ := strconv.Atoi(name); fd > syscall.Stderr {
-			syscall.CloseOnExec(fd)
-		}
-	}
-	return err
 }
