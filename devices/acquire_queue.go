@@ -17,6 +17,9 @@ const (
 	// lingerTimeout is how long a device may read as in use after its job, as its workers exit,
 	// before that counts as use without a lock.
 	lingerTimeout = 10 * time.Second
+	// headStart is how long a served waiter keeps its flock, unless it execs or exits sooner. Those
+	// behind it wake when that goes, and would compete with the start of its job.
+	headStart = 10 * time.Millisecond
 )
 
 // waiter is a request's place in the queue.
@@ -138,12 +141,14 @@ func (t *taker) leaveQueue() {
 	if t.handle == nil {
 		return
 	}
-	if t.served {
-		_ = t.handle.MarkServed() // as in withdraw
+	if served := t.handle; t.served && served.MarkServed() == nil {
+		time.AfterFunc(headStart, func() { _ = served.Close() })
 	} else {
 		t.withdraw()
 	}
-	_, _ = t.system.locks.ScanFront() // removes that mark if this was the user's last waiter
+	if !slices.ContainsFunc(t.survey.front.Unread, func(w lockfile.Ticket) bool { return w.UID == t.system.uid }) {
+		_, _ = t.system.locks.ScanFront() // removes that mark if this was the user's last waiter
+	}
 }
 
 // aheadInLine returns the nearest of the user's equal requests that come before this one, and how
@@ -155,9 +160,12 @@ func (t *taker) aheadInLine() ([]lockfile.Entry, int) {
 	return t.system.locks.Ahead(t.survey.front, t.handle.ID, frontRank)
 }
 
-// otherWants leaves out the request's own record, also one that it has just replaced.
-func (t *taker) otherWants() []queue.Want {
-	return slices.DeleteFunc(slices.Clone(t.survey.wants), func(w queue.Want) bool { return w.UID == t.system.uid && w.Ticket == t.began.UnixNano() })
+// rivals returns, by slot, the ids of the waiters that will be served before the request.
+func (t *taker) rivals() map[int][]string {
+	a := t.attempt
+	// By its ticket, which also finds a record that it has just replaced.
+	isOwn := func(w queue.Want) bool { return w.UID == a.uid && w.Ticket == a.want.Ticket }
+	return a.machine.Rivals(a.want, slices.DeleteFunc(slices.Clone(a.wants), isOwn))
 }
 
 // tally counts every user's waiters, this one included, and the user's own that are ahead of it.

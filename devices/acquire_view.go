@@ -35,6 +35,7 @@ type view struct {
 	readAt       time.Time
 	readInterval time.Duration
 	driverOpen   bool
+	nextUpUntil  time.Time // until then, the driver stays open for a turn that is about to come
 	// jobEnded has the slots that have been under a job since the devices were read, and when each
 	// was first seen without one. That is zero while the job runs.
 	jobEnded map[int]time.Time
@@ -110,10 +111,27 @@ func (t *taker) needsReadings(planErr error) bool {
 		return false
 	case planErr != nil || t.attempt.turn.Open != nil:
 		return true
+	case !t.driverOpen && t.isNextUp():
+		t.nextUpUntil = time.Now().Add(untakenTimeout)
+		return true
 	}
 	_, sameAhead := t.aheadInLine()
 	due, _ := t.readingsDue()
 	return sameAhead == 0 && !due.IsZero() && (!t.request.Wait || !time.Now().Before(due))
+}
+
+// isNextUp reports whether enough jobs have just ended to serve the request and those before it.
+// Its turn comes only with their grants, so it starts its driver meanwhile, as they do.
+func (t *taker) isNextUp() bool {
+	want := t.attempt.want
+	freed := slices.DeleteFunc(slices.Clone(want.Slots), func(slot int) bool {
+		return time.Since(t.jobEnded[slot]) > untakenTimeout || len(t.attempt.machine.Conflicts(t.attempt.claimLike(), slot)) > 0
+	})
+	if _, sameAhead := t.aheadInLine(); t.handle == nil || sameAhead >= frontRank || len(freed) < sameAhead+want.Count {
+		return false
+	}
+	before := len(t.rivals()[freed[0]])
+	return before < frontRank && before+want.Count <= len(freed)
 }
 
 // readingsDue returns when to read the devices even if it is not the request's turn, which is zero

@@ -56,7 +56,8 @@ type alarm struct {
 func (t *taker) waitForTurn(ctx context.Context) error {
 	ahead, sameAhead := t.aheadInLine()
 	readingsDue, readingInTheWay := t.readingsDue()
-	if t.driverOpen && (sameAhead > 0 || !readingInTheWay) && !t.servesSweep() {
+	nextUp := time.Now().Before(t.nextUpUntil)
+	if t.driverOpen && (sameAhead > 0 || !readingInTheWay) && !nextUp && !t.servesSweep() {
 		t.system.pool.rest(sameAhead > 0)
 		t.driverOpen = false
 	}
@@ -99,7 +100,10 @@ func (t *taker) frontAlarm(readingsDue time.Time) alarm {
 			watch(c.ID)
 		}
 	}
-	rivals := a.machine.Rivals(a.want, t.otherWants())
+	if time.Now().Before(t.nextUpUntil) {
+		deadlines = append(deadlines, t.nextUpUntil)
+	}
+	rivals := t.rivals()
 	for i, slot := range a.want.Slots {
 		ahead := rivals[slot]
 		if t.handle != nil && (i == 0 || len(ahead) < rank) {
@@ -129,7 +133,7 @@ func (t *taker) sleep(ctx context.Context, until alarm) error {
 	locks := t.system.locks
 	released := locks.Watch(until.watched)
 	gone := func(e lockfile.Entry) bool { return !locks.Alive(e) }
-	timer := time.NewTimer(0)
+	timer := clock.NewTimer()
 	defer timer.Stop()
 	for askedAlive := time.Now(); ; {
 		if until.latest.IsZero() {

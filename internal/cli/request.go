@@ -12,8 +12,14 @@ import (
 	"github.com/devtop/devtop/internal/host/self"
 )
 
-// restDelay is how long after its last plan a waiter counts as being at rest.
-const restDelay = 400 * time.Millisecond
+// restDelay is how long after its last plan a waiter counts as being at rest. The first few of a
+// sweep plan often while the queue moves, and would only take their memory back.
+func restDelay(busy *devices.BusyError) time.Duration {
+	if busy.SameAhead < 3 {
+		return 1500 * time.Millisecond
+	}
+	return 400 * time.Millisecond
+}
 
 // requestFlags are the flags that run and lock share.
 type requestFlags struct {
@@ -52,10 +58,10 @@ func (a *app) acquire(ctx context.Context, r requestFlags, take func(context.Con
 	r.OnWait = func(busy *devices.BusyError) {
 		line.show(busy)
 		if atRest != nil {
-			atRest.Reset(restDelay)
+			atRest.Reset(restDelay(busy))
 			return
 		}
-		atRest = time.AfterFunc(restDelay, self.FreeMemory)
+		atRest = time.AfterFunc(restDelay(busy), self.FreeMemory)
 		self.EndIdleThreads()
 		// The timeout is for the queue: it never cuts short the first look at the devices.
 		if r.timeout > 0 {

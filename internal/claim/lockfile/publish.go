@@ -104,16 +104,12 @@ func (h *Handle) Grant() error {
 }
 
 // MarkServed leaves a wait record behind as the time of its user's latest turn, which the hold
-// alone would forget when it ends.
+// alone would forget when it ends. The caller then closes the handle.
 func (h *Handle) MarkServed() error {
-	_, err := h.Keep()
-	if err == nil {
-		err = h.Grant()
+	if _, err := h.Keep(); err != nil {
+		return err
 	}
-	if err != nil {
-		return errors.Join(err, h.Release())
-	}
-	return h.Close()
+	return h.Grant()
 }
 
 // Keep touches the record, so that cleaners spare it, and publishes it again if it has vanished.

@@ -1,7 +1,10 @@
 // Package queue decides which claims conflict and whose turn it is. It does no input or output.
 package queue
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 // Slot is one lockable device. Claims and wants refer to slots by position.
 type Slot struct {
@@ -45,23 +48,34 @@ func (m Machine) related(a, b int) bool {
 }
 
 // Conflicts returns the claims that keep c from having the slot.
-func (m Machine) Conflicts(c Claim, slot int) []Claim {
-	var exclusive, sharing []Claim
+func (m Machine) Conflicts(c Claim, slot int) []Claim { return slices.Collect(m.conflicts(c, slot)) }
+
+// blocks reports whether there are any, and spares a plan the list.
+func (m Machine) blocks(c Claim, slot int) bool {
+	for range m.conflicts(c, slot) {
+		return true
+	}
+	return false
+}
+
+func (m Machine) conflicts(c Claim, slot int) iter.Seq[Claim] {
 	isParentOrPart := func(s int) bool { return s != slot && m.related(s, slot) }
-	for _, other := range m.Claims {
-		switch {
-		case other.ID == c.ID || !m.Overlaps(other, slot):
-		case other.UID == c.UID && (other.Lease || c.Lease):
-		case other.Share > 0 && c.Share > 0 && !m.Slots[slot].OneProcess && !slices.ContainsFunc(other.Slots, isParentOrPart):
-			sharing = append(sharing, other)
-		default:
-			exclusive = append(exclusive, other)
+	return func(yield func(Claim) bool) {
+		var sharing []Claim
+		for i := range m.Claims {
+			switch other := &m.Claims[i]; {
+			case !m.Overlaps(*other, slot) || other.ID == c.ID:
+			case other.UID == c.UID && (other.Lease || c.Lease):
+			case other.Share > 0 && c.Share > 0 && !m.Slots[slot].OneProcess && !slices.ContainsFunc(other.Slots, isParentOrPart):
+				sharing = append(sharing, *other)
+			case !yield(*other):
+				return
+			}
+		}
+		if len(sharing) > 0 && m.shared(c, slot) > m.Slots[slot].Memory {
+			slices.Values(sharing)(yield)
 		}
 	}
-	if len(sharing) > 0 && m.shared(c, slot) > m.Slots[slot].Memory {
-		return append(exclusive, sharing...)
-	}
-	return exclusive
 }
 
 // shared returns the memory promised on a slot once c is there too. A user's jobs run

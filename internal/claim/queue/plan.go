@@ -58,6 +58,10 @@ func (m Machine) Order(wants []Want) []Want {
 func (m Machine) Plan(wants []Want) []Turn {
 	p := planner{now: m, planned: Machine{Slots: m.Slots, Claims: slices.Clone(m.Claims)}, gathered: map[userSlot]bool{}}
 	p.jobless = Machine{Slots: m.Slots, Claims: slices.DeleteFunc(slices.Clone(m.Claims), func(c Claim) bool { return !c.Lease })}
+	p.hasJob = make([]bool, len(m.Slots))
+	for slot := range m.Slots {
+		p.hasJob[slot] = m.HasJob(slot)
+	}
 	turns := make([]Turn, 0, len(wants))
 	for _, w := range m.Order(wants) {
 		turns = append(turns, p.serve(w))
@@ -71,6 +75,7 @@ type planner struct {
 	jobless   Machine    // once every job has ended
 	gathering []gatherer // each user's first waiter for each slot, in turn
 	gathered  map[userSlot]bool
+	hasJob    []bool // by slot
 }
 
 type userSlot struct{ uid, slot int }
@@ -82,15 +87,16 @@ type gatherer struct {
 
 func (p *planner) serve(w Want) Turn {
 	turn := Turn{Want: w}
-	var leased, others, leasedInUse, reachable []int
+	var leased, others, leasedInUse []int
+	reachable := make([]int, 0, len(w.Slots))
 	for _, slot := range w.Slots {
-		ownLease := p.now.Leased(w.UID, slot)
 		if p.comesFreeUnaided(w, slot) {
 			reachable = append(reachable, slot)
 		}
-		if len(p.now.Conflicts(w.claim(nil), slot)) > 0 || p.now.Fit(w, slot) != Fits {
+		if p.now.blocks(w.claim(nil), slot) || p.now.Fit(w, slot) != Fits {
 			continue
 		}
+		ownLease := p.now.Leased(w.UID, slot)
 		switch ahead := p.keptFor(w, slot, ownLease); {
 		case ahead != "":
 			if turn.Behind == nil {
@@ -128,17 +134,17 @@ func (p *planner) crowded(w Want, slot int) bool {
 
 // comesFreeUnaided reports whether w could have the slot once the jobs that hold it have ended.
 func (p *planner) comesFreeUnaided(w Want, slot int) bool {
-	if len(p.jobless.Conflicts(w.claim(nil), slot)) > 0 {
+	if p.jobless.blocks(w.claim(nil), slot) {
 		return false
 	}
 	s := p.now.Slots[slot]
-	endsSoon := p.now.HasJob(slot) || slices.Contains(w.Expects, slot)
+	endsSoon := p.hasJob[slot] || slices.Contains(w.Expects, slot)
 	return p.now.Fit(w, slot) == Fits || !s.Unusable && max(w.Share, w.MinFree) <= s.Memory && endsSoon
 }
 
 // keptFor returns the earlier waiter that w must leave the slot to, or "".
 func (p *planner) keptFor(w Want, slot int, ownLease bool) string {
-	if len(p.planned.Conflicts(w.claim(nil), slot)) > 0 {
+	if p.planned.blocks(w.claim(nil), slot) {
 		// Nothing real is in the way, so the last waiter planned for the slot is what filled it.
 		for _, c := range slices.Backward(p.planned.Claims) {
 			if p.now.Overlaps(c, slot) {

@@ -105,6 +105,29 @@ func TestOnlyAWaiterThatNeedsTheDriverKeepsItOpen(t *testing.T) {
 	}
 }
 
+func TestAWaiterThatIsNextUpStartsItsDriverBeforeItsTurn(t *testing.T) {
+	t.Parallel()
+	m, s := idleGPUs(t, 3), newSweep(t)
+	s.add(m, "holder", "-n 3", 1)
+	s.add(m.As(t, userA), "slow", "", 1)
+	s.add(m.As(t, userB), "second", "", 1)
+	third, thirdsCalls := traced(m.As(t, userB), "third")
+	s.add(third, "third", "", 1)
+	fourth, fourthsCalls := traced(m.As(t, userB), "fourth")
+	s.add(fourth, "fourth", "", 1)
+	starts, atRest := strings.Count(thirdsCalls(), "nvmlInit"), fourthsCalls()
+
+	expectNoError(t, s.jobs[1].Process.Signal(syscall.SIGSTOP))
+	s.endOne()
+	testrig.Eventually(t, "the third to start its driver, and to close it as its turn does not come", func() bool {
+		calls := thirdsCalls()
+		return strings.Count(calls, "nvmlInit") > starts && !driverIsOpen(calls)
+	})
+	expectEqual(t, fourthsCalls(), atRest)
+	expectNoError(t, s.jobs[1].Process.Signal(syscall.SIGCONT))
+	s.finish()
+}
+
 func TestWaitersOnALargeServerStayWithinTheLimitOnProcesses(t *testing.T) {
 	t.Parallel()
 	const waiters, mostThreads, uid = 12, 14, 61077 // a uid of its own, as the limit counts all its threads

@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/devtop/devtop/internal/dev/testrig"
 	"github.com/devtop/devtop/internal/host/procinfo"
 )
@@ -149,6 +151,20 @@ func TestEachCtrlCReachesTheJobOnce(t *testing.T) {
 	expect(t, m, 75, "run -- true")
 	expectNoError(t, os.WriteFile(m.Dir+"/stop", nil, 0o600))
 	expectEqual(t, terminal.Wait(t), 10)
+}
+
+func TestTheKeeperIsNoChildOfTheJobAndHasASessionOfItsOwn(t *testing.T) {
+	m := oneIdleGPU(t)
+	job := startJob(t, m, "", reportAndWait)
+	job.line()
+	keeper := keeperOf(t, m, job.Process.Pid)
+	process, _ := procinfo.Find(keeper)
+	expectEqual(t, process.Parent == job.Process.Pid, false)
+	testrig.Eventually(t, "the keeper to lead a session", func() bool {
+		session, _ := unix.Getsid(keeper)
+		return session == keeper
+	})
+	job.finish()
 }
 
 func TestTheLockOutlivesAKilledKeeper(t *testing.T) {
