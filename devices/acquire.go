@@ -121,7 +121,7 @@ func (s *System) Acquire(ctx context.Context, r Request) (*Lock, error) {
 		if err = t.pause(ctx, err); err != nil {
 			return nil, t.explain(ctx, err)
 		}
-		t.readLocks()
+		t.lookAgain(ctx)
 	}
 }
 

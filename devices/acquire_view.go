@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/internal/claim/limits"
+	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/claim/queue"
 )
 
@@ -20,6 +21,9 @@ const (
 	untakenTimeout = 500 * time.Millisecond
 	// While a device is unlocked but kept for another, who may since have lost the right to it.
 	keptReadInterval = 10 * time.Second
+
+	// Readings taken for a turn that was about to come still serve for this long.
+	nextUpReadingsAge = 100 * time.Millisecond
 
 	// File times are coarse, so one this recent may yet stand for a second change.
 	fileTimeStep = 20 * time.Millisecond
@@ -36,6 +40,8 @@ type view struct {
 	readInterval time.Duration
 	driverOpen   bool
 	nextUpUntil  time.Time // until then, the driver stays open for a turn that is about to come
+	// lastInTheWay has the holds of which each alone keeps the request from a device.
+	lastInTheWay []lockfile.Entry
 	// jobEnded has the slots that have been under a job since the devices were read, and when each
 	// was first seen without one. That is zero while the job runs.
 	jobEnded map[int]time.Time
@@ -75,6 +81,17 @@ func (t *taker) readLocks() {
 	}
 }
 
+// lookAgain reads the locks, or at once the devices too if the end of a job has surely brought the turn.
+func (t *taker) lookAgain(ctx context.Context) {
+	freed := slices.ContainsFunc(t.lastInTheWay, func(e lockfile.Entry) bool { return !t.system.locks.Alive(e) })
+	if t.lastInTheWay = nil; !freed {
+		t.readLocks()
+		return
+	}
+	t.readInterval = 0
+	t.readDevices(ctx)
+}
+
 // selectionStamp changes when the user's saved selection does, or everyone's, or the limits.
 type selectionStamp [3]struct{ modified, size int64 }
 
@@ -109,8 +126,10 @@ func (t *taker) needsReadings(planErr error) bool {
 	switch {
 	case t.survey.locksErr != nil || t.survey.selectionErr != nil || t.survey.limitsErr != nil:
 		return false
-	case planErr != nil || t.attempt.turn.Open != nil:
+	case planErr != nil:
 		return true
+	case t.attempt.turn.Open != nil:
+		return !t.hasReadAhead()
 	case !t.driverOpen && t.isNextUp():
 		t.nextUpUntil = time.Now().Add(untakenTimeout)
 		return true
@@ -132,6 +151,17 @@ func (t *taker) isNextUp() bool {
 	}
 	before := len(t.rivals()[freed[0]])
 	return before < frontRank && before+want.Count <= len(freed)
+}
+
+// hasReadAhead reports whether it has just read the devices for this turn, and the plan counts on
+// no device that was under a job then.
+func (t *taker) hasReadAhead() bool {
+	for slot, ended := range t.jobEnded {
+		if !ended.IsZero() || slices.Contains(t.attempt.turn.Open, slot) {
+			return false
+		}
+	}
+	return time.Now().Before(t.nextUpUntil) && time.Since(t.readAt) < nextUpReadingsAge
 }
 
 // readingsDue returns when to read the devices even if it is not the request's turn, which is zero

@@ -50,6 +50,7 @@ type alarm struct {
 	changesFrom time.Time
 	latest      time.Time // zero far back in a line, where the saved selection is not watched either
 	check       time.Duration
+	askAlive    time.Duration // how often to ask whether the watched have gone silent
 }
 
 // waitForTurn tells the caller where the request stands, and returns when it is worth planning again.
@@ -67,13 +68,14 @@ func (t *taker) waitForTurn(ctx context.Context) error {
 
 	if sameAhead >= frontRank {
 		changesFrom := time.Now().Add(time.Duration(sameAhead) * linePlanStep)
-		return t.sleep(ctx, alarm{watched: ahead[frontRank-1:], changesFrom: changesFrom, check: lineCheck})
+		askAlive := min(time.Duration(sameAhead)*aliveInterval, longestPlan)
+		return t.sleep(ctx, alarm{watched: ahead[frontRank-1:], changesFrom: changesFrom, check: lineCheck, askAlive: askAlive})
 	}
 	if sameAhead == 0 {
 		return t.sleep(ctx, t.frontAlarm(readingsDue))
 	}
 	until := t.frontAlarm(time.Time{}) // the first in the line reads the devices for all
-	until.watched = append(until.watched, ahead[sameAhead-1])
+	until.watched = append(until.watched, ahead[0])
 	return t.sleep(ctx, until)
 }
 
@@ -112,7 +114,11 @@ func (t *taker) frontAlarm(readingsDue time.Time) alarm {
 		if len(ahead) > 0 {
 			watch(ahead[max(len(ahead)-frontRank, 0)])
 		}
-		for _, c := range a.machine.Conflicts(a.claimLike(), slot) {
+		conflicts := a.machine.Conflicts(a.claimLike(), slot)
+		if len(ahead) == 0 && len(conflicts) == 1 && !conflicts[0].Lease && a.want.Count == 1 && t.handle != nil {
+			t.lastInTheWay = append(t.lastInTheWay, a.records[conflicts[0].ID])
+		}
+		for _, c := range conflicts {
 			if c.Lease && c.Granted {
 				deadlines = append(deadlines, a.records[c.ID].Until)
 			} else if len(ahead) < frontRank && t.handle != nil {
@@ -124,7 +130,7 @@ func (t *taker) frontAlarm(readingsDue time.Time) alarm {
 	deadlines = append(slices.DeleteFunc(deadlines, time.Time.IsZero), time.Now().Add(longestPlan))
 	return alarm{
 		watched: watched, latest: slices.MinFunc(deadlines, time.Time.Compare), check: min(slowness*checkStep, longestCheck),
-		changesFrom: time.Now().Add(min((slowness-1)*checkStep, longestPlan)),
+		changesFrom: time.Now().Add(min((slowness-1)*checkStep, longestPlan)), askAlive: aliveInterval,
 	}
 }
 
@@ -151,7 +157,7 @@ func (t *taker) sleep(ctx context.Context, until alarm) error {
 		}
 		now := time.Now()
 		wake = wake || !until.latest.IsZero() && !now.Before(until.latest) || now.After(until.changesFrom) && !locks.Changed().Equal(t.changed)
-		if !wake && now.Sub(askedAlive) >= aliveInterval {
+		if !wake && now.Sub(askedAlive) >= until.askAlive {
 			askedAlive = now
 			wake = slices.ContainsFunc(until.watched, gone) || !until.latest.IsZero() && t.system.selectionStamp() != t.selection
 		}

@@ -98,7 +98,7 @@ func flagHint(cmd *cobra.Command, typed string) string {
 	if !isLong {
 		return ""
 	}
-	switch owners := commandNames(cmd.Root(), func(other *cobra.Command) bool { return hasFlag(other, name) }); {
+	switch owners := commandNames(new(app).rootCommand(), func(other *cobra.Command) bool { return hasFlag(other, name) }); {
 	case len(owners) > maxOwners:
 		return " (other commands have it, but not this one)"
 	case len(owners) > 0:

@@ -12,13 +12,22 @@ import (
 	"github.com/devtop/devtop/internal/host/self"
 )
 
-// restDelay is how long after its last plan a waiter counts as being at rest. The first few of a
-// sweep plan often while the queue moves, and would only take their memory back.
-func restDelay(busy *devices.BusyError) time.Duration {
-	if busy.SameAhead < 3 {
-		return 1500 * time.Millisecond
+const (
+	// A waiter with this many of its own sweep ahead of it is far back, and hardly ever plans.
+	farBack = 3
+	// These are how long after its last plan a waiter counts as being at rest. One at the front
+	// plans often while the queue moves, and would only take its memory back.
+	restDelay, frontRestDelay = 400 * time.Millisecond, 1500 * time.Millisecond
+)
+
+// settle fits the runtime to the waiter's place, and returns when it will count as being at rest.
+func settle(busy *devices.BusyError) time.Duration {
+	if busy.SameAhead >= farBack {
+		self.UseOneThread()
+		return restDelay
 	}
-	return 400 * time.Millisecond
+	self.LimitThreads()
+	return frontRestDelay
 }
 
 // requestFlags are the flags that run and lock share.
@@ -58,10 +67,10 @@ func (a *app) acquire(ctx context.Context, r requestFlags, take func(context.Con
 	r.OnWait = func(busy *devices.BusyError) {
 		line.show(busy)
 		if atRest != nil {
-			atRest.Reset(restDelay(busy))
+			atRest.Reset(settle(busy))
 			return
 		}
-		atRest = time.AfterFunc(restDelay(busy), self.FreeMemory)
+		atRest = time.AfterFunc(settle(busy), self.FreeMemory)
 		self.EndIdleThreads()
 		// The timeout is for the queue: it never cuts short the first look at the devices.
 		if r.timeout > 0 {

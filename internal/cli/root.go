@@ -37,7 +37,7 @@ func Main(args []string, version string) int {
 	if isOne, err := a.jobProcess(args); isOne {
 		return a.exit(err)
 	}
-	root := a.rootCommand()
+	root := a.rootFor(args[1:])
 	root.SetArgs(args[1:])
 	return a.exit(root.ExecuteContext(context.Background()))
 }
@@ -49,7 +49,24 @@ func builtVersion() string {
 	return "dev"
 }
 
-func (a *app) rootCommand() *cobra.Command {
+// rootFor leaves the other commands out for those that start by the thousand, at every prompt, or
+// stay for weeks. Building them all takes time, and memory that is never given back.
+func (a *app) rootFor(args []string) *cobra.Command {
+	if len(args) == 0 {
+		return a.bareRoot()
+	}
+	build, alone := map[string]func() *cobra.Command{"run": a.runCommand, "submit": a.submitCommand, "env": a.envCommand}[args[0]]
+	if !alone {
+		return a.rootCommand()
+	}
+	root := a.bareRoot()
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.AddCommand(build())
+	return root
+}
+
+// bareRoot is the monitor, with no command under it.
+func (a *app) bareRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "devtop",
 		Short: "Watch, choose and lock GPUs",
@@ -72,7 +89,12 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.demo, "demo", false, "use eight simulated GPUs, with locks and a selection of their own")
 	addDebugFlag(root)
 	a.addMonitor(root)
+	return root
+}
 
+// rootCommand has every command.
+func (a *app) rootCommand() *cobra.Command {
+	root := a.bareRoot()
 	root.AddGroup(&cobra.Group{ID: groupWatch, Title: "Watching:"}, &cobra.Group{ID: groupChoose, Title: "Choosing and locking:"},
 		&cobra.Group{ID: groupJobs, Title: "Jobs in the background:"})
 	add := func(group string, commands ...*cobra.Command) {

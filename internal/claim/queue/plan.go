@@ -47,11 +47,13 @@ func (m Machine) Order(wants []Want) []Want {
 			lastTurn[c.UID] = max(lastTurn[c.UID], c.Since)
 		}
 	}
-	return slices.SortedFunc(slices.Values(wants), func(a, b Want) int {
+	wants = slices.Clone(wants)
+	slices.SortFunc(wants, func(a, b Want) int {
 		return cmp.Or(
 			cmp.Compare(max(a.Ticket, lastTurn[a.UID]), max(b.Ticket, lastTurn[b.UID])),
 			cmp.Compare(a.Ticket, b.Ticket), cmp.Compare(a.ID, b.ID))
 	})
+	return wants
 }
 
 // Plan walks the wants in order and returns each one's turn. Every taker computes the same plan.

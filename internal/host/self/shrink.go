@@ -16,7 +16,13 @@ const (
 
 // LimitThreads keeps the runtime from starting a thread for each core. Threads count against a
 // user's limit on processes, and a user may have hundreds of waiters. Children are not affected.
-func LimitThreads() { runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), fewProcessors)) }
+func LimitThreads() { runtime.GOMAXPROCS(limitedProcessors()) }
+
+var limitedProcessors = sync.OnceValue(func() int { return min(runtime.GOMAXPROCS(0), fewProcessors) })
+
+// UseOneThread suits a process that only wakes briefly: with two, the runtime wakes both each time.
+// [LimitThreads] undoes it.
+func UseOneThread() { runtime.GOMAXPROCS(1) }
 
 // EndIdleThreads ends the threads that earlier calls to a driver have left idle, which the runtime
 // never does by itself. A thread ends when a goroutine returns while it is locked to it.

@@ -69,7 +69,9 @@ func (j *Jobs) Submit(ctx context.Context, o Order) (Receipt, error) {
 	} else if err != nil {
 		return Receipt{}, fmt.Errorf("nothing was queued: %w", err)
 	}
-	_ = channel.Post(j.setting.Channel, checkedNote, check) // without it, the next submit checks again
+	if check.isNew {
+		_ = channel.Post(j.setting.Channel, checkedNote, check) // without it, the next submit checks again
+	}
 	receipt := Receipt{IDs: consecutive(first, len(o.Commands)), Warnings: check.Warnings}
 	if err := j.wake(); err != nil {
 		receipt.Warnings = append(receipt.Warnings, err.Error()+"; the jobs are queued, and devtop jobs will try again")
@@ -138,12 +140,14 @@ type checked struct {
 	Time     time.Time  `json:"time"`
 	Want     store.Want `json:"want"`
 	Warnings []string   `json:"warnings"`
+
+	isNew bool // not from the note
 }
 
 // check refuses a want that no waiting would serve. It settles whether the jobs are for the CPU,
 // so that a driver which fails later does not send them there.
 func (j *Jobs) check(ctx context.Context, o Order) (checked, error) {
-	c := checked{Asked: o.Want, Context: o.Selection + o.Note, Time: time.Now(), Want: o.Want}
+	c := checked{Asked: o.Want, Context: o.Selection + o.Note, Time: time.Now(), Want: o.Want, isNew: true}
 	if last := channel.Posted[checked](j.setting.Channel, checkedNote); last.Asked.Equal(c.Asked) && last.Context == c.Context && time.Since(last.Time).Abs() < checkLifetime {
 		return last, nil
 	}
