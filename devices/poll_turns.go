@@ -52,7 +52,7 @@ func (p *pool) askInTurn(line []turn, began time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	defer p.wakeSleepers()
-	yielded := time.Now()
+	var yielded time.Time // a goroutine that was woken or just started counts as part of the one before it
 	for _, t := range line {
 		if t.sensor.busy || !t.sensor.answered.Before(began) || p.ctx.Err() != nil {
 			continue
