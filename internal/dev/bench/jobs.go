@@ -22,12 +22,15 @@ func measureJobs(l *lab) (*table, error) {
 	var first figure
 	for i, open := range []func(*lab) (spooler, error){openDevtopJobs, openTaskSpooler, openPueue} {
 		err := withSpooler(l, open, func(s spooler) (err error) {
-			submitAll[i], submitOne[i], err = timeSubmits(s, batch)
-			if i == 0 && err == nil {
-				first = one(submitOne[i].runs[0])
+			var opening figure
+			if opening, err = fillSlots(s); i == 0 && err == nil {
+				first = one(opening.runs[0])
 			}
 			if err == nil {
-				submitLate[i], err = timeSingleSubmits(s)
+				submitAll[i], submitOne[i], err = timeSubmits(s, batch)
+			}
+			if err == nil {
+				submitLate[i], err = timeSingleSubmits(s, singleSubmits)
 			}
 			return err
 		})
@@ -53,7 +56,7 @@ func measureJobs(l *lab) (*table, error) {
 	t := newTable("Submitted jobs", "devtop", "task-spooler", "pueue")
 	peersBest := math.Min(submitAll[1].median(), submitAll[2].median())
 	t.add(fmt.Sprintf("Submitting %d jobs (devtop: one `-f`), ms", batch), atMost(submitAll[0].median(), peersBest/5), submitAll[:]...)
-	t.add(fmt.Sprintf("Submitting one of the first %d, ms", singleSubmits), beside(submitOne[0], submitOne[2]), submitOne[:]...)
+	t.add("Submitting one to a short queue, ms", beside(submitOne[0], submitOne[2]), submitOne[:]...)
 	alone := func(measure string, l limit, f figure) { t.add(measure, l, f, figure{}, figure{}) }
 	alone("… the very first, which opens the driver, ms", limit{}, first)
 	t.add(fmt.Sprintf("… behind those %d, ms", batch), beside(submitLate[0], submitLate[2]), submitLate[:]...)
@@ -85,8 +88,8 @@ func withSpooler(l *lab, open func(*lab) (spooler, error), use func(spooler) err
 
 const singleSubmits = 30
 
-func timeSingleSubmits(s spooler) (f figure, err error) {
-	for i := 0; i < singleSubmits && err == nil; i++ {
+func timeSingleSubmits(s spooler, count int) (f figure, err error) {
+	for i := 0; i < count && err == nil; i++ {
 		began := time.Now()
 		err = s.submit(1, "sleep", "3600")
 		f.add(milliseconds(time.Since(began)))
@@ -94,9 +97,14 @@ func timeSingleSubmits(s spooler) (f figure, err error) {
 	return f, err
 }
 
-// timeSubmits queues behind jobs that fill the slots, so that it times no job's start.
+// fillSlots starts jobs that last, so that the submits after it are timed beside no job's start.
+func fillSlots(s spooler) (figure, error) {
+	defer time.Sleep(warmUp)
+	return timeSingleSubmits(s, jobSlots)
+}
+
 func timeSubmits(s spooler, count int) (all, single figure, err error) {
-	if single, err = timeSingleSubmits(s); err != nil {
+	if single, err = timeSingleSubmits(s, singleSubmits); err != nil {
 		return all, single, err
 	}
 	began := time.Now()
