@@ -135,4 +135,4 @@ def machine(tmp_path, binary, driver):
     for child in made.children:
         with child:
             child.kill()
-    shutil.rmtree(tmp_path / "locks", ignore_errors=True)  # which ends the keeper of any lease
+    shutil.rmtree(tmp_path, ignore_errors=True)  # which ends the keeper of any lease

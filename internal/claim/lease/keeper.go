@@ -1,9 +1,11 @@
 // Package lease is the keeper of one user's leases: a small detached process that records their use,
-// tells of their ends, and gives idle ones to waiters if the site asks for that. No lease depends on it.
+// tells of their ends, puts them back if the lock directory is deleted, and gives idle ones to waiters
+// if the site asks for that. No lease depends on it otherwise.
 package lease
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -41,6 +43,7 @@ type running struct {
 	Keeper
 	meter  *meter.Meter
 	leases []lockfile.Entry
+	known  []lockfile.Entry // the leases and the bookings
 
 	changed, scanned time.Time // the directory's time of change at the last scan, and when that was
 	newest           time.Time // when the keeper first saw the newest lease
@@ -94,10 +97,11 @@ func (r *running) keep() error {
 	began := time.Now()
 	for tick := time.Tick(tickInterval); ; {
 		r.startBookings()
-		if err := r.followLocks(); err != nil && time.Since(began) > longestFault && time.Since(r.scanned) > longestFault {
-			return err
-		} else if err == nil && len(r.leases) == 0 && !r.booked || !r.meter.Post.Exists() {
+		switch err := r.followLocks(); {
+		case errors.Is(err, errNotNeeded), err == nil && len(r.known) == 0:
 			return nil
+		case err != nil && time.Since(began) > longestFault && time.Since(r.scanned) > longestFault:
+			return err
 		}
 		r.warnOfExpiry()
 		if look == nil && len(r.leases) > 0 && !time.Now().Before(r.nextLook) {
@@ -144,10 +148,10 @@ func (r *running) followLocks() error {
 	expired := slices.ContainsFunc(r.leases, func(e lockfile.Entry) bool { return !now.Before(e.Until) })
 	// File times are coarse, so a change just before the last scan may hide a second one.
 	settled := changed.Equal(r.changed) && r.scanned.Sub(changed) > tickInterval/10
-	if settled && !expired && now.Sub(r.scanned).Abs() < rescanInterval {
+	if settled && !expired && now.Sub(r.scanned).Abs() < rescanInterval && r.meter.Post.Exists() {
 		return nil
 	}
-	entries, err := r.Locks.Scan(lockfile.Hold, lockfile.Lease, lockfile.Booking)
+	entries, err := r.scan()
 	if err != nil {
 		return err
 	}
@@ -156,10 +160,13 @@ func (r *running) followLocks() error {
 		ended = changed
 	}
 	before, records := r.leases, []lockfile.Record{}
-	r.leases, r.booked = nil, false
+	r.leases, r.known, r.booked = nil, nil, false
 	for _, e := range entries {
 		if e.UID != os.Geteuid() || !e.Granted {
 			continue
+		}
+		if e.Kind != lockfile.Hold {
+			r.known = append(r.known, e)
 		}
 		if starts := time.Unix(0, e.Starts); e.Kind == lockfile.Booking || e.Booked {
 			if !r.booked || starts.Before(r.nextBooking) {
@@ -188,6 +195,19 @@ func (r *running) followLocks() error {
 	r.meter.Follow(records, ended)
 	r.tellOfEnds(before)
 	return nil
+}
+
+// scan reads the locks, after it has put back any that were deleted.
+func (r *running) scan() ([]lockfile.Entry, error) {
+	for {
+		entries, err := r.Locks.Scan(lockfile.Hold, lockfile.Lease, lockfile.Booking)
+		if r.meter.Post.Exists() {
+			return entries, err
+		}
+		if err := r.restore(); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // send runs the user's notify command, without waiting for it.

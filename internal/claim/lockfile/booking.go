@@ -112,14 +112,22 @@ func leasedToAnother(booked Entry, entries []Entry) bool {
 
 // anothers returns another user's claim of that kind on one of the booked devices.
 func anothers(kind Kind, booked Entry, entries []Entry) (Entry, bool) {
-	related := func(a, b string) bool { return strings.HasPrefix(a, b+"/") || strings.HasPrefix(b, a+"/") }
 	for _, other := range entries {
-		for i, key := range booked.Devices {
-			isPart := func(name string) bool { return related(name, booked.Name(i)) }
-			if other.Kind == kind && other.UID != booked.UID && (slices.Contains(other.Devices, key) || slices.ContainsFunc(other.Names, isPart)) {
-				return other, true
-			}
+		if other.Kind == kind && other.UID != booked.UID && booked.overlaps(other.Record) {
+			return other, true
 		}
 	}
 	return Entry{}, false
+}
+
+// overlaps reports whether two records name one device, or a GPU and a part of it.
+func (r Record) overlaps(other Record) bool {
+	related := func(a, b string) bool { return strings.HasPrefix(a, b+"/") || strings.HasPrefix(b, a+"/") }
+	for i, key := range r.Devices {
+		isPart := func(name string) bool { return related(name, r.Name(i)) }
+		if slices.Contains(other.Devices, key) || slices.ContainsFunc(other.Names, isPart) {
+			return true
+		}
+	}
+	return false
 }

@@ -78,6 +78,38 @@ func (d *Dir) ScanBeforeGrant(keys []string) ([]Entry, error) {
 	return entries, nil
 }
 
+// Restore publishes one of the caller's leases or bookings again, which was last seen at that time.
+// It returns false if another user has claimed one of its devices since. There is nothing to do for
+// one that is still there, is over, or has been replaced.
+func (d *Dir) Restore(e Entry, seen time.Time) (bool, error) {
+	h := &Handle{Record: e.Record, dir: d}
+	if _, err := os.Lstat(filepath.Join(d.path, e.fileName())); err == nil || time.Now().After(e.Until) {
+		return true, nil
+	}
+	h.Expires = e.Until.UnixNano()
+	if err := h.write(); err != nil {
+		return false, err
+	}
+	kinds, grant := []Kind{Hold, Lease}, h.Grant
+	if e.Kind == Booking {
+		kinds, grant = []Kind{Booking}, h.GrantBooking
+	}
+	entries, err := d.Scan(kinds...)
+	for _, other := range entries {
+		isOwn := other.UID == e.UID
+		if other.ID != e.ID && other.Since > seen.UnixNano() && e.overlaps(other.Record) && (!isOwn || other.Kind == e.Kind) {
+			return isOwn, h.Release()
+		}
+	}
+	if err == nil {
+		err = grant()
+	}
+	if err != nil {
+		return false, errors.Join(err, h.Release())
+	}
+	return true, h.Close()
+}
+
 func (d *Dir) markers(keys []string) (markers []int64) {
 	parent, err := os.Open(filepath.Dir(d.path))
 	if err != nil {

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -12,7 +13,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/dev/testrig"
+	"github.com/devtop/devtop/internal/host/procinfo"
 )
 
 // fault breaks something under a queue, and returns the function that mends it.
@@ -119,6 +122,57 @@ func TestNothingChangesHandsWhenTheLocksAreDeleted(t *testing.T) {
 		return len(holders) == 8 && len(waiters) == 8
 	})
 	expectEqual(t, len(s.started()), 8)
+	s.finish()
+}
+
+// leaseKeeper returns the keeper of the user's leases, once it has seen them.
+func leaseKeeper(t *testing.T, m *testrig.Machine, uid int) (keeper int) {
+	t.Helper()
+	testrig.Eventually(t, "the keeper to look at the devices", func() bool {
+		return slices.ContainsFunc(lockfile.At(m.Getenv("DEVTOP_LOCK_DIR")).Sightings(), func(s lockfile.Sighting) bool { return s.UID == uid })
+	})
+	pids, _ := procinfo.PIDs()
+	for _, pid := range pids {
+		if p, _ := procinfo.Find(pid); p.UID == uid && p.Command == "devtop-leases "+m.Getenv("DEVTOP_LOCK_DIR") {
+			keeper = pid
+		}
+	}
+	if keeper == 0 {
+		t.Fatal("no process keeps the leases")
+	}
+	return keeper
+}
+
+func TestLeasesAndBookingsComeBackWhenTheLocksAreDeleted(t *testing.T) {
+	t.Parallel()
+	m, s := idleGPUs(t, 3), newSweep(t)
+	owner, other := m.As(t, userA), m.As(t, userB)
+	expect(t, owner, 0, "lock 0 --note kept")
+	expect(t, owner, 0, "lock 1 --note lost")
+	expectEqual(t, owner.Run(t, "lock", "2", "--from", "in 2h", "--for", "1h").Code, 0)
+	s.add(other, "waiter", "-d 0", 1)
+	before, _ := readQueue(t, m)
+	keeper := leaseKeeper(t, m, userA)
+
+	// The waiter is stopped too, as it gives a keeper only 2 s.
+	expectNoError(t, errors.Join(syscall.Kill(keeper, syscall.SIGSTOP), s.jobs[0].Process.Signal(syscall.SIGSTOP)))
+	resume := sync.OnceFunc(func() { _ = syscall.Kill(keeper, syscall.SIGCONT) })
+	defer resume()
+	expectNoError(t, os.RemoveAll(m.Getenv("DEVTOP_LOCK_DIR")))
+	expect(t, m, 0, "lock 1 --note newcomer")
+	resume()
+
+	testrig.Eventually(t, "the owner to be told", func() bool {
+		return strings.Contains(owner.Run(t, "queue").Stderr, "your lease of cuda:1 was taken before it could be put back")
+	})
+	awaitRecords(t, m, ".booking", 1)
+	testrig.Eventually(t, "the first lease to be back", func() bool {
+		after, _ := readQueue(t, m)
+		return len(after) == 2 && after[0].ShortID == before[0].ShortID && after[0].Ends.Equal(before[0].Ends) && after[1].Note == "newcomer"
+	})
+	expectNoError(t, s.jobs[0].Process.Signal(syscall.SIGCONT))
+	expect(t, other, 75, "run -d 0 -- true", "kept")
+	expect(t, owner, 0, "unlock 0")
 	s.finish()
 }
 
