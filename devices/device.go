@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/devtop/devtop/internal/format/text"
 )
 
 // Type is a kind of device, numbered as PyTorch 1.13 numbers them.
@@ -96,7 +98,7 @@ func Parse(s string) (Device, error) {
 	}
 	name, digits, hasIndex := strings.Cut(s, ":")
 	isName := name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_") == ""
-	if !isName || hasIndex && (!isNumber(digits) || len(digits) > 1 && digits[0] == '0') {
+	if !isName || hasIndex && (!text.IsDigits(digits) || len(digits) > 1 && digits[0] == '0') {
 		return Device{}, fmt.Errorf("%w: %q is not like cuda or cuda:1", ErrMalformedName, s)
 	}
 	t := slices.Index(typeNames, name)
@@ -109,8 +111,6 @@ func Parse(s string) (Device, error) {
 	}
 	return New(Type(t), index)
 }
-
-func isNumber(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
 
 // Type returns the device's type.
 func (d Device) Type() Type { return d.kind }

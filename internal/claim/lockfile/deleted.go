@@ -61,7 +61,7 @@ func (h *Handle) unmark() {
 func (h *Handle) Markers() *os.File { return h.markers }
 
 // ScanBeforeGrant returns the live holds, leases and bookings. It fails with [ErrDeleted] if a job may have
-// one of the devices with no record to show for it, which is also so if one ends during the scan.
+// one of the devices with no record to show for it.
 func (d *Dir) ScanBeforeGrant(keys []string) ([]Entry, error) {
 	markers, jobs := d.markers(keys), d.jobsOfYoungDirectory()
 	entries, err := d.Scan(Hold, Lease, Booking)
@@ -72,7 +72,10 @@ func (d *Dir) ScanBeforeGrant(keys []string) ([]Entry, error) {
 		markers = slices.DeleteFunc(markers, func(marker int64) bool { return marker == markerOf(e.ID) })
 		jobs = slices.DeleteFunc(jobs, func(pid int) bool { return pid == e.PID })
 	}
-	if len(markers)+len(jobs) > 0 {
+	// A claim that has ended meanwhile has no record either.
+	stillMarked := func(marker int64) bool { return slices.Contains(d.markers(keys), marker) }
+	stillRuns := func(pid int) bool { _, running := procinfo.Running(pid); return running }
+	if slices.ContainsFunc(markers, stillMarked) || slices.ContainsFunc(jobs, stillRuns) {
 		return nil, d.fail(ErrDeleted)
 	}
 	return entries, nil

@@ -185,6 +185,18 @@ func TestAReleasedDevtopsJobKeepsItsDeviceWhenTheDirectoryIsDeleted(t *testing.T
 	s.finish()
 }
 
+func TestAKeeperThatIsSlowToExitKeepsNoDevice(t *testing.T) {
+	m, s := idleGPUs(t, 1), newSweep(t)
+	s.binary = testrig.Released(t)
+	s.add(m, "old", "", 1)
+	keeper := keeperOf(t, m, s.jobs[0].Process.Pid)
+	expectNoError(t, syscall.Kill(keeper, syscall.SIGSTOP))
+	defer killAndAwait(t, keeper)
+	s.finish()
+	expectNoError(t, os.RemoveAll(m.Getenv("DEVTOP_LOCK_DIR")))
+	expect(t, m, 0, "run -- true")
+}
+
 // expectRefusal fails if a newcomer gets a device. It is busy or at fault, by which records are back.
 func expectRefusal(t *testing.T, m *testrig.Machine) {
 	t.Helper()

@@ -91,3 +91,6 @@ func editDistance(a, b string) int {
 	}
 	return d[len(a)][len(b)]
 }
+
+// IsDigits reports whether s is one or more of the digits 0 to 9, and nothing else.
+func IsDigits(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }

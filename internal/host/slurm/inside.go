@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/host/cpulist"
 	"github.com/devtop/devtop/internal/host/procinfo"
 )
@@ -25,12 +26,12 @@ type Allocation struct {
 func (c Client) Allocation() Allocation {
 	// The shell of salloc has a job's id too, but is on the login node.
 	named := c.Env["SLURM_JOB_ID"]
-	if c.Env["SLURMD_NODENAME"] == "" || !isNumber(named) {
+	if c.Env["SLURMD_NODENAME"] == "" || !text.IsDigits(named) {
 		named = ""
 	}
 	self, _ := procinfo.Find(os.Getpid()) // without /proc there is no proof
 	a := Allocation{Job: named, Proven: self.SlurmJob != "" || named != "" && belowStep(self.Parent)}
-	if isNumber(self.SlurmJob) {
+	if text.IsDigits(self.SlurmJob) {
 		a.Job = self.SlurmJob
 	}
 	if a.GPUsKnown = named != "" && a.Job == named; a.GPUsKnown {

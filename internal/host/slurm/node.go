@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"sync"
+
+	"github.com/devtop/devtop/internal/format/text"
 )
 
 // Node is what the controller says of this machine's GPUs. It has none if it is not a node, or
@@ -88,7 +90,7 @@ func parseNode(f format, output string) (n Node, err error) {
 
 // Ended reports whether a job is known to have left this node.
 func (l *Local) Ended(job string, wait bool) bool {
-	if l.Proven && job == l.Job || !isNumber(job) {
+	if l.Proven && job == l.Job || !text.IsDigits(job) {
 		return false
 	}
 	l.mu.Lock()

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
 
@@ -166,7 +167,7 @@ func FuzzParsers(f *testing.F) {
 		parseShares("JobId=1 \n"+s, "1")
 		listed, _ := parseJobs(jobs, s)
 		for _, j := range listed {
-			if !isNumber(j.ID) {
+			if !text.IsDigits(j.ID) {
 				t.Errorf("srun would be given the job %q", j.ID)
 			}
 		}

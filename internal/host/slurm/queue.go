@@ -55,7 +55,7 @@ func parseJobs(f format, output string) ([]Job, error) {
 	jobs := make([]Job, len(rows))
 	for i, row := range rows {
 		j := Job{ID: row[0], Label: row[1], State: row[2], Reason: row[3], NodeList: row[4], GPUs: parseTRES(row[6]), User: row[8], Name: row[9]}
-		if j.UID, err = strconv.Atoi(row[7]); err != nil || !isNumber(j.ID) {
+		if j.UID, err = strconv.Atoi(row[7]); err != nil || !text.IsDigits(j.ID) {
 			return nil, fmt.Errorf("cannot read what squeue says of job %q", text.Clip(j.ID, 40))
 		}
 		if j.Nodes, err = parseNodes(j.NodeList); err != nil {
@@ -90,12 +90,10 @@ func isUnknownJob(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "Invalid job id")
 }
 
-func isNumber(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
-
 // IsJobID reports whether s is a job's number, or one like 120_7.
 func IsJobID(s string) bool {
 	array, index, found := strings.Cut(s, "_")
-	return isNumber(array) && (!found || isNumber(index)) && len(s) <= 20
+	return text.IsDigits(array) && (!found || text.IsDigits(index)) && len(s) <= 20
 }
 
 func (c Client) squeue(ctx context.Context, filters ...string) ([]Job, error) {

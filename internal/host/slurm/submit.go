@@ -41,7 +41,7 @@ func (c Client) Submit(ctx context.Context, script string, flags []string) (id, 
 func parseSubmitted(output string) (string, error) {
 	output = strings.TrimSpace(output)
 	id, _, _ := strings.Cut(output[strings.LastIndexByte(output, '\n')+1:], ";")
-	if !isNumber(id) {
+	if !text.IsDigits(id) {
 		return "", fmt.Errorf("sbatch gave no job id, but %q", text.Clip(output, 200))
 	}
 	return id, nil
