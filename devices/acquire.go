@@ -69,8 +69,9 @@ type Request struct {
 	// they would be for this process.
 	Unstarted bool
 
-	adopts    bool
-	wholeOnly bool // a Device cannot name a MIG instance
+	adopts     bool
+	heldBefore []string // the ids of the holds that the adopted process had when the request began
+	wholeOnly  bool     // a Device cannot name a MIG instance
 }
 
 func (r Request) checked() (Request, error) {
@@ -121,7 +122,10 @@ func (s *System) Acquire(ctx context.Context, r Request) (*Lock, error) {
 		if err = t.pause(ctx, err); err != nil {
 			return nil, t.explain(ctx, err)
 		}
-		t.lookAgain(ctx)
+		if t.lookAgain(ctx); t.hasTwin() { // what is left to take has changed
+			t.withdraw()
+			return s.Acquire(ctx, r)
+		}
 	}
 }
 

@@ -3,11 +3,13 @@ package devices
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/claim/queue"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/host/procinfo"
 )
@@ -40,6 +42,19 @@ func (t *taker) renewedShare() uint64 {
 	return uint64(leases[0].Share)
 }
 
+func (r Request) isHoldOfProcess(e lockfile.Entry) bool {
+	return e.Kind == lockfile.Hold && e.UID == os.Geteuid() && e.PID == r.PID && (e.Birth == 0 || e.Namespace == procinfo.Namespace())
+}
+
+// isTwin reports whether e is a hold that another request has taken meanwhile for the same process.
+func (r Request) isTwin(e lockfile.Entry) bool {
+	return r.adopts && r.Lease == 0 && r.isHoldOfProcess(e) && !slices.Contains(r.heldBefore, e.ID)
+}
+
+func (t *taker) hasTwin() bool {
+	return slices.ContainsFunc(t.survey.machine.Claims, func(c queue.Claim) bool { return c.Granted && t.request.isTwin(t.survey.records[c.ID]) })
+}
+
 // leaveOutHeldDevices reduces the request to what its process does not hold yet. If that is
 // nothing, it returns the hold that the process has.
 func (t *taker) leaveOutHeldDevices() *Lock {
@@ -52,9 +67,10 @@ func (t *taker) leaveOutHeldDevices() *Lock {
 	var hold lockfile.Entry
 	for _, c := range v.machine.Claims {
 		e := v.records[c.ID]
-		if c.Lease || !c.Granted || c.UID != v.uid || e.PID != r.PID || e.Birth != 0 && e.Namespace != procinfo.Namespace() {
+		if !c.Granted || !r.isHoldOfProcess(e) {
 			continue
 		}
+		r.heldBefore = append(r.heldBefore, e.ID)
 		for _, slot := range c.Slots {
 			if len(wanted) == 0 || slices.Contains(wanted, slot) {
 				held, hold = append(held, slot), e

@@ -34,7 +34,7 @@ func (s *System) take(ctx context.Context, a *attempt, waitID string, waited tim
 	if err != nil {
 		return nil, err
 	}
-	if err = s.verify(a.survey, handle.ID, slots); err == nil {
+	if err = s.verify(a, handle.ID, slots); err == nil {
 		err = grant(handle)
 	}
 	if err != nil {

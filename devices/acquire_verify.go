@@ -9,7 +9,8 @@ import (
 
 // verify is the second scan, made after publishing the claim id. Of two racing claimants the later
 // publisher always sees the earlier, and this alone is what keeps them apart, and within the limit.
-func (s *System) verify(v *survey, id string, slots []int) error {
+func (s *System) verify(a *attempt, id string, slots []int) error {
+	v := a.survey
 	var keys []string
 	for other, d := range v.Devices {
 		if v.machine.Overlaps(queue.Claim{Slots: slots}, other) {
@@ -22,7 +23,7 @@ func (s *System) verify(v *survey, id string, slots []int) error {
 	}
 	entries = s.withoutOverruled(v, entries)
 	i := slices.IndexFunc(entries, func(e lockfile.Entry) bool { return e.ID == id })
-	if i < 0 {
+	if i < 0 || slices.ContainsFunc(entries, func(e lockfile.Entry) bool { return e.ID != id && a.request.isTwin(e) }) {
 		return errCollision
 	}
 	own, booked := v.queueClaim(entries[i]), entries[i].Kind == lockfile.Booking

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"os/exec"
 	"strconv"
 	"strings"
 	"syscall"
@@ -67,6 +68,24 @@ func TestLockingAProcessAgainLeavesOneHoldThatUnlockEnds(t *testing.T) {
 	job.line()
 	expect(t, m, 1, fmt.Sprint("unlock --pid ", job.Process.Pid), "is freed when that ends")
 	job.finish()
+}
+
+func TestRequestsForOneProcessThatAreServedTogetherLeaveOneHold(t *testing.T) {
+	t.Parallel()
+	m, pid := idleGPUs(t, 4), testrig.Sleeper(t, "ipykernel")
+	expect(t, m.As(t, userA), 0, "lock -n 4")
+	var requests []*exec.Cmd
+	for range 3 {
+		request := m.Program(t, testrig.Binary(t), "lock", "--wait", "--pid", strconv.Itoa(pid))
+		expectNoError(t, request.Start())
+		requests = append(requests, request)
+	}
+	awaitRecords(t, m, ".wait", 3)
+	expect(t, m.As(t, userA), 0, "unlock")
+	for _, request := range requests {
+		expectNoError(t, request.Wait())
+	}
+	expectEqual(t, len(lockRecords(m, ".hold")), 1)
 }
 
 func TestATimeLimitEndsTheWholeTree(t *testing.T) {

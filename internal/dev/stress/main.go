@@ -75,7 +75,7 @@ func stress(t *trial, control bool) (err error) {
 
 const withoutSecondScan = `package devices
 
-func (*System) verify(*survey, string, []int) error { return nil }
+func (*System) verify(*attempt, string, []int) error { return nil }
 `
 
 // build writes devtop to path. The control comes from an overlay, so the product has no such switch.
