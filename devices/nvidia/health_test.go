@@ -191,3 +191,23 @@ func TestRestClosesNVMLUnlessOpeningIsSlow(t *testing.T) {
 		same(t, fmt.Sprintf("closed in %+v", c), slices.Contains(calls(), "nvmlShutdown"), c.closes)
 	}
 }
+
+func TestAGPUsFactsOutlastARestUnlessAnotherHasItsNumber(t *testing.T) {
+	if !testrig.InChild(t) {
+		return
+	}
+	control, calls := controlled(t), traced(t)
+	m := probe(t)
+	before := m.read(0, devices.Brief)
+	same(t, "Rest", m.Rest(true), nil)
+	calls()
+	after := m.read(0, devices.Brief)
+	same(t, "asked its name again", slices.Contains(calls(), "nvmlDeviceGetName"), false)
+	same(t, "facts", fmt.Sprint(after.Info), fmt.Sprint(before.Info))
+
+	same(t, "Rest", m.Rest(true), nil)
+	control("VISIBLE=3")
+	other := m.read(0, devices.Brief)
+	same(t, "the same key", other.Key == before.Key, false)
+	same(t, "the same address", other.PCIAddress == before.PCIAddress, false)
+}

@@ -21,7 +21,7 @@ const affinityRoom = 1024
 
 // identify gets the handle and the facts that every sample carries.
 func (g *gpu) identify() bool {
-	c, info := g.calls, g.info
+	c := g.calls
 	device, ok := ask(c, "nvmlDeviceGetHandleByIndex_v2", with(g.driver.api.DeviceGetHandleByIndex, g.index))
 	if !ok {
 		return false
@@ -31,6 +31,17 @@ func (g *gpu) identify() bool {
 	if !ok && c.last != nvml.ERROR_NOT_SUPPORTED {
 		return false
 	}
+	// The facts outlast a closing of NVML, which spares a waiter these calls when its turn comes.
+	if known := ok && g.info.Key == uuid && g.info.Driver == g.driver.version; !known && !g.readFacts(device, uuid) {
+		return false
+	}
+	g.device = device
+	g.identified.Store(&device)
+	return true
+}
+
+func (g *gpu) readFacts(device nvml.Device, uuid string) bool {
+	c, info := g.calls, g.info
 	info.Key, info.Driver = uuid, g.driver.version
 	if name, ok := ask(c, "nvmlDeviceGetName", device.GetName); ok {
 		info.Name = name
@@ -60,8 +71,7 @@ func (g *gpu) identify() bool {
 	if c.fatal != nvml.SUCCESS {
 		return false
 	}
-	g.device, g.info = device, info
-	g.identified.Store(&device)
+	g.info = info
 	return true
 }
 
