@@ -17,9 +17,6 @@ const (
 	// lingerTimeout is how long a device may read as in use after its job, as its workers exit,
 	// before that counts as use without a lock.
 	lingerTimeout = 10 * time.Second
-	// headStart is how long a served waiter keeps its flock, unless it execs or exits sooner. Those
-	// behind it wake when that goes, and would compete with the start of its job.
-	headStart = 10 * time.Millisecond
 )
 
 // waiter is a request's place in the queue.
@@ -141,8 +138,8 @@ func (t *taker) leaveQueue() {
 	if t.handle == nil {
 		return
 	}
-	if served := t.handle; t.served && served.MarkServed() == nil {
-		time.AfterFunc(headStart, func() { _ = served.Close() })
+	if t.served && t.handle.MarkServed() == nil {
+		_ = t.handle.Close() // as in withdraw
 	} else {
 		t.withdraw()
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/devtop/devtop/internal/claim/limits"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/claim/queue"
+	"github.com/devtop/devtop/internal/host/self"
 )
 
 // Reading the locks is cheap, and reading the devices needs the driver. So a waiter plans with old
@@ -39,6 +40,7 @@ type view struct {
 	readAt       time.Time
 	readInterval time.Duration
 	driverOpen   bool
+	turnIsNear   bool      // the next reading of the devices is probably the last
 	nextUpUntil  time.Time // until then, the driver stays open for a turn that is about to come
 	// lastInTheWay has the holds of which each alone keeps the request from a device.
 	lastInTheWay []lockfile.Entry
@@ -52,11 +54,14 @@ type view struct {
 
 // readDevices surveys the whole machine. If it cannot, the old survey stays.
 func (t *taker) readDevices(ctx context.Context) {
+	if !t.request.Wait || t.turnIsNear {
+		self.Hurry(ctx)
+	}
 	t.noteChangeTime()
 	stopTouching := t.touchMeanwhile()
 	v, named, err := t.system.surveyFor(ctx, t.request)
 	stopTouching()
-	t.fresh, t.driverOpen, t.readAt, t.readErr = true, true, time.Now(), err
+	t.fresh, t.driverOpen, t.readAt, t.readErr, t.turnIsNear = true, true, time.Now(), err, false
 	longest := longestReadInterval
 	if t.handle == nil { // with no record it is in no line, so all of a sweep read for themselves
 		longest = keptReadInterval
@@ -88,7 +93,7 @@ func (t *taker) lookAgain(ctx context.Context) {
 		t.readLocks()
 		return
 	}
-	t.readInterval = 0
+	t.readInterval, t.turnIsNear = 0, true
 	t.readDevices(ctx)
 }
 
@@ -129,9 +134,10 @@ func (t *taker) needsReadings(planErr error) bool {
 	case planErr != nil:
 		return true
 	case t.attempt.turn.Open != nil:
-		return !t.hasReadAhead()
+		t.turnIsNear = !t.hasReadAhead()
+		return t.turnIsNear
 	case !t.driverOpen && t.isNextUp():
-		t.nextUpUntil = time.Now().Add(untakenTimeout)
+		t.nextUpUntil, t.turnIsNear = time.Now().Add(untakenTimeout), true
 		return true
 	}
 	_, sameAhead := t.aheadInLine()

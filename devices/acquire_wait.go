@@ -36,6 +36,9 @@ const (
 	// sweepPause is the longest time between two holds of a sweep whose driver stays open.
 	sweepPause = 10 * time.Second
 
+	// headStart is how long a waiter lets the job of one ahead of it start, before it plans again.
+	headStart = 25 * time.Millisecond
+
 	touchInterval = 2 * time.Second
 	aliveInterval = 500 * time.Millisecond
 	faultInterval = 250 * time.Millisecond
@@ -152,7 +155,12 @@ func (t *taker) sleep(ctx context.Context, until alarm) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-released:
-			wake = true
+			holds := slices.DeleteFunc(slices.Clone(until.watched), func(e lockfile.Entry) bool { return e.Kind == lockfile.Wait })
+			released = locks.Watch(nil)
+			if wake = time.Now().Before(t.nextUpUntil) || slices.ContainsFunc(holds, gone); !wake {
+				until.latest, until.changesFrom = time.Now().Add(headStart), time.Now().Add(headStart)
+				continue
+			}
 		case <-timer.C:
 		}
 		now := time.Now()

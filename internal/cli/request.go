@@ -77,7 +77,7 @@ func (a *app) acquire(ctx context.Context, r requestFlags, take func(context.Con
 			time.AfterFunc(time.Duration(r.timeout)-time.Since(line.began), func() { expire(fmt.Errorf("timed out after %v", &r.timeout)) })
 		}
 	}
-	lock, err := take(ctx, r.Request)
+	lock, err := take(self.AllowHurry(ctx), r.Request)
 	line.end()
 	stop()
 	if sig, ok := errors.AsType[interruption](context.Cause(signalled)); ok {

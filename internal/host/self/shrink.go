@@ -1,6 +1,7 @@
 package self
 
 import (
+	"context"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -8,6 +9,8 @@ import (
 
 const (
 	fewProcessors = 2
+	// Enough for a call to each GPU of a usual server, and for the rest of the program.
+	manyProcessors = 10
 	// The runtime keeps about this many threads for itself, however idle it is.
 	runtimeThreads = 6
 	// A heap below this is left alone: the first collection takes more memory than it would free.
@@ -19,6 +22,19 @@ const (
 func LimitThreads() { runtime.GOMAXPROCS(limitedProcessors()) }
 
 var limitedProcessors = sync.OnceValue(func() int { return min(runtime.GOMAXPROCS(0), fewProcessors) })
+
+type mayHurry struct{}
+
+// AllowHurry lets [Hurry] act under ctx. A library must leave the runtime alone unless it is asked.
+func AllowHurry(ctx context.Context) context.Context { return context.WithValue(ctx, mayHurry{}, true) }
+
+// Hurry lifts the limit on threads, so that calls which block need not take turns to go on. That
+// costs memory, and suits a process that is about to end. [LimitThreads] undoes it.
+func Hurry(ctx context.Context) {
+	if ctx.Value(mayHurry{}) != nil {
+		runtime.GOMAXPROCS(manyProcessors)
+	}
+}
 
 // UseOneThread suits a process that only wakes briefly: with two, the runtime wakes both each time.
 // [LimitThreads] undoes it.
