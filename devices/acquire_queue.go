@@ -138,8 +138,8 @@ func (t *taker) leaveQueue() {
 	if t.handle == nil {
 		return
 	}
-	if t.served && t.handle.MarkServed() == nil {
-		_ = t.handle.Close() // as in withdraw
+	if t.served {
+		_ = t.handle.MarkServed() // as in withdraw
 	} else {
 		t.withdraw()
 	}

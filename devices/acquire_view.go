@@ -136,23 +136,24 @@ func (t *taker) needsReadings(planErr error) bool {
 	case t.attempt.turn.Open != nil:
 		t.turnIsNear = !t.hasReadAhead()
 		return t.turnIsNear
-	case !t.driverOpen && t.isNextUp():
+	}
+	_, sameAhead := t.aheadInLine()
+	if !t.driverOpen && t.isNextUp(sameAhead) {
 		t.nextUpUntil, t.turnIsNear = time.Now().Add(untakenTimeout), true
 		return true
 	}
-	_, sameAhead := t.aheadInLine()
 	due, _ := t.readingsDue()
 	return sameAhead == 0 && !due.IsZero() && (!t.request.Wait || !time.Now().Before(due))
 }
 
 // isNextUp reports whether enough jobs have just ended to serve the request and those before it.
 // Its turn comes only with their grants, so it starts its driver meanwhile, as they do.
-func (t *taker) isNextUp() bool {
+func (t *taker) isNextUp(sameAhead int) bool {
 	want := t.attempt.want
 	freed := slices.DeleteFunc(slices.Clone(want.Slots), func(slot int) bool {
 		return time.Since(t.jobEnded[slot]) > untakenTimeout || len(t.attempt.machine.Conflicts(t.attempt.claimLike(), slot)) > 0
 	})
-	if _, sameAhead := t.aheadInLine(); t.handle == nil || sameAhead >= frontRank || len(freed) < sameAhead+want.Count {
+	if t.handle == nil || sameAhead >= frontRank || len(freed) < sameAhead+want.Count {
 		return false
 	}
 	before := len(t.rivals()[freed[0]])

@@ -104,12 +104,16 @@ func (h *Handle) Grant() error {
 }
 
 // MarkServed leaves a wait record behind as the time of its user's latest turn, which the hold
-// alone would forget when it ends. The caller then closes the handle.
+// alone would forget when it ends.
 func (h *Handle) MarkServed() error {
-	if _, err := h.Keep(); err != nil {
-		return err
+	_, err := h.Keep()
+	if err == nil {
+		err = h.Grant()
 	}
-	return h.Grant()
+	if err != nil {
+		return errors.Join(err, h.Release())
+	}
+	return h.Close()
 }
 
 // Keep touches the record, so that cleaners spare it, and publishes it again if it has vanished.

@@ -185,7 +185,7 @@ func scanContinually(t *testing.T, d *Dir, visit func([]Entry)) (stop func()) {
 func TestAUsersLatestTurnStaysWhileTheyWait(t *testing.T) {
 	d := newDir(t)
 	first, second, last := publish(t, d, Wait), publish(t, d, Wait), publish(t, d, Wait)
-	check(t, errors.Join(first.MarkServed(), first.Close()))
+	check(t, first.MarkServed())
 	backdate(t, first.path(), time.Hour)
 	check(t, second.MarkServed())
 	for _, e := range wantLive(t, d, 2) {
