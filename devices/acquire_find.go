@@ -8,8 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/devtop/devtop/internal/naming/devicelist"
-	"github.com/devtop/devtop/internal/naming/label"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 // Find reads the named devices in full. Names are as people type them: "cuda:1", "CUDA:1", "gpu:1",
@@ -36,8 +35,8 @@ func (s *System) Find(ctx context.Context, names ...string) ([]Status, error) {
 }
 
 // surveyNamed reads no more than it takes to know the named devices, so that others cannot delay it.
-func (s *System) surveyNamed(ctx context.Context, q query, names []string) (*survey, []devicelist.Item, error) {
-	items, err := devicelist.Parse(names, typeNames)
+func (s *System) surveyNamed(ctx context.Context, q query, names []string) (*survey, []naming.Item, error) {
+	items, err := naming.ParseList(names, typeNames)
 	if err != nil {
 		return nil, nil, classified{ErrMalformedName, err.Error()}
 	}
@@ -51,7 +50,7 @@ func (s *System) surveyNamed(ctx context.Context, q query, names []string) (*sur
 	}
 	if !readAll {
 		q.only = func(info Info) bool {
-			return slices.ContainsFunc(items, func(item devicelist.Item) bool { return couldName(item, info, s.pool) })
+			return slices.ContainsFunc(items, func(item naming.Item) bool { return couldName(item, info, s.pool) })
 		}
 	}
 	v, err := s.survey(ctx, q)
@@ -59,7 +58,7 @@ func (s *System) surveyNamed(ctx context.Context, q query, names []string) (*sur
 }
 
 // couldName is called with the pool locked.
-func couldName(item devicelist.Item, info Info, p *pool) bool {
+func couldName(item naming.Item, info Info, p *pool) bool {
 	d := info.Device()
 	if item.Identity != "" {
 		if owner := p.idOfKey(item.Identity); owner != "" {
@@ -67,7 +66,7 @@ func couldName(item devicelist.Item, info Info, p *pool) bool {
 		}
 		return !d.IsCPU()
 	}
-	return (item.Type == d.Type().String() || item.Type == devicelist.AnyGPU && !d.IsCPU()) &&
+	return (item.Type == d.Type().String() || item.Type == naming.AnyGPU && !d.IsCPU()) &&
 		(item.Index < 0 || item.Index == max(d.Index(), 0))
 }
 
@@ -97,7 +96,7 @@ func (s *System) surveySlotsWith(ctx context.Context, q query, names []string) (
 	return v, slots, err
 }
 
-func (v *survey) resolveAll(items []devicelist.Item) ([]int, error) {
+func (v *survey) resolveAll(items []naming.Item) ([]int, error) {
 	var slots []int
 	for _, item := range items {
 		slot, _, err := v.resolve(item)
@@ -112,14 +111,14 @@ func (v *survey) resolveAll(items []devicelist.Item) ([]int, error) {
 }
 
 // resolve returns the slot that item names, and the view of it that was named.
-func (v *survey) resolve(item devicelist.Item) (int, Sample, error) {
+func (v *survey) resolve(item naming.Item) (int, Sample, error) {
 	if item.IsKey {
 		if slot := v.slotOf(item.Identity, ""); slot >= 0 {
 			return slot, v.Devices[slot].Sample, nil
 		}
 		return 0, Sample{}, classified{ErrNotFound, "the device " + item.Identity + " is gone"}
 	}
-	if item.Type == devicelist.AnyGPU {
+	if item.Type == naming.AnyGPU {
 		item.Type = v.gpuType().String()
 	}
 	all := slices.Clone(v.aliases)
@@ -142,7 +141,7 @@ func (v *survey) resolve(item devicelist.Item) (int, Sample, error) {
 	return 0, Sample{}, classified{ErrMalformedName, fmt.Sprintf("%q could be %s or %s: say which", item.Typed, matches[0].ID, matches[1].ID)}
 }
 
-func (v *survey) notFound(item devicelist.Item) error {
+func (v *survey) notFound(item naming.Item) error {
 	var ids []string
 	for _, d := range v.Devices {
 		if d.Parent == "" {
@@ -154,7 +153,7 @@ func (v *survey) notFound(item devicelist.Item) error {
 	}
 	has := "this machine has " + strings.Join(ids, ", ")
 	if item.Identity != "" {
-		mistyped := devicelist.Mistyped(item.Typed, append([]string{devicelist.AnyGPU}, typeNames...))
+		mistyped := naming.Mistyped(item.Typed, append([]string{naming.AnyGPU}, typeNames...))
 		return classified{ErrNotFound, mistyped.Error() + " (" + has + ")"}
 	}
 	name := item.Type
@@ -173,4 +172,4 @@ func (v *survey) notFound(item devicelist.Item) error {
 }
 
 // uuid returns the key, or the UUID of a GPU that goes by its PCI address because it may sleep.
-func (i Info) uuid() string { return cmp.Or(i.Properties[label.UUID], i.Key) }
+func (i Info) uuid() string { return cmp.Or(i.Properties[naming.UUID], i.Key) }

@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/devtop/devtop/internal/format/text"
-	"github.com/devtop/devtop/internal/host/jobtree"
+	"github.com/devtop/devtop/internal/host/procgroup"
 )
 
 // A rank's whole command is in its device's processes already.
@@ -19,7 +19,7 @@ func (s Snapshot) AllJobs() []Job {
 	}
 	members, ranks := s.members()
 	var jobs []Job
-	for _, group := range jobtree.Group(members) {
+	for _, group := range procgroup.Group(members) {
 		job := newJob(group, ranks)
 		for _, rank := range job.Ranks {
 			job.Tree.add(rank.Tree)
@@ -30,8 +30,8 @@ func (s Snapshot) AllJobs() []Job {
 }
 
 // members returns the processes that compute on an accelerator, and each as a rank by its PID.
-func (s Snapshot) members() ([]jobtree.Member, map[int]*Rank) {
-	var members []jobtree.Member
+func (s Snapshot) members() ([]procgroup.Member, map[int]*Rank) {
+	var members []procgroup.Member
 	ranks := map[int]*Rank{}
 	for i := range s.Devices {
 		d := &s.Devices[i]
@@ -45,7 +45,7 @@ func (s Snapshot) members() ([]jobtree.Member, map[int]*Rank) {
 			}
 			if ranks[p.PID] == nil {
 				ranks[p.PID] = &Rank{PID: p.PID, Tree: ProcessTree{Processes: 1, CPUPercent: p.CPUPercent, Partial: true}}
-				members = append(members, jobtree.Member{
+				members = append(members, procgroup.Member{
 					PID: p.PID, Parent: p.ParentPID, User: p.User.value, Command: p.Command.value,
 					Started: p.Started, Birth: p.Birth, SlurmJob: p.SlurmJob, Hold: d.holdOf(p),
 				})
@@ -72,7 +72,7 @@ func (d *Status) holdOf(p *Process) (id string) {
 	return id
 }
 
-func newJob(group []jobtree.Member, ranks map[int]*Rank) Job {
+func newJob(group []procgroup.Member, ranks map[int]*Rank) Job {
 	first := group[0]
 	job := Job{ID: "pid:" + strconv.Itoa(first.PID), PID: first.PID, User: first.User, Command: text.Clip(first.Command, maxJobCommandBytes), Started: first.Started}
 	for _, m := range group {

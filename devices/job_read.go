@@ -6,14 +6,14 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/internal/format/text"
-	"github.com/devtop/devtop/internal/host/jobtree"
+	"github.com/devtop/devtop/internal/host/procgroup"
 )
 
 const maxListedWorkers = 64
 
 // jobReader makes a snapshot's jobs, with their trees.
 type jobReader struct {
-	watcher       jobtree.Watcher
+	watcher       procgroup.Watcher
 	latest        []Job
 	ranks         uint64 // a digest of the ranks in latest
 	processes     int    // in latest
@@ -70,7 +70,7 @@ func rankDigest(s *Snapshot, focus []string) (digest uint64) {
 }
 
 // addTree replaces what the ranks' own processes gave. A rank that /proc hides stays as it is.
-func (job *Job) addTree(tree *jobtree.Tree, listWorkers bool) {
+func (job *Job) addTree(tree *procgroup.Tree, listWorkers bool) {
 	byPID := make(map[int]*Rank, len(job.Ranks))
 	for i := range job.Ranks {
 		byPID[job.Ranks[i].PID] = &job.Ranks[i]
@@ -96,7 +96,7 @@ func (job *Job) addTree(tree *jobtree.Tree, listWorkers bool) {
 	job.CPUQuota, job.MemoryLimitBytes = KnownIf(tree.Cores, tree.Cores > 0), tree.MemoryLimit
 }
 
-func (r *Rank) addWorker(p *jobtree.Process, own ProcessTree, list bool) {
+func (r *Rank) addWorker(p *procgroup.Process, own ProcessTree, list bool) {
 	r.Tree.add(own)
 	if p.Active {
 		r.ActiveWorkers++
@@ -109,7 +109,7 @@ func (r *Rank) addWorker(p *jobtree.Process, own ProcessTree, list bool) {
 	}
 }
 
-func treeOf(p *jobtree.Process) ProcessTree {
+func treeOf(p *procgroup.Process) ProcessTree {
 	tree := ProcessTree{
 		Processes: 1, CPUPercent: KnownIf(roundToTenth(p.CPUPercent), p.HasCPU), MemoryBytes: Known(p.Private),
 		ReadBytesPerSecond: KnownIf(math.Round(p.ReadRate), p.HasReadRate), BlockedPercent: KnownIf(0.0, p.State != 0), Partial: p.ReadsHidden,

@@ -3,7 +3,7 @@ package devices
 import (
 	"time"
 
-	"github.com/devtop/devtop/internal/naming/label"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 // A driver call cannot be cancelled, so each has two deadlines. When the first passes, a live look
@@ -41,7 +41,7 @@ func (p *progress) add(s *sensor) {
 		p.last = s.answered
 	}
 	p.slowest = max(p.slowest, s.answered.Sub(s.asked))
-	p.cold = p.cold || s.latest.Labels[label.PersistenceMode] == label.Disabled
+	p.cold = p.cold || s.latest.Labels[naming.PersistenceMode] == naming.Disabled
 }
 
 // progressSince sums up the answers that d has given since a round began.

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/naming/label"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 // These tests run on synctest's clock, so their minutes cost nothing.
@@ -57,7 +57,7 @@ func TestColdGPUsAreWaitedForWithOneLineSayingWhy(t *testing.T) {
 
 func TestABusyGPUDoesNotHurryItsColdNeighbours(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := slowly(gpus(3), 4*time.Second, "cuda:1", "cuda:2").change(0, labelled(label.PersistenceMode, label.Disabled))
+		f := slowly(gpus(3), 4*time.Second, "cuda:1", "cuda:2").change(0, labelled(naming.PersistenceMode, naming.Disabled))
 		equal(t, healths(newHost(t, f).open(), devices.View{}), "ok ok ok")
 	})
 }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/lockfile"
-	"github.com/devtop/devtop/internal/naming/label"
+	"github.com/devtop/devtop/internal/naming"
 	"github.com/devtop/devtop/internal/stream/remote"
 )
 
@@ -39,7 +39,7 @@ func (d dice) card(id string) devices.Sample {
 		func(s *devices.Sample) {
 			s.Health, s.HealthNote, s.Slowdown = devices.HealthDegraded, "power brake", "power brake"
 		},
-		labelled(label.ComputeMode, label.ComputeExclusiveProcess),
+		labelled(naming.ComputeMode, naming.ComputeExclusiveProcess),
 		func(s *devices.Sample) { s.Parts = []devices.Sample{idle(id + "/0"), idle(id + "/1")} },
 	)(&s)
 	s.SharedMemory = !strings.HasPrefix(id, "cuda") && d.oneIn(2)

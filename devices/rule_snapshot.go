@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/devtop/devtop/internal/claim/queue"
-	"github.com/devtop/devtop/internal/naming/devicelist"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 // Choose returns what [System.Choose] would have answered to the snapshot's user at that moment.
@@ -27,7 +27,7 @@ func (s Snapshot) Choose(r Request) (Choice, error) {
 	v := surveyOf(s)
 	var named []int
 	if len(r.Devices) > 0 {
-		items, err := devicelist.Parse(r.Devices, typeNames)
+		items, err := naming.ParseList(r.Devices, typeNames)
 		if err != nil {
 			return Choice{}, classified{ErrMalformedName, err.Error()}
 		}

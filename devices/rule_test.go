@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/naming/label"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 func integrated(s *devices.Sample) { s.SharedMemory = true }
@@ -75,7 +75,7 @@ func TestAWaiterListsNoDeviceThatItIsHeldBackFrom(t *testing.T) {
 }
 
 func TestAnExclusiveGPUTakesASecondShareOnlyUnderMPS(t *testing.T) {
-	h := newHost(t, gpus(1).change(0, labelled(label.ComputeMode, label.ComputeExclusiveProcess)))
+	h := newHost(t, gpus(1).change(0, labelled(naming.ComputeMode, naming.ComputeExclusiveProcess)))
 	s, share := h.open("CUDA_MPS_PIPE_DIRECTORY="+h.dir), devices.Request{Share: 20 * gib}
 	ok(s.Acquire(t.Context(), share))
 	fails(t, errorOf(s.Acquire(t.Context(), share)), devices.ErrLocked, "exclusive mode without MPS")

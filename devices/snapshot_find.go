@@ -1,10 +1,10 @@
 package devices
 
-import "github.com/devtop/devtop/internal/naming/devicelist"
+import "github.com/devtop/devtop/internal/naming"
 
 // Find returns the snapshot's devices with these names, which are as for [System.Find].
 func (s Snapshot) Find(names ...string) ([]Status, error) {
-	items, err := devicelist.Parse(names, typeNames)
+	items, err := naming.ParseList(names, typeNames)
 	if err != nil {
 		return nil, classified{ErrMalformedName, err.Error()}
 	}

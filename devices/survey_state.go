@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/claim/queue"
-	"github.com/devtop/devtop/internal/format/claimtext"
 )
 
 const (
@@ -98,7 +98,7 @@ func (d Status) describeExclusion() string {
 func (v *survey) describeClaims(claims []Claim) string {
 	parts := make([]string, len(claims))
 	for i, c := range claims {
-		words := claimtext.Claim{
+		words := lockfile.Description{
 			Holder: c.User, Command: c.Command, Note: c.Note, PID: c.PID, ShareBytes: c.ShareBytes, Expires: c.Expires.Or(time.Time{}),
 			Since: c.Since, Booking: c.Kind == ClaimBooking,
 		}

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/devtop/devtop/internal/format/units"
-	"github.com/devtop/devtop/internal/naming/label"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 const (
@@ -38,12 +38,12 @@ func (s *Sample) onlySlowed() bool {
 }
 
 func (s *Sample) exclusive() bool {
-	return s.Labels[label.ComputeMode] == label.ComputeExclusiveProcess
+	return s.Labels[naming.ComputeMode] == naming.ComputeExclusiveProcess
 }
 
-func (s *Sample) inMIGMode() bool { return s.Labels[label.MIGMode] == label.Enabled }
+func (s *Sample) inMIGMode() bool { return s.Labels[naming.MIGMode] == naming.Enabled }
 
-func (s *Sample) underMPS() bool { return s.Labels[label.MPS] == label.Enabled }
+func (s *Sample) underMPS() bool { return s.Labels[naming.MPS] == naming.Enabled }
 
 // isMPSServer reports whether it is the process through which MPS runs other people's jobs.
 func (p Process) isMPSServer() bool {
@@ -68,7 +68,7 @@ func (s *System) classifyUse(samples []Sample) {
 			}
 		}
 		if sample.Device().IsCUDA() && !s.simulated && (slices.ContainsFunc(sample.Processes, Process.isMPSServer) || daemonRuns()) {
-			labels := map[string]string{label.MPS: label.Enabled}
+			labels := map[string]string{naming.MPS: naming.Enabled}
 			maps.Copy(labels, sample.Labels)
 			sample.Labels = labels
 		}
@@ -117,7 +117,7 @@ func useOf(s Sample, threshold uint64) use {
 	switch {
 	case held >= threshold, p.working, hiddenLoad, p.computing && s.exclusive(), p.unmeasured && s.ForeignMemory:
 		return use{StateInUse, describeUse(s, held)}
-	case s.Labels[label.ComputeMode] == label.ComputeProhibited:
+	case s.Labels[naming.ComputeMode] == naming.ComputeProhibited:
 		return use{StateUnknown, "its compute mode is prohibited"}
 	case s.NoLoadReading && s.NoMemoryReading:
 		return use{state: StateFree}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/naming/label"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 func TestWhatCountsAsFree(t *testing.T) {
@@ -24,7 +24,7 @@ func TestWhatCountsAsFree(t *testing.T) {
 	mpsServer := func(s *sample) {
 		s.Processes[0].Command = devices.Known("/usr/bin/nvidia-cuda-mps-server -force-tegra")
 	}
-	exclusive := labelled(label.ComputeMode, label.ComputeExclusiveProcess)
+	exclusive := labelled(naming.ComputeMode, naming.ComputeExclusiveProcess)
 	foreign := func(s *sample) { s.ForeignMemory, s.MemoryUsedBytes = true, devices.Known[uint64](3*gib) }
 	unread := func(s *sample) { *s = sample{Info: s.Info} }
 	for name, c := range map[string]struct {

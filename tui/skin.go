@@ -10,7 +10,6 @@ import (
 	"github.com/devtop/devtop/internal/ui/canvas"
 	"github.com/devtop/devtop/internal/ui/draw"
 	"github.com/devtop/devtop/internal/ui/screen"
-	"github.com/devtop/devtop/internal/ui/style"
 	"github.com/devtop/devtop/themes"
 )
 
@@ -27,11 +26,11 @@ type Skin struct{ palette canvas.Palette }
 
 // NewSkin turns a theme's Lip Gloss styles into the inks of the canvas once, so that no frame has to.
 func NewSkin(theme themes.Theme, colours termenv.Profile, ascii bool) *Skin {
-	s := style.New(theme, colours)
-	in := func(colour string) lipgloss.Style { return s.Text.Foreground(style.Colour(colour)) }
+	in := func(colour string) lipgloss.Style { return lipgloss.NewStyle().Foreground(canvas.Colour(colour)) }
 	inks := []lipgloss.Style{
-		in(theme.Text).Background(style.Colour(theme.Background)), s.Muted, s.Accent, s.Good, s.Warning, s.Danger, s.Locked,
-		in(theme.Border), in(theme.Track), s.Text.Background(style.Colour(theme.Selection)),
+		in(theme.Text).Background(canvas.Colour(theme.Background)),
+		in(theme.Muted), in(theme.Accent), in(theme.Good), in(theme.Warning), in(theme.Danger), in(theme.Locked),
+		in(theme.Border), in(theme.Track), lipgloss.NewStyle().Background(canvas.Colour(theme.Selection)),
 	}
 	for _, stops := range [screen.Metrics][]string{theme.Load, theme.Memory, theme.Temperature, theme.Power} {
 		for i := range draw.Shades {

@@ -3,7 +3,6 @@ package accel
 import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/devices/internal/fill"
-	"github.com/devtop/devtop/devices/internal/hwmon"
 )
 
 // fpga takes a card's user function, and so neither its management function nor a Xilinx NIC.
@@ -22,7 +21,7 @@ func fpga(f function) *accelerator {
 	for _, node := range f.Glob("drm/renderD*") {
 		a.nodes = append(a.nodes, "/dev/dri/"+node.Name())
 	}
-	sensors := hwmon.Open(f.Dir)
+	sensors := fill.OpenSensors(f.Dir)
 	a.read = func(s *devices.Sample, detail devices.Detail) {
 		sensors.Read(s, detail)
 		if celsius, ok := controller.Scaled("xmc_fpga_temp", 1); ok {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/devices/internal/fill"
-	"github.com/devtop/devtop/devices/internal/hwmon"
 	"github.com/devtop/devtop/devices/internal/openfiles"
 	"github.com/devtop/devtop/devices/internal/pci"
 	"github.com/devtop/devtop/internal/host/sysfs"
@@ -39,12 +38,12 @@ func gaudi(f function) *accelerator {
 	} else if attributes.Has("module_id") { // its index in the mask could name another card
 		fill.Property(&a.info, mask.PropertyHiddenBy, "its unreadable module id")
 	}
-	sensors := hwmon.Open(f.Dir)
+	sensors := fill.OpenSensors(f.Dir)
 	a.read = func(s *devices.Sample, _ devices.Detail) { readGaudi(s, attributes, sensors) }
 	return a
 }
 
-func readGaudi(s *devices.Sample, attributes sysfs.Dir, sensors *hwmon.Chip) {
+func readGaudi(s *devices.Sample, attributes sysfs.Dir, sensors *fill.Sensors) {
 	status := strings.ToLower(attributes.Text("status"))
 	fill.Label(s, "status", status)
 	if status == "disabled" || status == "malfunction" || status == "needs reset" || strings.HasPrefix(status, "in ") {

@@ -10,7 +10,6 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/devices/internal/drm"
 	"github.com/devtop/devtop/devices/internal/fill"
-	"github.com/devtop/devtop/devices/internal/hwmon"
 	"github.com/devtop/devtop/devices/internal/pci"
 	"github.com/devtop/devtop/internal/host/sysfs"
 	"github.com/devtop/devtop/internal/naming/mask"
@@ -31,7 +30,7 @@ type gpu struct {
 	hasFiles bool
 	apu      bool
 	total    devices.Reading[uint64] // as last seen awake, else as KFD has it
-	sensors  *hwmon.Chip
+	sensors  *fill.Sensors
 	meter    drm.Meter
 	metrics  metricsTable // the last one read
 
@@ -122,7 +121,7 @@ func assignKeys(gpus []*gpu) {
 
 // describe readies g for sampling, and returns what is known without asking the card.
 func (g *gpu) describe() devices.Info {
-	g.sensors = hwmon.Open(g.card.Dir)
+	g.sensors = fill.OpenSensors(g.card.Dir)
 	// Only APUs have a northbridge voltage, or CPU cores in their node.
 	g.apu = g.sensors.Has("in1_input") || g.node.number("cpu_cores_count") > 0
 	g.total = g.node.memoryTotal()

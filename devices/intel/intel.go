@@ -12,7 +12,6 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/devices/internal/drm"
 	"github.com/devtop/devtop/devices/internal/fill"
-	"github.com/devtop/devtop/devices/internal/hwmon"
 	"github.com/devtop/devtop/devices/internal/pci"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
@@ -30,7 +29,7 @@ func (b *backend) Probe(context.Context) ([]devices.Info, error) {
 		info.ID = fmt.Sprint("xpu:", len(infos))
 		info.SharedMemory = integrated(card)
 		info.NoMemoryReading = true
-		g := &gpu{card: card, sensors: hwmon.Open(card.Dir), meter: drm.Meter{Address: card.Address, SharedMemory: info.SharedMemory}}
+		g := &gpu{card: card, sensors: fill.OpenSensors(card.Dir), meter: drm.Meter{Address: card.Address, SharedMemory: info.SharedMemory}}
 		g.files = filesOf(card)
 		fill.Property(&info, "render_node", card.Render)
 		fill.Property(&info, mask.PropertyHiddenBy, drm.HiddenBy(card.Render))

@@ -6,7 +6,6 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/devices/internal/drm"
 	"github.com/devtop/devtop/devices/internal/fill"
-	"github.com/devtop/devtop/devices/internal/hwmon"
 	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
@@ -40,7 +39,7 @@ func filesOf(card drm.Card) files {
 type gpu struct {
 	card    drm.Card
 	files   files
-	sensors *hwmon.Chip
+	sensors *fill.Sensors
 	meter   drm.Meter
 	idle    fill.Counter
 	energy  map[string]*fill.Counter

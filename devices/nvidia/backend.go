@@ -13,7 +13,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/devices/internal/jetson"
 	"github.com/devtop/devtop/devices/internal/setup"
-	"github.com/devtop/devtop/internal/naming/label"
+	"github.com/devtop/devtop/internal/naming"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
 
@@ -163,12 +163,12 @@ func (b *backend) read(g *gpu, detail devices.Detail, glance bool) (s devices.Sa
 // wakesForUUID finds a sleeping GPU's UUID if the mask can be understood only with it. Every way to
 // ask wakes the GPU, but the kernel's file lets it sleep again. It reports whether NVML must be asked.
 func (b *backend) wakesForUUID(g *gpu) bool {
-	if g.last.ID != "" || g.info.Properties[label.UUID] != "" || !strings.Contains(b.options.Env[mask.CUDA], "GPU-") {
+	if g.last.ID != "" || g.info.Properties[naming.UUID] != "" || !strings.Contains(b.options.Env[mask.CUDA], "GPU-") {
 		return false
 	}
 	uuid := g.slot.uuid()
 	if uuid != "" {
-		g.info.Properties = map[string]string{label.UUID: uuid}
+		g.info.Properties = map[string]string{naming.UUID: uuid}
 	}
 	return uuid == ""
 }
@@ -177,7 +177,7 @@ func (b *backend) wakesForUUID(g *gpu) bool {
 // a GPU has no persistence mode, opening it again is slow, so it then closes only if told always to.
 // It is not called while another call is in flight.
 func (b *backend) Rest(always bool) error {
-	if !always && slices.ContainsFunc(b.gpus, func(g *gpu) bool { return g.last.Labels[label.PersistenceMode] == label.Disabled }) {
+	if !always && slices.ContainsFunc(b.gpus, func(g *gpu) bool { return g.last.Labels[naming.PersistenceMode] == naming.Disabled }) {
 		return nil
 	}
 	return b.session.end()

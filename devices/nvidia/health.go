@@ -10,7 +10,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
-	"github.com/devtop/devtop/internal/naming/label"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 const (
@@ -90,7 +90,7 @@ func (g *gpu) judgeHealth(s *devices.Sample) {
 		add(text.Count(n, "uncorrected ECC error"))
 	}
 	add(g.readRemapping(s))
-	add(fabricFaults[s.Labels[label.Fabric]])
+	add(fabricFaults[s.Labels[naming.Fabric]])
 	recovery := g.readRecovery(s)
 	add(recovery.advice)
 	xid, xidNeedsReset := g.xids.judge(s, recovery.advice != "")
@@ -115,12 +115,12 @@ func (g *gpu) readRemapping(s *devices.Sample) (fault string) {
 	switch {
 	case !known:
 	case failed:
-		s.Labels[label.RowRemapping] = label.Failed
+		s.Labels[naming.RowRemapping] = naming.Failed
 		return "row remapping failed: its memory cannot be repaired, so have the GPU replaced"
 	case pending:
-		s.Labels[label.RowRemapping] = label.Pending
+		s.Labels[naming.RowRemapping] = naming.Pending
 	default:
-		s.Labels[label.RowRemapping] = label.OK
+		s.Labels[naming.RowRemapping] = naming.OK
 	}
 	return ""
 }
@@ -136,14 +136,14 @@ func (g *gpu) readRecovery(s *devices.Sample) (action recoveryAction) {
 		action.name = fmt.Sprintf("action %.0f", value)
 		action.advice = "the driver asks for recovery " + action.name + ": see `nvidia-smi -q`"
 	}
-	s.Labels[label.RecoveryAction] = action.name
+	s.Labels[naming.RecoveryAction] = action.name
 	return action
 }
 
 // The fabric is the network of NVSwitches. Until a GPU has joined it, CUDA fails with error 802.
 var fabricFaults = map[string]string{
-	label.Pending: "its NVLink fabric is not ready, so jobs would fail: start Fabric Manager (nvidia-fabricmanager)",
-	label.Failed:  "it failed to join its NVLink fabric: see the log of Fabric Manager (nvidia-fabricmanager)",
+	naming.Pending: "its NVLink fabric is not ready, so jobs would fail: start Fabric Manager (nvidia-fabricmanager)",
+	naming.Failed:  "it failed to join its NVLink fabric: see the log of Fabric Manager (nvidia-fabricmanager)",
 }
 
 func (g *gpu) readFabric(s *devices.Sample) {
@@ -156,11 +156,11 @@ func (g *gpu) readFabric(s *devices.Sample) {
 	case info.State == nvml.GPU_FABRIC_STATE_NOT_SUPPORTED || status == nvml.ERROR_NOT_SUPPORTED:
 		g.noFabric = g.calls.last == nvml.SUCCESS
 	case info.State != nvml.GPU_FABRIC_STATE_COMPLETED:
-		s.Labels[label.Fabric] = label.Pending
+		s.Labels[naming.Fabric] = naming.Pending
 	case status != nvml.SUCCESS:
-		s.Labels[label.Fabric] = label.Failed
+		s.Labels[naming.Fabric] = naming.Failed
 	default:
-		s.Labels[label.Fabric] = label.OK
+		s.Labels[naming.Fabric] = naming.OK
 	}
 }
 

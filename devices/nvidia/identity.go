@@ -13,7 +13,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/units"
-	"github.com/devtop/devtop/internal/naming/label"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 // affinityRoom is what go-nvml turns into 128 words, enough for the kernel's 8192 CPUs.
@@ -50,7 +50,7 @@ func (g *gpu) readFacts(device nvml.Device, uuid string) bool {
 		info.PCIAddress = pciAddress(pci)
 	}
 	if g.slot.sleeps { // its UUID cannot be had while it sleeps
-		info.Key, info.Properties = info.PCIAddress, map[string]string{label.UUID: uuid}
+		info.Key, info.Properties = info.PCIAddress, map[string]string{naming.UUID: uuid}
 	}
 	info.ComputeCapability, _ = ask(c, "nvmlDeviceGetCudaComputeCapability", func() (string, nvml.Return) {
 		major, minor, code := device.GetCudaComputeCapability()
@@ -92,7 +92,7 @@ func (g *gpu) describe() {
 	serial, _ := ask(c, "nvmlDeviceGetSerial", device.GetSerial)
 	vbios, _ := ask(c, "nvmlDeviceGetVbiosVersion", device.GetVbiosVersion)
 	architecture, _ := ask(c, "nvmlDeviceGetArchitecture", device.GetArchitecture)
-	word(label.UUID, g.info.Properties[label.UUID])
+	word(naming.UUID, g.info.Properties[naming.UUID])
 	word("serial", serial)
 	word("vbios", vbios)
 	word("architecture", architectureName(architecture))

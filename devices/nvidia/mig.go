@@ -11,7 +11,7 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/naming/label"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 // instance is a MIG device. Handles and numbers are reused after a reconfiguration; UUIDs are not.
@@ -83,8 +83,8 @@ func (g *gpu) identifyInstance(device nvml.Device, uuid string) *instance {
 func (g *gpu) sampleInstance(in *instance, device nvml.Device, parent *devices.Sample) devices.Sample {
 	part := devices.Sample{Info: in.info, Health: parent.Health, HealthNote: parent.HealthNote, Slowdown: parent.Slowdown, Nodes: g.nodes}
 	part.Extra = map[string]float64{}
-	if mode, ok := parent.Labels[label.ComputeMode]; ok {
-		part.Labels = map[string]string{label.ComputeMode: mode}
+	if mode, ok := parent.Labels[naming.ComputeMode]; ok {
+		part.Labels = map[string]string{naming.ComputeMode: mode}
 	}
 	in.calls.fatal = nvml.SUCCESS
 	readMemory(in.calls, device, &part)

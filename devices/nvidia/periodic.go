@@ -10,7 +10,7 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/naming/label"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 // periodicAge is when a brief sample renews the periodic readings. It lies half a refresh under
@@ -55,16 +55,16 @@ func (g *gpu) readPeriodic(now activity, detail devices.Detail) {
 		uncorrected = g.eccErrors(nvml.MEMORY_ERROR_TYPE_UNCORRECTED)
 	}
 	put(s.Extra, uncorrectedErrors, uncorrected)
-	modes := [...]string{label.ComputeDefault, label.ComputeExclusiveThread, label.ComputeProhibited, label.ComputeExclusiveProcess}
+	modes := [...]string{naming.ComputeDefault, naming.ComputeExclusiveThread, naming.ComputeProhibited, naming.ComputeExclusiveProcess}
 	if mode, ok := ask(c, "nvmlDeviceGetComputeMode", device.GetComputeMode); ok && uint(mode) < uint(len(modes)) {
-		s.Labels[label.ComputeMode] = modes[mode]
+		s.Labels[naming.ComputeMode] = modes[mode]
 	}
 	// Only its details show the persistence mode, which an administrator sets once.
 	last, settled := g.periodic.readings.Labels, !g.periodic.at.IsZero() && detail == devices.Brief
-	if mode, known := last[label.PersistenceMode]; known && settled {
-		s.Labels[label.PersistenceMode] = mode
+	if mode, known := last[naming.PersistenceMode]; known && settled {
+		s.Labels[naming.PersistenceMode] = mode
 	} else if mode, ok := ask(c, "nvmlDeviceGetPersistenceMode", device.GetPersistenceMode); ok {
-		s.Labels[label.PersistenceMode] = onOff(mode == nvml.FEATURE_ENABLED)
+		s.Labels[naming.PersistenceMode] = onOff(mode == nvml.FEATURE_ENABLED)
 	}
 	if !g.noFabric {
 		g.readFabric(&s)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/units"
-	"github.com/devtop/devtop/internal/naming/label"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 // The rates that both the counters and a slow sample can give.
@@ -28,9 +28,9 @@ func put(extra map[string]float64, name string, reading devices.Reading[float64]
 
 func onOff(on bool) string {
 	if on {
-		return label.Enabled
+		return naming.Enabled
 	}
-	return label.Disabled
+	return naming.Disabled
 }
 
 func (g *gpu) readMIGMode(s *devices.Sample) {
@@ -40,7 +40,7 @@ func (g *gpu) readMIGMode(s *devices.Sample) {
 			g.migMode = enabled
 			clear(c.supported) // MIG changes what the GPU can report
 		}
-		s.Labels[label.MIGMode] = onOff(g.migMode)
+		s.Labels[naming.MIGMode] = onOff(g.migMode)
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/format/units"
-	"github.com/devtop/devtop/internal/naming/label"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 // A failing GPU can raise Xids without end.
@@ -107,7 +107,7 @@ func (w *xidWatch) judge(s *devices.Sample, recovering bool) (fault string, need
 		return "", false
 	}
 	x, now := xid(gravest.Xid), time.Now()
-	s.Labels[label.NotedXid] = x.String()
+	s.Labels[naming.NotedXid] = x.String()
 	seen, ends := units.Clock(gravest.Seen, now), units.Clock(noteEnds(gravest), now)
 	if x.remedy() == resetGPU {
 		return fmt.Sprintf("%v at %s: avoided until a reset, a reboot or %s", x, seen, ends), true
@@ -144,7 +144,7 @@ func noteEnds(note lockfile.XidNote) time.Time { return note.Seen.Add(xid(note.X
 // start again whenever the last program leaves, which proves nothing.
 func wasReset(note lockfile.XidNote, s *devices.Sample, recovering bool) bool {
 	energy, hasEnergy := s.Extra[energyJoules]
-	hasEnergy = hasEnergy && s.Labels[label.PersistenceMode] == label.Enabled
-	_, hasRecovery := s.Labels[label.RecoveryAction]
+	hasEnergy = hasEnergy && s.Labels[naming.PersistenceMode] == naming.Enabled
+	_, hasRecovery := s.Labels[naming.RecoveryAction]
 	return hasEnergy && energy < note.EnergyJoules/2 || hasRecovery && note.Recovery && !recovering
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/devtop/devtop/internal/claim/keeper"
 	"github.com/devtop/devtop/internal/format/wording"
 	"github.com/devtop/devtop/internal/host/procinfo"
-	"github.com/devtop/devtop/internal/naming/devicelist"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 // Local returns the performer for this machine.
@@ -31,7 +31,7 @@ func (l local) Perform(ctx context.Context, a Action) (string, error) {
 }
 
 func (l local) perform(ctx context.Context, a Action) (string, error) {
-	device := devicelist.Key(a.Device)
+	device := naming.Key(a.Device)
 	if a.Device == "" {
 		device = "" // refused as naming nothing
 	}

@@ -8,8 +8,6 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
-
-	"github.com/devtop/devtop/internal/cli/manpage"
 )
 
 // visibleCommands returns the commands that the help shows below parent, as they are typed after "devtop".
@@ -32,7 +30,7 @@ func TestEveryCommandIsInTheManualAndTheManPage(t *testing.T) {
 	}
 	root := (&app{stdout: io.Discard, stderr: io.Discard}).rootCommand()
 	var man strings.Builder
-	if err := manpage.Write(&man, root); err != nil {
+	if err := writeManPage(&man, root); err != nil {
 		t.Fatal(err)
 	}
 	names := visibleCommands(root)

@@ -15,7 +15,7 @@ import (
 	"github.com/devtop/devtop/internal/cli/table"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/stream/remote"
-	"github.com/devtop/devtop/internal/usage/peruser"
+	"github.com/devtop/devtop/internal/usage"
 )
 
 // orOnHosts gives a command --host, with which onHosts does its work.
@@ -90,9 +90,9 @@ func (a *app) doctorOnHosts(cmd *cobra.Command, hosts []remote.Host, _ []string)
 }
 
 type hostsQueueResult struct {
-	Version int             `json:"version"`
-	Hosts   []queueResult   `json:"hosts"`
-	Users   []peruser.Locks `json:"users"`
+	Version int               `json:"version"`
+	Hosts   []queueResult     `json:"hosts"`
+	Users   []usage.UserLocks `json:"users"`
 	// Unanswered names the hosts that the totals leave out.
 	Unanswered []string `json:"unanswered,omitempty"`
 }
@@ -122,7 +122,7 @@ func (a *app) queueOnHosts(cmd *cobra.Command, hosts []remote.Host, _ []string) 
 		snapshots, result.Hosts = append(snapshots, s), append(result.Hosts, describeQueue(s, nil))
 		queues = append(queues, table.HostQueue{Snapshot: s, Holders: holders(s)})
 	}
-	result.Users = peruser.LocksOn(snapshots)
+	result.Users = usage.LocksByUser(snapshots)
 	var err error
 	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
 		err = printJSON(a, result)

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"github.com/spf13/cobra"
-
-	"github.com/devtop/devtop/internal/cli/manpage"
 )
 
 func (a *app) manCommand() *cobra.Command {
@@ -12,7 +10,7 @@ func (a *app) manCommand() *cobra.Command {
 		Short:   "Print the manual page",
 		Example: "  devtop man | man -l -\n  devtop man > ~/.local/share/man/man1/devtop.1",
 		Args:    arguments(0, 0),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return manpage.Write(a.stdout, cmd.Root()) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return writeManPage(a.stdout, cmd.Root()) },
 	}
 }
 

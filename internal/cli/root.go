@@ -13,7 +13,7 @@ import (
 	_ "github.com/devtop/devtop/devices/all" // every back end
 	"github.com/devtop/devtop/internal/claim/keeper"
 	"github.com/devtop/devtop/internal/config"
-	"github.com/devtop/devtop/internal/host/home"
+	"github.com/devtop/devtop/internal/host/account"
 	"github.com/devtop/devtop/internal/ui/pages"
 	_ "github.com/devtop/devtop/internal/ui/termquiet" // no terminal queries at start-up
 )
@@ -134,8 +134,8 @@ func (a *app) prepare(cmd *cobra.Command, _ []string) error {
 
 // warnOfHome explains why the user's settings or saved choices have no effect.
 func (a *app) warnOfHome() {
-	_, configErr := home.Config()
-	_, stateErr := home.State()
+	_, configErr := account.ConfigDir()
+	_, stateErr := account.StateDir()
 	switch {
 	case configErr != nil && stateErr != nil:
 		a.warn(configErr.Error() + ", so your settings, default and exclusions are not used")

@@ -16,9 +16,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/cli/table"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
-	"github.com/devtop/devtop/internal/ui/style"
 )
 
 const (
@@ -54,7 +54,7 @@ func audienceOfStderr() audience {
 type waitLine struct {
 	out    io.Writer
 	prefix string
-	styles func() style.Styles
+	styles func() table.Styles
 	began  time.Time
 
 	mu          sync.Mutex
@@ -68,7 +68,7 @@ type waitLine struct {
 func (a *app) newWaitLine() *waitLine {
 	return &waitLine{
 		out: a.stderr, prefix: a.prefix(), began: time.Now(),
-		styles: sync.OnceValue(func() style.Styles { return a.styles(a.stderr) }),
+		styles: sync.OnceValue(func() table.Styles { return a.styles(a.stderr) }),
 	}
 }
 

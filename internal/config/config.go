@@ -13,7 +13,7 @@ import (
 	"github.com/devtop/devtop/internal/claim/limits"
 	"github.com/devtop/devtop/internal/format/tomlfile"
 	"github.com/devtop/devtop/internal/format/units"
-	"github.com/devtop/devtop/internal/host/home"
+	"github.com/devtop/devtop/internal/host/account"
 	"github.com/devtop/devtop/internal/ui/keymap"
 )
 
@@ -67,7 +67,7 @@ func Defaults() Settings {
 
 // Dir returns the directory of the settings and themes, or "" if there is no home that can be entered.
 func Dir() string {
-	dir, _ := home.Config() // the commands warn of that
+	dir, _ := account.ConfigDir() // the commands warn of that
 	return dir
 }
 

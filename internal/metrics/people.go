@@ -3,7 +3,7 @@ package metrics
 import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
-	"github.com/devtop/devtop/internal/usage/peruser"
+	"github.com/devtop/devtop/internal/usage"
 )
 
 func collectLocks(s scope, d devices.Status) {
@@ -43,7 +43,7 @@ func collectLocks(s scope, d devices.Status) {
 }
 
 func collectUsers(s scope, d *devices.Status) {
-	for _, u := range peruser.OfProcesses(d) {
+	for _, u := range usage.UsersOfDevice(d) {
 		user := s.with("user", u.User)
 		user.gauge("user_processes", "The user's processes on the device.", float64(u.Processes))
 		user.reading("user_memory_bytes", "Device memory that the user's processes hold.", size(u.Memory))

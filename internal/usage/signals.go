@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/host/cpulist"
+	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
 // signal is a number that the rules look at.
@@ -151,7 +151,7 @@ func (m *moment) readJob(d *devices.Sample, job *devices.Job) {
 		sum(activeWorkers, devices.Known(float64(rank.ActiveWorkers)))
 		sum(busyWorkers, devices.Known(float64(rank.BusyWorkers)))
 		if rank.CPUAffinity != "" && d.CPUAffinity != "" && m[far].Or(100) > 0 { // one rank nearby is enough
-			allowed, near := cpulist.Parse(rank.CPUAffinity), cpulist.Parse(d.CPUAffinity)
+			allowed, near := sysfs.ParseCPUs(rank.CPUAffinity), sysfs.ParseCPUs(d.CPUAffinity)
 			m[far] = share(allowed.Len() > 0 && near.Len() > 0 && !allowed.Overlaps(near))
 		}
 		for j := range d.Processes {

@@ -1,5 +1,5 @@
 // Package fill puts what a back end has read into a sample, leaving out what it has not.
-// It also turns the ever-growing counters of the kernel into rates.
+// It also reads the kernel's hwmon sensors, and turns its ever-growing counters into rates.
 package fill
 
 import (

@@ -16,7 +16,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/devtop/devtop/internal/host/home"
+	"github.com/devtop/devtop/internal/host/account"
 )
 
 const (
@@ -49,7 +49,7 @@ type Store struct {
 
 // UserDir returns the directory for the user's state, or "" if there is no home that can be entered.
 func UserDir() string {
-	dir, _ := home.State() // Update gives the reason
+	dir, _ := account.StateDir() // Update gives the reason
 	return dir
 }
 
@@ -102,7 +102,7 @@ func (s Store) Load() (Saved, error) {
 // Update applies change to what is saved, under a lock, and replaces the file atomically.
 func (s Store) Update(change func(*Saved) error) error {
 	if s.Path == "" {
-		if _, err := home.State(); err != nil {
+		if _, err := account.StateDir(); err != nil {
 			return fmt.Errorf("nowhere to save: %w; set HOME or XDG_STATE_HOME", err)
 		}
 		return errors.New("nowhere to save: set HOME or XDG_STATE_HOME")
@@ -110,7 +110,7 @@ func (s Store) Update(change func(*Saved) error) error {
 	if err := s.makeDir(); err != nil {
 		return err
 	}
-	unlock, err := home.Lock(s.Path + ".lock")
+	unlock, err := account.LockFile(s.Path + ".lock")
 	if err != nil {
 		return err
 	}

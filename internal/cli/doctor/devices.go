@@ -9,7 +9,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/wording"
-	"github.com/devtop/devtop/internal/naming/label"
+	"github.com/devtop/devtop/internal/naming"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
 
@@ -59,7 +59,7 @@ func Devices(snapshot devices.Snapshot) Section {
 	}
 	var persistent []string
 	for _, d := range snapshot.Devices {
-		if d.Labels[label.PersistenceMode] == label.Enabled {
+		if d.Labels[naming.PersistenceMode] == naming.Enabled {
 			persistent = append(persistent, d.ID)
 		}
 	}
@@ -82,7 +82,7 @@ func examine(d devices.Status) (found []finding) {
 		add(true, faulty, "stale: "+d.HealthNote+"; if that lasts, see dmesg and reset the device")
 	case devices.HealthDegraded:
 		add(true, faulty, "degraded: "+d.HealthNote+"; it is used only when named")
-		add(d.Labels[label.NotedXid] != "", notable, "once it is sound again, sudo devtop include --system "+d.ID+" clears the note of its Xid")
+		add(d.Labels[naming.NotedXid] != "", notable, "once it is sound again, sudo devtop include --system "+d.ID+" clears the note of its Xid")
 	case devices.HealthAsleep:
 		add(true, notable, "asleep, and left so: it has no readings until something wakes it")
 	default:
@@ -90,17 +90,17 @@ func examine(d devices.Status) (found []finding) {
 		add(d.HealthNote == "" && d.State == devices.StateUnknown && d.Locks != nil, notable, d.Reason)
 	}
 	add(d.Slowdown != "", faulty, "slowed by "+d.Slowdown+", so it is chosen last: check its cooling, power cables and power supply")
-	add(d.Labels[label.RowRemapping] == label.Pending, notable, "a repair of its memory (row remapping) waits for the next reset; jobs can use it meanwhile")
-	add(d.Labels[label.PersistenceMode] == label.Disabled, notable,
+	add(d.Labels[naming.RowRemapping] == naming.Pending, notable, "a repair of its memory (row remapping) waits for the next reset; jobs can use it meanwhile")
+	add(d.Labels[naming.PersistenceMode] == naming.Disabled, notable,
 		"persistence mode is off, so an idle GPU can take seconds to answer; on a server, root can start nvidia-persistenced")
 	add(d.ForeignMemory && d.Parent == "", notable, "Windows or the kernel also holds its memory, so only processes and load make it in use")
-	switch d.Labels[label.ComputeMode] {
-	case label.ComputeProhibited:
+	switch d.Labels[naming.ComputeMode] {
+	case naming.ComputeProhibited:
 		add(true, faulty, "compute mode is prohibited, so no job can start; root can undo that with nvidia-smi -c DEFAULT")
-	case label.ComputeExclusiveProcess:
+	case naming.ComputeExclusiveProcess:
 		add(true, notable, "compute mode is exclusive process, so jobs can share it only through MPS")
 	}
-	if d.Labels[label.MIGMode] == label.Enabled {
+	if d.Labels[naming.MIGMode] == naming.Enabled {
 		_, readable := d.MemoryUsedBytes.Get()
 		add(true, notable, "in MIG mode: jobs use its instances, which have a load only on cards with counters")
 		add(!readable, notable, "only its instances can be read, as in a container that was given just those")

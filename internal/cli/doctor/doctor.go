@@ -9,8 +9,8 @@ import (
 
 	"github.com/charmbracelet/lipgloss"
 
+	"github.com/devtop/devtop/internal/cli/table"
 	"github.com/devtop/devtop/internal/format/text"
-	"github.com/devtop/devtop/internal/ui/style"
 )
 
 type verdict string
@@ -47,7 +47,7 @@ func (s Section) HasFault() bool {
 func ShowsFault(report string) bool { return strings.Contains(report, "\n  "+string(faulty)+" ") }
 
 // Report lays the sections out and counts their faults.
-func Report(styles style.Styles, sections ...Section) string {
+func Report(styles table.Styles, sections ...Section) string {
 	var b strings.Builder
 	faults := 0
 	styleOf := map[verdict]lipgloss.Style{fine: styles.Good, absent: styles.Muted, notable: styles.Warning, faulty: styles.Danger}

@@ -11,17 +11,15 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/format/reading"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/format/wording"
-	"github.com/devtop/devtop/internal/ui/style"
 )
 
 const nameCells = 44
 
 // Devices prints one row a device.
-func Devices(out io.Writer, styles style.Styles, snapshots []devices.Snapshot, withHost bool) error {
+func Devices(out io.Writer, styles Styles, snapshots []devices.Snapshot, withHost bool) error {
 	markSimulated(out, styles, snapshots...)
 	first := 1
 	if withHost {
@@ -36,8 +34,8 @@ func Devices(out io.Writer, styles style.Styles, snapshots []devices.Snapshot, w
 		for _, d := range s.Devices {
 			states = append(states, d.State)
 			t.Rows = append(t.Rows, []string{
-				s.Host, d.ID, ansi.Truncate(text.Clean(d.Name), nameCells, "..."), reading.Plain.Number(d.UtilizationPercent, "%"), memory(d),
-				reading.Plain.Number(d.TemperatureCelsius, "C"), reading.Plain.Number(d.PowerWatts, "W"), state(d, s.Time) + booked(&d, &s),
+				s.Host, d.ID, ansi.Truncate(text.Clean(d.Name), nameCells, "..."), wording.Plain.Number(d.UtilizationPercent, "%"), memory(d),
+				wording.Plain.Number(d.TemperatureCelsius, "C"), wording.Plain.Number(d.PowerWatts, "W"), state(d, s.Time) + booked(&d, &s),
 			}[first:])
 		}
 	}
@@ -53,7 +51,7 @@ func Devices(out io.Writer, styles style.Styles, snapshots []devices.Snapshot, w
 	return t.Write(out, styles)
 }
 
-func stateStyle(styles style.Styles, state devices.State) lipgloss.Style {
+func stateStyle(styles Styles, state devices.State) lipgloss.Style {
 	switch state {
 	case devices.StateFree:
 		return styles.Good
@@ -104,7 +102,7 @@ func idle(since, now time.Time) string {
 func memory(d devices.Status) string {
 	_, usedKnown := d.MemoryUsedBytes.Get()
 	_, totalKnown := d.MemoryTotalBytes.Get()
-	figures := reading.Plain.Memory(d.MemoryUsedBytes, d.MemoryTotalBytes)
+	figures := wording.Plain.Memory(d.MemoryUsedBytes, d.MemoryTotalBytes)
 	switch {
 	case !totalKnown:
 		return Unknown // scripts split this cell at its slash

@@ -15,7 +15,6 @@ import (
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
-	"github.com/devtop/devtop/internal/ui/style"
 	"github.com/devtop/devtop/internal/usage"
 )
 
@@ -25,7 +24,7 @@ const (
 )
 
 // Jobs prints one row a job.
-func Jobs(out io.Writer, styles style.Styles, l job.Listing) error {
+func Jobs(out io.Writer, styles Styles, l job.Listing) error {
 	t := Table{
 		Header:  []string{"ID", "NAME", "STATE", "DEVICES", "TIME", "MEMORY", "LOAD", "COMMAND", "RESULT"},
 		Numeric: []string{"ID", "TIME", "MEMORY", "LOAD"},
@@ -47,7 +46,7 @@ func Jobs(out io.Writer, styles style.Styles, l job.Listing) error {
 }
 
 // Job prints all that is known of one job.
-func Job(out io.Writer, styles style.Styles, j job.Job, now time.Time) error {
+func Job(out io.Writer, styles Styles, j job.Job, now time.Time) error {
 	var b strings.Builder
 	add := func(label, value string) {
 		if value != "" && value != Unknown {
@@ -91,7 +90,7 @@ func Job(out io.Writer, styles style.Styles, j job.Job, now time.Time) error {
 	return err
 }
 
-func jobStyle(styles style.Styles, state job.State) lipgloss.Style {
+func jobStyle(styles Styles, state job.State) lipgloss.Style {
 	switch {
 	case state == job.Done:
 		return styles.Good

@@ -15,8 +15,7 @@ import (
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/format/wording"
-	"github.com/devtop/devtop/internal/ui/style"
-	"github.com/devtop/devtop/internal/usage/peruser"
+	"github.com/devtop/devtop/internal/usage"
 )
 
 // HostQueue is one host's locks, waiters and bookings.
@@ -28,12 +27,12 @@ type HostQueue struct {
 }
 
 // Queue prints the holders, then the waiters in the order in which they will be served, then the bookings.
-func Queue(out io.Writer, styles style.Styles, q HostQueue) error {
+func Queue(out io.Writer, styles Styles, q HostQueue) error {
 	return writeQueues(out, styles, []HostQueue{q}, 1)
 }
 
 // Queues is [Queue] for several hosts, and then gives each user's totals.
-func Queues(out io.Writer, styles style.Styles, queues []HostQueue, users []peruser.Locks) error {
+func Queues(out io.Writer, styles Styles, queues []HostQueue, users []usage.UserLocks) error {
 	if err := writeQueues(out, styles, queues, 0); err != nil || len(users) == 0 {
 		return err
 	}
@@ -45,7 +44,7 @@ func Queues(out io.Writer, styles style.Styles, queues []HostQueue, users []peru
 	return t.Write(out, styles)
 }
 
-func writeQueues(out io.Writer, styles style.Styles, queues []HostQueue, firstColumn int) error {
+func writeQueues(out io.Writer, styles Styles, queues []HostQueue, firstColumn int) error {
 	t := Table{
 		Header:  []string{"HOST", "STATE", "ID", "USER", "PID", "DEVICES", "SHARE", "FOR", "UNTIL", "COMMAND", "NOTE"}[firstColumn:],
 		Numeric: []string{"PID", "SHARE", "FOR"},

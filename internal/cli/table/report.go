@@ -11,7 +11,6 @@ import (
 
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
-	"github.com/devtop/devtop/internal/ui/style"
 	"github.com/devtop/devtop/internal/usage/report"
 )
 
@@ -23,7 +22,7 @@ type Bars struct {
 }
 
 // Report prints the rows and their total.
-func Report(out io.Writer, styles style.Styles, r report.Report, bars Bars) error {
+func Report(out io.Writer, styles Styles, r report.Report, bars Bars) error {
 	const shortestBar, longestBar = 6, 48
 	if r.Simulated != "" {
 		fmt.Fprintln(out, styles.Warning.Render("SIMULATED GPUs"))

@@ -10,11 +10,10 @@ import (
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/stream/cluster"
-	"github.com/devtop/devtop/internal/ui/style"
 )
 
 // SlurmJobs prints one row a job.
-func SlurmJobs(out io.Writer, styles style.Styles, jobs []cluster.Job) error {
+func SlurmJobs(out io.Writer, styles Styles, jobs []cluster.Job) error {
 	t := Table{Header: []string{"JOB", "NAME", "NODES", "GPUS", "LEFT", "STATE"}, Numeric: []string{"GPUS", "LEFT"}}
 	for _, j := range jobs {
 		left := Unknown

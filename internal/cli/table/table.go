@@ -12,7 +12,6 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
-	"github.com/devtop/devtop/internal/ui/style"
 )
 
 // Unknown stands for a value that is missing.
@@ -29,7 +28,7 @@ type Table struct {
 }
 
 // Write prints the table with its columns aligned.
-func (t Table) Write(out io.Writer, styles style.Styles) error {
+func (t Table) Write(out io.Writer, styles Styles) error {
 	lines := append([][]string{t.Header}, t.Rows...)
 	widths := make([]int, len(t.Header))
 	for _, line := range lines {
@@ -62,7 +61,7 @@ func (t Table) Write(out io.Writer, styles style.Styles) error {
 	return err
 }
 
-func markSimulated(out io.Writer, styles style.Styles, snapshots ...devices.Snapshot) {
+func markSimulated(out io.Writer, styles Styles, snapshots ...devices.Snapshot) {
 	if slices.ContainsFunc(snapshots, func(s devices.Snapshot) bool { return s.Simulated != "" }) {
 		fmt.Fprintln(out, styles.Warning.Render("SIMULATED GPUs"))
 	}

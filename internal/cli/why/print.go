@@ -8,15 +8,15 @@ import (
 	"github.com/charmbracelet/lipgloss"
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/devtop/devtop/internal/cli/table"
 	"github.com/devtop/devtop/internal/format/text"
-	"github.com/devtop/devtop/internal/ui/style"
 	"github.com/devtop/devtop/internal/usage"
 )
 
 const commandCells = 60
 
 // Write prints a paragraph for each device in use, and one line for those that do nothing.
-func (r Report) Write(out io.Writer, styles style.Styles) error {
+func (r Report) Write(out io.Writer, styles table.Styles) error {
 	var paragraphs, unused []string
 	if r.Simulated != "" {
 		paragraphs = append(paragraphs, styles.Warning.Render("SIMULATED GPUs")+"\n")
@@ -38,7 +38,7 @@ func (r Report) Write(out io.Writer, styles style.Styles) error {
 	return err
 }
 
-func (d Device) paragraph(styles style.Styles) string {
+func (d Device) paragraph(styles table.Styles) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s is %s: %s\n", styles.Heading.Render(text.Clean(d.ID)), verdictStyle(d.Verdict, styles).Render(string(d.Verdict)), text.Clean(d.Evidence))
 	width := len("next")
@@ -78,7 +78,7 @@ func (j *Job) describe() string {
 	return strings.TrimSpace(command + " (" + strings.Join(facts, ", ") + ")")
 }
 
-func verdictStyle(v usage.Verdict, styles style.Styles) lipgloss.Style {
+func verdictStyle(v usage.Verdict, styles table.Styles) lipgloss.Style {
 	switch v {
 	case usage.Working:
 		return styles.Good

@@ -9,7 +9,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/dev/testrig"
-	"github.com/devtop/devtop/internal/naming/label"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 const notAvailable = "N/A"
@@ -19,13 +19,13 @@ var signals = []struct {
 	field  string
 	expect func(devices.Status) string
 }{
-	{"persistence_mode", func(d devices.Status) string { return d.Labels[label.PersistenceMode] }},
-	{"compute_mode", func(d devices.Status) string { return strings.ReplaceAll(d.Labels[label.ComputeMode], " ", "_") }},
-	{"remapped_rows.failure", labelAs(label.RowRemapping, row{label.OK: "No", label.Pending: "No", label.Failed: "Yes"})},
-	{"remapped_rows.pending", labelAs(label.RowRemapping, row{label.OK: "No", label.Pending: "Yes", label.Failed: "*"})},
-	{"fabric.state", labelAs(label.Fabric, row{label.OK: "Completed", label.Failed: "Completed", label.Pending: "In Progress|Not Started"})},
+	{"persistence_mode", func(d devices.Status) string { return d.Labels[naming.PersistenceMode] }},
+	{"compute_mode", func(d devices.Status) string { return strings.ReplaceAll(d.Labels[naming.ComputeMode], " ", "_") }},
+	{"remapped_rows.failure", labelAs(naming.RowRemapping, row{naming.OK: "No", naming.Pending: "No", naming.Failed: "Yes"})},
+	{"remapped_rows.pending", labelAs(naming.RowRemapping, row{naming.OK: "No", naming.Pending: "Yes", naming.Failed: "*"})},
+	{"fabric.state", labelAs(naming.Fabric, row{naming.OK: "Completed", naming.Failed: "Completed", naming.Pending: "In Progress|Not Started"})},
 	{"gpu_recovery_action", func(d devices.Status) string {
-		return strings.Replace(d.Labels[label.RecoveryAction], "drain", "drain P2P|drain", 1)
+		return strings.Replace(d.Labels[naming.RecoveryAction], "drain", "drain P2P|drain", 1)
 	}},
 	{"clocks_throttle_reasons.hw_power_brake_slowdown", throttledBy("power brake")},
 	{"clocks_throttle_reasons.hw_thermal_slowdown", throttledBy("hardware thermal")},

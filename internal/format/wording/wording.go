@@ -1,4 +1,4 @@
-// Package wording has the sentences about defaults, exclusions and locks that the monitor and the commands share.
+// Package wording has the words for readings, defaults, exclusions and locks that the monitor and the commands share.
 package wording
 
 import (
@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/format/claimtext"
+	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/format/units"
 )
 
@@ -53,8 +53,8 @@ func Included(before devices.Status, forAll bool) string {
 }
 
 // Words returns a claim in the form that can word itself.
-func Words(c *devices.Claim) claimtext.Claim {
-	return claimtext.Claim{
+func Words(c *devices.Claim) lockfile.Description {
+	return lockfile.Description{
 		Holder: c.User, Command: c.Command, Note: c.Note, PID: c.PID, ShareBytes: c.ShareBytes,
 		Since: c.Since, Expires: c.Expires.Or(time.Time{}), Ends: c.Ends, Booking: c.Kind == devices.ClaimBooking,
 	}

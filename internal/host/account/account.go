@@ -1,4 +1,4 @@
-// Package account names users by uid, through NSS where the build has cgo.
+// Package account names users, finds their own directories, and locks files in them.
 package account
 
 import (
@@ -25,7 +25,8 @@ var (
 	lookup = user.LookupId
 )
 
-// Name returns the user's login name, or the number if there is none. Only a uid's first look-up is waited for.
+// Name returns the login name (through NSS where the build has cgo), or the number if there is none.
+// Only a uid's first look-up is waited for.
 func Name(uid int) string {
 	stored, known := names.Load(uid)
 	if known {

@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/devtop/devtop/internal/host/cpulist"
 	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
@@ -18,11 +17,11 @@ type CoreGroup struct {
 // CoreGroups returns the NUMA nodes that have cores, else the sockets, else nothing if there is only one.
 func CoreGroups() []CoreGroup {
 	system := sysfs.Sys("devices/system")
-	online := cpulist.Parse(system.Text("cpu/online")).List()
+	online := sysfs.ParseCPUs(system.Text("cpu/online")).List()
 	var groups []CoreGroup
 	add := func(name, list string) (cpus []int) {
 		group := CoreGroup{Name: name}
-		cpus = cpulist.Parse(list).List()
+		cpus = sysfs.ParseCPUs(list).List()
 		for _, cpu := range cpus {
 			if position, found := slices.BinarySearch(online, cpu); found {
 				group.Cores = append(group.Cores, position)

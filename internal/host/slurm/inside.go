@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/devtop/devtop/internal/format/text"
-	"github.com/devtop/devtop/internal/host/cpulist"
 	"github.com/devtop/devtop/internal/host/procinfo"
+	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
 // Allocation is the job that a process is in, on this node. The zero value is no job.
@@ -35,7 +35,7 @@ func (c Client) Allocation() Allocation {
 		a.Job = self.SlurmJob
 	}
 	if a.GPUsKnown = named != "" && a.Job == named; a.GPUsKnown {
-		a.GPUs = cpulist.Parse(cmp.Or(c.Env["SLURM_STEP_GPUS"], c.Env["SLURM_JOB_GPUS"])).List()
+		a.GPUs = sysfs.ParseCPUs(cmp.Or(c.Env["SLURM_STEP_GPUS"], c.Env["SLURM_JOB_GPUS"])).List()
 		// The interactive step of salloc says only how many it has.
 		a.GPUsKnown = len(a.GPUs) > 0 || cmp.Or(c.Env["SLURM_GPUS_ON_NODE"], "0") == "0"
 	}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/internal/format/text"
-	"github.com/devtop/devtop/internal/host/cpulist"
+	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
 // maxNodes is more than the largest cluster has.
@@ -78,7 +78,7 @@ func parseGres(list string) (count int, indices []int) {
 			named = append(named, strings.TrimSuffix(idx, ")"))
 		}
 	}
-	return count, cpulist.Parse(named...).List()
+	return count, sysfs.ParseCPUs(named...).List()
 }
 
 // parseTRES counts the GPUs in cpu=8,gres/gpu=2,gres/gpu:h100=2. Some sites track only the types.

@@ -11,7 +11,7 @@ import (
 	"strconv"
 
 	"github.com/devtop/devtop/internal/format/units"
-	"github.com/devtop/devtop/internal/host/home"
+	"github.com/devtop/devtop/internal/host/account"
 	"github.com/devtop/devtop/internal/host/slurm"
 	"github.com/devtop/devtop/internal/job/store"
 )
@@ -47,7 +47,7 @@ func (c *Cluster) Store() store.Store {
 		if err := os.MkdirAll(c.Dir, 0o700); err != nil {
 			return nil, err
 		}
-		return home.Lock(filepath.Join(c.Dir, "lock"))
+		return account.LockFile(filepath.Join(c.Dir, "lock"))
 	}}
 }
 

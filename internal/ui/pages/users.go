@@ -7,7 +7,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/ui/screen"
-	"github.com/devtop/devtop/internal/usage/peruser"
+	"github.com/devtop/devtop/internal/usage"
 )
 
 // Users is the page of each user's total, the locks and the queue.
@@ -25,7 +25,7 @@ func usersContent(s *screen.State) (string, []section) {
 
 func userSections(snapshot *devices.Snapshot) []section {
 	users := section{title: "users", wide: true}
-	for _, u := range peruser.OfHost(snapshot) {
+	for _, u := range usage.UsersOfHost(snapshot) {
 		summary := screen.Summary(u) + " · " + strconv.Itoa(u.Locked) + " locked · " + strconv.Itoa(u.Processes) + " running"
 		if u.Waiting > 0 {
 			summary += " · " + text.Count(u.Waiting, "request") + " queued"

@@ -7,19 +7,19 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/format/reading"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/wording"
 	"github.com/devtop/devtop/internal/ui/canvas"
 )
 
 // Unknown stands for a missing reading.
-const Unknown = string(reading.Screen)
+const Unknown = string(wording.Screen)
 
 // These print readings as the monitor shows them.
 var (
-	Number = reading.Screen.Number
-	Bytes  = reading.Screen.Bytes
-	Memory = reading.Screen.Memory
+	Number = wording.Screen.Number
+	Bytes  = wording.Screen.Bytes
+	Memory = wording.Screen.Memory
 )
 
 // Decimal prints a number with two places.

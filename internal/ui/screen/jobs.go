@@ -8,7 +8,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/units"
-	"github.com/devtop/devtop/internal/usage/peruser"
+	"github.com/devtop/devtop/internal/usage"
 )
 
 // Job is a job on the accelerators, with a row for each of its processes on each device.
@@ -83,7 +83,7 @@ func SumOf(members []Row) Sum {
 		d := members[0].Device
 		var own devices.Reading[float64]
 		for ; len(members) > 0 && members[0].Device == d; members = members[1:] {
-			sum.Memory, own = peruser.Add(sum.Memory, members[0].MemoryBytes), peruser.Add(own, members[0].UtilizationPercent)
+			sum.Memory, own = usage.AddKnown(sum.Memory, members[0].MemoryBytes), usage.AddKnown(own, members[0].UtilizationPercent)
 		}
 		if _, known := own.Get(); !known {
 			own = d.UtilizationPercent
@@ -91,7 +91,7 @@ func SumOf(members []Row) Sum {
 		percent, estimated := d.TrueLoad()
 		load.add(own)
 		trueLoad.add(percent)
-		sum.Capacity, sum.Estimated = peruser.Add(sum.Capacity, d.MemoryTotalBytes), sum.Estimated || estimated
+		sum.Capacity, sum.Estimated = usage.AddKnown(sum.Capacity, d.MemoryTotalBytes), sum.Estimated || estimated
 	}
 	sum.Load, sum.TrueLoad = load.value(), trueLoad.value()
 	return sum
@@ -132,7 +132,7 @@ func (j Job) row() Row {
 			members = Distinct(members)
 		}
 		for _, member := range members {
-			whole.HostMemoryBytes = peruser.Add(whole.HostMemoryBytes, member.HostMemoryBytes)
+			whole.HostMemoryBytes = usage.AddKnown(whole.HostMemoryBytes, member.HostMemoryBytes)
 		}
 	}
 	if j.Tree.Processes > 1 {

@@ -8,7 +8,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/ui/column"
-	"github.com/devtop/devtop/internal/usage/peruser"
+	"github.com/devtop/devtop/internal/usage"
 )
 
 // Order is how the process table is sorted.
@@ -26,7 +26,7 @@ type ProcessList struct {
 	OfHost          bool
 	Filter          string
 	Tree            bool
-	Users           []*peruser.Total
+	Users           []*usage.UserTotal
 	// HasCursor says that the cursor is in this table, and not on the devices.
 	HasCursor bool
 
@@ -100,7 +100,7 @@ func (l *ProcessList) Rebuild(s *State) {
 	selected := s.Device()
 	l.OfHost = selected != nil && IsCPU(selected)
 	l.collect(s.Host())
-	l.Users = peruser.OfHost(&s.Host().Snapshot)
+	l.Users = usage.UsersOfHost(&s.Host().Snapshot)
 	order := l.Order()
 	compare := func(a, b Row) int {
 		result := order.Column.Compare(a, b)

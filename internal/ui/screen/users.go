@@ -6,7 +6,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
-	"github.com/devtop/devtop/internal/usage/peruser"
+	"github.com/devtop/devtop/internal/usage"
 )
 
 // LeasedTo reports whether user has a lease on d.
@@ -26,7 +26,7 @@ func OwnJob(d *devices.Status, user string) (job *devices.Process, found bool) {
 }
 
 // Summary prints a user's devices and memory: "2 GPUs 142G".
-func Summary(u *peruser.Total) string {
+func Summary(u *usage.UserTotal) string {
 	if u.Devices == 0 {
 		return "waiting"
 	}

@@ -1,5 +1,5 @@
-// Package devicelist reads lists of devices as people type them.
-package devicelist
+// Package naming reads and writes lists of devices, and names the labels that decisions depend on.
+package naming
 
 import (
 	"errors"
@@ -54,8 +54,8 @@ func (item Item) Names(id, key, pciAddress, parent string) bool {
 	return item.Type == kind && (item.Index < 0 || item.Index == index) && part == strings.TrimPrefix(item.Part, "/")
 }
 
-// Parse reads words such as "CUDA:1", "gpu:1", "0, 2-3" and "cuda:0,1", given the known type names.
-func Parse(words, types []string) ([]Item, error) {
+// ParseList reads words such as "CUDA:1", "gpu:1", "0, 2-3" and "cuda:0,1", given the known type names.
+func ParseList(words, types []string) ([]Item, error) {
 	typed := strings.Join(words, ",")
 	if key, isKey := strings.CutPrefix(typed, keyMark); isKey && key != "" {
 		return []Item{{Typed: key, Index: -1, Identity: key, IsKey: true}}, nil

@@ -1,4 +1,4 @@
-package peruser
+package usage
 
 import (
 	"cmp"
@@ -7,8 +7,8 @@ import (
 	"github.com/devtop/devtop/devices"
 )
 
-// Locks is what one user has on several hosts together. A user is known by name, since uids may differ.
-type Locks struct {
+// UserLocks is what one user has on several hosts together. A user is known by name, since uids may differ.
+type UserLocks struct {
 	User  string   `json:"user"`
 	Hosts []string `json:"hosts"`
 	// Locked and Booked count devices, each once. Waiting counts requests.
@@ -17,13 +17,13 @@ type Locks struct {
 	Waiting int `json:"waiting_requests"`
 }
 
-// LocksOn adds up the hosts' locks, bookings and queues, the largest user first.
-func LocksOn(snapshots []devices.Snapshot) []Locks {
-	totals := []Locks{}
-	of := func(user, host string) *Locks {
-		i := slices.IndexFunc(totals, func(l Locks) bool { return l.User == user })
+// LocksByUser adds up the hosts' locks, bookings and queues, the largest user first.
+func LocksByUser(snapshots []devices.Snapshot) []UserLocks {
+	totals := []UserLocks{}
+	of := func(user, host string) *UserLocks {
+		i := slices.IndexFunc(totals, func(l UserLocks) bool { return l.User == user })
 		if i < 0 {
-			i, totals = len(totals), append(totals, Locks{User: user})
+			i, totals = len(totals), append(totals, UserLocks{User: user})
 		}
 		if !slices.Contains(totals[i].Hosts, host) {
 			totals[i].Hosts = append(totals[i].Hosts, host)
@@ -31,7 +31,7 @@ func LocksOn(snapshots []devices.Snapshot) []Locks {
 		return &totals[i]
 	}
 	for _, s := range snapshots {
-		for _, u := range OfHost(&s) {
+		for _, u := range UsersOfHost(&s) {
 			if u.Locked+u.Waiting > 0 {
 				total := of(u.User, s.Host)
 				total.Locked, total.Waiting = total.Locked+u.Locked, total.Waiting+u.Waiting
@@ -47,6 +47,6 @@ func LocksOn(snapshots []devices.Snapshot) []Locks {
 			}
 		}
 	}
-	slices.SortFunc(totals, func(a, b Locks) int { return cmp.Or(cmp.Compare(b.Locked, a.Locked), cmp.Compare(a.User, b.User)) })
+	slices.SortFunc(totals, func(a, b UserLocks) int { return cmp.Or(cmp.Compare(b.Locked, a.Locked), cmp.Compare(a.User, b.User)) })
 	return totals
 }

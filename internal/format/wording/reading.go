@@ -1,5 +1,4 @@
-// Package reading prints readings that may be unknown, for the monitor and the commands alike.
-package reading
+package wording
 
 import (
 	"math"
@@ -9,17 +8,17 @@ import (
 	"github.com/devtop/devtop/internal/format/units"
 )
 
-// Format is the mark that stands for a missing reading.
-type Format string
+// Readings is the mark that stands for a missing reading.
+type Readings string
 
 // The formats: the monitor's, and the ASCII one of the commands' tables.
 const (
-	Screen Format = "–"
-	Plain  Format = "-"
+	Screen Readings = "–"
+	Plain  Readings = "-"
 )
 
 // Number prints a reading as a whole number with its unit.
-func (f Format) Number(r devices.Reading[float64], unit string) string {
+func (f Readings) Number(r devices.Reading[float64], unit string) string {
 	value, known := r.Get()
 	if !known {
 		return string(f)
@@ -28,7 +27,7 @@ func (f Format) Number(r devices.Reading[float64], unit string) string {
 }
 
 // Bytes prints a size.
-func (f Format) Bytes(r devices.Reading[uint64]) string {
+func (f Readings) Bytes(r devices.Reading[uint64]) string {
 	n, known := r.Get()
 	if !known {
 		return string(f)
@@ -37,7 +36,7 @@ func (f Format) Bytes(r devices.Reading[uint64]) string {
 }
 
 // Memory prints used and total memory, or as much of that as is known.
-func (f Format) Memory(used, total devices.Reading[uint64]) string {
+func (f Readings) Memory(used, total devices.Reading[uint64]) string {
 	u, knownUsed := used.Get()
 	t, knownTotal := total.Get()
 	switch {

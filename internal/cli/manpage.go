@@ -1,7 +1,4 @@
-// Package manpage writes devtop's one manual page from its commands' help.
-//
-// It does without text/template, whose reflection makes the linker keep every method of the program.
-package manpage
+package cli
 
 import (
 	"cmp"
@@ -33,8 +30,8 @@ Sizes are written as \fB20G\fR, and durations as \fB90m\fR, \fB4h\fR or \fB2d\fR
 //go:embed closing.roff
 var closing string
 
-// Write prints the page in roff.
-func Write(out io.Writer, root *cobra.Command) error {
+// writeManPage prints the page in roff.
+func writeManPage(out io.Writer, root *cobra.Command) error {
 	var page strings.Builder
 	fmt.Fprintf(&page, opening, roff(root.Version), roff(root.Short), roff(root.Long))
 	writeFlagsAndExamples(&page, root)

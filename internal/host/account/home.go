@@ -1,6 +1,4 @@
-// Package home finds the user's own directories, and locks files in them. A home may be out of
-// reach, as after su, and its file system may have no locks.
-package home
+package account
 
 import (
 	"errors"
@@ -11,12 +9,12 @@ import (
 	"syscall"
 )
 
-// Config returns devtop's directory for settings. See [State].
-func Config() (string, error) { return find("XDG_CONFIG_HOME", ".config") }
+// ConfigDir returns devtop's directory for settings. See [StateDir].
+func ConfigDir() (string, error) { return find("XDG_CONFIG_HOME", ".config") }
 
-// State returns devtop's directory for what it remembers, which need not exist yet.
+// StateDir returns devtop's directory for what it remembers, which need not exist yet.
 // It is "" if there is no home, and also, with the reason, if it cannot be entered.
-func State() (string, error) { return find("XDG_STATE_HOME", ".local/state") }
+func StateDir() (string, error) { return find("XDG_STATE_HOME", ".local/state") }
 
 func find(variable, usual string) (string, error) {
 	base := os.Getenv(variable)

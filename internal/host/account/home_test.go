@@ -1,4 +1,4 @@
-package home
+package account
 
 import (
 	"errors"
@@ -26,7 +26,7 @@ func TestLockExcludesWhereTheFileSystemHasNoLocks(t *testing.T) {
 			var all sync.WaitGroup
 			for range 10 {
 				all.Go(func() {
-					unlock, err := Lock(path)
+					unlock, err := LockFile(path)
 					if err != nil {
 						t.Errorf("%v: %v", refusal, err)
 						return
@@ -52,7 +52,7 @@ func TestALockLeftByADeadHolderIsTakenOver(t *testing.T) {
 		failFlock(t, unix.ENOSYS)
 		path, began := t.TempDir()+"/lock", time.Now()
 		for range 2 {
-			if _, err := Lock(path); err != nil {
+			if _, err := LockFile(path); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -64,7 +64,7 @@ func TestALockLeftByADeadHolderIsTakenOver(t *testing.T) {
 
 func TestOtherLockFailuresAreErrors(t *testing.T) {
 	failFlock(t, unix.EIO)
-	if _, err := Lock(t.TempDir() + "/lock"); !errors.Is(err, unix.EIO) {
+	if _, err := LockFile(t.TempDir() + "/lock"); !errors.Is(err, unix.EIO) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -77,7 +77,7 @@ func TestOddHomes(t *testing.T) {
 	t.Setenv("XDG_STATE_HOME", "")
 	for home, want := range map[string]string{"": "", "/dev/null": "", root + "/loop": "", root + "/new": root + "/new/.local/state/devtop"} {
 		t.Setenv("HOME", home)
-		if dir, err := State(); dir != want || (err != nil) != (home == root+"/loop") {
+		if dir, err := StateDir(); dir != want || (err != nil) != (home == root+"/loop") {
 			t.Errorf("HOME=%s gives %q, %v", home, dir, err)
 		}
 	}

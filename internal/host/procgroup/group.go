@@ -1,5 +1,5 @@
-// Package jobtree groups the processes on devices into jobs, and measures the trees below them.
-package jobtree
+// Package procgroup groups the processes on devices into jobs, and measures the trees below them.
+package procgroup
 
 import (
 	"cmp"

@@ -1,11 +1,9 @@
-// Package hwmon reads a device's sensors in the kernel's common format.
-package hwmon
+package fill
 
 import (
 	"strings"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/devices/internal/fill"
 	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
@@ -17,15 +15,15 @@ type Channel struct {
 	Name string
 }
 
-// Chip is a device's sensors. It keeps the list of channels, and so serves one goroutine.
-type Chip struct {
+// Sensors is a device's sensors. It keeps the list of channels, and so serves one goroutine.
+type Sensors struct {
 	sysfs.Dir
 	channels map[string][]Channel
 }
 
-// Open finds the sensors of a device without reading any. A device with none yields no readings.
-func Open(device sysfs.Dir) *Chip {
-	chip := &Chip{Dir: device.Sub("hwmon"), channels: map[string][]Channel{}}
+// OpenSensors finds the sensors of a device without reading any. A device with none yields no readings.
+func OpenSensors(device sysfs.Dir) *Sensors {
+	chip := &Sensors{Dir: device.Sub("hwmon"), channels: map[string][]Channel{}}
 	dirs := chip.Glob("hwmon*")
 	for _, dir := range dirs {
 		// i915 adds a chip for each tile beside the card's own.
@@ -38,7 +36,7 @@ func Open(device sysfs.Dir) *Chip {
 }
 
 // Channels lists the sensors of one kind: "temp", "energy", "fan", "in".
-func (c *Chip) Channels(kind string) []Channel {
+func (c *Sensors) Channels(kind string) []Channel {
 	channels, listed := c.channels[kind]
 	if listed {
 		return channels
@@ -58,7 +56,7 @@ func (c *Chip) Channels(kind string) []Channel {
 }
 
 // First returns the first of the files that holds a number, divided by divisor.
-func (c *Chip) First(divisor float64, files ...string) devices.Reading[float64] {
+func (c *Sensors) First(divisor float64, files ...string) devices.Reading[float64] {
 	for _, file := range files {
 		if value, ok := c.Scaled(file, divisor); ok && value >= 0 {
 			return devices.Known(value)
@@ -68,7 +66,7 @@ func (c *Chip) First(divisor float64, files ...string) devices.Reading[float64] 
 }
 
 // Read fills in the temperature and fan, and in detail every temperature, voltage and fan speed.
-func (c *Chip) Read(s *devices.Sample, detail devices.Detail) {
+func (c *Sensors) Read(s *devices.Sample, detail devices.Detail) {
 	if temperatures := c.Channels("temp"); len(temperatures) > 0 {
 		s.TemperatureCelsius = devices.KnownIf(c.Scaled(temperatures[0].Input, 1e3))
 	}
@@ -84,8 +82,8 @@ func (c *Chip) Read(s *devices.Sample, detail devices.Detail) {
 	c.readAll(s, "fan", "", "_rpm", 1)
 }
 
-func (c *Chip) readAll(s *devices.Sample, kind, prefix, unit string, divisor float64) {
+func (c *Sensors) readAll(s *devices.Sample, kind, prefix, unit string, divisor float64) {
 	for _, channel := range c.Channels(kind) {
-		fill.Extra(s, prefix+channel.Name+unit, devices.KnownIf(c.Scaled(channel.Input, divisor)))
+		Extra(s, prefix+channel.Name+unit, devices.KnownIf(c.Scaled(channel.Input, divisor)))
 	}
 }

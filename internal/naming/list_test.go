@@ -1,4 +1,4 @@
-package devicelist
+package naming
 
 import (
 	"fmt"
@@ -24,7 +24,7 @@ func TestParseReadsWhatPeopleType(t *testing.T) {
 		"0,2-3": "gpu:0 gpu:2 gpu:3", "0, 2,": "gpu:0 gpu:2", "2 - 3": "gpu:2 gpu:3", "hip:0,1": "hip:0 hip:1", "cpu:0,1": "cpu:0 gpu:1",
 		"cuda:1/2": "cuda:1/2", "GPU-A100c0de": "gpu-a100c0de", "3B:00.0": "0000:3b:00.0", "00000000:3B:00.0": "0000:3b:00.0",
 	} {
-		if items, err := Parse([]string{typed}, types); err != nil || canonical(items) != want {
+		if items, err := ParseList([]string{typed}, types); err != nil || canonical(items) != want {
 			t.Errorf("%q gives %q, %v; want %q", typed, canonical(items), err, want)
 		}
 	}
@@ -35,7 +35,7 @@ func TestParseNamesTheMistake(t *testing.T) {
 		"": "no device is named", ",": "no device is named", "3-1": "rising range", "-1": "rising range", "cuda:": "0 to 127",
 		"128": "0 to 127", "0-1/0": "rising range", "cpi": "did you mean cpu?", strings.Repeat("0,", 9000): "longer than 16 KiB",
 	} {
-		if _, err := Parse([]string{typed}, types); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := ParseList([]string{typed}, types); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.20q gives %v, want %q", typed, err, want)
 		}
 	}
@@ -52,7 +52,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, typed string) {
 		_ = Mistyped(typed, types)
-		items, err := Parse([]string{typed}, types)
+		items, err := ParseList([]string{typed}, types)
 		if (err == nil) == (len(items) == 0) {
 			t.Fatalf("%d items with the error %v", len(items), err)
 		}

@@ -1,4 +1,4 @@
-package jobtree
+package procgroup
 
 import (
 	"errors"

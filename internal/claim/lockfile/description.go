@@ -1,6 +1,4 @@
-// Package claimtext words a lock, at each length that the library, the commands and the monitor
-// have room for. It lies below package devices, so it has its own type; wording.Words fills that in.
-package claimtext
+package lockfile
 
 import (
 	"cmp"
@@ -13,8 +11,8 @@ import (
 	"github.com/devtop/devtop/internal/format/units"
 )
 
-// Claim is what there is to say about a lock.
-type Claim struct {
+// Description is what there is to say about a lock. wording.Words makes one from a devices.Claim.
+type Description struct {
 	Holder, Command, Note string
 	PID                   int
 	ShareBytes            uint64
@@ -25,14 +23,14 @@ type Claim struct {
 	Booking bool
 }
 
-func (c Claim) isLease() bool { return !c.Expires.IsZero() }
+func (c Description) isLease() bool { return !c.Expires.IsZero() }
 
 func left(end, now time.Time) string { return units.Span(end.Sub(now)) + " left" }
 
 func deadline(end, now time.Time) string { return units.Clock(end, now) + " (" + left(end, now) + ")" }
 
 // Term is the time that a lease has left, or for which a hold has lasted: "2h10m left", "for 18m".
-func (c Claim) Term(now time.Time) string {
+func (c Description) Term(now time.Time) string {
 	if c.Booking {
 		return c.Period(now)
 	} else if c.isLease() {
@@ -42,12 +40,12 @@ func (c Claim) Term(now time.Time) string {
 }
 
 // Period is the time of a booking: "from Jan 5 09:00 to 13:00".
-func (c Claim) Period(now time.Time) string {
+func (c Description) Period(now time.Time) string {
 	return "from " + units.Clock(c.Since, now) + " to " + units.Clock(c.Expires, c.Since)
 }
 
 // Until is what ends it: "16:00 (2h10m left)", "pid 4000 ends".
-func (c Claim) Until(now time.Time) string {
+func (c Description) Until(now time.Time) string {
 	if end := cmp.Or(c.Expires, c.Ends); !end.IsZero() {
 		return deadline(end, now)
 	}
@@ -55,7 +53,7 @@ func (c Claim) Until(now time.Time) string {
 }
 
 // Sentence says whose it is and until when: "leased to usera until 16:00 (2h10m left): notebook".
-func (c Claim) Sentence(now time.Time) string {
+func (c Description) Sentence(now time.Time) string {
 	sentence := "held by " + c.Holder + " until " + strings.TrimSpace(fmt.Sprintf("%s (pid %d) ends", c.Command, c.PID))
 	if c.Booking {
 		sentence = "booked by " + c.Holder + " " + c.Period(now)
@@ -72,7 +70,7 @@ func (c Claim) Sentence(now time.Time) string {
 }
 
 // Facts lists all that is known of it, for a page with room.
-func (c Claim) Facts(now time.Time) []string {
+func (c Description) Facts(now time.Time) []string {
 	facts := []string{c.Holder, c.Term(now)}
 	if !c.Booking {
 		facts = append(facts, "since "+units.Clock(c.Since, now))
@@ -87,7 +85,7 @@ func (c Claim) Facts(now time.Time) []string {
 }
 
 // Purpose lists its share, note and command. A request in the queue has those too.
-func (c Claim) Purpose() []string {
+func (c Description) Purpose() []string {
 	var facts []string
 	if c.ShareBytes > 0 {
 		facts = append(facts, "a share of "+units.Size(c.ShareBytes))
@@ -102,7 +100,7 @@ func (c Claim) Purpose() []string {
 }
 
 // Granted tells its holder that it has these devices now.
-func (c Claim) Granted(ids []string, now time.Time) string {
+func (c Description) Granted(ids []string, now time.Time) string {
 	what := strings.Join(ids, ",")
 	if c.ShareBytes > 0 {
 		what = units.Size(c.ShareBytes) + " of " + what

@@ -1,5 +1,4 @@
-// Package peruser adds up what each user has on a device or a host, for the monitor and the metrics alike.
-package peruser
+package usage
 
 import (
 	"cmp"
@@ -9,8 +8,8 @@ import (
 	"github.com/devtop/devtop/internal/format/text"
 )
 
-// Total is one user's part. Its sums leave out what is unknown, and are unknown if everything is.
-type Total struct {
+// UserTotal is one user's part. Its sums leave out what is unknown, and are unknown if everything is.
+type UserTotal struct {
 	// User is "" for processes whose owner is not known.
 	User string
 	// Devices counts those that the user runs on or has locked.
@@ -21,21 +20,21 @@ type Total struct {
 	lastDevice, lastLocked *devices.Status
 }
 
-type totals struct {
-	list   []*Total
-	byUser map[string]*Total
+type userTotals struct {
+	list   []*UserTotal
+	byUser map[string]*UserTotal
 }
 
-// OfProcesses adds up the processes on one device.
-func OfProcesses(d *devices.Status) []*Total {
-	t := totals{byUser: map[string]*Total{}}
+// UsersOfDevice adds up the processes on one device.
+func UsersOfDevice(d *devices.Status) []*UserTotal {
+	t := userTotals{byUser: map[string]*UserTotal{}}
 	t.addProcesses(d)
 	return t.list
 }
 
-// OfHost adds up the processes, locks and waiting requests on a host's accelerators, the largest user first.
-func OfHost(snapshot *devices.Snapshot) []*Total {
-	t := totals{byUser: map[string]*Total{}}
+// UsersOfHost adds up the processes, locks and waiting requests on a host's accelerators, the largest user first.
+func UsersOfHost(snapshot *devices.Snapshot) []*UserTotal {
+	t := userTotals{byUser: map[string]*UserTotal{}}
 	for i := range snapshot.Devices {
 		d := &snapshot.Devices[i]
 		// The instances of a split GPU list its processes again.
@@ -53,30 +52,30 @@ func OfHost(snapshot *devices.Snapshot) []*Total {
 	for i := range snapshot.Waiters {
 		t.of(snapshot.Waiters[i].User, nil).Waiting++
 	}
-	slices.SortFunc(t.list, func(a, b *Total) int {
+	slices.SortFunc(t.list, func(a, b *UserTotal) int {
 		return cmp.Or(cmp.Compare(b.Devices, a.Devices), cmp.Compare(a.User, b.User))
 	})
 	return t.list
 }
 
 // Name returns the user's name for people to read.
-func (t *Total) Name() string { return cmp.Or(t.User, "unknown") }
+func (t *UserTotal) Name() string { return cmp.Or(t.User, "unknown") }
 
-func (t *totals) addProcesses(d *devices.Status) {
+func (t *userTotals) addProcesses(d *devices.Status) {
 	for i := range d.Processes {
 		p := &d.Processes[i]
 		u := t.of(p.User.Or(""), d)
 		u.Processes++
-		u.Memory, u.Load = Add(u.Memory, p.MemoryBytes), Add(u.Load, p.UtilizationPercent)
+		u.Memory, u.Load = AddKnown(u.Memory, p.MemoryBytes), AddKnown(u.Load, p.UtilizationPercent)
 	}
 }
 
 // of returns a user's total, and counts d among its devices unless d is nil.
-func (t *totals) of(user string, d *devices.Status) *Total {
+func (t *userTotals) of(user string, d *devices.Status) *UserTotal {
 	user = text.Clean(user) // names that print the same are one user
 	u := t.byUser[user]
 	if u == nil {
-		u = &Total{User: user}
+		u = &UserTotal{User: user}
 		t.byUser[user], t.list = u, append(t.list, u)
 	}
 	if d != nil && u.lastDevice != d {
@@ -86,8 +85,8 @@ func (t *totals) of(user string, d *devices.Status) *Total {
 	return u
 }
 
-// Add sums what is known. The sum is unknown only if both parts are.
-func Add[T uint64 | float64](sum, part devices.Reading[T]) devices.Reading[T] {
+// AddKnown sums what is known. The sum is unknown only if both parts are.
+func AddKnown[T uint64 | float64](sum, part devices.Reading[T]) devices.Reading[T] {
 	if value, known := part.Get(); known {
 		return devices.Known(sum.Or(0) + value)
 	}

@@ -1,8 +1,6 @@
-// Package label names the labels and properties of a device that a decision depends on, so that
-// the back end that writes one and the rule that reads it cannot differ in spelling.
-package label
+package naming
 
-// Names in a sample's Labels.
+// Names in a sample's Labels. The back end that writes one and the rule that reads it share these spellings.
 const (
 	ComputeMode     = "compute_mode"
 	MIGMode         = "mig_mode"

@@ -1,5 +1,4 @@
-// Package cpulist reads the kernel's lists of CPUs, such as 0-31,64-95.
-package cpulist
+package sysfs
 
 import (
 	"math/bits"
@@ -9,12 +8,12 @@ import (
 
 const maxCPUs = 8192 // the most that Linux can be built for
 
-// Set is some CPUs.
-type Set [maxCPUs / 64]uint64
+// CPUSet is some CPUs.
+type CPUSet [maxCPUs / 64]uint64
 
-// Parse returns the CPUs that are in any of the lists. It skips the parts that it cannot read.
-func Parse(lists ...string) Set {
-	var set Set
+// ParseCPUs returns the CPUs in any of the kernel's lists, such as 0-31,64-95. It skips what it cannot read.
+func ParseCPUs(lists ...string) CPUSet {
+	var set CPUSet
 	for _, list := range lists {
 		for part := range strings.SplitSeq(list, ",") {
 			first, last, isRange := strings.Cut(part, "-")
@@ -32,7 +31,7 @@ func Parse(lists ...string) Set {
 }
 
 // Len returns how many CPUs there are.
-func (s Set) Len() (n int) {
+func (s CPUSet) Len() (n int) {
 	for _, word := range &s {
 		n += bits.OnesCount64(word)
 	}
@@ -40,7 +39,7 @@ func (s Set) Len() (n int) {
 }
 
 // Overlaps reports whether a CPU is in both sets.
-func (s Set) Overlaps(other Set) bool {
+func (s CPUSet) Overlaps(other CPUSet) bool {
 	for i := range s {
 		if s[i]&other[i] != 0 {
 			return true
@@ -50,7 +49,7 @@ func (s Set) Overlaps(other Set) bool {
 }
 
 // List returns the CPUs in ascending order.
-func (s Set) List() (cpus []int) {
+func (s CPUSet) List() (cpus []int) {
 	for i, word := range &s {
 		for ; word != 0; word &= word - 1 {
 			cpus = append(cpus, i*64+bits.TrailingZeros64(word))

@@ -1,4 +1,4 @@
-package home
+package account
 
 import (
 	"errors"
@@ -21,8 +21,9 @@ var noLocks = []error{unix.ENOSYS, unix.ENOLCK, unix.EOPNOTSUPP, unix.ENOTSUP, u
 
 var flock = unix.Flock
 
-// Lock waits for the lock at path, which is for moments only, such as one update of a file.
-func Lock(path string) (unlock func(), err error) {
+// LockFile waits for the lock at path, which is for moments only, such as one update of a file.
+// It also works where the file system has no locks.
+func LockFile(path string) (unlock func(), err error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err

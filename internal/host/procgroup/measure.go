@@ -1,4 +1,4 @@
-package jobtree
+package procgroup
 
 import (
 	"bytes"
@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/internal/host/cgroup"
-	"github.com/devtop/devtop/internal/host/cpulist"
 	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/host/sysfs"
 )
@@ -130,7 +129,7 @@ func (w *Watcher) readLimits(tree *Tree, now time.Time) {
 		}
 		p.Affinity, lists = m.affinity, append(lists, m.affinity)
 	}
-	tree.Cores, tree.MemoryLimit = float64(cpulist.Parse(lists...).Len()), limits.MemoryBytes
+	tree.Cores, tree.MemoryLimit = float64(sysfs.ParseCPUs(lists...).Len()), limits.MemoryBytes
 	if limits.CPUs > 0 && (tree.Cores == 0 || limits.CPUs < tree.Cores) {
 		tree.Cores = limits.CPUs
 	}

@@ -1,0 +1,32 @@
+package canvas
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/charmbracelet/lipgloss"
+	"github.com/charmbracelet/x/ansi"
+	"github.com/lucasb-eyer/go-colorful"
+)
+
+// Colour returns a theme's colour for terminals of every depth. It picks the nearest of 256 colours
+// itself, because Lip Gloss turns dark greys black or blue.
+func Colour(colour string) lipgloss.TerminalColor {
+	rgb, err := colorful.Hex(colour)
+	if err != nil {
+		return lipgloss.Color(colour)
+	}
+	distance := func(index ansi.IndexedColor) float64 {
+		candidate, _ := colorful.MakeColor(index)
+		return rgb.DistanceLab(candidate)
+	}
+	// The palette ends with 24 greys, from a brightness of 8 in steps of 10.
+	const firstGrey, greys = 232, 24
+	brightness := (rgb.R + 2*rgb.G + rgb.B) / 4 * 255
+	grey := ansi.IndexedColor(firstGrey + min(max(math.Round((brightness-8)/10), 0), greys-1))
+	nearest := ansi.Convert256(rgb)
+	if distance(grey) < distance(nearest) {
+		nearest = grey
+	}
+	return lipgloss.CompleteColor{TrueColor: colour, ANSI256: strconv.Itoa(int(nearest)), ANSI: colour}
+}
