@@ -1,6 +1,7 @@
 package devices
 
 import (
+	"context"
 	"os"
 	"slices"
 	"sync"
@@ -77,14 +78,21 @@ func (l *Lock) Release() error {
 	if l.Claim.Kind != ClaimLease && l.Claim.Kind != ClaimBooking {
 		return nil
 	}
-	isThis := func(e lockfile.Entry) bool {
-		return e.ID == l.Claim.ID || e.Starts == l.Claim.Since.UnixNano() && e.HasID(lockfile.ShortID(l.Claim.ID))
+	var leases []lockfile.Entry
+	for done := false; !done; {
+		err := l.system.locks.AwaitRestored(context.Background(), l.system.uid, func() (_ []lockfile.Entry, err error) {
+			leases, err = l.system.locks.Scan(lockfile.Lease, lockfile.Booking)
+			return leases, err
+		})
+		i := slices.IndexFunc(leases, func(e lockfile.Entry) bool { return e.ID == l.Claim.ID })
+		if i < 0 {
+			return err
+		}
+		if done, err = l.system.locks.Shrink(leases[i], func(int) bool { return false }); err != nil {
+			return err
+		}
 	}
-	leases, err := l.system.locks.Scan(lockfile.Lease, lockfile.Booking)
-	if i := slices.IndexFunc(leases, isThis); i >= 0 {
-		_, err = l.system.locks.Shrink(leases[i], func(int) bool { return false })
-	}
-	return err
+	return nil
 }
 
 // Detach gives up the upkeep of a hold and returns its open record, for passing to another process.

@@ -39,9 +39,12 @@ func (s *System) Revoke(ctx context.Context, r Revocation) ([]Claim, error) {
 	case r.User != "" && !found:
 		return nil, classified{ErrInvalid, fmt.Sprintf("there is no user %q", r.User)}
 	}
+	if r.User == "" {
+		uid = lockfile.Everyone
+	}
 	var untold error
 	ended, err := s.unlock(ctx, r.Names, unlocker{
-		mayEnd: func(e lockfile.Entry) bool { return r.User == "" || e.UID == uid },
+		owner: uid,
 		// The notice comes first, so that the owner's keeper has it when the lock goes.
 		announce: func(v *survey, e lockfile.Entry, slots []int) {
 			c := v.claim(e)

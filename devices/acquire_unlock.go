@@ -1,6 +1,7 @@
 package devices
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,15 +24,28 @@ const keeperTimeout, keeperPoll = 10 * time.Second, 20 * time.Millisecond
 // A booking that has not started is cancelled only by its id.
 func (s *System) Unlock(ctx context.Context, names ...string) ([]Claim, error) {
 	return s.unlock(ctx, names, unlocker{
-		mayEnd:   func(e lockfile.Entry) bool { return e.UID == s.uid },
+		owner:    s.uid,
 		announce: func(*survey, lockfile.Entry, []int) {},
 	})
 }
 
 // unlocker is whose locks a caller ends, and what it does just before it takes slots out of one.
 type unlocker struct {
-	mayEnd   func(lockfile.Entry) bool
+	owner    int // a uid, or lockfile.Everyone
 	announce func(v *survey, e lockfile.Entry, slots []int)
+}
+
+func (u unlocker) mayEnd(e lockfile.Entry) bool {
+	return u.owner == lockfile.Everyone || u.owner == e.UID
+}
+
+// withRestored reads the locks again, once the keepers have put back any that were deleted.
+func (s *System) withRestored(ctx context.Context, v *survey, u unlocker) (*survey, error) {
+	err := s.locks.AwaitRestored(ctx, u.owner, func() ([]lockfile.Entry, error) {
+		v = s.judge(v.readings)
+		return v.front.Entries, v.locksErr
+	})
+	return v, err
 }
 
 func (s *System) unlock(ctx context.Context, names []string, u unlocker) ([]Claim, error) {
@@ -40,9 +54,13 @@ func (s *System) unlock(ctx context.Context, names []string, u unlocker) ([]Clai
 	if err != nil {
 		return nil, err
 	}
+	v, missing := s.withRestored(ctx, v, u)
+	if missing != nil && !errors.Is(missing, lockfile.ErrNotRestored) { // a stopped keeper spares none of the locks that are there
+		return nil, missing
+	}
 	named, err := v.locksWithIDs(names, u.mayEnd)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(missing, err)
 	}
 	var ended []Claim
 	if len(names) == 0 || len(deviceNames) > 0 {
@@ -59,12 +77,12 @@ func (s *System) unlock(ctx context.Context, names []string, u unlocker) ([]Clai
 	}
 	for _, id := range named {
 		u.announce(v, v.records[id], nil)
-		if err := s.end(ctx, v, v.records[id]); err != nil {
+		if err := s.end(ctx, v, v.records[id], u); err != nil {
 			return ended, err
 		}
 		ended = append(ended, v.claim(v.records[id]))
 	}
-	return ended, nil
+	return ended, missing
 }
 
 // locksWithIDs returns the full id for each name that is a short id, if Unlock can end that lock.
@@ -80,8 +98,6 @@ func (v *survey) locksWithIDs(names []string, mayEnd func(lockfile.Entry) bool) 
 			}
 		}
 		switch c := v.claim(e); {
-		case v.locksErr != nil:
-			return nil, v.locksErr
 		case e.ID == "":
 			return nil, classified{ErrNotFound, "no lock has the id " + name + "; see devtop queue"}
 		case !mayEnd(e):
@@ -96,13 +112,9 @@ func (v *survey) locksWithIDs(names []string, mayEnd func(lockfile.Entry) bool) 
 }
 
 // endLeases takes the slots, or for nil everything, out of the leases that may be ended.
-func (s *System) endLeases(ctx context.Context, v *survey, slots []int, u unlocker) ([]Claim, error) {
-	var ended []Claim
-	for raced := true; raced; v = s.judge(v.readings) {
-		if err := errors.Join(v.locksErr, ctx.Err()); err != nil {
-			return ended, err
-		}
-		raced = false
+func (s *System) endLeases(ctx context.Context, v *survey, slots []int, u unlocker) (ended []Claim, err error) {
+	for err = ctx.Err(); err == nil; err = cmp.Or(err, ctx.Err()) {
+		raced := false
 		for _, lease := range v.leases(slots) {
 			if !u.mayEnd(lease) {
 				continue
@@ -116,18 +128,26 @@ func (s *System) endLeases(ctx context.Context, v *survey, slots []int, u unlock
 				ended = append(ended, part)
 			}
 		}
+		if !raced {
+			return ended, nil
+		}
+		v, err = s.withRestored(ctx, v, u)
 	}
-	return ended, nil
+	return ended, err
 }
 
 // end ends a whole lease or booking, or has an adopted hold's keeper release it.
-func (s *System) end(ctx context.Context, v *survey, e lockfile.Entry) error {
-	if e.Kind != lockfile.Hold {
+func (s *System) end(ctx context.Context, v *survey, e lockfile.Entry, u unlocker) error {
+	for e.Kind != lockfile.Hold {
 		ended, err := s.shrink(v, e, nil)
-		if err == nil && ended.Devices == nil && e.Starts != 0 {
-			return fmt.Errorf("%s has just started or ended: see devtop queue", lockfile.ShortID(e.ID))
+		if err != nil || ended.Devices != nil {
+			return err
 		}
-		return err
+		// Its file has gone since the scan. If that was a deletion, it comes back.
+		if v, err = s.withRestored(ctx, v, u); err != nil || v.records[e.ID].ID == "" {
+			return err
+		}
+		e = v.records[e.ID]
 	}
 	err := s.locks.AskToEnd(e)
 	for asked := time.Now(); err == nil && s.locks.Alive(e); err = clock.Sleep(ctx, keeperPoll) {

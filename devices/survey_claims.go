@@ -19,12 +19,7 @@ func (s *System) applyLocks(v *survey) error {
 	for slot := range v.Devices {
 		v.machine.Slots[slot] = v.describeSlot(slot)
 	}
-	err := s.scan(v)
-	if slices.ContainsFunc(v.front.Entries, func(e lockfile.Entry) bool { return e.Booked && e.UID == s.uid }) {
-		_, _ = s.locks.StartBookings() // until that works, the booking itself is the lease
-		err = s.scan(v)
-	}
-	if err != nil {
+	if err := s.scan(v); err != nil {
 		return err
 	}
 	entries := append(s.withoutOverruled(v, slices.Clone(v.front.Entries)), s.simulatedLocks()...)

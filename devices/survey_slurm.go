@@ -142,7 +142,7 @@ func (s *System) withoutOverruled(v *survey, entries []lockfile.Entry) []lockfil
 		case e.Kind != lockfile.Lease || !e.Granted || !v.slurm.Ended(e.SlurmJob, !v.readings.live):
 			return false
 		}
-		if v.uid == 0 || v.uid == e.UID { // older releases know nothing of jobs, so the file goes too
+		if v.uid == 0 || v.uid == e.UID {
 			_, _ = s.locks.Shrink(e, func(int) bool { return false })
 		}
 		return true

@@ -3,6 +3,7 @@ package lease
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -54,6 +55,17 @@ func (r *running) tellOfEnds(before []lockfile.Entry) {
 		}
 		if !slices.ContainsFunc(r.leases, func(e lockfile.Entry) bool { return e.Since == old.Since }) {
 			delete(r.expiring, old.Since)
+		}
+	}
+}
+
+// tellOfJobsInTheWay tells of a booking that has started while another user's job still runs there.
+func (r *running) tellOfJobsInTheWay(lease lockfile.Entry, entries []lockfile.Entry) {
+	for _, job := range entries {
+		if lease.Booked && job.Kind == lockfile.Hold && job.Granted && job.UID != lease.UID && lease.Overlaps(job.Record) {
+			r.tell(fmt.Sprintf("your booking of %s has started, but %s's process %d still has %s; a job with --wait starts there when that ends",
+				strings.Join(lease.Names, ","), account.Name(job.UID), job.PID, strings.Join(job.Names, ",")))
+			return
 		}
 	}
 }

@@ -41,17 +41,14 @@ type Keeper struct {
 // running is a keeper at work.
 type running struct {
 	Keeper
-	meter  *meter.Meter
-	leases []lockfile.Entry
-	known  []lockfile.Entry // the leases and the bookings
+	meter            *meter.Meter
+	leases, bookings []lockfile.Entry
+	backups          []*lockfile.Backup // of the leases and the bookings
 
 	changed, scanned time.Time // the directory's time of change at the last scan, and when that was
 	newest           time.Time // when the keeper first saw the newest lease
 	nextLook         time.Time
 	limits           limits.Limits
-	// booked says that a booking is still to become a lease, which is next tried at nextBooking.
-	booked      bool
-	nextBooking time.Time
 
 	expiring map[int64]bool         // leases that were warned of, by their Since
 	warned   map[string]idleWarning // by key
@@ -63,30 +60,31 @@ type running struct {
 func (k Keeper) Run() error {
 	self.Rename(Title)
 	for {
-		post, err := k.takeOffice()
-		if post == nil {
+		status, err := k.becomeOnlyKeeper()
+		if status == nil {
 			return err
 		}
 		r := &running{Keeper: k, meter: meter.New(k.Locks), expiring: map[int64]bool{}, warned: map[string]idleWarning{}, why: map[string]string{}}
-		r.meter.Post = post
+		r.meter.Post = status
 		err = r.keep()
+		r.backUp(nil)
 		r.meter.Close(time.Now())
 		r.sending.Wait()
-		// A command that took a lease just now may have seen the post, and so started no keeper.
+		// A command that took a lease just now may have seen the status file, and so started no keeper.
 		if err != nil || !Has(k.Locks) {
 			return err
 		}
 	}
 }
 
-// takeOffice opens a post and then looks for another, as claims do. It returns nil if there is a keeper.
-func (k Keeper) takeOffice() (*lockfile.Post, error) {
+// becomeOnlyKeeper opens a status file and then looks for another, as claims do. It returns nil if there is a keeper.
+func (k Keeper) becomeOnlyKeeper() (*lockfile.Post, error) {
 	for k.Locks.LeaseKeepers() == 0 {
-		post, err := k.Locks.OpenPost(lockfile.Lease)
+		status, err := k.Locks.OpenPost(lockfile.Lease)
 		if err != nil || k.Locks.LeaseKeepers() == 1 {
-			return post, err
+			return status, err
 		}
-		post.Close()
+		status.Close()
 		time.Sleep(rand.N(50 * time.Millisecond))
 	}
 	return nil, nil
@@ -96,9 +94,8 @@ func (r *running) keep() error {
 	var look <-chan *devices.Snapshot
 	began := time.Now()
 	for tick := time.Tick(tickInterval); ; {
-		r.startBookings()
 		switch err := r.followLocks(); {
-		case errors.Is(err, errNotNeeded), err == nil && len(r.known) == 0:
+		case errors.Is(err, errNotNeeded), err == nil && len(r.leases)+len(r.bookings) == 0:
 			return nil
 		case err != nil && time.Since(began) > longestFault && time.Since(r.scanned) > longestFault:
 			return err
@@ -113,14 +110,6 @@ func (r *running) keep() error {
 			look = nil
 			r.looked(snapshot)
 		}
-	}
-}
-
-// startBookings publishes the lease of a booking whose time has come, for older releases to see.
-func (r *running) startBookings() {
-	if r.booked && !time.Now().Before(r.nextBooking) {
-		r.nextBooking, _ = r.Locks.StartBookings() // the booking counts as a lease meanwhile
-		r.changed = time.Time{}                    // so that the locks are read again
 	}
 }
 
@@ -146,9 +135,10 @@ func (r *running) planLook() {
 func (r *running) followLocks() error {
 	now, changed := time.Now(), r.Locks.Changed()
 	expired := slices.ContainsFunc(r.leases, func(e lockfile.Entry) bool { return !now.Before(e.Until) })
+	started := slices.ContainsFunc(r.bookings, func(e lockfile.Entry) bool { return now.UnixNano() >= e.Starts })
 	// File times are coarse, so a change just before the last scan may hide a second one.
 	settled := changed.Equal(r.changed) && r.scanned.Sub(changed) > tickInterval/10
-	if settled && !expired && now.Sub(r.scanned).Abs() < rescanInterval && r.meter.Post.Exists() {
+	if settled && !expired && !started && now.Sub(r.scanned).Abs() < rescanInterval && r.meter.Post.Exists() {
 		return nil
 	}
 	entries, err := r.scan()
@@ -160,25 +150,19 @@ func (r *running) followLocks() error {
 		ended = changed
 	}
 	before, records := r.leases, []lockfile.Record{}
-	r.leases, r.known, r.booked = nil, nil, false
+	r.leases, r.bookings = nil, nil
 	for _, e := range entries {
 		if e.UID != os.Geteuid() || !e.Granted {
 			continue
 		}
-		if e.Kind != lockfile.Hold {
-			r.known = append(r.known, e)
-		}
-		if starts := time.Unix(0, e.Starts); e.Kind == lockfile.Booking || e.Booked {
-			if !r.booked || starts.Before(r.nextBooking) {
-				r.booked, r.nextBooking = true, starts
-			}
-		}
 		switch {
 		case e.Kind == lockfile.Booking:
+			r.bookings = append(r.bookings, e)
 		case e.Kind == lockfile.Lease:
 			r.leases, records = append(r.leases, e), append(records, e.Record)
 			if !slices.ContainsFunc(before, func(old lockfile.Entry) bool { return old.Since == e.Since }) {
 				r.newest = now
+				r.tellOfJobsInTheWay(e, entries)
 			}
 		case time.Unix(0, e.Since).After(r.scanned.Add(-tickInterval)): // a job may be over by the next look
 			for _, key := range e.Devices {
@@ -186,6 +170,7 @@ func (r *running) followLocks() error {
 			}
 		}
 	}
+	r.backUp(slices.Concat(r.leases, r.bookings))
 	r.changed, r.scanned = changed, now
 	if due := r.nextLook; r.newest.Equal(now) {
 		if r.planLook(); len(before) > 0 && due.Before(r.nextLook) { // or constant renewals would put every look off

@@ -49,7 +49,7 @@ func (d *Dir) Inherit(file *os.File) (*Handle, error) {
 
 func (h *Handle) path() string { return filepath.Join(h.dir.path, h.fileName()) }
 
-// write locks a private file before giving it its public name, so a probe never meets a taker.
+// write locks a private file before giving it its public name, so a probe never meets its writer.
 func (h *Handle) write() error {
 	content, err := json.Marshal(h.Record)
 	if err != nil {
@@ -174,7 +174,9 @@ func (h *Handle) AskedToEnd() bool {
 // none. If another process changed the lease first, it does nothing and returns false.
 func (d *Dir) Shrink(lease Entry, keep func(i int) bool) (bool, error) {
 	rest := lease.Record
-	rest.Devices, rest.Names, rest.Memory, rest.Waited, rest.Expires = nil, nil, nil, 0, lease.Until.UnixNano()
+	rest.Devices, rest.Names = nil, nil
+	rest.Memory, rest.Waited = nil, 0
+	rest.Expires = lease.Until.UnixNano()
 	for i, key := range lease.Devices {
 		if keep(i) {
 			rest.Devices, rest.Names = append(rest.Devices, key), append(rest.Names, lease.Name(i))
@@ -207,7 +209,11 @@ func (d *Dir) Shrink(lease Entry, keep func(i int) bool) (bool, error) {
 }
 
 func (d *Dir) remove(e Entry) (bool, error) {
-	err := os.Remove(filepath.Join(d.path, e.fileName()))
+	path := filepath.Join(d.path, e.fileName())
+	err := markEnded(path)
+	if err == nil {
+		err = os.Remove(path)
+	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return false, d.fail(err)
 	}

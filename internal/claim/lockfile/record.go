@@ -70,7 +70,7 @@ type Record struct {
 	// Expects holds the keys of the devices that a waiter counts on even if they read as in use,
 	// because it has just seen them free or under a job.
 	Expects []string `json:"expects,omitempty"`
-	// Starts is when a booking begins. The lease that it becomes keeps it.
+	// Starts is when a booking begins. What is left of it after an unlock keeps it.
 	Starts int64 `json:"starts,omitempty"`
 	// FirstSince is, for a renewal, the Since of the first lease in its unbroken row.
 	FirstSince int64 `json:"first_since,omitempty"`

@@ -30,12 +30,14 @@ type Entry struct {
 	Served  time.Time // when a granted waiter had its turn
 	// SimulatedUser names the owner of a record that the demo made up. It has no file, and never ends.
 	SimulatedUser string
-	// Booked marks a lease that is still a booking's file, so that older releases do not see it.
+	// Booked marks a lease that is a booking whose time has come.
 	Booked bool
+
+	inode uint64
 }
 
-// Accountable reports whether the record itself can stand for usage. The holds of the first release
-// cannot, since their keepers leave nothing when they end.
+// Accountable reports whether the record itself can stand for usage. A hold with no birth cannot:
+// it is another program's, which leaves nothing in the ledger when it ends.
 func (e Entry) Accountable() bool {
 	return e.Granted && (e.Kind == Lease || e.Kind == Hold && e.Birth != 0)
 }
@@ -178,7 +180,7 @@ func (s *scanner) examine(name string, kind Kind) (e Entry, live bool, err error
 		return e, false, nil
 	}
 
-	e = Entry{UID: int(stat.Uid), Granted: stat.Mode&0o777 == modeGranted}
+	e = Entry{UID: int(stat.Uid), Granted: stat.Mode&0o777 == modeGranted, inode: stat.Ino}
 	live = held
 	if kind == Wait && e.Granted {
 		live, e.Served = true, time.Unix(stat.Mtim.Unix())

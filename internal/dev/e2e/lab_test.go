@@ -22,15 +22,6 @@ func labMachine(t *testing.T, limits string) (*testrig.Machine, string) {
 	return m, path
 }
 
-// expectOfRelease is expect for the released devtop.
-func expectOfRelease(t *testing.T, m *testrig.Machine, code int, command, words string) {
-	t.Helper()
-	result := testrig.Finish(t, m.Program(t, testrig.Released(t), strings.Fields(command)...))
-	if result.Code != code || !strings.Contains(result.Stdout+result.Stderr, words) {
-		t.Fatalf("the released devtop %s: want %d and %q, got %+v", command, code, words, result)
-	}
-}
-
 func TestLimitsHoldAmongRacingProcesses(t *testing.T) {
 	m, site := labMachine(t, "max_devices_per_user = 2\nmax_lease = '1h'")
 	expect(t, m, 2, "lock --for 2h", `max_lease = "1h" in `+site)
@@ -59,9 +50,10 @@ func TestLimitsHoldAmongRacingProcesses(t *testing.T) {
 	expect(t, m, 0, "unlock --all", "ended")
 }
 
-func TestTheReleaseGetsIdleGPUsWhileAWaiterIsHeldBack(t *testing.T) {
+func TestOthersGetIdleGPUsWhileAWaiterIsHeldBack(t *testing.T) {
 	m, _ := labMachine(t, "max_devices_per_user = 1")
-	limited, old, booker := m.As(t, 4001), m.As(t, 4002), m.As(t, 4003)
+	limited, other := m.As(t, 4001), m.As(t, 4002)
+	booker := m.As(t, 4003)
 	expect(t, booker, 0, "lock 3 --from +2h --for 1h", "booked cuda:3 from")
 	expect(t, booker, 0, "run -- sleep 0.1")
 	testrig.Eventually(t, "an entry in the ledger", func() bool {
@@ -75,20 +67,14 @@ func TestTheReleaseGetsIdleGPUsWhileAWaiterIsHeldBack(t *testing.T) {
 	awaitRecords(t, m, "wait", 1)
 	expectEqual(t, fmt.Sprint(m.Snapshot(t).Waiters[0].Devices), "[cuda:0]")
 
-	expectOfRelease(t, old, 0, "run -n 3 -- printenv DEVTOP_DEVICES", "cuda:1,cuda:2,cuda:3")
-	oldWaiter := old.Program(t, testrig.Released(t), "run", "--wait", "-d", "0", "--", "true")
-	abortOn(t, oldWaiter.Start())
-	awaitRecords(t, m, "wait", 2)
-	expectOfRelease(t, old, 0, "queue", "waiting #2")
-	expectOfRelease(t, old, 0, "lock 1", "cuda:1")
+	expect(t, other, 0, "run -- printenv DEVTOP_DEVICES", "cuda:1")
 	job.finish()
 	abortOn(t, waiter.Wait())
-	abortOn(t, oldWaiter.Wait())
 	expect(t, booker, 0, "unlock --all", "no lease", "to cancel your booking, name it: devtop unlock q")
 	expect(t, booker, 0, "unlock 3", "cancelled your booking of cuda:3")
 }
 
-func TestTheKeeperStartsABookingAndEndsNoJob(t *testing.T) {
+func TestABookingStartsAndEndsNoJob(t *testing.T) {
 	m, _ := labMachine(t, "")
 	booker, other := m.As(t, 4001), m.As(t, 4002)
 	job := startJob(t, other, "-d 0", reportAndWait)
@@ -101,11 +87,10 @@ func TestTheKeeperStartsABookingAndEndsNoJob(t *testing.T) {
 			t.Fatalf("%+v", got)
 		}
 	}
-	awaitRecords(t, m, "booking", 0)
-	expectOfRelease(t, other, 75, "run -d 1 -- true", "leased to 4001")
 	testrig.Eventually(t, "the booker to be told", func() bool {
 		return strings.Contains(booker.Run(t, "queue").Stderr, "your booking of cuda:0,cuda:1 has started, but 4002's process")
 	})
+	expect(t, other, 75, "run -d 1 -- true", "leased to 4001")
 	expect(t, booker, 75, "run -d 0 -- true", "held by 4002")
 	job.finish()
 	expect(t, booker, 0, "run -d 0 --timeout 30s -- true")
@@ -126,22 +111,16 @@ func TestRootEndsOneUsersLeasesAndSaysWhy(t *testing.T) {
 
 	expect(t, admin, 0, "exclude --system 3 --note ECC")
 	expect(t, first, 0, "list", "excluded for everyone: ECC (userc, ")
-	expectOfRelease(t, first, 0, "list", "excluded for everyone: ECC")
-	expectOfRelease(t, m, 0, "exclude --system 1 --note fan", "excluded")
-	expect(t, first, 0, "list", "excluded for everyone: ECC", "excluded for everyone: fan\n")
 	expect(t, second, 0, "unlock")
 }
 
-func TestALabsCommandsReachNewAndReleasedHosts(t *testing.T) {
-	viewer, servers := sshLab(t, "new", "old")
-	abortOn(t, os.Remove(servers[1].Dir+"/bin/devtop"))
-	abortOn(t, os.Symlink(testrig.Released(t), servers[1].Dir+"/bin/devtop"))
-	expect(t, viewer, 0, "lock --host old 0,1 --for 1h", "leased cuda:0,cuda:1")
-	expect(t, viewer, 0, "exclude --host new,old 7", "new: cuda:7 is excluded", "old: cuda:7 is excluded")
-	expect(t, viewer, 0, "lock --host new 0 --wait", "leased cuda:0")
-	expect(t, viewer, 0, "include --host new 7", "new: cuda:7 is included again")
-	expect(t, viewer, 0, "lock --host old,new 7 --from +2h", "locking on new", "booked cuda:7")
-	expect(t, viewer, 1, "lock --host old --from +2h", "too old")
+func TestALabsCommandsReachEveryHost(t *testing.T) {
+	viewer, servers := sshLab(t, "alpha", "beta")
+	expect(t, viewer, 0, "lock --host beta 0,1 --for 1h", "leased cuda:0,cuda:1")
+	expect(t, viewer, 0, "exclude --host alpha,beta 7", "alpha: cuda:7 is excluded", "beta: cuda:7 is excluded")
+	expect(t, viewer, 0, "lock --host alpha 0 --wait", "leased cuda:0")
+	expect(t, viewer, 0, "include --host alpha 7", "alpha: cuda:7 is included again")
+	expect(t, viewer, 0, "lock --host beta,alpha 7 --from +2h", "locking on alpha", "booked cuda:7")
 
 	var queue struct {
 		Users []struct {
@@ -150,14 +129,14 @@ func TestALabsCommandsReachNewAndReleasedHosts(t *testing.T) {
 			Booked int `json:"booked_devices"`
 		}
 	}
-	abortOn(t, json.Unmarshal([]byte(expect(t, viewer, 0, "queue --host new,old --json")), &queue))
-	expectEqual(t, fmt.Sprint(queue.Users), "[{[new old] 3 1}]")
-	expect(t, viewer, 1, "queue --host new,keyless", "booking", "keyless: ")
-	expect(t, viewer, 0, "unlock --host new,old --all", "new: ended your lease on cuda:0", "old: ended your lease on cuda:0,cuda:1")
-	expect(t, viewer, 0, "unlock --host new 7", "cancelled")
+	abortOn(t, json.Unmarshal([]byte(expect(t, viewer, 0, "queue --host alpha,beta --json")), &queue))
+	expectEqual(t, fmt.Sprint(queue.Users), "[{[alpha beta] 3 1}]")
+	expect(t, viewer, 1, "queue --host alpha,keyless", "booking", "keyless: ")
+	expect(t, viewer, 0, "unlock --host alpha,beta --all", "alpha: ended your lease on cuda:0", "beta: ended your lease on cuda:0,cuda:1")
+	expect(t, viewer, 0, "unlock --host alpha 7", "cancelled")
 	putFile(t, servers[0].Machine, "system/config.toml", "[limits]\nmax_devices_per_user = 1")
-	expect(t, viewer, 0, "run --host new,old -n 2 -- true", "running on old")
-	expect(t, viewer, 75, "run --host new -n 2 -- true", "max_devices_per_user = 1")
+	expect(t, viewer, 0, "run --host alpha,beta -n 2 -- true", "running on beta")
+	expect(t, viewer, 75, "run --host alpha -n 2 -- true", "max_devices_per_user = 1")
 	putFile(t, servers[1].Machine, "system/excluded.json", "damaged")
-	expect(t, viewer, 1, "doctor --check --host new,old", "== new ==", "Faults on old.")
+	expect(t, viewer, 1, "doctor --check --host alpha,beta", "== alpha ==", "Faults on beta.")
 }

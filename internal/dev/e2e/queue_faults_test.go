@@ -4,12 +4,15 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -125,21 +128,18 @@ func TestNothingChangesHandsWhenTheLocksAreDeleted(t *testing.T) {
 	s.finish()
 }
 
-// leaseKeeper returns the keeper of the user's leases, once it has seen them.
-func leaseKeeper(t *testing.T, m *testrig.Machine, uid int) (keeper int) {
+// leaseKeeper returns the keeper of the user's leases, once it has a backup of so many records.
+func leaseKeeper(t *testing.T, m *testrig.Machine, uid, records int) (keeper int) {
 	t.Helper()
-	testrig.Eventually(t, "the keeper to look at the devices", func() bool {
-		return slices.ContainsFunc(lockfile.At(m.Getenv("DEVTOP_LOCK_DIR")).Sightings(), func(s lockfile.Sighting) bool { return s.UID == uid })
-	})
-	pids, _ := procinfo.PIDs()
-	for _, pid := range pids {
-		if p, _ := procinfo.Find(pid); p.UID == uid && p.Command == "devtop-leases "+m.Getenv("DEVTOP_LOCK_DIR") {
+	locks := m.Getenv("DEVTOP_LOCK_DIR")
+	testrig.Eventually(t, "the keeper to back up the records", func() bool {
+		pids, _ := procinfo.PIDs()
+		return slices.ContainsFunc(pids, func(pid int) bool {
+			p, _ := procinfo.Find(pid)
 			keeper = pid
-		}
-	}
-	if keeper == 0 {
-		t.Fatal("no process keeps the leases")
-	}
+			return p.UID == uid && p.Command == "devtop-leases "+locks && backups(pid, locks) == records
+		})
+	})
 	return keeper
 }
 
@@ -152,7 +152,7 @@ func TestLeasesAndBookingsComeBackWhenTheLocksAreDeleted(t *testing.T) {
 	expectEqual(t, owner.Run(t, "lock", "2", "--from", "in 2h", "--for", "1h").Code, 0)
 	s.add(other, "waiter", "-d 0", 1)
 	before, _ := readQueue(t, m)
-	keeper := leaseKeeper(t, m, userA)
+	keeper := leaseKeeper(t, m, userA, 3)
 
 	// The waiter is stopped too, as it gives a keeper only 2 s.
 	expectNoError(t, errors.Join(syscall.Kill(keeper, syscall.SIGSTOP), s.jobs[0].Process.Signal(syscall.SIGSTOP)))
@@ -176,25 +176,76 @@ func TestLeasesAndBookingsComeBackWhenTheLocksAreDeleted(t *testing.T) {
 	s.finish()
 }
 
-func TestAReleasedDevtopsJobKeepsItsDeviceWhenTheDirectoryIsDeleted(t *testing.T) {
-	m, s := idleGPUs(t, 1), newSweep(t)
-	s.binary = testrig.Released(t)
-	s.add(m, "old", "", 1)
-	expectNoError(t, os.RemoveAll(m.Getenv("DEVTOP_LOCK_DIR")))
-	expectRefusal(t, m)
-	s.finish()
+// The keeper is stopped, so that each case has the same order of events in every run.
+func TestAnUnlockedLeaseOrBookingNeverComesBack(t *testing.T) {
+	t.Parallel()
+	const deletion = "delete the directory"
+	for name, c := range map[string]struct {
+		steps []string
+		left  string
+	}{
+		"deleted, then unlocked":          {[]string{deletion, "unlock --all"}, "booking[cuda:3]"},
+		"unlocked, then deleted":          {[]string{"unlock --all", deletion}, "booking[cuda:3]"},
+		"deleted, then partly unlocked":   {[]string{deletion, "unlock 0"}, "booking[cuda:3] lease[cuda:1] lease[cuda:2]"},
+		"one unlocked, then deleted":      {[]string{"unlock 2", deletion}, "booking[cuda:3] lease[cuda:0 cuda:1]"},
+		"deleted, then cancelled":         {[]string{deletion, "unlock BOOKING"}, "lease[cuda:0 cuda:1] lease[cuda:2]"},
+		"deleted, then cancelled by name": {[]string{deletion, "unlock 3"}, "lease[cuda:0 cuda:1] lease[cuda:2]"},
+		"cancelled, then deleted":         {[]string{"unlock BOOKING", deletion}, "lease[cuda:0 cuda:1] lease[cuda:2]"},
+		"deleted, then ended by root":     {[]string{deletion, "unlock --force 0,1,2"}, "booking[cuda:3]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			m := idleGPUs(t, 4)
+			abortOn(t, os.Chmod(m.Dir, os.ModeSticky|0o777)) // like /var/tmp, so that the keeper can make the directory again
+			owner, locks := m.As(t, userA), lockfile.At(m.Getenv("DEVTOP_LOCK_DIR"))
+			expect(t, owner, 0, "lock 3 --from +2h --for 1h")
+			expect(t, owner, 0, "lock 0,1")
+			expect(t, owner, 0, "lock 2")
+			bookings, err := locks.Scan(lockfile.Booking)
+			abortOn(t, err)
+			keeper := leaseKeeper(t, m, userA, 3)
+			abortOn(t, syscall.Kill(keeper, syscall.SIGSTOP))
+			resume := sync.OnceFunc(func() { _ = syscall.Kill(keeper, syscall.SIGCONT) })
+			defer resume()
+
+			for i, step := range c.steps {
+				if step == deletion {
+					abortOn(t, os.RemoveAll(locks.Path()))
+					continue
+				}
+				if i > 0 { // an unlock that does not wait for the keeper is done long before this
+					defer time.AfterFunc(time.Second, resume).Stop()
+				}
+				user := owner
+				if strings.Contains(step, "--force") {
+					user = m
+				}
+				expect(t, user, 0, strings.ReplaceAll(step, "BOOKING", lockfile.ShortID(bookings[0].ID)))
+			}
+			resume()
+			testrig.Eventually(t, "the keeper to put back what it will", func() bool {
+				files, _ := filepath.Glob(locks.Path() + "/keepers/lease.*")
+				return len(files) > 0
+			})
+			entries, err := locks.Scan(lockfile.Lease, lockfile.Booking)
+			abortOn(t, err)
+			var left []string
+			for _, e := range entries {
+				left = append(left, fmt.Sprint(e.Kind)+fmt.Sprint(e.Names))
+			}
+			slices.Sort(left)
+			expectEqual(t, strings.Join(left, " "), c.left)
+		})
+	}
 }
 
-func TestAKeeperThatIsSlowToExitKeepsNoDevice(t *testing.T) {
-	m, s := idleGPUs(t, 1), newSweep(t)
-	s.binary = testrig.Released(t)
-	s.add(m, "old", "", 1)
-	keeper := keeperOf(t, m, s.jobs[0].Process.Pid)
-	expectNoError(t, syscall.Kill(keeper, syscall.SIGSTOP))
-	defer killAndAwait(t, keeper)
-	s.finish()
-	expectNoError(t, os.RemoveAll(m.Getenv("DEVTOP_LOCK_DIR")))
-	expect(t, m, 0, "run -- true")
+// backups counts a keeper's backups. Each has its record open, and the directory that has its markers.
+func backups(keeper int, locks string) int {
+	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", keeper))
+	return len(slices.DeleteFunc(descriptors, func(descriptor string) bool {
+		target, _ := os.Readlink(descriptor)
+		return !slices.Contains([]string{".lease", ".booking"}, filepath.Ext(target)) && target != filepath.Dir(locks)
+	})) / 2
 }
 
 // expectRefusal fails if a newcomer gets a device. It is busy or at fault, by which records are back.

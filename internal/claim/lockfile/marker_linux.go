@@ -2,13 +2,12 @@ package lockfile
 
 import (
 	"os"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-func lockByte(file *os.File, offset int64) {
-	_ = unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK, Start: offset, Len: 1})
+func lockByte(file *os.File, offset int64) error {
+	return unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK, Start: offset, Len: 1})
 }
 
 // lockedBytes returns the offsets from start and below end that have a lock of one byte on them.
@@ -19,10 +18,4 @@ func lockedBytes(file *os.File, start, end int64) []int64 {
 	}
 	// The kernel names any one lock in the range, so both sides of it may have more.
 	return append(append(lockedBytes(file, start, lock.Start), lock.Start), lockedBytes(file, lock.Start+1, end)...)
-}
-
-func creationTime(path string) (time.Time, bool) {
-	var stat unix.Statx_t
-	err := unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_BTIME, &stat)
-	return time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec)), err == nil && stat.Mask&unix.STATX_BTIME != 0
 }

@@ -1,0 +1,12 @@
+package lockfile
+
+import (
+	"errors"
+	"os"
+)
+
+// macOS has no public byte lock that can be passed to a keeper, so there are no markers there.
+
+func lockByte(*os.File, int64) error { return errors.ErrUnsupported }
+
+func lockedBytes(*os.File, int64, int64) []int64 { return nil }
