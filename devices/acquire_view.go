@@ -9,7 +9,6 @@ import (
 	"github.com/devtop/devtop/internal/claim/limits"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/claim/queue"
-	"github.com/devtop/devtop/internal/host/self"
 )
 
 // Reading the locks is cheap, and reading the devices needs the driver. So a waiter plans with old
@@ -40,7 +39,6 @@ type view struct {
 	readAt       time.Time
 	readInterval time.Duration
 	driverOpen   bool
-	turnIsNear   bool      // the next reading of the devices is probably the last
 	nextUpUntil  time.Time // until then, the driver stays open for a turn that is about to come
 	// lastInTheWay has the holds of which each alone keeps the request from a device.
 	lastInTheWay []lockfile.Entry
@@ -54,21 +52,20 @@ type view struct {
 
 // readDevices surveys the whole machine. If it cannot, the old survey stays.
 func (t *taker) readDevices(ctx context.Context) {
-	if !t.request.Wait || t.turnIsNear {
-		self.Hurry(ctx)
-	}
 	t.noteChangeTime()
 	stopTouching := t.touchMeanwhile()
 	v, named, err := t.system.surveyFor(ctx, t.request)
 	stopTouching()
-	t.fresh, t.driverOpen, t.readAt, t.readErr, t.turnIsNear = true, true, time.Now(), err, false
+	t.fresh, t.driverOpen = true, true
+	t.readAt, t.readErr = time.Now(), err
 	longest := longestReadInterval
 	if t.handle == nil { // with no record it is in no line, so all of a sweep read for themselves
 		longest = keptReadInterval
 	}
 	t.readInterval = min(max(2*t.readInterval, firstReadInterval), longest)
 	if err == nil {
-		t.survey, t.named, t.jobEnded = v, named, map[int]time.Time{}
+		t.survey, t.named = v, named
+		t.jobEnded = map[int]time.Time{}
 		t.noteJobs()
 	}
 }
@@ -93,7 +90,7 @@ func (t *taker) lookAgain(ctx context.Context) {
 		t.readLocks()
 		return
 	}
-	t.readInterval, t.turnIsNear = 0, true
+	t.readInterval = 0
 	t.readDevices(ctx)
 }
 
@@ -134,12 +131,11 @@ func (t *taker) needsReadings(planErr error) bool {
 	case planErr != nil:
 		return true
 	case t.attempt.turn.Open != nil:
-		t.turnIsNear = !t.hasReadAhead()
-		return t.turnIsNear
+		return !t.hasReadAhead()
 	}
 	_, sameAhead := t.aheadInLine()
 	if !t.driverOpen && t.isNextUp(sameAhead) {
-		t.nextUpUntil, t.turnIsNear = time.Now().Add(untakenTimeout), true
+		t.nextUpUntil = time.Now().Add(untakenTimeout)
 		return true
 	}
 	due, _ := t.readingsDue()

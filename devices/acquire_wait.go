@@ -142,13 +142,10 @@ func (t *taker) sleep(ctx context.Context, until alarm) error {
 	locks := t.system.locks
 	released := locks.Watch(until.watched)
 	gone := func(e lockfile.Entry) bool { return !locks.Alive(e) }
-	timer := clock.NewTimer()
-	defer timer.Stop()
 	for askedAlive := time.Now(); ; {
-		if until.latest.IsZero() {
-			timer.Reset(until.check)
-		} else {
-			timer.Reset(min(until.check, time.Until(until.latest)))
+		pause := until.check
+		if !until.latest.IsZero() {
+			pause = min(pause, time.Until(until.latest))
 		}
 		wake := false
 		select {
@@ -161,7 +158,7 @@ func (t *taker) sleep(ctx context.Context, until alarm) error {
 				until.latest, until.changesFrom = time.Now().Add(headStart), time.Now().Add(headStart)
 				continue
 			}
-		case <-timer.C:
+		case <-time.After(pause):
 		}
 		now := time.Now()
 		wake = wake || !until.latest.IsZero() && !now.Before(until.latest) || now.After(until.changesFrom) && !locks.Changed().Equal(t.changed)

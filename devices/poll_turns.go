@@ -2,7 +2,6 @@ package devices
 
 import (
 	"context"
-	"runtime"
 	"time"
 )
 
@@ -13,9 +12,6 @@ const (
 	slowSample = 25 * time.Millisecond
 	// So does each device that has not had its turn by this time, as behind one that has just hung.
 	turnsTimeout = 150 * time.Millisecond
-	// Go takes a goroutine that has not yielded for 10 ms for a stuck one, and then checks on the
-	// whole program every 20 µs for a while.
-	yieldInterval = 7 * time.Millisecond
 )
 
 // glanceAge is when an overview renews the readings that it need not take each time. It lies half a
@@ -52,7 +48,6 @@ func (p *pool) askInTurn(line []turn, began time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	defer p.wakeSleepers()
-	var yielded time.Time // a goroutine that was woken or just started counts as part of the one before it
 	for _, t := range line {
 		if t.sensor.busy || !t.sensor.answered.Before(began) || p.ctx.Err() != nil {
 			continue
@@ -60,10 +55,6 @@ func (p *pool) askInTurn(line []turn, began time.Time) {
 		work, finish := p.sampling(t.driver, t.sensor, Brief, true)
 		t.driver.inFlight++
 		p.mu.Unlock()
-		if time.Since(yielded) > yieldInterval {
-			runtime.Gosched()
-			yielded = time.Now()
-		}
 		err := p.perform(t.driver, "sample "+t.sensor.id, work)
 		p.mu.Lock()
 		p.returned(t.driver, finish, err)

@@ -82,8 +82,10 @@ type meter struct {
 // It gives up waiting for them at deadline.
 func (c *counters) read(g *gpu, s *devices.Sample, detail devices.Detail, renew bool, deadline time.Time) {
 	if c.collect(time.Time{}) && c.isDue(s, renew || detail > devices.Brief) && g.backend.session.join() {
-		running, d, device := make(chan counterResult, 1), g.driver, g.device
-		c.running, c.loads[0], c.loads[1] = running, c.loads[1], s.UtilizationPercent
+		running := make(chan counterResult, 1)
+		d, device := g.driver, g.device
+		c.running = running
+		c.loads[0], c.loads[1] = c.loads[1], s.UtilizationPercent
 		go func() {
 			result := c.meter.measure(d, device)
 			g.backend.session.leave()
@@ -199,17 +201,15 @@ func (m *meter) sample(d *driver, device nvml.Device) nvml.Return {
 	return d.timed("nvmlGpmSampleGet", func() nvml.Return { return device.GpmSampleGet(m.newer) })
 }
 
-// queries lets all GPUs share one, unless a call hangs.
-var queries = sync.Pool{New: func() any { return new(metricsQuery) }}
-
 func (m *meter) compare(d *driver, result *counterResult) nvml.Return {
-	query := queries.Get().(*metricsQuery)
-	defer queries.Put(query)
-	const name = "nvmlGpmMetricsGet"
-	code := d.timed(name, func() nvml.Return { return query.ask(d.function(name), m.older, m.newer) })
+	query := &nvml.GpmMetricsGetType{NumMetrics: uint32(len(gpmMetrics)), Sample1: m.older, Sample2: m.newer}
 	for i, metric := range gpmMetrics {
-		value := query.metrics[i].Value
-		sound := code == nvml.SUCCESS && nvml.Return(query.metrics[i].NvmlReturn) == nvml.SUCCESS && value >= 0 // not NaN either
+		query.Metrics[i].MetricId = uint32(metric.id)
+	}
+	code := d.timed("nvmlGpmMetricsGet", func() nvml.Return { return d.api.GpmMetricsGet(query) })
+	for i, metric := range gpmMetrics {
+		value := query.Metrics[i].Value
+		sound := code == nvml.SUCCESS && nvml.Return(query.Metrics[i].NvmlReturn) == nvml.SUCCESS && value >= 0 // not NaN either
 		if strings.HasSuffix(metric.name, "_per_second") {
 			result.values[i] = devices.KnownIf(math.Round(value*units.MiB), sound && value < math.MaxUint32)
 		} else {

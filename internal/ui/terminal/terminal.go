@@ -16,8 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
-	_ "github.com/devtop/devtop/internal/ui/terminal/noclipboard" // for a quick start
-	_ "github.com/devtop/devtop/internal/ui/termquiet"            // wherever Bubble Tea is linked
+	_ "github.com/devtop/devtop/internal/ui/termquiet" // wherever Bubble Tea is linked
 )
 
 const (

@@ -1,5 +1,0 @@
-package clock
-
-import "errors"
-
-func kernelTimer(func()) (Timer, error) { return Timer{}, errors.ErrUnsupported }
