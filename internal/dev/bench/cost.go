@@ -16,7 +16,7 @@ func (l *lab) newCosts() []cost {
 	costs := make([]cost, len(l.programs))
 	for i, p := range l.programs {
 		if p.path == "" {
-			costs[i].mark("missing")
+			costs[i].mark(missing)
 		}
 	}
 	return costs

@@ -13,44 +13,31 @@ import (
 	"github.com/devtop/devtop/internal/job/store"
 )
 
-type history struct{ list, longList, listAll, runner figure }
-
-// measureHistory measures devtop with many jobs queued, and with many finished.
-func measureHistory(l *lab, many int) (h history, err error) {
-	err = withSpooler(l, openDevtopJobs, func(s spooler) error {
-		if err := s.submit(many, "sleep", "3600"); err != nil {
-			return err
+// timeHistory times the list of jobs when many have finished.
+func timeHistory(t *table, a account) error {
+	many := *manyJobs
+	timeList := func(measure, want string, args ...string) (err error) {
+		var f figure
+		for i := 0; i < a.lab.runs && err == nil; i++ {
+			err = a.time(&f, want, args...)
 		}
-		time.Sleep(3 * time.Second)
-		peak, err := s.(devtopJobs).runnerPeak()
-		h.runner = one(peak / 1024)
+		t.add(measure, f)
 		return err
-	})
-	if err != nil {
-		return h, err
 	}
-	err = withSpooler(l, openDevtopJobs, func(s spooler) error {
-		d := s.(devtopJobs)
-		timeList := func(f *figure, want string, args ...string) (err error) {
-			for i := 0; i < 3*l.runs && err == nil; i++ {
-				err = timeCommand(l.command(d.env, d.path, args...), want, f)
-			}
-			return err
-		}
-		return errors.Join(
-			d.submit(1, "sleep", "2"), d.wait(1), d.copyFinished(many-1),
-			timeList(&h.list, fmt.Sprint(many, " done"), "jobs"), timeList(&h.listAll, fmt.Sprint(`"done":`, many), "jobs", "--all", "--json"),
-			d.copyFinished(9*many), timeList(&h.longList, fmt.Sprint(10*many, " done"), "jobs"),
-		)
-	})
-	return h, err
+	return errors.Join(
+		a.submit(&figure{}, 1, "sleep 2"), a.wait(1), a.copyFinished(many-1),
+		timeList(fmt.Sprintf("`jobs` with %d finished, ms", many), fmt.Sprint(many, " done"), "jobs"),
+		timeList("… with `--all --json`, ms", fmt.Sprint(`"done":`, many), "jobs", "--all", "--json"),
+		a.copyFinished((growth-1)*many),
+		timeList(fmt.Sprintf("`jobs` with %d finished, ms", growth*many), fmt.Sprint(growth*many, " done"), "jobs"),
+	)
 }
 
 // runnerPeak returns the most memory, in KiB, that the runner has had resident.
-func (d devtopJobs) runnerPeak() (float64, error) {
+func (a account) runnerPeak() (float64, error) {
 	pids, err := procinfo.PIDs()
 	for _, pid := range pids {
-		if procinfo.Title(pid) == procinfo.RunnerTitle && procinfo.StartedWith(pid, "HOME="+d.home) {
+		if procinfo.Title(pid) == procinfo.RunnerTitle && procinfo.StartedWith(pid, "HOME="+a.home) {
 			return status(pid, "VmHWM")
 		}
 	}
@@ -59,8 +46,8 @@ func (d devtopJobs) runnerPeak() (float64, error) {
 
 // copyFinished adds jobs with the whole record of job 1, which really ran. Each is a submission of
 // its own, which is the most to read.
-func (d devtopJobs) copyFinished(count int) error {
-	jobs := local.ChannelIn(d.home + "/.local/state/devtop").Store()
+func (a account) copyFinished(count int) error {
+	jobs := local.ChannelIn(a.home + "/.local/state/devtop").Store()
 	book := jobs.Book()
 	defer book.Close()
 	w, err := jobs.Write()

@@ -4,10 +4,7 @@ package main
 
 import "time"
 
-const (
-	pressesPerRun = 16
-	slowestKeyMS  = 40
-)
+const pressesPerRun = 10
 
 func measureKeys(l *lab) (*table, error) {
 	jobs, err := l.startCrowd(usualProcesses)
@@ -20,7 +17,7 @@ func measureKeys(l *lab) (*table, error) {
 	for _, c := range []struct{ when, fault string }{{"", ""}, {" while a GPU hangs", "hang:3@2"}} {
 		all, err := l.eachProgram(1, func(p program, f *figure) error {
 			if p.down == "" {
-				f.absence = "no keys"
+				f.absence = lacking
 				return nil
 			}
 			s, err := l.watch(p, jobs.on(usualGPUs, "NVML_STANDIN_FAULT="+c.fault))
@@ -39,8 +36,8 @@ func measureKeys(l *lab) (*table, error) {
 		for i, f := range all {
 			worst[i] = f.worst()
 		}
-		t.add("Median"+c.when, limit{}, all...)
-		t.add("Worst"+c.when, atMost(worst[0].median(), slowestKeyMS).ahead(worst), worst...)
+		t.add("Median"+c.when, all...)
+		t.check("Worst"+c.when, under(worst[atDevtop].median(), slowestKeyMS), worst...)
 	}
 	return t, nil
 }

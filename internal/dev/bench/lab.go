@@ -85,13 +85,6 @@ func (l *lab) command(env []string, path string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// child prepares this program to play one of its roles.
-func (l *lab) child(role string, env ...string) *exec.Cmd {
-	cmd := l.command(append(env, roleVariable+"="+role), "/proc/self/exe")
-	cmd.Stderr = os.Stderr
-	return cmd
-}
-
 func kill(commands ...*exec.Cmd) {
 	for _, cmd := range commands {
 		_ = cmd.Process.Kill()

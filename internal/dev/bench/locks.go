@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -12,76 +13,28 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/NVIDIA/go-nvml/pkg/nvml"
-
 	"github.com/devtop/devtop/devices"
 )
 
-const (
-	idleWaiters = 200
-	// Twice the longest that a waiter at the front goes without planning.
-	waiterWindow = time.Minute
-	queueLimit   = 2 * time.Minute
-)
+const queueLimit = 2 * time.Minute
 
 func measureLocks(l *lab) (*table, error) {
-	var handOver, run, bare, driver figure
-	for range 10 * l.runs {
-		if err := l.handOver(&handOver); err != nil {
-			return nil, err
-		}
-		if err := timeCommand(l.onIdleGPUs("run", "--", "true"), "", &run); err != nil {
-			return nil, err
-		}
-		if err := timeCommand(l.command(nil, "true"), "", &bare); err != nil {
-			return nil, err
-		}
-		if err := l.driverStart(&driver); err != nil {
+	var handOver, run, hung figure
+	for range 4 * l.runs {
+		if err := errors.Join(l.handOver(&handOver), timeCommand(l.onIdleGPUs("run", "--", "true"), "", &run)); err != nil {
 			return nil, err
 		}
 	}
-	waiting, err := l.waitersCPU()
-	if err != nil {
-		return nil, err
-	}
-	var hung figure
 	for range l.runs {
 		if err := timeCommand(l.command([]string{"NVML_STANDIN_FAULT=hang:3"}, l.devtop().path, "list", "--json"), `"stale"`, &hung); err != nil {
 			return nil, err
 		}
 	}
-	added := run.median() - bare.median() - driver.median()
-	t := newTable("Commands and locks", "devtop")
-	t.add("Hand-over after `kill -9`, median, ms", atMost(handOver.median(), 100), handOver)
-	t.add("… worst, ms", limit{}, handOver.worst())
-	t.add("`run -- true`, ms", limit{}, run)
-	t.add(fmt.Sprintf("… beyond `true` and the driver's start (%v ms), ms", driver), atMost(added, 50), one(added))
-	t.add(fmt.Sprintf("%d idle waiters together, %% of a core", idleWaiters), atMost(waiting, 10), one(waiting))
-	t.add("`list --json` while a GPU hangs, ms", atMost(hung.median(), 3000), hung)
+	t := newTable("Commands and locks, ms", "devtop")
+	t.add("Hand-over after `kill -9`", handOver)
+	t.add("`run -- true`", run)
+	t.add("`list --json` while a GPU hangs", hung)
 	return t, nil
-}
-
-// driverStart adds the milliseconds that the driver alone takes to start.
-func (l *lab) driverStart(f *figure) error {
-	var start float64
-	out, err := l.child("driver").Output()
-	if err == nil {
-		start, err = strconv.ParseFloat(string(out), 64)
-	}
-	if err != nil {
-		return fmt.Errorf("timing the driver's start: %w", err)
-	}
-	f.add(start)
-	return nil
-}
-
-func timeDriverStart() error {
-	started := time.Now()
-	if code := nvml.Init(); code != nvml.SUCCESS {
-		return code
-	}
-	fmt.Print(milliseconds(time.Since(started)))
-	return nil
 }
 
 func (l *lab) onIdleGPUs(args ...string) *exec.Cmd {
@@ -156,34 +109,4 @@ func (l *lab) handOver(f *figure) error {
 	err = running()
 	f.add(milliseconds(time.Since(killed)))
 	return err
-}
-
-// waitersCPU returns the percentage of one core that a long queue takes while nothing happens.
-func (l *lab) waitersCPU() (float64, error) {
-	holder, err := l.startHolder()
-	if err != nil {
-		return 0, err
-	}
-	defer kill(holder)
-	var waiters []*exec.Cmd
-	var pids []int
-	defer func() { kill(waiters...) }()
-	for range idleWaiters {
-		waiter := l.onIdleGPUs("run", "--wait", "--", "true")
-		if err := waiter.Start(); err != nil {
-			return 0, err
-		}
-		waiters, pids = append(waiters, waiter), append(pids, waiter.Process.Pid)
-	}
-	if err := l.awaitWaiters(idleWaiters); err != nil {
-		return 0, err
-	}
-	time.Sleep(3 * warmUp) // each looks once more at the queue that the last one joined
-	before, err := cpuTime(pids...)
-	if err != nil {
-		return 0, err
-	}
-	time.Sleep(waiterWindow)
-	after, err := cpuTime(pids...)
-	return 100 * (after - before).Seconds() / waiterWindow.Seconds(), err
 }

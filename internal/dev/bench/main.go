@@ -1,7 +1,7 @@
 //go:build linux && cgo
 
 // Command bench measures devtop beside its peers on the stand-in driver, and prints Markdown.
-// It exits with 1 if a figure misses its limit. docs/dev/performance.md describes the method.
+// It exits with 1 unless every limit is shown to hold. docs/dev/performance.md describes the method.
 package main
 
 import (
@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 )
 
 type section struct {
@@ -20,22 +21,21 @@ type section struct {
 }
 
 var sections = []section{
-	{"start", measureStart}, {"steady", measureSteady}, {"keys", measureKeys},
+	{"start", measureStart}, {"steady", measureSteady}, {"keys", measureKeys}, {"queue", measureQueue},
+	// These have no limits.
 	{"scale", measureScale}, {"soak", measureSoak}, {"locks", measureLocks}, {"python", measurePython},
-	{"queue", measureQueue}, {"why", measureWhy}, {"jobs", measureJobs}, {"report", measureReport},
+	{"jobs", measureJobs}, {"report", measureReport},
 }
 
-// roles are parts that this program plays in a child, which loads the stand-in.
-var roles = map[string]func() error{"soak": soak, "driver": timeDriverStart}
-
-const roleVariable = "DEVTOP_BENCH_ROLE"
+// soakVariable makes this program the soak's monitor, which has to be a child to load the stand-in.
+const soakVariable = "DEVTOP_BENCH_SOAK"
 
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("bench: ")
 	work := run
-	if role, found := roles[os.Getenv(roleVariable)]; found {
-		work = role
+	if os.Getenv(soakVariable) != "" {
+		work = soak
 	}
 	if err := work(); err != nil {
 		log.Fatal(err)
@@ -48,13 +48,13 @@ func run() error {
 		names = append(names, s.name)
 	}
 	binary := flag.String("devtop", "", "measure this `binary`, and not a fresh build")
-	runs := flag.Int("runs", 3, "how often to repeat a long measurement; short ones are repeated three times as often")
+	runs := flag.Int("runs", 3, "how often to repeat a long measurement; short ones are repeated in proportion")
 	flag.Usage = func() {
 		fmt.Fprintf(os.Stderr, "usage: go run ./internal/dev/bench [flags] [%s]...\n", strings.Join(names, "|"))
 		flag.PrintDefaults()
 	}
 	flag.Parse()
-	if *runs < 1 || slices.ContainsFunc(flag.Args(), func(name string) bool { return !slices.Contains(names, name) }) {
+	if *runs < 1 || *longQueue < 1 || *manyJobs < 1 || slices.ContainsFunc(flag.Args(), func(name string) bool { return !slices.Contains(names, name) }) {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -70,8 +70,9 @@ func run() error {
 		if flag.NArg() > 0 && !slices.Contains(flag.Args(), s.name) {
 			continue
 		}
-		log.Print("measuring ", s.name)
+		began := time.Now()
 		result, err := s.run(l)
+		log.Printf("%s took %v", s.name, time.Since(began).Round(time.Second))
 		if err == nil {
 			fmt.Print("\n", result)
 			err = result.missed()

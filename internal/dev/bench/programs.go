@@ -68,7 +68,7 @@ func (p program) ask(flag string) []byte {
 
 func (p program) version() string {
 	if p.path == "" {
-		return "missing"
+		return missing
 	}
 	return string(regexp.MustCompile(`\d+(\.\d+)+`).Find(p.ask("--version")))
 }

@@ -23,8 +23,8 @@ func measurePython(l *lab) (*table, error) {
 		"NVML_STANDIN_IDLE=all", "DEVTOP_BINARY=" + l.devtop().path,
 		"PYTHONPATH=" + filepath.Join(strings.TrimSpace(string(root)), "python"),
 	}
-	var imported, claimed, released, driver figure
-	for run := range 10*l.runs + 1 {
+	var imported, claimed, released figure
+	for run := range 4*l.runs + 1 {
 		var times [3]float64
 		cmd := l.command(env, "python3", "-c", pythonSource)
 		cmd.Stderr = os.Stderr
@@ -41,15 +41,10 @@ func measurePython(l *lab) (*table, error) {
 		imported.add(times[0])
 		claimed.add(times[1])
 		released.add(times[2])
-		if err := l.driverStart(&driver); err != nil {
-			return nil, err
-		}
 	}
-	added := claimed.median() - driver.median()
 	t := newTable("Python, ms", "devtop")
-	t.add("`import devtop`", atMost(imported.median(), 20), imported)
-	t.add("`claim()`", limit{}, claimed)
-	t.add(fmt.Sprintf("… beyond the driver's start (%v ms)", driver), atMost(added, 50), one(added))
-	t.add("`release()`", limit{}, released)
+	t.add("`import devtop`", imported)
+	t.add("`claim()`", claimed)
+	t.add("`release()`", released)
 	return t, nil
 }

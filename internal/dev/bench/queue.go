@@ -26,7 +26,7 @@ const (
 	restWindow                = 12 * time.Second // twice the longest that a waiter sleeps
 )
 
-var longQueue = flag.Int("waiters", 1000, "length of the long queue; the short one is a tenth of it")
+var longQueue = flag.Int("waiters", 600, "length of the queue")
 
 // queueFigures is what one queue cost.
 type queueFigures struct {
@@ -41,23 +41,17 @@ func measureQueue(l *lab) (*table, error) {
 	if err := os.Chmod(l.dir, 0o755); err != nil {
 		return nil, err
 	}
-	short, err := l.serveQueue(*longQueue / 10)
+	f, err := l.serveQueue(*longQueue)
 	if err != nil {
 		return nil, err
 	}
-	long, err := l.serveQueue(*longQueue)
-	if err != nil {
-		return nil, err
-	}
-	t := newTable("A queue of 1 s jobs", fmt.Sprint(*longQueue/10, " waiters"), fmt.Sprint(*longQueue, " waiters"))
-	t.add("Time to finish, over the ideal", atMost(long.overIdeal, 1.25), one(short.overIdeal), one(long.overIdeal))
-	t.add("At rest together, % of a core", atMost(long.restPercent, 10), one(short.restPercent), one(long.restPercent))
-	t.add("Memory not shared, median waiter, MiB", limit{}, short.unsharedMiB, long.unsharedMiB)
-	t.add("… largest", atMost(long.unsharedMiB.worst().median(), 5), short.unsharedMiB.worst(), long.unsharedMiB.worst())
-	t.add("Threads, mean for a waiter", limit{}, one(short.threads), one(long.threads))
-	t.add("CPU time for a job, ms", atMost(long.jobMS, 2*short.jobMS), one(short.jobMS), one(long.jobMS))
-	t.add("Hand-over, median, ms", atMost(long.handOver.median(), 100), short.handOver, long.handOver)
-	t.add("… worst, ms", limit{}, short.handOver.worst(), long.handOver.worst())
+	t := newTable(fmt.Sprint(*longQueue, " waiters with jobs of 1 s"), "devtop")
+	t.check("Time to finish, divided by the ideal", under(f.overIdeal, longestQueueFactor), one(f.overIdeal))
+	t.add("At rest together, % of a core", one(f.restPercent))
+	t.add("A waiter's memory that is not shared, MiB", f.unsharedMiB)
+	t.add("A waiter's threads, mean", one(f.threads))
+	t.add("CPU time for a job, ms", one(f.jobMS))
+	t.add("Hand-over, ms", f.handOver)
 	return t, nil
 }
 

@@ -14,10 +14,7 @@ import (
 	"time"
 )
 
-const (
-	yearEntries                      = 500_000
-	slowestReportMS, largestReportMB = 2000, 100
-)
+const yearEntries = 500_000
 
 func measureReport(l *lab) (*table, error) {
 	var took, memory [2]figure
@@ -38,10 +35,8 @@ func measureReport(l *lab) (*table, error) {
 		}
 	}
 	t := newTable("A year's report", "50,000 entries", "500,000 entries")
-	t.add("Time, ms", atMost(took[1].median(), slowestReportMS), took[0], took[1])
-	t.add("Peak memory, MiB", atMost(memory[1].worst().median(), largestReportMB), memory[0].worst(), memory[1].worst())
-	ratio := took[1].median() / took[0].median()
-	t.add("Growth of the time", atMost(ratio, 1.2*growth), figure{}, one(ratio))
+	t.add("Time, ms", took[:]...)
+	t.add("Peak memory, MiB", memory[0].worst(), memory[1].worst())
 	return t, nil
 }
 

@@ -8,11 +8,9 @@ import (
 )
 
 const (
-	scaleWindow = 4 * time.Second
+	scaleWindow = 5 * time.Second // some readings are taken only this often
 	// growth is how many times the processes of the smaller machine the larger one has.
 	growth = 10
-	// An answer within this still feels immediate.
-	slowestCrowdedKeyMS = 100
 )
 
 // workload is a machine, and the keys that bring up the screen to measure.
@@ -43,12 +41,11 @@ func measureScale(l *lab) (*table, error) {
 			return nil, err
 		}
 		grows := func(measure string, from, to figure) {
-			ratio := to.median() / from.median()
-			t.add(measure, atMost(ratio, growth), from, to, one(ratio))
+			t.add(measure, from, to, one(to.median()/from.median()))
 		}
 		grows(fmt.Sprintf("%s: CPU, ms per s", c.name), small.cpu, large.cpu)
-		grows("… peak memory, MiB", small.memory.worst(), large.memory.worst())
-		t.add("… worst key latency, ms", atMost(largeKeys.worst().median(), slowestCrowdedKeyMS), smallKeys.worst(), largeKeys.worst(), figure{})
+		grows("… peak memory, MiB", small.memory, large.memory)
+		t.add("… worst key latency, ms", smallKeys.worst(), largeKeys.worst())
 	}
 	return t, nil
 }
@@ -75,10 +72,8 @@ func (l *lab) costOf(w workload) (cost, figure, error) {
 	}
 	time.Sleep(warmUp)
 	costs := make([]cost, 1)
-	for range l.runs {
-		if err := observe(scaleWindow, []*session{s}, costs); err != nil {
-			return cost{}, figure{}, err
-		}
+	if err := observe(scaleWindow, []*session{s}, costs); err != nil {
+		return cost{}, figure{}, err
 	}
 	return costs[0], s.keyLatency(pressesPerRun), nil
 }

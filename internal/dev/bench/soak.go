@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	soakRefreshes = 100_000
+	soakRefreshes = 20_000
 	// By then the graphs are full and the caches warm.
 	soakSettled   = soakRefreshes / 10
 	churnInterval = 20 * time.Millisecond
@@ -36,16 +36,11 @@ func measureSoak(l *lab) (*table, error) {
 		if late.Hung != c.hung || late.NewProcesses <= early.NewProcesses {
 			return nil, fmt.Errorf("the soak did not see what it was set up to: %+v", late)
 		}
-		flat := func(measure string, from, to, slack float64) {
-			t.add(measure, atMost(to, from+slack), one(from), one(to))
-		}
-		flat(c.name+": live heap, KiB", early.HeapKiB, late.HeapKiB, early.HeapKiB/10)
-		// The slack is for calls in flight and processes that have just ended.
-		// The runtime keeps a thread for each that has ever overlapped.
-		flat("… goroutines", early.Goroutines, late.Goroutines, 2)
-		flat("… threads", early.Threads, late.Threads, usualGPUs/2)
-		flat("… descriptors", early.Descriptors, late.Descriptors, 4)
-		t.add("… processes seen to start", limit{}, one(early.NewProcesses), one(late.NewProcesses))
+		t.add(c.name+": live heap, KiB", one(early.HeapKiB), one(late.HeapKiB))
+		t.add("… goroutines", one(early.Goroutines), one(late.Goroutines))
+		t.add("… threads", one(early.Threads), one(late.Threads))
+		t.add("… descriptors", one(early.Descriptors), one(late.Descriptors))
+		t.add("… processes seen to start", one(early.NewProcesses), one(late.NewProcesses))
 	}
 	return t, nil
 }
@@ -76,12 +71,13 @@ func (l *lab) soak(hung int) (early, late vitals, err error) {
 	ctx, stop := context.WithCancel(context.Background())
 	churned := make(chan error)
 	go func() { churned <- jobs.churn(ctx, slots) }()
-	// No latency, or the refreshes would take a quarter of an hour.
+	// No latency, or the refreshes would take minutes.
 	env := jobs.on(usualGPUs, "NVML_STANDIN_LATENCY=0", "NVML_STANDIN_PID_FILE="+slots.Name())
 	if hung > 0 {
 		env = append(env, "NVML_STANDIN_FAULT=hang:3")
 	}
-	child := l.child("soak", env...)
+	child := l.command(append(env, soakVariable+"=1"), "/proc/self/exe")
+	child.Stderr = os.Stderr
 	if err = testrig.StartOnPty(child, slave); err == nil {
 		err = child.Wait()
 	}

@@ -29,8 +29,8 @@ type vitals struct {
 	Hung                                                    int
 }
 
-// hurried is a source that never waits. Its clock gains a second at each refresh, so that the graphs fill.
-type hurried struct {
+// fastSource is a source that never waits. Its clock gains a second at each refresh, so that the graphs fill.
+type fastSource struct {
 	system       *devices.System
 	done         context.CancelCauseFunc
 	start        time.Time
@@ -55,7 +55,7 @@ func soak() error {
 	}
 	ctx, done := context.WithCancelCause(context.Background())
 	defer done(nil)
-	source := &hurried{system: devices.Open(), done: done, start: time.Now()}
+	source := &fastSource{system: devices.Open(), done: done, start: time.Now()}
 	defer source.Close()
 	err = screen.Run(ctx, model.New(ctx, model.Options{
 		Hosts: []model.Host{{Source: source}}, Interval: time.Second, Theme: theme, Colours: termenv.ANSI256,
@@ -71,37 +71,37 @@ func soak() error {
 	return os.WriteFile(filepath.Join(os.Getenv("HOME"), vitalsFile), report, 0o644)
 }
 
-func (h *hurried) Next(ctx context.Context) (devices.Snapshot, error) {
-	snapshot, err := h.system.Look(ctx, devices.View{Live: true})
+func (s *fastSource) Next(ctx context.Context) (devices.Snapshot, error) {
+	snapshot, err := s.system.Look(ctx, devices.View{Live: true})
 	if err != nil {
 		return snapshot, err
 	}
-	h.refreshes++
-	snapshot.Time = h.start.Add(time.Duration(h.refreshes) * time.Second)
+	s.refreshes++
+	snapshot.Time = s.start.Add(time.Duration(s.refreshes) * time.Second)
 	known, hung := make(map[int]bool, usualProcesses), 0
 	for _, d := range snapshot.Devices {
 		if d.Health == devices.HealthStale {
 			hung++
 		}
 		for _, p := range d.Processes {
-			if known[p.PID] = true; !h.known[p.PID] {
-				h.newProcesses++
+			if known[p.PID] = true; !s.known[p.PID] {
+				s.newProcesses++
 			}
 		}
 	}
-	h.known = known
-	if h.refreshes == soakSettled || h.refreshes == soakRefreshes {
-		if err := h.check(hung); err != nil {
-			h.done(err)
+	s.known = known
+	if s.refreshes == soakSettled || s.refreshes == soakRefreshes {
+		if err := s.check(hung); err != nil {
+			s.done(err)
 		}
 	}
-	if h.refreshes == soakRefreshes {
-		h.done(errSoaked)
+	if s.refreshes == soakRefreshes {
+		s.done(errSoaked)
 	}
 	return snapshot, nil
 }
 
-func (h *hurried) check(hung int) error {
+func (s *fastSource) check(hung int) error {
 	time.Sleep(100 * time.Millisecond) // for the frame being drawn
 	runtime.GC()
 	runtime.GC() // the first only ages what is pooled
@@ -109,11 +109,11 @@ func (h *hurried) check(hung int) error {
 	runtime.ReadMemStats(&memory)
 	threads, threadsErr := status(os.Getpid(), "Threads")
 	descriptors, descriptorsErr := os.ReadDir("/proc/self/fd")
-	h.checkpoints = append(h.checkpoints, vitals{
+	s.checkpoints = append(s.checkpoints, vitals{
 		HeapKiB: float64(memory.HeapAlloc >> 10), Goroutines: float64(runtime.NumGoroutine()), Threads: threads,
-		Descriptors: float64(len(descriptors)), NewProcesses: float64(h.newProcesses), Hung: hung,
+		Descriptors: float64(len(descriptors)), NewProcesses: float64(s.newProcesses), Hung: hung,
 	})
 	return errors.Join(threadsErr, descriptorsErr)
 }
 
-func (h *hurried) Close() error { return h.system.Close() }
+func (s *fastSource) Close() error { return s.system.Close() }

@@ -18,7 +18,7 @@ func (l *lab) eachProgram(runs int, measure func(program, *figure) error) ([]fig
 	for range runs { // in turns, so that a busy moment costs them all alike
 		for i, p := range l.programs {
 			if p.path == "" {
-				figures[i].absence = "missing"
+				figures[i].absence = missing
 			} else if err := p.excuse(measure(p, &figures[i]), &figures[i]); err != nil {
 				return nil, err
 			}
@@ -41,9 +41,9 @@ func measureStart(l *lab) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	shots, err := l.eachProgram(3*l.runs, func(p program, f *figure) error {
+	shots, err := l.eachProgram(2*l.runs-1, func(p program, f *figure) error {
 		if p.once == nil {
-			f.absence = "has none"
+			f.absence = lacking
 			return nil
 		}
 		return timeCommand(l.command(jobs.on(usualGPUs), p.path, p.once...), gpuName, f)
@@ -51,15 +51,15 @@ func measureStart(l *lab) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := l.peerTable("Start, ms", "Ratio")
-	t.compare("First frame with the GPUs", frames, l.ratioTo(atGpustat, frames).atMost(0.15).ahead(frames))
-	t.compare("… on a driver that takes no time", quickFrames, l.ratioTo(atNvtop, quickFrames).atMost(1.2))
-	t.compare("One-shot (`list --json`)", shots, l.ratioTo(atGpustat, shots).atMost(0.2).ahead(shots))
+	t := l.peerTable("Start, ms")
+	t.check("First frame with the GPUs", least(frames), frames...)
+	t.add("… on a driver that takes no time", quickFrames...)
+	t.check("One-shot (`list --json`)", least(shots), shots...)
 	return t, nil
 }
 
 func (l *lab) firstFrames(env []string) ([]figure, error) {
-	return l.eachProgram(3*l.runs, func(p program, f *figure) error {
+	return l.eachProgram(2*l.runs-1, func(p program, f *figure) error {
 		s, err := l.watch(p, env)
 		if err == nil {
 			f.add(milliseconds(s.firstFrame))

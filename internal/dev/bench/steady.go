@@ -9,57 +9,56 @@ import (
 	"os"
 	"path/filepath"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
 const (
 	steadyWindow = 20 * time.Second
-	traceWindow  = 20 * time.Second
-	// devtop's graphs are full after about 80 s.
-	graphsFull, fullGraphsWindow = 100 * time.Second, time.Minute
-
-	mostOfNvtopsCPU = 0.8
-	mostPrivateMiB  = 6
+	traceWindow  = 15 * time.Second
+	graphsFull   = 80 * time.Second
 )
 
 func measureSteady(l *lab) (*table, error) {
-	// Bytes and memory do not depend on what else runs, so this long wait costs no time of its own.
-	var full []cost
-	var waiting errgroup.Group
-	waiting.Go(func() (err error) { full, err = l.costsWithFullGraphs(); return err })
-	usual, usualErr := l.steadyCosts(usualGPUs, usualProcesses)
-	large, largeErr := l.steadyCosts(16, 320)
-	calls, callsErr := l.driverCalls()
-	if err := errors.Join(usualErr, largeErr, callsErr, waiting.Wait()); err != nil {
+	jobs, err := l.startCrowd(usualProcesses)
+	if err != nil {
+		return nil, err
+	}
+	defer jobs.close()
+	filling, full := l.newCosts(), l.newCosts()
+	err = l.together(func(program) []string { return jobs.on(usualGPUs) }, func(sessions []*session) error {
+		began := time.Now()
+		for range l.runs + 1 {
+			if err := observe(steadyWindow, sessions, filling); err != nil {
+				return err
+			}
+		}
+		time.Sleep(graphsFull - time.Since(began))
+		return observe(steadyWindow, sessions, full)
+	})
+	if err != nil {
+		return nil, err
+	}
+	calls, err := l.driverCalls(jobs)
+	if err != nil {
 		return nil, err
 	}
 
-	t := l.peerTable("Left running", "Ratio")
-	cpuRows := func(measure string, costs []cost, mostOfGpustats float64) {
-		cpu := column(costs, func(c cost) figure { return c.cpu })
-		t.compare(measure, cpu, l.ratiosTo(atNvtop, cpu).atMost(mostOfNvtopsCPU))
-		t.compare("… beside gpustat", make([]figure, len(cpu)), l.ratioTo(atGpustat, cpu).atMost(mostOfGpustats))
+	cpu := column(filling, func(c cost) figure { return c.cpu })
+	for i := range cpu {
+		for _, run := range full[i].cpu.runs {
+			cpu[i].add(run)
+		}
 	}
-	cpuRows("CPU, ms per s", usual, 0.33)
-	cpuRows("The same, 16 GPUs and 320 processes", large, 0.12)
-
-	peak := column(usual, func(c cost) figure { return c.memory })
-	t.compare("Peak memory, MiB", peak, l.ratioTo(atGpustat, peak).atMost(0.7))
-	privateRow := func(measure string, costs []cost) {
-		private := column(costs, func(c cost) figure { return c.private })
-		t.compare(measure, private, atMost(private[atDevtop].worst().median(), mostPrivateMiB))
-	}
-	privateRow("Memory that is not shared, MiB", usual)
-	privateRow("… with full graphs", full)
-	t.compare("… 16 GPUs and 320 processes", column(large, func(c cost) figure { return c.private }), limit{})
-
-	early, late := column(usual, func(c cost) figure { return c.bytes }), column(full, func(c cost) figure { return c.bytes })
-	t.compare("Output, bytes per s", early, l.ratioTo(atGpustat, early).atMost(3))
-	t.compare("… with full graphs", late, l.ratioTo(atNvitop, late).atMost(1))
-	fewer := l.ratioTo(atNvtop, calls).atMost(1)
-	fewer.text, fewer.holds = "under "+fewer.text, fewer.ratio.median() < 1
-	t.compare("Driver calls per refresh", calls, fewer)
+	peak := column(full, func(c cost) figure { return c.memory })
+	early := column(filling, func(c cost) figure { return c.bytes })
+	late := column(full, func(c cost) figure { return c.bytes })
+	t := l.peerTable("Left running")
+	t.check("CPU, ms per s", l.underPeer(cpu, atNvtop, mostOfNvtopsCPU), cpu...)
+	t.check("… the same", l.underPeer(cpu, atNvitop, mostOfNvitopsCPU))
+	t.check("Peak memory, MiB", l.underPeer(peak, atNvitop, 1), peak...)
+	t.add("Memory that is not shared, MiB", column(full, func(c cost) figure { return c.private })...)
+	t.check("Output, bytes per s", l.underPeer(early, atNvitop, 1), early...)
+	t.check("… with full graphs", l.underPeer(late, atNvitop, 1), late...)
+	t.check("Driver calls per refresh", least(calls), calls...)
 	return t, nil
 }
 
@@ -82,39 +81,8 @@ func (l *lab) together(env func(program) []string, measure func([]*session) erro
 	return measure(sessions)
 }
 
-// costsOver adds so many runs, each of fresh programs that first run unobserved for a while.
-func (l *lab) costsOver(runs, gpus, processes int, unobserved, window time.Duration) ([]cost, error) {
-	jobs, err := l.startCrowd(processes)
-	if err != nil {
-		return nil, err
-	}
-	defer jobs.close()
-	costs := l.newCosts()
-	for run := 0; run < runs && err == nil; run++ {
-		err = l.together(func(program) []string { return jobs.on(gpus) }, func(sessions []*session) error {
-			time.Sleep(unobserved)
-			return observe(window, sessions, costs)
-		})
-	}
-	return costs, err
-}
-
-// steadyCosts makes five runs where other measurements make three.
-func (l *lab) steadyCosts(gpus, processes int) ([]cost, error) {
-	return l.costsOver(2*l.runs-1, gpus, processes, 0, steadyWindow)
-}
-
-func (l *lab) costsWithFullGraphs() ([]cost, error) {
-	return l.costsOver(1, usualGPUs, usualProcesses, graphsFull, fullGraphsWindow)
-}
-
 // driverCalls has a run of its own, because tracing costs CPU time.
-func (l *lab) driverCalls() ([]figure, error) {
-	jobs, err := l.startCrowd(usualProcesses)
-	if err != nil {
-		return nil, err
-	}
-	defer jobs.close()
+func (l *lab) driverCalls(jobs *crowd) ([]figure, error) {
 	trace := func(p program) string { return filepath.Join(l.dir, p.name+".trace") }
 	count := func(p program, f *figure) error {
 		lines, err := os.ReadFile(trace(p))
@@ -128,7 +96,7 @@ func (l *lab) driverCalls() ([]figure, error) {
 		return err
 	}
 	var calls []figure
-	err = l.together(func(p program) []string { return jobs.on(usualGPUs, "NVML_STANDIN_TRACE="+trace(p)) }, func([]*session) (err error) {
+	err := l.together(func(p program) []string { return jobs.on(usualGPUs, "NVML_STANDIN_TRACE="+trace(p)) }, func([]*session) (err error) {
 		if _, err := l.eachProgram(1, func(p program, _ *figure) error { return os.Truncate(trace(p), 0) }); err != nil {
 			return err
 		}

@@ -9,37 +9,40 @@ import (
 	"testing"
 )
 
-var withPeers = &lab{programs: []program{{name: "devtop"}, {name: "a"}, {name: "b"}}}
+var withPeers = &lab{programs: []program{{name: "devtop", path: "x"}, {name: "a", path: "x"}, {name: "b", path: "x"}}}
 
 func checkRow(t *testing.T, figures []figure, l limit, want string) {
 	t.Helper()
-	result := &table{}
-	result.compare("x", figures, l)
-	if got := strings.TrimSpace(result.String()); got != want || (result.missed() != nil) != strings.Contains(want, "**no**") {
+	result := withPeers.peerTable("title")
+	result.check("x", l, figures...)
+	if got := result.String(); !strings.HasSuffix(got, "\n"+want+"\n") || (result.missed() != nil) != strings.Contains(want, "**") {
 		t.Errorf("got %s (%v), want %s", got, result.missed(), want)
 	}
 }
 
-func TestVerdicts(t *testing.T) {
-	missing, ours := figure{absence: "missing"}, figure{runs: []float64{90, 2, 1}}
+func TestDevtopMustBeBelowEveryPeerThatHasTheFeature(t *testing.T) {
+	t.Parallel()
+	ours := figure{runs: []float64{90, 2, 1}}
 	for want, figures := range map[string][]figure{
-		"| x | 2 (1–90) | 10 | missing | 0.2 | 0.25 × a, and the least | yes |":      {ours, one(10), missing},
-		"| x | 2 (1–90) | 10 | no answer | 0.2 | 0.25 × a, and the least | yes |":    {ours, one(10), one(math.Inf(1))},
-		"| x | 2 (1–90) | 5 (4–6) | 9 | 0.4 | 0.25 × a, and the least | **no** |":    {ours, {runs: []float64{4, 6}}, one(9)},
-		"| x | 2 (1–90) | 10 | 1.5 | 0.2 | 0.25 × a, and the least | **no** |":       {ours, one(10), one(1.5)},
-		"| x | 2 (1–90) | missing | 9 |  | 0.25 × a, and the least | not measured |": {ours, missing, one(9)},
+		"| x | 2 (1–90) | 10 | has none | the least | yes |":            {ours, one(10), {absence: lacking}},
+		"| x | 2 (1–90) | 10 | no answer | the least | yes |":           {ours, one(10), one(math.Inf(1))},
+		"| x | 2 (1–90) | 10 | 2 | the least | **no** |":                {ours, one(10), one(2)},
+		"| x | 2 (1–90) | missing | 9 | the least | **not measured** |": {ours, {absence: missing}, one(9)},
 	} {
-		checkRow(t, figures, withPeers.ratioTo(1, figures).atMost(0.25).ahead(figures), want)
+		checkRow(t, figures, least(figures), want)
 	}
 }
 
-func TestOneBadRunMissesALimitForEachRun(t *testing.T) {
-	figures := []figure{{runs: []float64{1, 9, 2}}, {runs: []float64{10, 10, 10}}}
-	checkRow(t, figures, withPeers.ratiosTo(1, figures).atMost(0.8), "| x | 2 (1–9) | 10 | 0.2 (0.1–0.9) | 0.8 × a, in each of 3 runs | **no** |")
+func TestALimitBesideOnePeer(t *testing.T) {
+	t.Parallel()
+	figures := []figure{one(2), {runs: []float64{4, 6}}, one(9)}
+	checkRow(t, figures, withPeers.underPeer(figures, 1, 0.25), "| x | 2 | 5 (4–6) | 9 | under 0.25 × a's | **no** |")
+	checkRow(t, figures, withPeers.underPeer(figures, 2, 0.25), "| x | 2 | 5 (4–6) | 9 | under 0.25 × b's | yes |")
+	checkRow(t, figures, limit{}, "| x | 2 | 5 (4–6) | 9 |")
 }
 
-func TestAPeerThatFailsCostsOnlyItsColumn(t *testing.T) {
-	l := &lab{programs: []program{{name: "devtop", path: "x"}, {name: "a", path: "x"}, {name: "b", path: "x"}}}
+func TestAPeerThatFailsCostsOnlyItsColumnAndItsLimits(t *testing.T) {
+	t.Parallel()
 	failingOnce := func(name string) func(program, *figure) error {
 		calls := map[string]int{}
 		return func(p program, f *figure) error {
@@ -50,12 +53,12 @@ func TestAPeerThatFailsCostsOnlyItsColumn(t *testing.T) {
 			return nil
 		}
 	}
-	figures, err := l.eachProgram(3, failingOnce("a"))
+	figures, err := withPeers.eachProgram(3, failingOnce("a"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	checkRow(t, figures, l.ratiosTo(1, figures).atMost(1), "| x | 5 | failed | 5 |  | 1 × a | not measured |")
-	if _, err := l.eachProgram(3, failingOnce("devtop")); err == nil {
+	checkRow(t, figures, withPeers.underPeer(figures, 1, 1), "| x | 5 | failed | 5 | under a's | **not measured** |")
+	if _, err := withPeers.eachProgram(3, failingOnce("devtop")); err == nil {
 		t.Error("devtop's own failure was excused")
 	}
 }
