@@ -122,13 +122,13 @@ func TestDebugLogsTheChoiceAndSlowCallsAndStaysWithDevtop(t *testing.T) {
 	expect(t, m, 2, "run --debug -- true", "--debug needs")
 }
 
-func TestRunOnAHostWithTheFirstRelease(t *testing.T) {
+func TestRunOnAHostChoosesAsItDoesHere(t *testing.T) {
 	m := sshStandIn(t)
 	expect(t, m, 0, "lock 2")
 	first := startJob(t, m, "--share 20G", reportAndWait)
 	defer first.finish()
 	expectEqual(t, first.line(), "cuda:2")
-	run := "run --debug why.log --host alpha --remote-path " + testrig.Released(t)
+	run := "run --debug why.log --host alpha"
 	expect(t, m, 0, run+" -d 2 --share 20G -- printenv DEVTOP_DEVICES", "cuda:2")
 	expect(t, m, 0, run+" -- printenv DEVTOP_DEVICES", "cuda:5")
 	expect(t, m, 75, run+" -n 2 -- true", "alpha cuda:2: 20.0G held by you")

@@ -52,12 +52,11 @@ echo $1 >> ran; echo "seed $1"; `+untilTold+`; [ $(($1 % 10)) != 0 ] || [ -e men
 	expect(t, viewer, 2, "jobs --host alpha 99", "alpha: there is no job 99")
 }
 
-func TestAHostWithAnOlderDevtopGetsAPlainMessage(t *testing.T) {
+func TestAHostWithoutDevtopGetsAPlainMessage(t *testing.T) {
 	t.Parallel()
 	m := sshStandIn(t)
 	for _, command := range []string{"jobs", "wait", "submit"} {
 		args := map[string]string{"submit": " -- true"}[command]
-		expect(t, m, 1, command+" --host old --remote-path "+testrig.Released(t)+args, "old: its devtop is too old")
 		expect(t, m, 1, command+" --host bare --remote-path /missing"+args, "bare: /missing not found there")
 	}
 }

@@ -80,9 +80,6 @@ func TestAnXidThatOneDevtopSawKeepsTheNextRunAway(t *testing.T) {
 	expect("after Xid 119", "cuda:1")
 	expect("naming it", "cuda:0", "-d", "0")
 	diagnose(t, bob, "FAULT cuda:0 degraded: Xid 119 .*until a reset, a reboot or ", "note cuda:0 .*include --system cuda:0")
-	if result := testrig.Finish(t, bob.Program(t, testrig.Released(t), "run", "--", "true")); result.Code != 0 {
-		t.Errorf("the released devtop, beside a note: %+v", result)
-	}
 	root.Control(t, "SET=0:energy=10")
 	expect("after a reset", "cuda:0")
 	root.Control(t)

@@ -69,11 +69,11 @@ func TestAWaiterFarBackLooksAtNothingYetStaysAlive(t *testing.T) {
 		s.awaitStarted(served)
 	}
 	queued := time.Now()
-	testrig.Eventually(t, "the released devtop to see every waiter after their records would have gone stale", func() bool {
+	testrig.Eventually(t, "every waiter to be listed after its record would have gone stale", func() bool {
 		if time.Since(queued) < lockfile.WaiterSilence {
 			return false
 		}
-		return strings.Contains(testrig.Finish(t, m.Program(t, testrig.Released(t), "queue")).Stdout, "waiting #13 ")
+		return strings.Contains(m.Run(t, "queue").Stdout, "waiting #13 ")
 	})
 	expectEqual(t, calls(), atRest)
 	s.finish()
@@ -167,26 +167,22 @@ func TestAWaiterForAnyDeviceIsNotSlowedByThoseForAnother(t *testing.T) {
 
 func TestAColleagueIsToldTheirTruePlace(t *testing.T) {
 	t.Parallel()
-	for _, version := range []string{testrig.Binary(t), testrig.Released(t)} {
-		m, s := idleGPUs(t, 1), newSweep(t)
-		s.binary = version
-		s.add(m.As(t, userA), "sweep", "", 1)
-		s.add(m.As(t, userA), "sweep", "", 12)
-		s.binary = testrig.Binary(t)
-		s.add(m.As(t, userB), "colleague", "", 1)
-		if said := s.complaints[13].String(); !strings.Contains(said, "#2 in the queue") {
-			t.Errorf("the colleague was told %q", said)
-		}
-		_, waiters := readQueue(t, m)
-		expectEqual(t, [2]int{waiters[1].UID, waiters[1].Place}, [2]int{userB, 2})
-		for served := 2; served <= 3; served++ {
-			s.endOne()
-			s.awaitStarted(served)
-		}
-		expectEqual(t, s.started()[2], "colleague")
-		for _, job := range s.jobs {
-			_ = job.Process.Kill()
-		}
+	m, s := idleGPUs(t, 1), newSweep(t)
+	s.add(m.As(t, userA), "sweep", "", 1)
+	s.add(m.As(t, userA), "sweep", "", 12)
+	s.add(m.As(t, userB), "colleague", "", 1)
+	if said := s.complaints[13].String(); !strings.Contains(said, "#2 in the queue") {
+		t.Errorf("the colleague was told %q", said)
+	}
+	_, waiters := readQueue(t, m)
+	expectEqual(t, [2]int{waiters[1].UID, waiters[1].Place}, [2]int{userB, 2})
+	for served := 2; served <= 3; served++ {
+		s.endOne()
+		s.awaitStarted(served)
+	}
+	expectEqual(t, s.started()[2], "colleague")
+	for _, job := range s.jobs {
+		_ = job.Process.Kill()
 	}
 }
 

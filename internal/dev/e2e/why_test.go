@@ -161,24 +161,20 @@ func TestWhyFindsNothingInAPowerCapOrAnIdleLink(t *testing.T) {
 	expectWhy(t, askWhy(t, m, "--for", "4s"), "cuda:0=working", "cuda:1=idle", "cuda:2=working+throttled+slow_link")
 }
 
-func TestWhyExplainsARecordingOfTheReleasedVersion(t *testing.T) {
+// The first release recorded the sample on the stand-in: two ranks of one job, and another job.
+func TestWhyExplainsARecordingWithNoCountersOrTrees(t *testing.T) {
 	t.Parallel()
-	m := whyMachine(t, 3)
-	waiting, late := testrig.Sleeper(t, "python", "train.py", "--local-rank=0"), testrig.Sleeper(t, "python", "train.py", "--local-rank=1")
-	m.Control(t, fmt.Sprintf("PROCS=0:%d:9000:0,1:%d:9000:0,2:%d:9000:0", waiting, late, testrig.Sleeper(t, "python", "other.py")),
-		"SET=0:load=100,0:power=270,0:activity=13,"+strings.ReplaceAll(withGaps, "0:", "1:")+","+strings.ReplaceAll(wellUsed, "0:", "2:"))
-	recorded := testrig.Finish(t, m.Program(t, testrig.Released(t), "record", "--count", "9", "--interval", "500ms"))
-	file := filepath.Join(m.Dir, "old.jsonl")
-	if err := os.WriteFile(file, []byte(recorded.Stdout), 0o644); err != nil || strings.Contains(recorded.Stdout, "sm_active") {
-		t.Fatal(err, recorded)
-	}
+	const late = "23794" // the rank on cuda:1
+	m := testrig.NewMachine(t)
+	file, err := filepath.Abs("testdata/no-counters.jsonl.gz")
+	abortOn(t, err)
 	report := askWhy(t, m, "--replay", file)
 	expectWhy(t, report, "cuda:0=waiting", "cuda:1=starved+straggler", "cuda:2=working")
 	if d := report.Devices[2]; !d.TrueLoadEstimated || !d.Job.Partial {
 		t.Errorf("%+v", d)
 	}
 	expectWhy(t, askWhy(t, m, "--replay", file, "0"), "cuda:0=waiting")
-	expectWhy(t, askWhy(t, m, "--replay", file, "--pid", strconv.Itoa(late)), "cuda:0=waiting", "cuda:1=starved+straggler")
+	expectWhy(t, askWhy(t, m, "--replay", file, "--pid", late), "cuda:0=waiting", "cuda:1=starved+straggler")
 	expectWhy(t, askWhy(t, m, "--replay", file, "--for", "100ms", "GPU:2"), "cuda:2=unknown")
 	if text := m.Run(t, "why", "--replay", file).Stdout; !strings.Contains(text, "cuda:1 is starved: idle 70% of ") || !strings.Contains(text, "  next  look at cuda:1\n") {
 		t.Error(text)

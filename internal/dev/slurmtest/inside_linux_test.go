@@ -111,7 +111,7 @@ func TestALeaseEndsWithItsJob(t *testing.T) {
 		s.slurm(t, "scancel", id)
 		s.until(t, "the lease to end", func() bool { return leases() == 0 })
 		if left, _ := filepath.Glob(cluster.dir + "/locks-" + node + "/*.lease"); len(left) > 0 {
-			t.Errorf("an older release would still see %s", left)
+			t.Errorf("the file %s was left", left)
 		}
 	})
 }

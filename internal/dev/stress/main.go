@@ -16,7 +16,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/devtop/devtop/internal/dev/testrig/release"
 	"github.com/devtop/devtop/internal/dev/testrig/standin"
 )
 
@@ -30,7 +29,6 @@ func main() {
 	flag.Uint64Var(&t.seed, "seed", 1, "seed of the requests and faults")
 	control := flag.Bool("control", false, "build devtop without its second scan, which the witness must notice")
 	flag.StringVar(&t.binary, "devtop", "", "race this `binary`, and not a fresh build")
-	flag.StringVar(&t.released, "released", "", "the released `binary`, if it is not to be built from git")
 	flag.Parse()
 	t.stopAtViolation = *control
 	if err := stress(t, *control); err != nil {
@@ -54,12 +52,8 @@ func stress(t *trial, control bool) (err error) {
 		t.binary = filepath.Join(t.dir, "devtop")
 		err = errors.Join(err, build(t.binary, control))
 	}
-	switch {
-	case control: // nothing else may be to blame
-		t.released, t.longestFault = "", 0
-	case t.released == "":
-		t.released = filepath.Join(t.dir, "released")
-		err = errors.Join(err, release.Build(t.released))
+	if control { // nothing else may be to blame
+		t.longestFault = 0
 	}
 	if err != nil {
 		return err

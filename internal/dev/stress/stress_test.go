@@ -31,7 +31,7 @@ func carryOut(t *testing.T, short *trial) {
 
 func TestRacingProcessesNeverShareALock(t *testing.T) {
 	short := shortTrial(t, 120)
-	short.binary, short.released, short.longestFault = testrig.Binary(t), testrig.Released(t), 300*time.Millisecond
+	short.binary, short.longestFault = testrig.Binary(t), 300*time.Millisecond
 	carryOut(t, short)
 	if err := short.verdict(); err != nil {
 		t.Error(err)
@@ -41,8 +41,8 @@ func TestRacingProcessesNeverShareALock(t *testing.T) {
 	}
 }
 
-func TestADeletionExcusesOnlyLeasesAndTheReleasedDevtop(t *testing.T) {
-	for first, want := range map[*use]int{{old: true}: 0, {uid: 1, lease: true}: 0, {}: 1} {
+func TestADeletionExcusesOnlyLeases(t *testing.T) {
+	for first, want := range map[*use]int{{uid: 1, lease: true}: 0, {}: 1} {
 		for ago, want := range map[time.Duration]int{0: want, time.Hour: 1} {
 			w := witness{memory: map[string]uint64{"a": 80}, deleted: time.Now().Add(-ago)}
 			first.devices = []string{"a"}

@@ -27,7 +27,6 @@ const (
 // trial is one stress run.
 type trial struct {
 	binary, driver, dir string // devtop, the stand-in driver, and a directory that every user may write
-	released            string // the devtop of a third of the processes, if not ""
 	processes, gpus     int
 	grants              int // how many to reach
 	seed                uint64
@@ -40,9 +39,8 @@ type trial struct {
 	faults                 int
 	faultEdges             atomic.Int64 // odd while a fault is in force
 	kills, stops, refusals atomic.Int64
-	// What faults have ended: requests that were not to wait, and the released devtop's waiters.
-	failed, oldWaitersLost atomic.Int64
-	waitersServed          atomic.Int64 // of the new devtop
+	failed                 atomic.Int64 // requests that were not to wait, and that a fault ended
+	waitersServed          atomic.Int64
 	leftLocked             int
 }
 
@@ -54,8 +52,8 @@ func users() []int {
 	return []int{firstUID, firstUID + 1, firstUID + 2}
 }
 
-func (t *trial) command(binary string, uid int, args ...string) *exec.Cmd {
-	cmd := exec.Command(binary, args...)
+func (t *trial) command(uid int, args ...string) *exec.Cmd {
+	cmd := exec.Command(t.binary, args...)
 	cmd.Dir = t.dir
 	cmd.Env = []string{
 		"PATH=/usr/bin:/bin", "HOME=" + t.dir + "/home" + strconv.Itoa(uid), "LD_LIBRARY_PATH=" + t.driver,
@@ -69,15 +67,15 @@ func (t *trial) command(binary string, uid int, args ...string) *exec.Cmd {
 }
 
 func (t *trial) output(uid int, args ...string) ([]byte, error) {
-	out, err := t.command(t.binary, uid, args...).Output()
+	out, err := t.command(uid, args...).Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = fmt.Errorf("%q: %w: %s", args, err, exit.Stderr)
 	}
 	return out, err
 }
 
-// survey returns each GPU's memory, and how many GPUs are not free or are waited for.
-func (t *trial) survey() (memory map[string]uint64, taken int, err error) {
+// readGPUs returns each GPU's memory, and how many GPUs are not free or are waited for.
+func (t *trial) readGPUs() (memory map[string]uint64, taken int, err error) {
 	out, err := t.output(users()[0], "list", "--json")
 	if err != nil {
 		return nil, 0, err
@@ -110,7 +108,7 @@ func (t *trial) run(ctx context.Context) (err error) {
 	if err := writeForAll(t.dir+"/control", ""); err != nil {
 		return err
 	}
-	if t.witness.memory, _, err = t.survey(); err != nil {
+	if t.witness.memory, _, err = t.readGPUs(); err != nil {
 		return err
 	}
 	// Workers start processes while starting lasts, and let them go on while ctx does.
@@ -129,7 +127,6 @@ func (t *trial) run(ctx context.Context) (err error) {
 	}
 	for i := range t.processes {
 		w := worker{trial: t, uid: uids[i%len(uids)], leases: i < len(uids), random: rand.New(rand.NewPCG(t.seed, uint64(i)))}
-		w.old = t.released != "" && i/len(uids)%3 == 1
 		run(i, func() error { return w.work(ctx, starting) })
 	}
 	if t.longestFault > 0 {
@@ -148,7 +145,7 @@ func (t *trial) run(ctx context.Context) (err error) {
 		return err
 	}
 	for deadline := time.Now().Add(settlingTime); ; time.Sleep(50 * time.Millisecond) {
-		if _, t.leftLocked, err = t.survey(); err != nil || t.leftLocked == 0 || time.Now().After(deadline) {
+		if _, t.leftLocked, err = t.readGPUs(); err != nil || t.leftLocked == 0 || time.Now().After(deadline) {
 			return err
 		}
 	}
@@ -174,12 +171,12 @@ func (t *trial) watch(ctx context.Context) {
 func (t *trial) String() string {
 	return fmt.Sprintf("processes %d, users %d, GPUs %d, seed %d\ngrants %d (at most %d at once), refusals %d, kill -9 %d, stops %d\n"+
 		"faults %d, jobs whose memory lingered %d, requests without --wait that a fault ended %d\n"+
-		"new waiters served %d, released devtop's waiters lost %d\n"+
+		"waiters served %d\n"+
 		"double grants %d, oversubscribed shares %d, left locked %d\n"+
-		"just after a deletion: overlaps with the released devtop %d, with a deleted lease %d",
+		"overlaps with a lease that had just been deleted %d",
 		t.processes, len(users()), t.gpus, t.seed, t.witness.grants, t.witness.peak, t.refusals.Load(), t.kills.Load(), t.stops.Load(),
-		t.faults, t.leftovers.count, t.failed.Load(), t.waitersServed.Load(), t.oldWaitersLost.Load(),
-		t.witness.doubleGrants, t.witness.oversubscribed, t.leftLocked, t.witness.oldOverlaps, t.witness.leaseOverlaps)
+		t.faults, t.leftovers.count, t.failed.Load(), t.waitersServed.Load(),
+		t.witness.doubleGrants, t.witness.oversubscribed, t.leftLocked, t.witness.leaseOverlaps)
 }
 
 func (t *trial) verdict() error {

@@ -15,7 +15,6 @@ const afterDeletion = 3 * time.Second
 type use struct {
 	uid     int
 	lease   bool
-	old     bool // granted by the released devtop
 	devices []string
 	share   uint64 // 0 is exclusive
 }
@@ -33,9 +32,8 @@ type witness struct {
 	firstViolation string
 
 	deleted time.Time // when the lock directory last was
-	// Overlaps that no devtop can prevent: a deleted lease is gone, and the released devtop neither
-	// looks for deleted holds nor marks its own.
-	oldOverlaps, leaseOverlaps int
+	// leaseOverlaps are lawful: a deleted lease keeps nobody out until its keeper has put it back.
+	leaseOverlaps int
 }
 
 // begin records a use, and counts the rules that it breaks.
@@ -70,16 +68,10 @@ func (w *witness) begin(u *use) {
 
 // excused counts an overlap apart if a deletion of the directory explains it.
 func (w *witness) excused(uses ...*use) bool {
-	switch {
-	case time.Since(w.deleted) > afterDeletion:
-		return false
-	case slices.ContainsFunc(uses, func(u *use) bool { return u.old }):
-		w.oldOverlaps++
-	case slices.ContainsFunc(uses, func(u *use) bool { return u.lease }):
-		w.leaseOverlaps++
-	default:
+	if time.Since(w.deleted) > afterDeletion || !slices.ContainsFunc(uses, func(u *use) bool { return u.lease }) {
 		return false
 	}
+	w.leaseOverlaps++
 	return true
 }
 

@@ -31,7 +31,6 @@ const (
 type worker struct {
 	*trial
 	uid int
-	old bool // it runs the released devtop
 	// leases marks the one worker of its user that takes leases, since unlock ends them all.
 	leases bool
 	random *rand.Rand
@@ -67,7 +66,7 @@ func (w *worker) upTo(limit time.Duration) time.Duration {
 }
 
 func (w *worker) request() (u *use, count int, args []string) {
-	u = &use{uid: w.uid, lease: w.leases, old: w.old, share: []uint64{0, 0, 10 << 30, 20 << 30, 30 << 30}[w.random.IntN(5)]}
+	u = &use{uid: w.uid, lease: w.leases, share: []uint64{0, 0, 10 << 30, 20 << 30, 30 << 30}[w.random.IntN(5)]}
 	count = []int{1, 1, 1, 1, 2, 4}[w.random.IntN(6)]
 	args = []string{"-n", strconv.Itoa(count)}
 	if u.share > 0 {
@@ -86,11 +85,8 @@ func (w *worker) request() (u *use, count int, args []string) {
 // attempt runs one devtop, which is now and then stopped or killed on its way, or killed as a job.
 func (w *worker) attempt(ctx context.Context) (err error) {
 	u, count, args := w.request()
-	binary, edges, waits := w.binary, w.faultEdges.Load(), slices.Contains(args, "--wait")
-	if w.old {
-		binary = w.released
-	}
-	cmd := w.command(binary, w.uid, args...)
+	edges, waits := w.faultEdges.Load(), slices.Contains(args, "--wait")
+	cmd := w.command(w.uid, args...)
 	var complaint bytes.Buffer
 	cmd.Stderr = &complaint
 	input, inputErr := cmd.StdinPipe()
@@ -127,19 +123,16 @@ func (w *worker) attempt(ctx context.Context) (err error) {
 		return fmt.Errorf("%q was given %q", args, u.devices)
 	case killed:
 	case err == nil && u.devices != nil:
-		if waits && !w.old {
+		if waits {
 			w.waitersServed.Add(1)
 		}
-	case waits && !w.old:
+	case waits:
 		return fmt.Errorf("a waiter was lost: %q: %v: %s", args, cmd.ProcessState, &complaint)
-	case cmd.ProcessState.ExitCode() == exitBusy && !waits:
+	case cmd.ProcessState.ExitCode() == exitBusy:
 		w.refusals.Add(1)
-	case cmd.ProcessState.ExitCode() == exitFailed && w.faultSince(edges) && waits:
-		w.oldWaitersLost.Add(1)
-		time.Sleep(longestStop) // or thousands would fail in each fault
 	case cmd.ProcessState.ExitCode() == exitFailed && w.faultSince(edges):
 		w.failed.Add(1)
-		time.Sleep(longestStop)
+		time.Sleep(longestStop) // or thousands would fail in each fault
 	default:
 		return fmt.Errorf("%q: %v: %s", args, cmd.ProcessState, &complaint)
 	}
@@ -148,7 +141,8 @@ func (w *worker) attempt(ctx context.Context) (err error) {
 
 // harass waits for the process's answer, and meanwhile kills or stops one process in ten each.
 func (w *worker) harass(ctx context.Context, cmd *exec.Cmd, answer <-chan []string) (devices []string, killed bool) {
-	began, fate, pause := time.Now(), w.random.IntN(10), w.upTo(longestStop)
+	began := time.Now()
+	fate, pause := w.random.IntN(10), w.upTo(longestStop)
 	for fault := time.After(w.upTo(w.lifetime)); ; {
 		select {
 		case devices = <-answer:

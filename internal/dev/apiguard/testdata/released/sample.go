@@ -1,9 +1,0 @@
-package sample
-
-const StateFree = "free"
-
-type Lock struct {
-	User string `json:"user"`
-}
-
-func (Lock) Release(force bool) {}
