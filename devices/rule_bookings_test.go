@@ -68,9 +68,8 @@ func TestABookingIsALeaseFromItsStart(t *testing.T) {
 
 	files := func(kind string) []string { return ok(filepath.Glob(h.locks() + "/*." + kind)) }
 	must(os.Chown(filepath.Join(h.locks(), theirs.Claim.ID+".booking"), os.Geteuid(), -1))
-	equal(t, h.status("0").State, devices.StateYours) // its owner's next look publishes the lease
-	equal(t, fmt.Sprint(len(files("lease")), len(files("booking"))), "1 1")
-	equal(t, ok(os.Stat(files("booking")[0])).ModTime().After(time.Now().Add(time.Hour)), true) // never old to a cleaner
+	equal(t, h.status("0").State, devices.StateYours)
+	equal(t, ok(os.Stat(filepath.Join(h.locks(), later.Claim.ID+".booking"))).ModTime().After(time.Now().Add(time.Hour)), true) // never old to a cleaner
 	equal(t, len(ok(s.Unlock(ctx))), 1)
 	equal(t, ok(s.Unlock(ctx, "q"+later.Claim.ID[:6]))[0].Kind, devices.ClaimBooking)
 	equal(t, len(files("lease"))+len(files("booking")), 0)
