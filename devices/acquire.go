@@ -105,7 +105,7 @@ func (s *System) Acquire(ctx context.Context, r Request) (*Lock, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &taker{system: s, request: r}
+	t := &acquirer{system: s, request: r}
 	if t.readDevices(ctx); t.readErr != nil {
 		return nil, t.readErr
 	}
@@ -122,15 +122,15 @@ func (s *System) Acquire(ctx context.Context, r Request) (*Lock, error) {
 		if err = t.pause(ctx, err); err != nil {
 			return nil, t.explain(ctx, err)
 		}
-		if t.lookAgain(ctx); t.hasTwin() { // what is left to take has changed
+		if t.readAgain(ctx); t.hasTwin() { // what is left to take has changed
 			t.withdraw()
 			return s.Acquire(ctx, r)
 		}
 	}
 }
 
-// taker is one call of Acquire. It tries, pauses and reads the locks again until it has a lock.
-type taker struct {
+// acquirer is one call of Acquire. It tries, pauses and reads the locks again until it has a lock.
+type acquirer struct {
 	system  *System
 	request Request
 	began   time.Time // also its ticket in the queue
@@ -155,9 +155,9 @@ var (
 type settled struct{ error }
 
 // try plans, and takes the devices if it is the request's turn.
-func (t *taker) try(ctx context.Context) (*Lock, error) {
+func (t *acquirer) try(ctx context.Context) (*Lock, error) {
 	if t.readErr == nil && !t.queued {
-		if lock, done, err := t.system.withoutRecord(t.survey, t.request, t.named); done && err != nil {
+		if lock, done, err := t.system.withoutRecord(t.state, t.request, t.named); done && err != nil {
 			return nil, settled{err}
 		} else if done {
 			return lock, nil
@@ -185,11 +185,11 @@ func (t *taker) try(ctx context.Context) (*Lock, error) {
 	return lock, err
 }
 
-func (t *taker) plan() error {
+func (t *acquirer) plan() error {
 	if t.readErr != nil {
 		return t.readErr
 	}
-	a, err := t.survey.plan(t.request, t.named, t.id(), t.began.UnixNano())
+	a, err := t.state.plan(t.request, t.named, t.id(), t.began.UnixNano())
 	if err == nil {
 		t.attempt = a
 	}
@@ -197,7 +197,7 @@ func (t *taker) plan() error {
 }
 
 // pause returns nil when it is worth trying again after why, or else the error to give up with.
-func (t *taker) pause(ctx context.Context, why error) error {
+func (t *acquirer) pause(ctx context.Context, why error) error {
 	if final, ok := errors.AsType[settled](why); ok {
 		return final.error
 	}
@@ -224,7 +224,7 @@ func (t *taker) pause(ctx context.Context, why error) error {
 }
 
 // noteTrouble returns for how long the request has had trouble of this kind.
-func (t *taker) noteTrouble(why error) time.Duration {
+func (t *acquirer) noteTrouble(why error) time.Duration {
 	for _, kind := range []error{errCollision, errNotYet, errImpossible, lockfile.ErrDeleted} {
 		if errors.Is(why, kind) != errors.Is(t.trouble, kind) {
 			t.trouble = nil
@@ -238,7 +238,7 @@ func (t *taker) noteTrouble(why error) time.Duration {
 }
 
 // explain adds what was in the way to the error of a wait that the context ended.
-func (t *taker) explain(ctx context.Context, err error) error {
+func (t *acquirer) explain(ctx context.Context, err error) error {
 	if ctx.Err() == nil || t.told == nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 
 // allowForOwnLocks makes a request that is made again mean what its user means. It returns a lock
 // if there is nothing left to take.
-func (t *taker) allowForOwnLocks() *Lock {
+func (t *acquirer) allowForOwnLocks() *Lock {
 	switch {
 	case t.request.books():
 	case t.request.Lease > 0:
@@ -28,8 +28,8 @@ func (t *taker) allowForOwnLocks() *Lock {
 }
 
 // renewedShare returns the share that the request keeps because it only renews shares of that size, or 0.
-func (t *taker) renewedShare() uint64 {
-	v, leases := t.survey, t.survey.ownLeases(t.named)
+func (t *acquirer) renewedShare() uint64 {
+	v, leases := t.state, t.state.ownLeases(t.named)
 	leased := 0
 	for slot := range v.Devices {
 		if (t.named == nil || slices.Contains(t.named, slot)) && v.machine.Leased(v.uid, slot) {
@@ -51,14 +51,14 @@ func (r Request) isTwin(e lockfile.Entry) bool {
 	return r.adopts && r.Lease == 0 && r.isHoldOfProcess(e) && !slices.Contains(r.heldBefore, e.ID)
 }
 
-func (t *taker) hasTwin() bool {
-	return slices.ContainsFunc(t.survey.machine.Claims, func(c queue.Claim) bool { return c.Granted && t.request.isTwin(t.survey.records[c.ID]) })
+func (t *acquirer) hasTwin() bool {
+	return slices.ContainsFunc(t.state.machine.Claims, func(c queue.Claim) bool { return c.Granted && t.request.isTwin(t.state.records[c.ID]) })
 }
 
 // leaveOutHeldDevices reduces the request to what its process does not hold yet. If that is
 // nothing, it returns the hold that the process has.
-func (t *taker) leaveOutHeldDevices() *Lock {
-	v, r := t.survey, &t.request
+func (t *acquirer) leaveOutHeldDevices() *Lock {
+	v, r := t.state, &t.request
 	wanted := t.named
 	if len(wanted) == 0 && r.Count == 0 {
 		wanted = v.slotsRunning(r.PID)
@@ -86,7 +86,9 @@ func (t *taker) leaveOutHeldDevices() *Lock {
 		lock.Warnings = []string{fmt.Sprintf("process %d has this hold already, so nothing has changed", r.PID)}
 		return lock
 	}
-	r.Count, r.Devices, t.named = missing, nil, nil
+	r.Count = missing
+	r.Devices = nil
+	t.named = nil
 	for _, slot := range wanted {
 		if !slices.Contains(held, slot) {
 			r.Devices, t.named = append(r.Devices, v.Devices[slot].ID), append(t.named, slot)

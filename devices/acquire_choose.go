@@ -22,9 +22,9 @@ type Choice struct {
 	Warnings []string
 }
 
-// attempt is one request against one survey.
+// attempt is one request against one state.
 type attempt struct {
-	*survey
+	*machineState
 	request Request
 	// pool holds the slots that the request is about, and want those of them that it could ever have.
 	pool []int
@@ -37,39 +37,39 @@ type attempt struct {
 	adopting bool
 }
 
-// surveyFor surveys the machine for a request, and returns the slots that it names.
-func (s *System) surveyFor(ctx context.Context, r Request) (*survey, []int, error) {
+// readFor reads the machine for a request, and returns the slots that it names.
+func (s *System) readFor(ctx context.Context, r Request) (*machineState, []int, error) {
 	if len(r.Devices) > 0 {
-		return s.surveyForNamed(ctx, r.Devices)
+		return s.readForNamed(ctx, r.Devices)
 	}
 	q := query{frontOfQueue: true}
-	if saved, _ := s.mine.Load(); saved.Default != nil { // the survey reports a damaged file
+	if saved, _ := s.mine.Load(); saved.Default != nil { // the state reports a damaged file
 		q.apis = []Type{Info{ID: saved.Default.ID}.Device().Type()}
 	}
-	v, err := s.survey(ctx, q)
+	v, err := s.read(ctx, q)
 	return v, nil, err
 }
 
-// surveyForNamed also reads the other devices that bear on the choice, if they answer soon.
-func (s *System) surveyForNamed(ctx context.Context, names []string) (*survey, []int, error) {
+// readForNamed also reads the other devices that bear on the choice, if they answer soon.
+func (s *System) readForNamed(ctx context.Context, names []string) (*machineState, []int, error) {
 	// An NVIDIA GPU's neighbours decide whether its number can be given to a job.
 	q := query{frontOfQueue: true, also: func(i Info) bool { return i.Device().IsCUDA() }}
-	v, named, err := s.surveySlotsWith(ctx, q, names)
+	v, named, err := s.readSlotsWith(ctx, q, names)
 	awaitedAndUnread := func(d Status) bool { return d.Waiting > 0 && d.Health == HealthStale && !q.also(d.Info) }
 	if err != nil || !slices.ContainsFunc(v.Devices, awaitedAndUnread) {
 		return v, named, err
 	}
 	// A waiter who is ahead may be served elsewhere.
 	q.also = func(i Info) bool { return i.ID != cpuID }
-	return s.surveySlotsWith(ctx, q, names)
+	return s.readSlotsWith(ctx, q, names)
 }
 
 // plan works out what the request may have now. Its place in the queue is the given id and ticket.
-func (v *survey) plan(r Request, named []int, id string, ticket int64) (*attempt, error) {
+func (v *machineState) plan(r Request, named []int, id string, ticket int64) (*attempt, error) {
 	if err := cmp.Or(errors.Join(v.selectionErr, v.locksErr, v.limitsErr), v.checkLength(r), v.checkBooking(r)); err != nil {
 		return nil, err
 	}
-	a := &attempt{survey: v, request: r, pool: named}
+	a := &attempt{machineState: v, request: r, pool: named}
 	if r.adopts {
 		running := v.slotsRunning(r.PID)
 		if len(named) == 0 {
@@ -212,7 +212,7 @@ func (s *System) Choose(ctx context.Context, r Request) (Choice, error) {
 	if err != nil {
 		return Choice{}, err
 	}
-	v, named, err := s.surveyFor(ctx, r)
+	v, named, err := s.readFor(ctx, r)
 	if err != nil {
 		return Choice{}, err
 	}

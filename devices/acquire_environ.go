@@ -9,7 +9,7 @@ import (
 
 const claimVariable = "DEVTOP_CLAIM"
 
-func (v *survey) maskDevices() []mask.Device {
+func (v *machineState) maskDevices() []mask.Device {
 	all := make([]mask.Device, len(v.Devices))
 	for slot, d := range v.Devices {
 		device := d.Device()
@@ -33,7 +33,7 @@ func (s *System) anyMask(matches func(value string) bool) bool {
 }
 
 // choice describes the slots, with the variables that confine a job to them.
-func (s *System) choice(v *survey, slots []int) Choice {
+func (s *System) choice(v *machineState, slots []int) Choice {
 	all := v.maskDevices()
 	var c Choice
 	var chosen []mask.Device
@@ -42,7 +42,9 @@ func (s *System) choice(v *survey, slots []int) Choice {
 		d := v.Devices[slot]
 		c.Devices = append(c.Devices, d.Info)
 		if all[slot].Type == all[slots[0]].Type {
-			chosen, ids, keys = append(chosen, all[slot]), append(ids, d.ID), append(keys, d.uuid())
+			chosen = append(chosen, all[slot])
+			ids = append(ids, d.ID)
+			keys = append(keys, d.uuid())
 		}
 	}
 	c.Variables = mask.Export(s.env, all, chosen)

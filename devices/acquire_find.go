@@ -15,7 +15,7 @@ import (
 // "1", "0,2-3", a UUID or its unique prefix, or a PCI address. A device named through OpenCL or
 // Vulkan has that API's description, with the key and the locks of the physical device.
 func (s *System) Find(ctx context.Context, names ...string) ([]Status, error) {
-	v, items, err := s.surveyNamed(ctx, query{View: View{Detail: Slow}, cpuLoad: true}, names)
+	v, items, err := s.readNamed(ctx, query{View: View{Detail: Slow}, cpuLoad: true}, names)
 	if err != nil {
 		return nil, err
 	}
@@ -34,8 +34,8 @@ func (s *System) Find(ctx context.Context, names ...string) ([]Status, error) {
 	return found, nil
 }
 
-// surveyNamed reads no more than it takes to know the named devices, so that others cannot delay it.
-func (s *System) surveyNamed(ctx context.Context, q query, names []string) (*survey, []naming.Item, error) {
+// readNamed reads no more than it takes to know the named devices, so that others cannot delay it.
+func (s *System) readNamed(ctx context.Context, q query, names []string) (*machineState, []naming.Item, error) {
 	items, err := naming.ParseList(names, typeNames)
 	if err != nil {
 		return nil, nil, classified{ErrMalformedName, err.Error()}
@@ -53,7 +53,7 @@ func (s *System) surveyNamed(ctx context.Context, q query, names []string) (*sur
 			return slices.ContainsFunc(items, func(item naming.Item) bool { return couldName(item, info, s.pool) })
 		}
 	}
-	v, err := s.survey(ctx, q)
+	v, err := s.read(ctx, q)
 	return v, items, err
 }
 
@@ -82,13 +82,13 @@ func (p *pool) idOfKey(key string) string {
 	return ""
 }
 
-// surveySlots is surveyNamed for callers that act on physical devices.
-func (s *System) surveySlots(ctx context.Context, names []string) (*survey, []int, error) {
-	return s.surveySlotsWith(ctx, query{frontOfQueue: true}, names)
+// readSlots is readNamed for callers that act on physical devices.
+func (s *System) readSlots(ctx context.Context, names []string) (*machineState, []int, error) {
+	return s.readSlotsWith(ctx, query{frontOfQueue: true}, names)
 }
 
-func (s *System) surveySlotsWith(ctx context.Context, q query, names []string) (*survey, []int, error) {
-	v, items, err := s.surveyNamed(ctx, q, names)
+func (s *System) readSlotsWith(ctx context.Context, q query, names []string) (*machineState, []int, error) {
+	v, items, err := s.readNamed(ctx, q, names)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -96,7 +96,7 @@ func (s *System) surveySlotsWith(ctx context.Context, q query, names []string) (
 	return v, slots, err
 }
 
-func (v *survey) resolveAll(items []naming.Item) ([]int, error) {
+func (v *machineState) resolveAll(items []naming.Item) ([]int, error) {
 	var slots []int
 	for _, item := range items {
 		slot, _, err := v.resolve(item)
@@ -111,7 +111,7 @@ func (v *survey) resolveAll(items []naming.Item) ([]int, error) {
 }
 
 // resolve returns the slot that item names, and the view of it that was named.
-func (v *survey) resolve(item naming.Item) (int, Sample, error) {
+func (v *machineState) resolve(item naming.Item) (int, Sample, error) {
 	if item.IsKey {
 		if slot := v.slotOf(item.Identity, ""); slot >= 0 {
 			return slot, v.Devices[slot].Sample, nil
@@ -141,7 +141,7 @@ func (v *survey) resolve(item naming.Item) (int, Sample, error) {
 	return 0, Sample{}, classified{ErrMalformedName, fmt.Sprintf("%q could be %s or %s: say which", item.Typed, matches[0].ID, matches[1].ID)}
 }
 
-func (v *survey) notFound(item naming.Item) error {
+func (v *machineState) notFound(item naming.Item) error {
 	var ids []string
 	for _, d := range v.Devices {
 		if d.Parent == "" {

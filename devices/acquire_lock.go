@@ -109,12 +109,12 @@ func (l *Lock) Detach() *os.File {
 }
 
 // ownLeases returns the user's granted leases on any of the slots.
-func (v *survey) ownLeases(slots []int) []lockfile.Entry {
+func (v *machineState) ownLeases(slots []int) []lockfile.Entry {
 	return slices.DeleteFunc(v.leases(slots), func(e lockfile.Entry) bool { return e.UID != v.uid })
 }
 
 // leases returns the granted leases on any of the slots, or all of them for nil.
-func (v *survey) leases(slots []int) []lockfile.Entry {
+func (v *machineState) leases(slots []int) []lockfile.Entry {
 	var leases []lockfile.Entry
 	for _, c := range v.machine.Claims {
 		if c.Lease && c.Granted && (slots == nil || slices.ContainsFunc(c.Slots, func(slot int) bool { return slices.Contains(slots, slot) })) {
@@ -126,7 +126,7 @@ func (v *survey) leases(slots []int) []lockfile.Entry {
 
 // shrink takes the slots, or for nil everything, out of a lease. It returns the part that ended,
 // which has no devices if another process changed the lease first.
-func (s *System) shrink(v *survey, lease lockfile.Entry, slots []int) (Claim, error) {
+func (s *System) shrink(v *machineState, lease lockfile.Entry, slots []int) (Claim, error) {
 	keep := func(i int) bool {
 		return slots != nil && !slices.Contains(slots, v.slotOf(lease.Devices[i], lease.Name(i)))
 	}

@@ -26,7 +26,7 @@ type waiter struct {
 	lastID  string           // of its latest record
 	touched time.Time
 	served  bool
-	told    *BusyError // what the caller last heard
+	told    *BusyError // what the caller was last told
 	// lingering holds, by key, since when a device that it expects has been in use with no job.
 	lingering map[string]time.Time
 }
@@ -40,7 +40,7 @@ func (w *waiter) id() string {
 
 // enterQueue publishes the wait record: again, with the same ticket, if what it says has changed.
 // With too few devices to list, the request has no record, or others would keep them for it in vain.
-func (t *taker) enterQueue() error {
+func (t *acquirer) enterQueue() error {
 	a := t.attempt
 	if !t.queued && t.queueIsFull() {
 		return &BusyError{Summary: fmt.Sprintf("you have %d waiters, which is the limit; queue a larger sweep with devtop submit", maxWaiters)}
@@ -51,7 +51,9 @@ func (t *taker) enterQueue() error {
 		return nil
 	}
 	record := a.record(lockfile.Wait, a.want.Slots, a.request)
-	record.Since, record.Count, record.Named = t.began.UnixNano(), a.want.Count, a.want.Named
+	record.Since = t.began.UnixNano()
+	record.Count = a.want.Count
+	record.Named = a.want.Named
 	record.ForLease, record.MinFree = a.want.Lease, int64(min(a.want.MinFree, math.MaxInt64))
 	record.TimeLimit, record.Expects = cmp.Or(a.request.Lease, a.request.TimeLimit), t.expectedDevices()
 	sameSet := func(x, y []string) bool {
@@ -65,12 +67,15 @@ func (t *taker) enterQueue() error {
 		return err
 	}
 	t.withdraw()
-	t.queued, t.handle, t.lastID, t.touched = true, handle, handle.ID, time.Now()
+	t.queued = true
+	t.handle = handle
+	t.lastID = handle.ID
+	t.touched = time.Now()
 	return nil
 }
 
 // queueIsFull counts by the file names first, and opens them all only to rule out dead ones.
-func (t *taker) queueIsFull() bool {
+func (t *acquirer) queueIsFull() bool {
 	if tallies, _ := t.attempt.tally(); tallies[t.system.uid].Count <= maxWaiters {
 		return false
 	}
@@ -80,7 +85,7 @@ func (t *taker) queueIsFull() bool {
 
 // expectedDevices returns the keys of the devices that a request for several is gathering. One stays
 // among them for a while after its job, so that memory which lingers does not undo the gathering.
-func (t *taker) expectedDevices() (keys []string) {
+func (t *acquirer) expectedDevices() (keys []string) {
 	a := t.attempt
 	if a.want.Count == 1 {
 		return nil
@@ -101,7 +106,7 @@ func (t *taker) expectedDevices() (keys []string) {
 }
 
 // touch keeps the record alive, and reports whether it had to restore it. What fails is tried again.
-func (t *taker) touch() (restored bool) {
+func (t *acquirer) touch() (restored bool) {
 	if t.handle != nil {
 		restored, _ = t.handle.Keep()
 	}
@@ -110,7 +115,7 @@ func (t *taker) touch() (restored bool) {
 }
 
 // touchMeanwhile keeps the record alive during a call that may be slow, such as a driver's start.
-func (t *taker) touchMeanwhile() (stop func()) {
+func (t *acquirer) touchMeanwhile() (stop func()) {
 	done := make(chan struct{})
 	go func() {
 		for ticks := time.Tick(touchInterval); ; {
@@ -126,7 +131,7 @@ func (t *taker) touchMeanwhile() (stop func()) {
 }
 
 // withdraw removes the record. An error costs nothing: a record without its flock is dead anyway.
-func (t *taker) withdraw() {
+func (t *acquirer) withdraw() {
 	if t.handle != nil {
 		_ = t.handle.Release()
 		t.handle = nil
@@ -134,7 +139,7 @@ func (t *taker) withdraw() {
 }
 
 // leaveQueue ends the wait. A request that was served leaves its record as its user's latest turn.
-func (t *taker) leaveQueue() {
+func (t *acquirer) leaveQueue() {
 	if t.handle == nil {
 		return
 	}
@@ -143,22 +148,22 @@ func (t *taker) leaveQueue() {
 	} else {
 		t.withdraw()
 	}
-	if !slices.ContainsFunc(t.survey.front.Unread, func(w lockfile.Ticket) bool { return w.UID == t.system.uid }) {
+	if !slices.ContainsFunc(t.state.front.Unread, func(w lockfile.Ticket) bool { return w.UID == t.system.uid }) {
 		_, _ = t.system.locks.ScanFront() // removes that mark if this was the user's last waiter
 	}
 }
 
 // aheadInLine returns the nearest of the user's equal requests that come before this one, and how
 // many there are in all.
-func (t *taker) aheadInLine() ([]lockfile.Entry, int) {
+func (t *acquirer) aheadInLine() ([]lockfile.Entry, int) {
 	if t.handle == nil {
 		return nil, 0
 	}
-	return t.system.locks.Ahead(t.survey.front, t.handle.ID, frontRank)
+	return t.system.locks.Ahead(t.state.front, t.handle.ID, frontRank)
 }
 
 // rivals returns, by slot, the ids of the waiters that will be served before the request.
-func (t *taker) rivals() map[int][]string {
+func (t *acquirer) rivals() map[int][]string {
 	a := t.attempt
 	// By its ticket, which also finds a record that it has just replaced.
 	isOwn := func(w queue.Want) bool { return w.UID == a.uid && w.Ticket == a.want.Ticket }

@@ -15,7 +15,7 @@ func (a *attempt) claimLike() queue.Claim {
 // candidate returns the slot as the attempt sees it.
 func (a *attempt) candidate(slot int) *candidate {
 	return &candidate{
-		survey: a.survey, slot: slot, device: &a.Devices[slot], request: a.request, want: a.want,
+		machineState: a.machineState, slot: slot, device: &a.Devices[slot], request: a.request, want: a.want,
 		automatic: a.automatic, ignoresMask: a.adopting, keptFor: a.turn.Behind[slot], allowance: a.allowance,
 	}
 }

@@ -46,7 +46,7 @@ func (s *System) Revoke(ctx context.Context, r Revocation) ([]Claim, error) {
 	ended, err := s.unlock(ctx, r.Names, unlocker{
 		owner: uid,
 		// The notice comes first, so that the owner's keeper has it when the lock goes.
-		announce: func(v *survey, e lockfile.Entry, slots []int) {
+		announce: func(v *machineState, e lockfile.Entry, slots []int) {
 			c := v.claim(e)
 			c.Devices = slices.DeleteFunc(c.Devices, func(id string) bool { return slots != nil && !isSubset(v.slotsCalled([]string{id}), slots) })
 			message := withNote(fmt.Sprintf("%s ended your %s on %s", s.actor(), c.Kind, strings.Join(c.Devices, ",")), r.Note)

@@ -21,7 +21,9 @@ func (s *System) take(ctx context.Context, a *attempt, waitID string, waited tim
 	renewed := a.ownLeases(slots)
 	grant := (*lockfile.Handle).Grant
 	if r.books() {
-		record.Kind, record.Starts, record.Expires = lockfile.Booking, r.From.UnixNano(), r.From.Add(r.Lease).UnixNano()
+		record.Kind = lockfile.Booking
+		record.Starts = r.From.UnixNano()
+		record.Expires = r.From.Add(r.Lease).UnixNano()
 		grant, renewed = (*lockfile.Handle).GrantBooking, nil
 	} else if r.Lease > 0 {
 		record.Kind, record.Expires = lockfile.Lease, record.Since+int64(r.Lease)
@@ -42,7 +44,7 @@ func (s *System) take(ctx context.Context, a *attempt, waitID string, waited tim
 	}
 
 	entry := lockfile.Entry{Record: handle.Record, UID: s.uid, Granted: true, Until: time.Unix(0, record.Expires)}
-	lock := &Lock{Choice: s.choice(a.survey, slots), Claim: a.claim(entry), system: s}
+	lock := &Lock{Choice: s.choice(a.machineState, slots), Claim: a.claim(entry), system: s}
 	lock.Warnings = a.warnings(slots)
 	if r.Lease == 0 {
 		lock.Variables[claimVariable] = handle.ID
@@ -51,7 +53,7 @@ func (s *System) take(ctx context.Context, a *attempt, waitID string, waited tim
 	}
 	// Only leases granted before this one began are replaced, so two renewals never end each other.
 	for _, old := range renewed {
-		if replaced, err := s.shrink(a.survey, old, slots); err != nil {
+		if replaced, err := s.shrink(a.machineState, old, slots); err != nil {
 			lock.Warnings = append(lock.Warnings, "your earlier lease stays until it expires: "+err.Error())
 		} else if change := describeRenewal(replaced, lock.Claim); change != "" {
 			lock.Warnings = append(lock.Warnings, change)

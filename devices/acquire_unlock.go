@@ -25,14 +25,14 @@ const keeperTimeout, keeperPoll = 10 * time.Second, 20 * time.Millisecond
 func (s *System) Unlock(ctx context.Context, names ...string) ([]Claim, error) {
 	return s.unlock(ctx, names, unlocker{
 		owner:    s.uid,
-		announce: func(*survey, lockfile.Entry, []int) {},
+		announce: func(*machineState, lockfile.Entry, []int) {},
 	})
 }
 
 // unlocker is whose locks a caller ends, and what it does just before it takes slots out of one.
 type unlocker struct {
 	owner    int // a uid, or lockfile.Everyone
-	announce func(v *survey, e lockfile.Entry, slots []int)
+	announce func(v *machineState, e lockfile.Entry, slots []int)
 }
 
 func (u unlocker) mayEnd(e lockfile.Entry) bool {
@@ -40,9 +40,9 @@ func (u unlocker) mayEnd(e lockfile.Entry) bool {
 }
 
 // withRestored reads the locks again, once the keepers have put back any that were deleted.
-func (s *System) withRestored(ctx context.Context, v *survey, u unlocker) (*survey, error) {
+func (s *System) withRestored(ctx context.Context, v *machineState, u unlocker) (*machineState, error) {
 	err := s.locks.AwaitRestored(ctx, u.owner, func() ([]lockfile.Entry, error) {
-		v = s.judge(v.readings)
+		v = s.buildState(v.readings)
 		return v.front.Entries, v.locksErr
 	})
 	return v, err
@@ -50,7 +50,7 @@ func (s *System) withRestored(ctx context.Context, v *survey, u unlocker) (*surv
 
 func (s *System) unlock(ctx context.Context, names []string, u unlocker) ([]Claim, error) {
 	deviceNames := slices.DeleteFunc(slices.Clone(names), lockfile.IsShortID)
-	v, slots, err := s.surveyFor(ctx, Request{Devices: deviceNames})
+	v, slots, err := s.readFor(ctx, Request{Devices: deviceNames})
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +86,7 @@ func (s *System) unlock(ctx context.Context, names []string, u unlocker) ([]Clai
 }
 
 // locksWithIDs returns the full id for each name that is a short id, if Unlock can end that lock.
-func (v *survey) locksWithIDs(names []string, mayEnd func(lockfile.Entry) bool) (ids []string, err error) {
+func (v *machineState) locksWithIDs(names []string, mayEnd func(lockfile.Entry) bool) (ids []string, err error) {
 	for _, name := range names {
 		if !lockfile.IsShortID(name) {
 			continue
@@ -112,7 +112,7 @@ func (v *survey) locksWithIDs(names []string, mayEnd func(lockfile.Entry) bool) 
 }
 
 // endLeases takes the slots, or for nil everything, out of the leases that may be ended.
-func (s *System) endLeases(ctx context.Context, v *survey, slots []int, u unlocker) (ended []Claim, err error) {
+func (s *System) endLeases(ctx context.Context, v *machineState, slots []int, u unlocker) (ended []Claim, err error) {
 	for err = ctx.Err(); err == nil; err = cmp.Or(err, ctx.Err()) {
 		raced := false
 		for _, lease := range v.leases(slots) {
@@ -137,7 +137,7 @@ func (s *System) endLeases(ctx context.Context, v *survey, slots []int, u unlock
 }
 
 // end ends a whole lease or booking, or has an adopted hold's keeper release it.
-func (s *System) end(ctx context.Context, v *survey, e lockfile.Entry, u unlocker) error {
+func (s *System) end(ctx context.Context, v *machineState, e lockfile.Entry, u unlocker) error {
 	for e.Kind != lockfile.Hold {
 		ended, err := s.shrink(v, e, nil)
 		if err != nil || ended.Devices != nil {

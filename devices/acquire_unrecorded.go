@@ -14,7 +14,7 @@ const cpuSlot = 0
 
 // withoutRecord settles the requests that need no new lock record: those for the CPU, those
 // inside a job that already holds devices, and those that make no sense.
-func (s *System) withoutRecord(v *survey, r Request, named []int) (lock *Lock, settled bool, err error) {
+func (s *System) withoutRecord(v *machineState, r Request, named []int) (lock *Lock, settled bool, err error) {
 	if err := v.checkNamed(r, named); err != nil {
 		return nil, true, err
 	}
@@ -36,7 +36,7 @@ func (s *System) withoutRecord(v *survey, r Request, named []int) (lock *Lock, s
 func (r Request) forOneJob() bool { return r.Lease == 0 && !r.adopts }
 
 // checkNamed refuses named devices that cannot go together.
-func (v *survey) checkNamed(r Request, named []int) error {
+func (v *machineState) checkNamed(r Request, named []int) error {
 	ofOtherType := func(slot int) bool { return v.Devices[slot].Device().Type() != v.Devices[named[0]].Device().Type() }
 	isInstance := func(slot int) bool { return v.Devices[slot].Parent != "" }
 	switch {
@@ -51,7 +51,7 @@ func (v *survey) checkNamed(r Request, named []int) error {
 }
 
 // chooseCPU reports whether the request gets the CPU. A broken driver never sends it there.
-func (v *survey) chooseCPU(r Request, named []int) (warnings []string, onCPU bool, err error) {
+func (v *machineState) chooseCPU(r Request, named []int) (warnings []string, onCPU bool, err error) {
 	onCPU = r.AllowCPU && v.meansCPU(r, named)
 	forLackOfGPUs := onCPU && len(named) == 0 && !v.Devices[cpuSlot].Default
 	if err := v.withoutGPUInSlurmJob(); err != nil && (forLackOfGPUs || !onCPU) {
@@ -72,7 +72,7 @@ func unknownGPUs(failure error) error {
 	return fmt.Errorf("cannot tell which GPUs there are: %w", failure)
 }
 
-func (v *survey) meansCPU(r Request, named []int) bool {
+func (v *machineState) meansCPU(r Request, named []int) bool {
 	if len(named) > 0 || r.Count > 1 {
 		return slices.Equal(named, []int{cpuSlot})
 	}
@@ -87,7 +87,7 @@ func (v *survey) meansCPU(r Request, named []int) bool {
 
 // borrow hands out devices of the claim that this process was started under. Waiting for more
 // would be waiting for itself.
-func (s *System) borrow(v *survey, r Request, parent lockfile.Entry, named, owned []int) (*Lock, error) {
+func (s *System) borrow(v *machineState, r Request, parent lockfile.Entry, named, owned []int) (*Lock, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(named) > 0 {

@@ -10,7 +10,7 @@ import (
 // verify is the second scan, made after publishing the claim id. Of two racing claimants the later
 // publisher always sees the earlier, and this alone is what keeps them apart, and within the limit.
 func (s *System) verify(a *attempt, id string, slots []int) error {
-	v := a.survey
+	v := a.machineState
 	var keys []string
 	for other, d := range v.Devices {
 		if v.machine.Overlaps(queue.Claim{Slots: slots}, other) {
@@ -42,7 +42,7 @@ func (s *System) verify(a *attempt, id string, slots []int) error {
 	return nil
 }
 
-func (v *survey) calendarOf(entries []lockfile.Entry) queue.Calendar {
+func (v *machineState) calendarOf(entries []lockfile.Entry) queue.Calendar {
 	c := queue.Calendar{Machine: queue.Machine{Slots: v.machine.Slots}}
 	for _, e := range entries {
 		if e.Kind == lockfile.Booking {

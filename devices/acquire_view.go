@@ -29,13 +29,13 @@ const (
 	fileTimeStep = 20 * time.Millisecond
 )
 
-// view is what a taker knows of the machine.
+// view is what an acquirer knows of the machine.
 type view struct {
-	survey  *survey
+	state   *machineState
 	named   []int
 	readErr error
 
-	fresh        bool // the survey's readings were taken for this try
+	fresh        bool // the state's readings were taken for this try
 	readAt       time.Time
 	readInterval time.Duration
 	driverOpen   bool
@@ -45,16 +45,16 @@ type view struct {
 	// jobEnded has the slots that have been under a job since the devices were read, and when each
 	// was first seen without one. That is zero while the job runs.
 	jobEnded map[int]time.Time
-	// changed is the lock directory's time of change, taken before the survey.
+	// changed is the lock directory's time of change, taken before the state was read.
 	changed   time.Time
 	selection selectionStamp // taken at the same time
 }
 
-// readDevices surveys the whole machine. If it cannot, the old survey stays.
-func (t *taker) readDevices(ctx context.Context) {
+// readDevices reads the whole machine. If it cannot, the old state stays.
+func (t *acquirer) readDevices(ctx context.Context) {
 	t.noteChangeTime()
 	stopTouching := t.touchMeanwhile()
-	v, named, err := t.system.surveyFor(ctx, t.request)
+	v, named, err := t.system.readFor(ctx, t.request)
 	stopTouching()
 	t.fresh, t.driverOpen = true, true
 	t.readAt, t.readErr = time.Now(), err
@@ -64,27 +64,27 @@ func (t *taker) readDevices(ctx context.Context) {
 	}
 	t.readInterval = min(max(2*t.readInterval, firstReadInterval), longest)
 	if err == nil {
-		t.survey, t.named = v, named
+		t.state, t.named = v, named
 		t.jobEnded = map[int]time.Time{}
 		t.noteJobs()
 	}
 }
 
-// readLocks surveys the locks and the selection, with the old readings. Those say nothing about
+// readLocks reads the locks and the selection, with the old readings. Those say nothing about
 // a device once its job has ended, so it counts as idle.
-func (t *taker) readLocks() {
+func (t *acquirer) readLocks() {
 	t.noteChangeTime()
-	t.survey, t.fresh = t.system.judge(t.survey.readings), false
+	t.state, t.fresh = t.system.buildState(t.state.readings), false
 	t.noteJobs()
 	for slot := range t.jobEnded {
-		described := &t.survey.machine.Slots[slot]
-		described.InUse, described.FreeMemory = t.survey.Devices[slot].unwell(), described.Memory
-		t.survey.uses[slot] = use{state: StateFree}
+		described := &t.state.machine.Slots[slot]
+		described.InUse, described.FreeMemory = t.state.Devices[slot].unwell(), described.Memory
+		t.state.uses[slot] = use{state: StateFree}
 	}
 }
 
-// lookAgain reads the locks, or at once the devices too if the end of a job has surely brought the turn.
-func (t *taker) lookAgain(ctx context.Context) {
+// readAgain reads the locks, or at once the devices too if the end of a job has surely brought the turn.
+func (t *acquirer) readAgain(ctx context.Context) {
 	freed := slices.ContainsFunc(t.lastInTheWay, func(e lockfile.Entry) bool { return !t.system.locks.Alive(e) })
 	if t.lastInTheWay = nil; !freed {
 		t.readLocks()
@@ -106,27 +106,27 @@ func (s *System) selectionStamp() (stamp selectionStamp) {
 	return stamp
 }
 
-func (t *taker) noteChangeTime() {
+func (t *acquirer) noteChangeTime() {
 	t.selection = t.system.selectionStamp()
 	if t.changed = t.system.locks.Changed(); time.Since(t.changed).Abs() < fileTimeStep {
 		t.changed = t.changed.Add(-time.Nanosecond)
 	}
 }
 
-func (t *taker) noteJobs() {
-	for slot := range t.survey.Devices {
-		if ended, had := t.jobEnded[slot]; t.survey.machine.HasJob(slot) {
+func (t *acquirer) noteJobs() {
+	for slot := range t.state.Devices {
+		if ended, had := t.jobEnded[slot]; t.state.machine.HasJob(slot) {
 			t.jobEnded[slot] = time.Time{}
-		} else if had && ended.IsZero() && t.survey.locksErr == nil {
+		} else if had && ended.IsZero() && t.state.locksErr == nil {
 			t.jobEnded[slot], t.readInterval = time.Now(), 0
 		}
 	}
 }
 
 // needsReadings reports whether to read the devices now, given how planning with old readings went.
-func (t *taker) needsReadings(planErr error) bool {
+func (t *acquirer) needsReadings(planErr error) bool {
 	switch {
-	case t.survey.locksErr != nil || t.survey.selectionErr != nil || t.survey.limitsErr != nil:
+	case t.state.locksErr != nil || t.state.selectionErr != nil || t.state.limitsErr != nil:
 		return false
 	case planErr != nil:
 		return true
@@ -144,7 +144,7 @@ func (t *taker) needsReadings(planErr error) bool {
 
 // isNextUp reports whether enough jobs have just ended to serve the request and those before it.
 // Its turn comes only with their grants, so it starts its driver meanwhile, as they do.
-func (t *taker) isNextUp(sameAhead int) bool {
+func (t *acquirer) isNextUp(sameAhead int) bool {
 	want := t.attempt.want
 	freed := slices.DeleteFunc(slices.Clone(want.Slots), func(slot int) bool {
 		return time.Since(t.jobEnded[slot]) > untakenTimeout || len(t.attempt.machine.Conflicts(t.attempt.claimLike(), slot)) > 0
@@ -158,7 +158,7 @@ func (t *taker) isNextUp(sameAhead int) bool {
 
 // hasReadAhead reports whether it has just read the devices for this turn, and the plan counts on
 // no device that was under a job then.
-func (t *taker) hasReadAhead() bool {
+func (t *acquirer) hasReadAhead() bool {
 	for slot, ended := range t.jobEnded {
 		if !ended.IsZero() || slices.Contains(t.attempt.turn.Open, slot) {
 			return false
@@ -169,7 +169,7 @@ func (t *taker) hasReadAhead() bool {
 
 // readingsDue returns when to read the devices even if it is not the request's turn, which is zero
 // while every device is locked. It also reports whether a reading is in the request's way.
-func (t *taker) readingsDue() (due time.Time, inTheWay bool) {
+func (t *acquirer) readingsDue() (due time.Time, inTheWay bool) {
 	a := t.attempt
 	soonest := func(at time.Time) {
 		if due.IsZero() || at.Before(due) {

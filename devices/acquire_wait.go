@@ -57,7 +57,7 @@ type alarm struct {
 }
 
 // waitForTurn tells the caller where the request stands, and returns when it is worth planning again.
-func (t *taker) waitForTurn(ctx context.Context) error {
+func (t *acquirer) waitForTurn(ctx context.Context) error {
 	ahead, sameAhead := t.aheadInLine()
 	readingsDue, readingInTheWay := t.readingsDue()
 	nextUp := time.Now().Before(t.nextUpUntil)
@@ -84,14 +84,14 @@ func (t *taker) waitForTurn(ctx context.Context) error {
 
 // servesSweep reports whether this process has just taken another hold, as the runner does for each
 // job of a sweep. Its driver then stays open, since opening it would delay the start of every job.
-func (t *taker) servesSweep() bool {
+func (t *acquirer) servesSweep() bool {
 	return slices.ContainsFunc(t.attempt.machine.Claims, func(c queue.Claim) bool {
 		return !c.Lease && c.UID == t.system.uid && t.attempt.records[c.ID].PID == os.Getpid() && time.Since(time.Unix(0, c.Since)) < sweepPause
 	})
 }
 
 // frontAlarm is for a waiter at the front of its line. Its rank is its best turn on any device.
-func (t *taker) frontAlarm(readingsDue time.Time) alarm {
+func (t *acquirer) frontAlarm(readingsDue time.Time) alarm {
 	a, rank := t.attempt, unlistedRank
 	var watched []lockfile.Entry
 	watch := func(id string) {
@@ -138,7 +138,7 @@ func (t *taker) frontAlarm(readingsDue time.Time) alarm {
 }
 
 // sleep keeps the wait record fresh until the alarm.
-func (t *taker) sleep(ctx context.Context, until alarm) error {
+func (t *acquirer) sleep(ctx context.Context, until alarm) error {
 	locks := t.system.locks
 	released := locks.Watch(until.watched)
 	gone := func(e lockfile.Entry) bool { return !locks.Alive(e) }
@@ -176,7 +176,7 @@ func (t *taker) sleep(ctx context.Context, until alarm) error {
 }
 
 // waitOutFault tells the caller what is wrong, and keeps the request's place for a moment.
-func (t *taker) waitOutFault(ctx context.Context, lasted time.Duration) error {
+func (t *acquirer) waitOutFault(ctx context.Context, lasted time.Duration) error {
 	busy := &BusyError{Summary: t.trouble.Error(), Fault: t.trouble}
 	if errors.Is(t.trouble, errImpossible) {
 		busy = t.attempt.refusal()
@@ -186,7 +186,7 @@ func (t *taker) waitOutFault(ctx context.Context, lasted time.Duration) error {
 	}
 	t.tell(busy)
 	// A fault that may be this user's alone, such as a full quota, must not keep devices from others for long.
-	if lasted > faultGrace && t.survey.locksErr == nil {
+	if lasted > faultGrace && t.state.locksErr == nil {
 		t.withdraw()
 	}
 	longest := longestCheck
@@ -203,8 +203,8 @@ func (t *taker) waitOutFault(ctx context.Context, lasted time.Duration) error {
 
 // tell passes what is in the way to the caller. The plan has logged the reasons for each device,
 // so the log only gets a new place or fault.
-func (t *taker) tell(busy *BusyError) {
-	if log := t.survey.log; log.enabled() && log.isNews("queue", fmt.Sprint(busy.Place, busy.SameAhead, busy.Fault)) {
+func (t *acquirer) tell(busy *BusyError) {
+	if log := t.state.log; log.enabled() && log.isNew("queue", fmt.Sprint(busy.Place, busy.SameAhead, busy.Fault)) {
 		log.logger.Debug("in the queue", "id", lockfile.ShortID(t.lastID), "place", busy.Place, "same_ahead", busy.SameAhead, "fault", busy.Fault)
 	}
 	t.told = busy

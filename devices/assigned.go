@@ -12,7 +12,7 @@ import (
 // default, else no devices. A default that cannot be had even by name gives way to a free device,
 // except that an inherited mask which hides it is left as it is.
 func (s *System) Assigned(ctx context.Context) (Choice, error) {
-	v, _, err := s.surveyFor(ctx, Request{})
+	v, _, err := s.readFor(ctx, Request{})
 	if err == nil {
 		v, err = s.withClaimedAPIs(ctx, v, query{})
 	}

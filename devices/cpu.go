@@ -49,15 +49,17 @@ func (*cpuBackend) Close() error { return nil }
 
 func (b *cpuBackend) Sample(ctx context.Context, device Info, _ Detail) (Sample, error) {
 	b.sensorsRead = time.Time{}
-	return b.Glance(ctx, device)
+	return b.SampleOverview(ctx, device)
 }
 
-func (b *cpuBackend) Glance(ctx context.Context, _ Info) (Sample, error) {
+func (b *cpuBackend) SampleOverview(ctx context.Context, _ Info) (Sample, error) {
 	first := b.timesAt.IsZero()
 	b.measureLoad(ctx)
 	if time.Since(b.factsRead) > cpuFactsLifetime {
 		model, sensors := describeCPU(ctx)
-		b.sensors, b.limits, b.factsRead = sensors, cgroup.Read(), time.Now()
+		b.sensors = sensors
+		b.limits = cgroup.Read()
+		b.factsRead = time.Now()
 		b.info = Info{
 			ID: cpuID, Key: cpuID, Name: cmp.Or(model, runtime.GOARCH+" CPU"), Cores: Known(cmp.Or(len(b.times), runtime.NumCPU())),
 			Properties: map[string]string{"architecture": runtime.GOARCH, "usable_threads": strconv.Itoa(allowedThreads(b.limits))},
@@ -66,8 +68,10 @@ func (b *cpuBackend) Glance(ctx context.Context, _ Info) (Sample, error) {
 			b.info.Properties["core_numbers"] = numbers
 		}
 	}
-	if time.Since(b.sensorsRead) > glanceAge {
-		b.clock, b.temperature, b.sensorsRead = b.sensors.megahertz(), b.sensors.temperature(), time.Now()
+	if time.Since(b.sensorsRead) > overviewAge {
+		b.clock = b.sensors.megahertz()
+		b.temperature = b.sensors.temperature()
+		b.sensorsRead = time.Now()
 		b.averages, _ = load.AvgWithContext(ctx) // nil on failure
 	}
 	s := Sample{
@@ -101,7 +105,9 @@ func readMemory(ctx context.Context, s *Sample) {
 	if cache := shrinkableZFSCache(); cache <= memory.Total-available {
 		available += cache
 	}
-	s.MemoryTotalBytes, s.MemoryUsedBytes, s.MemoryFreeBytes = Known(memory.Total), Known(memory.Total-available), Known(available)
+	s.MemoryTotalBytes = Known(memory.Total)
+	s.MemoryUsedBytes = Known(memory.Total - available)
+	s.MemoryFreeBytes = Known(available)
 
 	swapTotal, swapFree := memory.SwapTotal, memory.SwapFree
 	if runtime.GOOS != "linux" {
@@ -143,7 +149,10 @@ func (b *cpuBackend) measureLoad(ctx context.Context) {
 	}
 	times, err := cpu.TimesWithContext(ctx, true)
 	before := b.times
-	b.times, b.timesAt, b.total, b.eachCore = times, time.Now(), Reading[float64]{}, make([]Reading[float64], len(times))
+	b.times = times
+	b.timesAt = time.Now()
+	b.total = Reading[float64]{}
+	b.eachCore = make([]Reading[float64], len(times))
 	if err != nil || !slices.EqualFunc(before, times, func(a, b cpu.TimesStat) bool { return a.CPU == b.CPU }) {
 		b.factsRead = time.Time{} // cores have come or gone
 		return

@@ -24,8 +24,8 @@ func (l *choiceLog) enabled() bool {
 	return l != nil && l.logger.Enabled(context.Background(), slog.LevelDebug)
 }
 
-// isNews reports whether that is not what was last said of the subject.
-func (l *choiceLog) isNews(subject, said string) bool {
+// isNew reports whether that is not what was last said of the subject.
+func (l *choiceLog) isNew(subject, said string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	known := l.last[subject] == said
@@ -39,12 +39,12 @@ func (a *attempt) logPlan() {
 		return
 	}
 	for _, slot := range a.pool {
-		if o, blocked := a.obstacle(slot); a.log.isNews(o.ID, o.Reason) && blocked {
+		if o, blocked := a.obstacle(slot); a.log.isNew(o.ID, o.Reason) && blocked {
 			a.log.logger.Debug("passed over", "device", o.ID, "reason", o.Reason, "waiting_helps", a.candidate(slot).eligible())
 		}
 	}
 	if a.turn.Open == nil && a.request.Wait && !a.impossible() {
-		if summary := a.refusal().Summary; a.log.isNews("", summary) {
+		if summary := a.refusal().Summary; a.log.isNew("", summary) {
 			a.log.logger.Debug("waiting", "reason", summary)
 		}
 	}

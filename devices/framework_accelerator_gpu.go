@@ -22,7 +22,7 @@ type gpuAccelerator struct {
 
 // usable returns the accelerator's type and its usable devices.
 func (a *gpuAccelerator) usable(ctx context.Context) (Type, []Device, error) {
-	v, err := a.system.survey(ctx, query{})
+	v, err := a.system.read(ctx, query{})
 	if err != nil {
 		return a.kind, nil, err
 	}
@@ -128,7 +128,7 @@ func (a *gpuAccelerator) Setup(ctx context.Context, d Device) error {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	v, slots, err := a.system.surveySlots(ctx, []string{a.system.indexed(d).String()})
+	v, slots, err := a.system.readSlots(ctx, []string{a.system.indexed(d).String()})
 	if err != nil || a.system.holdsKey(v.Devices[slots[0]].Key) {
 		return err
 	}

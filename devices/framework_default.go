@@ -61,7 +61,7 @@ func (s *System) TrySetDefault(ctx context.Context, d Device, opts ...DefaultOpt
 		return nil
 	}
 
-	v, slots, err := s.surveySlots(ctx, []string{d.String()})
+	v, slots, err := s.readSlots(ctx, []string{d.String()})
 	if err != nil {
 		return err
 	}
@@ -139,7 +139,7 @@ func (s *System) SetExcluded(excluded ...Device) {
 
 // IsLocked reports whether another process's lock would keep this one from locking d.
 func (s *System) IsLocked(ctx context.Context, d Device) (bool, error) {
-	v, slots, err := s.surveySlots(ctx, []string{s.indexed(d).String()})
+	v, slots, err := s.readSlots(ctx, []string{s.indexed(d).String()})
 	if err != nil {
 		return false, err
 	}

@@ -9,14 +9,14 @@ import (
 
 // All returns the CPU and every accelerator, whether or not it may be used.
 func (s *System) All(ctx context.Context) ([]Device, error) {
-	v, err := s.survey(ctx, query{})
+	v, err := s.read(ctx, query{})
 	if err != nil {
 		return nil, err
 	}
 	return v.devicesWhere(func(int) bool { return true }), nil
 }
 
-func (v *survey) devicesWhere(keep func(slot int) bool) []Device {
+func (v *machineState) devicesWhere(keep func(slot int) bool) []Device {
 	var found []Device
 	for slot, d := range v.Devices {
 		if d.Parent == "" && keep(slot) {
@@ -31,7 +31,7 @@ func (s *System) GPU(ctx context.Context, number int) (Device, error) {
 	if number < 0 || number > maxIndex {
 		return Device{}, fmt.Errorf("%w: there is no GPU %d", ErrNotFound, number)
 	}
-	v, slots, err := s.surveySlots(ctx, []string{fmt.Sprint("gpu:", number)})
+	v, slots, err := s.readSlots(ctx, []string{fmt.Sprint("gpu:", number)})
 	if err != nil {
 		return Device{}, err
 	}
@@ -41,14 +41,14 @@ func (s *System) GPU(ctx context.Context, number int) (Device, error) {
 // Usable returns the devices of a type that this process could use once they are free: those that
 // are not excluded, masked or lost. If the type's back end is absent, the error is a [*BackendError].
 func (s *System) Usable(ctx context.Context, t Type) ([]Device, error) {
-	v, err := s.survey(ctx, query{apis: []Type{t}})
+	v, err := s.read(ctx, query{apis: []Type{t}})
 	if err != nil {
 		return nil, err
 	}
 	return v.usable(t)
 }
 
-func (v *survey) usable(t Type) ([]Device, error) {
+func (v *machineState) usable(t Type) ([]Device, error) {
 	if !v.hasType(t) {
 		return nil, v.absence(t)
 	}
@@ -56,7 +56,7 @@ func (v *survey) usable(t Type) ([]Device, error) {
 }
 
 // absence says why the machine shows no device of a type.
-func (v *survey) absence(t Type) error {
+func (v *machineState) absence(t Type) error {
 	if cause := v.whyNone(t); cause != nil {
 		return cause
 	}
@@ -65,7 +65,7 @@ func (v *survey) absence(t Type) error {
 
 // Memory returns a device's free and total bytes. If they cannot be read, the error says why.
 func (s *System) Memory(ctx context.Context, d Device) (free, total uint64, err error) {
-	v, slots, err := s.surveySlots(ctx, []string{s.indexed(d).String()})
+	v, slots, err := s.readSlots(ctx, []string{s.indexed(d).String()})
 	if err != nil {
 		return 0, 0, err
 	}
@@ -79,7 +79,7 @@ func (s *System) Memory(ctx context.Context, d Device) (free, total uint64, err 
 // Preferred returns the CUDA device that [System.Acquire] would take, without locking it, or else
 // the first usable one, or else the CPU. It never returns MPS.
 func (s *System) Preferred(ctx context.Context) Device {
-	v, err := s.survey(ctx, query{})
+	v, err := s.read(ctx, query{})
 	if err != nil {
 		return CPUDevice()
 	}
@@ -116,7 +116,7 @@ func (s *System) OpenCL(ctx context.Context) (OpenCLSummary, error) {
 		}
 	}
 	if len(summary.Devices) == 0 {
-		return summary, (&survey{readings: r}).absence(OpenCL)
+		return summary, (&machineState{readings: r}).absence(OpenCL)
 	}
 	firstGPU := slices.IndexFunc(summary.Devices, func(d Info) bool { return d.Properties["device_type"] == "gpu" })
 	summary.Default = summary.Devices[max(firstGPU, 0)].Device()

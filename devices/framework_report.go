@@ -32,7 +32,7 @@ func (s *System) Describe(ctx context.Context, name string, verbose bool) (Repor
 	if verbose {
 		q.Detail = Full // which has the properties that choosing a device does not need
 	}
-	v, items, err := s.surveyNamed(ctx, q, []string{name})
+	v, items, err := s.readNamed(ctx, q, []string{name})
 	if err != nil {
 		return Report{}, err
 	}

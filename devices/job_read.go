@@ -46,7 +46,10 @@ func (r *jobReader) current(s *Snapshot, focus []string, now time.Time, pace tim
 			focused = append(focused, s.Devices[i].ID)
 		}
 	}
-	r.latest, r.processes, r.ranks, r.read = nil, 0, digest, now
+	r.latest = nil
+	r.processes = 0
+	r.ranks = digest
+	r.read = now
 	for _, tree := range r.watcher.Read(members, holders, now) {
 		job := newJob(tree.Members, ranks)
 		job.addTree(&tree, slices.ContainsFunc(job.Devices, func(id string) bool { return slices.Contains(focused, id) }))
@@ -81,7 +84,9 @@ func (job *Job) addTree(tree *procgroup.Tree, listWorkers bool) {
 		switch {
 		case rank == nil:
 			if job.Tree.add(own); i == 0 {
-				job.PID, job.Command, job.Started = p.PID, text.Clip(p.Command, maxJobCommandBytes), p.Started.UTC()
+				job.PID = p.PID
+				job.Command = text.Clip(p.Command, maxJobCommandBytes)
+				job.Started = p.Started.UTC()
 			}
 		case p.PID == p.Rank:
 			rank.Tree, rank.CPUAffinity = own, p.Affinity

@@ -103,7 +103,7 @@ func (r *round) advance() {
 			case r.awaitsTurn(s):
 				line = append(line, turn{d, s})
 			default:
-				r.ask(d, s, r.detailOf(s), r.glancesAt(s))
+				r.ask(d, s, r.detailOf(s), r.isOverviewOf(s))
 			}
 			if s.busy && !s.hung {
 				r.awaitAnswer(d, s, answers)

@@ -166,7 +166,9 @@ func (p *pool) probe(d *driver) {
 		if !d.probed || len(found) > 0 {
 			p.logger.Debug("looked for devices", "driver", d.name, "found", len(found), "error", err)
 		}
-		d.probing, d.probed, d.err = false, true, err
+		d.probing = false
+		d.probed = true
+		d.err = err
 		for _, info := range found {
 			s := &sensor{info: info, id: p.unusedID(info)}
 			s.latest = s.complete(d, Sample{Info: info})
@@ -189,18 +191,18 @@ func (p *pool) unusedID(info Info) string {
 	return id
 }
 
-func (p *pool) ask(d *driver, s *sensor, detail Detail, glance bool) {
-	work, finish := p.sampling(d, s, detail, glance)
+func (p *pool) ask(d *driver, s *sensor, detail Detail, overview bool) {
+	work, finish := p.sampling(d, s, detail, overview)
 	p.call(d, "sample "+s.id, work, finish)
 }
 
 // sampling marks s as asked, and returns the two parts of the call that reads it.
-func (p *pool) sampling(d *driver, s *sensor, detail Detail, glance bool) (work func() error, finish func(error)) {
+func (p *pool) sampling(d *driver, s *sensor, detail Detail, overview bool) (work func() error, finish func(error)) {
 	s.busy, s.asked = true, time.Now()
 	sample := &s.coming
 	work = func() (err error) {
-		if backend, can := d.backend.(glancer); can && glance {
-			*sample, err = backend.Glance(p.ctx, s.info)
+		if backend, can := d.backend.(overviewSampler); can && overview {
+			*sample, err = backend.SampleOverview(p.ctx, s.info)
 		} else {
 			*sample, err = d.backend.Sample(p.ctx, s.info, detail)
 		}
@@ -210,7 +212,10 @@ func (p *pool) sampling(d *driver, s *sensor, detail Detail, glance bool) (work 
 		if s.answered.IsZero() {
 			defer d.firstContact.add(s)
 		}
-		s.busy, s.hung, s.answered, s.detail = false, false, time.Now(), detail
+		s.busy = false
+		s.hung = false
+		s.answered = time.Now()
+		s.detail = detail
 		if err != nil {
 			s.latest = s.stale(err.Error())
 			return
@@ -258,7 +263,9 @@ func (s *sensor) complete(d *driver, sample Sample) Sample {
 
 // derive fills in what a back end may leave out.
 func (s *Sample) derive(backend string) {
-	s.Backend, s.Key, s.Health = backend, cmp.Or(s.Key, s.PCIAddress, s.ID), cmp.Or(s.Health, HealthOK)
+	s.Backend = backend
+	s.Key = cmp.Or(s.Key, s.PCIAddress, s.ID)
+	s.Health = cmp.Or(s.Health, HealthOK)
 	if used, total := s.MemoryUsedBytes, s.MemoryTotalBytes; !s.MemoryFreeBytes.known && used.known && total.known {
 		s.MemoryFreeBytes = Known(total.value - min(used.value, total.value))
 	}

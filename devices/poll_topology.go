@@ -36,7 +36,9 @@ func (p *pool) pathBetween(a, b Status) *path {
 	if !ok || a.Key == b.Key || a.Backend != b.Backend || !answers(a) || !answers(b) || p.ctx.Err() != nil {
 		return nil
 	}
-	found, from, to := &path{asked: time.Now()}, d.ownInfo(a.Info), d.ownInfo(b.Info)
+	found := &path{asked: time.Now()}
+	from := d.ownInfo(a.Info)
+	to := d.ownInfo(b.Info)
 	p.paths[[2]string{a.Key, b.Key}] = found
 	var link Link
 	p.call(d, "link "+a.ID+" "+b.ID, func() (err error) {

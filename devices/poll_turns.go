@@ -14,17 +14,17 @@ const (
 	turnsTimeout = 150 * time.Millisecond
 )
 
-// glanceAge is when an overview renews the readings that it need not take each time. It lies half a
+// overviewAge is when an overview renews the readings that it need not take each time. It lies half a
 // refresh under the 5 s that they may be old.
-const glanceAge = 4500 * time.Millisecond
+const overviewAge = 4500 * time.Millisecond
 
 // isOverview reports whether the view is a monitor's, which shows little and looks again soon.
 func (v View) isOverview() bool { return v.Live && !v.Fresh && v.Detail == Brief }
 
-// glancer is a back end that can spare a monitor some calls. Glance is a brief sample in which only
+// overviewSampler is a back end that can spare a monitor some calls. SampleOverview is a brief sample in which only
 // load, memory, power and processes are sure to be new. The rest may be 5 s old.
-type glancer interface {
-	Glance(ctx context.Context, device Info) (Sample, error)
+type overviewSampler interface {
+	SampleOverview(ctx context.Context, device Info) (Sample, error)
 }
 
 // turn is one device's place in the line.
@@ -33,13 +33,13 @@ type turn struct {
 	sensor *sensor
 }
 
-// glancesAt reports whether the round reads s only for a monitor's overview.
-func (r *round) glancesAt(s *sensor) bool { return r.isOverview() && r.detailOf(s) == Brief }
+// isOverviewOf reports whether the round reads s only for a monitor's overview.
+func (r *round) isOverviewOf(s *sensor) bool { return r.isOverview() && r.detailOf(s) == Brief }
 
 // awaitsTurn reports whether s, which is due, is left to the line.
 func (r *round) awaitsTurn(s *sensor) bool {
 	quick := !s.answered.IsZero() && s.answered.Sub(s.asked) < slowSample
-	return quick && r.glancesAt(s) && r.waitUntil(r.began.Add(turnsTimeout))
+	return quick && r.isOverviewOf(s) && r.waitUntil(r.began.Add(turnsTimeout))
 }
 
 // askInTurn reads the devices one after another, and wakes the round only at the end. It passes

@@ -55,7 +55,7 @@ type objection struct {
 
 // candidate is one device as one request sees it.
 type candidate struct {
-	*survey
+	*machineState
 	slot    int
 	device  *Status
 	request Request
@@ -70,8 +70,8 @@ type candidate struct {
 }
 
 // byName returns the slot as a request that names it sees it, with other people's locks left aside.
-func (v *survey) byName(slot int) *candidate {
-	return &candidate{survey: v, slot: slot, device: &v.Devices[slot], want: queue.Want{UID: v.uid, Count: 1, Named: true}}
+func (v *machineState) byName(slot int) *candidate {
+	return &candidate{machineState: v, slot: slot, device: &v.Devices[slot], want: queue.Want{UID: v.uid, Count: 1, Named: true}}
 }
 
 // firstObjection is the one that the list shows.

@@ -29,12 +29,12 @@ func (r Request) period(uid int, now time.Time) queue.Claim {
 
 func (a *attempt) claimInTime() queue.Claim { return a.request.period(a.uid, a.Time) }
 
-func (v *survey) calendar() queue.Calendar {
+func (v *machineState) calendar() queue.Calendar {
 	return queue.Calendar{Machine: v.machine, Bookings: v.bookings}
 }
 
 // checkBooking refuses a booking that no state of the devices could make possible.
-func (v *survey) checkBooking(r Request) error {
+func (v *machineState) checkBooking(r Request) error {
 	own := slices.DeleteFunc(slices.Clone(v.bookings), func(b queue.Claim) bool { return b.UID != v.uid })
 	switch {
 	case !r.books():
@@ -103,7 +103,9 @@ func (a *attempt) nextFree() string {
 		}
 	}
 	slices.Sort(starts)
-	quiet, r, named := *a.survey, a.request, a.pool
+	quiet := *a.machineState
+	r := a.request
+	named := a.pool
 	quiet.log = nil
 	if a.automatic {
 		named = nil
@@ -141,5 +143,5 @@ func (a *attempt) nextInCalendar() time.Time {
 	if moments = slices.DeleteFunc(moments, func(at int64) bool { return at < own.Since }); len(moments) == 0 {
 		return time.Time{}
 	}
-	return time.Unix(0, slices.Min(moments)).Add(time.Millisecond) // a survey's time is cut to that
+	return time.Unix(0, slices.Min(moments)).Add(time.Millisecond) // a state's time is cut to that
 }

@@ -28,7 +28,7 @@ func (l Limits) rules() limits.Limits {
 	}
 }
 
-func (s *System) applyLimits(v *survey) error {
+func (s *System) applyLimits(v *machineState) error {
 	l, err := limits.Load(s.everyones.Dir())
 	if err != nil {
 		return fmt.Errorf("nothing can be locked until the limits can be read: %w", err)
@@ -38,7 +38,7 @@ func (s *System) applyLimits(v *survey) error {
 }
 
 // checkLength refuses a lease or a booking that is longer than the limit.
-func (v *survey) checkLength(r Request) error {
+func (v *machineState) checkLength(r Request) error {
 	if l := v.Limits.rules(); l.MaxLease > 0 && r.Lease > l.MaxLease {
 		return classified{ErrInvalid, fmt.Sprintf("a lease of %s is over the limit: %s", units.Typed(r.Lease), l.Rule(limits.MaxLease))}
 	}
@@ -81,7 +81,7 @@ func (c *candidate) overLimit() objection {
 	return objection{}
 }
 
-func (v *survey) describeLimit(count int, a allowance) string {
+func (v *machineState) describeLimit(count int, a allowance) string {
 	rule := v.Limits.rules().Rule(limits.MaxDevices)
 	if a.tooMany {
 		return fmt.Sprintf("%s are over the limit: %s", text.Count(count, "device"), rule)

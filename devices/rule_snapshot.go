@@ -24,7 +24,7 @@ func (s Snapshot) Choose(r Request) (Choice, error) {
 	if len(s.Devices) == 0 || s.Devices[cpuSlot].ID != cpuID {
 		return Choice{}, classified{ErrInvalid, "the snapshot is not of a whole machine"}
 	}
-	v := surveyOf(s)
+	v := stateOf(s)
 	var named []int
 	if len(r.Devices) > 0 {
 		items, err := naming.ParseList(r.Devices, typeNames)
@@ -62,9 +62,9 @@ func (s Snapshot) Choose(r Request) (Choice, error) {
 	return c, nil
 }
 
-// surveyOf rebuilds from a snapshot what the rules and the queue read.
-func surveyOf(s Snapshot) *survey {
-	v := &survey{Snapshot: s, uid: -1, slots: map[string]int{}}
+// stateOf rebuilds from a snapshot what the rules and the queue read.
+func stateOf(s Snapshot) *machineState {
+	v := &machineState{Snapshot: s, uid: -1, slots: map[string]int{}}
 	v.Devices = slices.Clone(s.Devices)
 	for slot := range v.Devices {
 		d := &v.Devices[slot]
@@ -109,7 +109,7 @@ func (d *Status) recordedUse() use {
 }
 
 // restoreQueue fills in the claims and the waiters.
-func (v *survey) restoreQueue() {
+func (v *machineState) restoreQueue() {
 	v.given = map[string]Claim{}
 	remember := func(c Claim) {
 		if v.given[c.ID] = c; c.User == v.User {
@@ -138,7 +138,7 @@ func (v *survey) restoreQueue() {
 	}
 }
 
-func (v *survey) restoreClaim(c Claim) queue.Claim {
+func (v *machineState) restoreClaim(c Claim) queue.Claim {
 	restored := queue.Claim{
 		ID: c.ID, UID: c.UID, Lease: c.Kind != ClaimHold, Granted: true,
 		Slots: v.slotsCalled(c.Devices), Share: c.ShareBytes, Since: c.Since.UnixNano(),
@@ -149,7 +149,7 @@ func (v *survey) restoreClaim(c Claim) queue.Claim {
 	return restored
 }
 
-func (v *survey) slotsCalled(ids []string) (slots []int) {
+func (v *machineState) slotsCalled(ids []string) (slots []int) {
 	for _, id := range ids {
 		if slot := slices.IndexFunc(v.Devices, func(d Status) bool { return d.ID == id }); slot >= 0 {
 			slots = append(slots, slot)

@@ -26,19 +26,21 @@ func typesBefore(t Type) []Type {
 // host's memory (Jetson, GB10) are what their machine was bought for.
 func (i Info) integrated() bool { return i.SharedMemory && !i.Device().IsCUDA() }
 
-func (v *survey) hasType(t Type) bool {
+func (v *machineState) hasType(t Type) bool {
 	return slices.ContainsFunc(v.Devices, func(d Status) bool { return d.Device().Is(t) })
 }
 
-func (v *survey) hasDiscrete(t Type) bool {
+func (v *machineState) hasDiscrete(t Type) bool {
 	return slices.ContainsFunc(v.Devices, func(d Status) bool { return d.Device().Is(t) && !d.integrated() })
 }
 
-func (v *survey) hasDiscreteGPU() bool { return slices.ContainsFunc(automaticTypes, v.hasDiscrete) }
+func (v *machineState) hasDiscreteGPU() bool {
+	return slices.ContainsFunc(automaticTypes, v.hasDiscrete)
+}
 
 // gpuType returns what "gpu" means on this machine. A type whose driver is broken still counts, so
 // that "0" never comes to mean another kind of device.
-func (v *survey) gpuType() Type {
+func (v *machineState) gpuType() Type {
 	expected := func(t Type) bool {
 		return v.hasDiscrete(t) || !v.hasType(t) && v.broken(t) != nil && backendNames[t] != "accel"
 	}
@@ -54,7 +56,7 @@ func (v *survey) gpuType() Type {
 }
 
 // whyNone returns the reason that a type's back end found nothing, or nil.
-func (v *survey) whyNone(t Type) *BackendError {
+func (v *machineState) whyNone(t Type) *BackendError {
 	for _, failure := range v.readings.failures {
 		if failure.Backend == backendNames[t] {
 			return failure
@@ -64,7 +66,7 @@ func (v *survey) whyNone(t Type) *BackendError {
 }
 
 // broken is whyNone, except for a machine that just has no such hardware.
-func (v *survey) broken(t Type) *BackendError {
+func (v *machineState) broken(t Type) *BackendError {
 	if failure := v.whyNone(t); failure != nil && !errors.Is(failure, ErrAbsent) {
 		return failure
 	}
@@ -72,7 +74,7 @@ func (v *survey) broken(t Type) *BackendError {
 }
 
 // failureBefore returns the failure of another back end whose type is preferred to t, or nil.
-func (v *survey) failureBefore(t Type) *BackendError {
+func (v *machineState) failureBefore(t Type) *BackendError {
 	for _, better := range typesBefore(t) {
 		if failure := v.broken(better); failure != nil && backendNames[better] != backendNames[t] {
 			return failure
@@ -82,7 +84,7 @@ func (v *survey) failureBefore(t Type) *BackendError {
 }
 
 // failure returns why the machine's accelerators could not all be listed, or nil.
-func (v *survey) failure() error {
+func (v *machineState) failure() error {
 	for _, failure := range v.readings.failures {
 		if !errors.Is(failure, ErrAbsent) {
 			return failure

@@ -13,7 +13,7 @@ import (
 // SaveDefault makes the named device the user's default on this host, for every later process.
 // It refuses a device that is excluded or lost. One that is merely taken gives way until it is free.
 func (s *System) SaveDefault(ctx context.Context, name string) (Status, error) {
-	v, slots, err := s.surveySlots(ctx, []string{name})
+	v, slots, err := s.readSlots(ctx, []string{name})
 	if err != nil {
 		return Status{}, err
 	}
@@ -27,7 +27,7 @@ func (s *System) SaveDefault(ctx context.Context, name string) (Status, error) {
 		return d, err
 	}
 	err = s.mine.Update(func(saved *selection.Saved) error {
-		if slices.ContainsFunc(saved.Excluded, v.isOneOf(slots)) { // since the survey
+		if slices.ContainsFunc(saved.Excluded, v.isOneOf(slots)) { // since the state was read
 			d.Excluded, c.device.Excluded = true, true
 			return c.refusal()
 		}
@@ -62,7 +62,7 @@ func (s *System) Exclude(ctx context.Context, e Exclusion) ([]Status, error) {
 	if _, err := (Request{Note: e.Note}).checked(); err != nil {
 		return nil, err
 	}
-	return s.changeExclusions(ctx, e, func(v *survey, slots []int, saved *selection.Saved) {
+	return s.changeExclusions(ctx, e, func(v *machineState, slots []int, saved *selection.Saved) {
 		for _, slot := range slots {
 			entry := selection.Entry{Key: v.Devices[slot].Key, ID: v.Devices[slot].ID, Note: e.Note}
 			entry.By, entry.At = s.actor(), v.Time.Truncate(time.Second)
@@ -82,13 +82,13 @@ func (s *System) Exclude(ctx context.Context, e Exclusion) ([]Status, error) {
 
 // Include undoes [System.Exclude], and returns the devices as they were before.
 func (s *System) Include(ctx context.Context, e Exclusion) ([]Status, error) {
-	return s.changeExclusions(ctx, e, func(v *survey, slots []int, saved *selection.Saved) {
+	return s.changeExclusions(ctx, e, func(v *machineState, slots []int, saved *selection.Saved) {
 		saved.Excluded = slices.DeleteFunc(saved.Excluded, v.isOneOf(slots))
 	})
 }
 
-func (s *System) changeExclusions(ctx context.Context, e Exclusion, change func(*survey, []int, *selection.Saved)) ([]Status, error) {
-	v, slots, err := s.surveySlots(ctx, e.Devices)
+func (s *System) changeExclusions(ctx context.Context, e Exclusion, change func(*machineState, []int, *selection.Saved)) ([]Status, error) {
+	v, slots, err := s.readSlots(ctx, e.Devices)
 	if err != nil {
 		return nil, err
 	}
@@ -106,6 +106,6 @@ func (s *System) changeExclusions(ctx context.Context, e Exclusion, change func(
 	})
 }
 
-func (v *survey) isOneOf(slots []int) func(selection.Entry) bool {
+func (v *machineState) isOneOf(slots []int) func(selection.Entry) bool {
 	return func(e selection.Entry) bool { return slices.Contains(slots, v.slotOfEntry(e)) }
 }

@@ -8,7 +8,7 @@ func (s Snapshot) Find(names ...string) ([]Status, error) {
 	if err != nil {
 		return nil, classified{ErrMalformedName, err.Error()}
 	}
-	slots, err := surveyOf(s).resolveAll(items)
+	slots, err := stateOf(s).resolveAll(items)
 	var found []Status
 	for _, slot := range slots {
 		found = append(found, s.Devices[slot])

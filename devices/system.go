@@ -182,7 +182,7 @@ func (s *System) Snapshot(ctx context.Context) (Snapshot, error) {
 
 // Look is [System.Snapshot] with control over what is read.
 func (s *System) Look(ctx context.Context, view View) (Snapshot, error) {
-	v, err := s.survey(ctx, query{View: view, cpuLoad: true, repeated: true})
+	v, err := s.read(ctx, query{View: view, cpuLoad: true, repeated: true})
 	if err == nil && !view.Live {
 		v, err = s.withClaimedAPIs(ctx, v, query{View: view, repeated: true})
 	}

@@ -162,7 +162,9 @@ func (b *backend) Sample(_ context.Context, info devices.Info, detail devices.De
 		return devices.Sample{}, fmt.Errorf("%w: %s", devices.ErrNotFound, info.ID)
 	}
 	s, unreadable := a.Unreadable(info)
-	s.Info, s.MemoryTotalBytes, s.Nodes = info, a.total, a.nodes
+	s.Info = info
+	s.MemoryTotalBytes = a.total
+	s.Nodes = a.nodes
 	if a.exclusive {
 		fill.Label(&s, "compute_mode", "exclusive process")
 	}

@@ -111,12 +111,12 @@ func (b *backend) Sample(ctx context.Context, device devices.Info, detail device
 	return b.sample(ctx, device, detail, false)
 }
 
-// Glance is a brief sample for a monitor. Most take four calls, and repeat the other readings.
-func (b *backend) Glance(ctx context.Context, device devices.Info) (devices.Sample, error) {
+// SampleOverview is a brief sample for a monitor. Most take four calls, and repeat the other readings.
+func (b *backend) SampleOverview(ctx context.Context, device devices.Info) (devices.Sample, error) {
 	return b.sample(ctx, device, devices.Brief, true)
 }
 
-func (b *backend) sample(ctx context.Context, device devices.Info, detail devices.Detail, glance bool) (devices.Sample, error) {
+func (b *backend) sample(ctx context.Context, device devices.Info, detail devices.Detail, overview bool) (devices.Sample, error) {
 	if len(b.gpus) == 0 && b.jetson != nil {
 		return b.jetson.Sample(ctx, device, detail)
 	}
@@ -127,7 +127,7 @@ func (b *backend) sample(ctx context.Context, device devices.Info, detail device
 	if g.slot.asleep() && !b.wakesForUUID(g) {
 		return devices.Sample{Info: g.info, Health: devices.HealthAsleep, UtilizationPercent: devices.Known(0.0)}, nil
 	}
-	s, err := b.read(g, detail, glance)
+	s, err := b.read(g, detail, overview)
 	if err != nil {
 		return devices.Sample{}, err
 	}
@@ -138,7 +138,7 @@ func (b *backend) sample(ctx context.Context, device devices.Info, detail device
 }
 
 // read repeats the last sample while NVML is kept closed for a reset.
-func (b *backend) read(g *gpu, detail devices.Detail, glance bool) (s devices.Sample, err error) {
+func (b *backend) read(g *gpu, detail devices.Detail, overview bool) (s devices.Sample, err error) {
 	if b.session.paused() && g.last.ID != "" {
 		return g.last, nil
 	}
@@ -146,10 +146,10 @@ func (b *backend) read(g *gpu, detail devices.Detail, glance bool) (s devices.Sa
 		return s, err
 	}
 	defer b.session.leave()
-	if glance {
-		s, glance = g.glance()
+	if overview {
+		s, overview = g.overview()
 	}
-	if !glance {
+	if !overview {
 		s = g.sample(detail)
 	}
 	g.last = s

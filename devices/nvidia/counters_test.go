@@ -123,7 +123,7 @@ func TestARefreshOfEightGPUsMakesFewCalls(t *testing.T) {
 			if g.periodic.at = time.Now(); refresh == 0 {
 				g.periodic.at = time.Now().Add(-periodicAge)
 			}
-			m.glance(index)
+			m.overview(index)
 		}
 	}
 	each := len(calls()) / refreshes

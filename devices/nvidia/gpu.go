@@ -62,8 +62,15 @@ func (g *gpu) forget() {
 	for _, in := range g.instances {
 		in.counters.meter.free()
 	}
-	g.device, g.limits, g.instances, g.counters, g.xids.started = nil, nil, nil, &counters{}, false
-	g.periodic, g.hadLoad, g.noFabric, g.samples = periodic{}, false, false, 0
+	g.device = nil
+	g.limits = nil
+	g.instances = nil
+	g.counters = &counters{}
+	g.xids.started = false
+	g.periodic = periodic{}
+	g.hadLoad = false
+	g.noFabric = false
+	g.samples = 0
 }
 
 func (g *gpu) sample(detail devices.Detail) devices.Sample {

@@ -75,7 +75,9 @@ func (g *gpu) readPeriodic(now activity, detail devices.Detail) {
 }
 
 func (p *periodic) addTo(s *devices.Sample) {
-	s.PowerLimitWatts, s.FanPercent, s.ClockMHz = p.readings.PowerLimitWatts, p.readings.FanPercent, p.readings.ClockMHz
+	s.PowerLimitWatts = p.readings.PowerLimitWatts
+	s.FanPercent = p.readings.FanPercent
+	s.ClockMHz = p.readings.ClockMHz
 	maps.Copy(s.Extra, p.readings.Extra)
 	maps.Copy(s.Labels, p.readings.Labels)
 }

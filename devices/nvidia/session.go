@@ -92,6 +92,8 @@ func (s *session) endIfIdle() error {
 	}
 	s.forget()
 	d := s.driver
-	s.driver, s.ending, s.linger = nil, false, nil
+	s.driver = nil
+	s.ending = false
+	s.linger = nil
 	return d.release()
 }

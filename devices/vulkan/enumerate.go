@@ -66,7 +66,9 @@ func (vk loader) instanceInfo() *instanceCreateInfo {
 	offered := extensionNames(func(count *uint32, into *extension) int32 { return vk.instanceExtensions(nil, count, into) })
 	if slices.Contains(offered, portability) {
 		name := &[]byte(portability + "\x00")[0]
-		info.flags, info.extensionCount, info.extensions = enumeratePortability, 1, &name
+		info.flags = enumeratePortability
+		info.extensionCount = 1
+		info.extensions = &name
 	}
 	return info
 }
@@ -97,7 +99,9 @@ func (vk loader) describe(device uintptr) icd.Device {
 	)
 	chain := func(h *header, kind uint32, known bool) {
 		if known {
-			h.kind, h.next, p.next = kind, p.next, h
+			h.kind = kind
+			h.next = p.next
+			p.next = h
 		}
 	}
 	onBus := slices.Contains(extensions, "VK_EXT_pci_bus_info")

@@ -136,7 +136,9 @@ func (m *Meter) measure(clients []client) {
 			rates[c.id] = shares(before, c, elapsed)
 		}
 	}
-	m.at, m.before, m.rates = now, after, rates
+	m.at = now
+	m.before = after
+	m.rates = rates
 }
 
 // shares also raises a counter in after that has gone down, which the kernel allows, to its old value.

@@ -16,12 +16,12 @@ import (
 	"github.com/devtop/devtop/internal/job/notify"
 )
 
-// notice returns how long before the end of a time its owner is warned.
-func notice(of time.Duration) time.Duration { return min(of/4, 15*time.Minute) }
+// warningTime returns how long before the end of a time its owner is warned.
+func warningTime(of time.Duration) time.Duration { return min(of/4, 15*time.Minute) }
 
 func (r *running) warnOfExpiry() {
 	for _, lease := range r.leases {
-		if left := time.Until(lease.Until); !r.expiring[lease.Since] && left <= notice(lease.Until.Sub(time.Unix(0, lease.Since))) {
+		if left := time.Until(lease.Until); !r.expiring[lease.Since] && left <= warningTime(lease.Until.Sub(time.Unix(0, lease.Since))) {
 			r.expiring[lease.Since] = true
 			names := namesOf(lease, func(string) bool { return true })
 			r.send(notify.LeaseExpiring, lease, names, "ends in "+units.Span(left)+"; renew it with devtop lock "+strings.Join(names, ","))

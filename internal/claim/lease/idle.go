@@ -20,22 +20,22 @@ type idleWarning struct {
 	occupied      bool
 }
 
-// releaseIdle applies idle_release to a look that was just taken.
+// releaseIdle applies idle_release to a sample that was just taken.
 func (r *running) releaseIdle(snapshot *devices.Snapshot) {
 	if r.limits.IdleRelease <= 0 {
 		return
 	}
-	var ripe []string
+	var overdue []string
 	for _, lease := range r.leases {
-		ripe = append(ripe, r.warnOfIdleness(lease, snapshot)...)
+		overdue = append(overdue, r.warnOfIdleness(lease, snapshot)...)
 	}
-	keys, waiter := wanted(snapshot, ripe, r.limits.IdleRelease)
+	keys, waiter := wanted(snapshot, overdue, r.limits.IdleRelease)
 	for _, lease := range r.leases {
 		names := namesOf(lease, func(key string) bool { return slices.Contains(keys, key) })
 		if len(names) == 0 {
 			continue
 		}
-		// After a failure or a renewal, the next look tries again.
+		// After a failure or a renewal, the next sample tries again.
 		if done, _ := r.Locks.Shrink(lease, func(i int) bool { return !slices.Contains(keys, lease.Devices[i]) }); done {
 			why := "has ended, since it was idle and " + waiter + " was waiting (" + r.limits.Rule(limits.IdleRelease) + ")"
 			for _, key := range keys {
@@ -48,8 +48,8 @@ func (r *running) releaseIdle(snapshot *devices.Snapshot) {
 
 // warnOfIdleness warns of the lease's devices that are near the limit. It returns the keys of those
 // that are past it, hold nothing, and were warned of in good time.
-func (r *running) warnOfIdleness(lease lockfile.Entry, snapshot *devices.Snapshot) (ripe []string) {
-	now, ahead := snapshot.Time, notice(r.limits.IdleRelease)
+func (r *running) warnOfIdleness(lease lockfile.Entry, snapshot *devices.Snapshot) (overdue []string) {
+	now, ahead := snapshot.Time, warningTime(r.limits.IdleRelease)
 	fresh := map[bool][]string{} // keys to warn of, by whether they are occupied
 	for _, key := range lease.Devices {
 		d, since := meter.Find(snapshot, key), r.meter.IdleSince(key)
@@ -61,7 +61,7 @@ func (r *running) warnOfIdleness(lease lockfile.Entry, snapshot *devices.Snapsho
 		case !w.idleSince.Equal(since) || w.occupied && !occupied:
 			r.warned[key], fresh[occupied] = idleWarning{now, since, occupied}, append(fresh[occupied], key)
 		case !occupied && now.Sub(since) >= r.limits.IdleRelease && now.Sub(w.at) >= ahead:
-			ripe = append(ripe, key)
+			overdue = append(overdue, key)
 		}
 	}
 	for occupied, keys := range fresh {
@@ -75,25 +75,25 @@ func (r *running) warnOfIdleness(lease lockfile.Entry, snapshot *devices.Snapsho
 		r.send(notify.LeaseExpiring, lease, names, what)
 		r.tell(sentence(names, what))
 	}
-	return ripe
+	return overdue
 }
 
-// wanted returns those of the ripe devices that the first waiter whom they would serve needs, and
+// wanted returns those of the overdue devices that the first waiter whom they would serve needs, and
 // that waiter's user. It counts on other users' idle leases, or two of them would wait for each other.
-func wanted(s *devices.Snapshot, ripe []string, limit time.Duration) (keys []string, user string) {
-	for i := 0; i < len(s.Waiters) && len(ripe) > 0; i++ {
+func wanted(s *devices.Snapshot, overdue []string, limit time.Duration) (keys []string, user string) {
+	for i := 0; i < len(s.Waiters) && len(overdue) > 0; i++ {
 		w := &s.Waiters[i]
 		var mine []string
 		missing, others := w.Count, 0
 		for j := range s.Devices {
 			d := &s.Devices[j]
-			isRipe := slices.Contains(ripe, d.Key)
+			isOverdue := slices.Contains(overdue, d.Key)
 			othersIdle := !d.IdleSince.IsZero() && s.Time.Sub(d.IdleSince) >= limit
 			switch {
 			case w.UID == os.Geteuid() || !slices.Contains(w.Devices, d.ID):
 			case fits(d, w, func(*devices.Claim) bool { return false }):
 				missing--
-			case isRipe && fits(d, w, func(c *devices.Claim) bool { return c.UID == os.Geteuid() }):
+			case isOverdue && fits(d, w, func(c *devices.Claim) bool { return c.UID == os.Geteuid() }):
 				mine = append(mine, d.Key)
 			case othersIdle && fits(d, w, func(c *devices.Claim) bool { return c.UID != os.Geteuid() }):
 				others++

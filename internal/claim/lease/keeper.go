@@ -47,7 +47,7 @@ type running struct {
 
 	changed, scanned time.Time // the directory's time of change at the last scan, and when that was
 	newest           time.Time // when the keeper first saw the newest lease
-	nextLook         time.Time
+	nextSample       time.Time
 	limits           limits.Limits
 
 	expiring map[int64]bool         // leases that were warned of, by their Since
@@ -65,7 +65,7 @@ func (k Keeper) Run() error {
 			return err
 		}
 		r := &running{Keeper: k, meter: meter.New(k.Locks), expiring: map[int64]bool{}, warned: map[string]idleWarning{}, why: map[string]string{}}
-		r.meter.Post = status
+		r.meter.StatusFile = status
 		err = r.keep()
 		r.backUp(nil)
 		r.meter.Close(time.Now())
@@ -78,9 +78,9 @@ func (k Keeper) Run() error {
 }
 
 // becomeOnlyKeeper opens a status file and then looks for another, as claims do. It returns nil if there is a keeper.
-func (k Keeper) becomeOnlyKeeper() (*lockfile.Post, error) {
+func (k Keeper) becomeOnlyKeeper() (*lockfile.StatusFile, error) {
 	for k.Locks.LeaseKeepers() == 0 {
-		status, err := k.Locks.OpenPost(lockfile.Lease)
+		status, err := k.Locks.OpenStatusFile(lockfile.Lease)
 		if err != nil || k.Locks.LeaseKeepers() == 1 {
 			return status, err
 		}
@@ -91,7 +91,7 @@ func (k Keeper) becomeOnlyKeeper() (*lockfile.Post, error) {
 }
 
 func (r *running) keep() error {
-	var look <-chan *devices.Snapshot
+	var sample <-chan *devices.Snapshot
 	began := time.Now()
 	for tick := time.Tick(tickInterval); ; {
 		switch err := r.followLocks(); {
@@ -101,20 +101,20 @@ func (r *running) keep() error {
 			return err
 		}
 		r.warnOfExpiry()
-		if look == nil && len(r.leases) > 0 && !time.Now().Before(r.nextLook) {
-			look = meter.Look(r.Locks)
+		if sample == nil && len(r.leases) > 0 && !time.Now().Before(r.nextSample) {
+			sample = meter.Look(r.Locks)
 		}
 		select {
 		case <-tick:
-		case snapshot := <-look:
-			look = nil
-			r.looked(snapshot)
+		case snapshot := <-sample:
+			sample = nil
+			r.sampled(snapshot)
 		}
 	}
 }
 
-func (r *running) looked(snapshot *devices.Snapshot) {
-	r.planLook()
+func (r *running) sampled(snapshot *devices.Snapshot) {
+	r.planSample()
 	if snapshot != nil && r.followLocks() == nil {
 		r.meter.Observe(snapshot)
 		r.releaseIdle(snapshot)
@@ -122,13 +122,13 @@ func (r *running) looked(snapshot *devices.Snapshot) {
 	self.FreeMemory()
 }
 
-// planLook sets the time of the next look. A short idle_release still gets several looks to rest on.
-func (r *running) planLook() {
+// planSample sets the time of the next sample. A short idle_release still gets several samples to rest on.
+func (r *running) planSample() {
 	pause := meter.Pause(time.Since(r.newest))
 	if r.limits = r.Limits(); r.limits.IdleRelease > 0 {
 		pause = min(pause, r.limits.IdleRelease/4)
 	}
-	r.nextLook = time.Now().Add(pause)
+	r.nextSample = time.Now().Add(pause)
 }
 
 // followLocks reads the user's locks again if they may have changed.
@@ -138,7 +138,7 @@ func (r *running) followLocks() error {
 	started := slices.ContainsFunc(r.bookings, func(e lockfile.Entry) bool { return now.UnixNano() >= e.Starts })
 	// File times are coarse, so a change just before the last scan may hide a second one.
 	settled := changed.Equal(r.changed) && r.scanned.Sub(changed) > tickInterval/10
-	if settled && !expired && !started && now.Sub(r.scanned).Abs() < rescanInterval && r.meter.Post.Exists() {
+	if settled && !expired && !started && now.Sub(r.scanned).Abs() < rescanInterval && r.meter.StatusFile.Exists() {
 		return nil
 	}
 	entries, err := r.scan()
@@ -164,7 +164,7 @@ func (r *running) followLocks() error {
 				r.newest = now
 				r.tellOfJobsInTheWay(e, entries)
 			}
-		case time.Unix(0, e.Since).After(r.scanned.Add(-tickInterval)): // a job may be over by the next look
+		case time.Unix(0, e.Since).After(r.scanned.Add(-tickInterval)): // a job may be over by the next sample
 			for _, key := range e.Devices {
 				r.meter.Used(key)
 			}
@@ -172,9 +172,9 @@ func (r *running) followLocks() error {
 	}
 	r.backUp(slices.Concat(r.leases, r.bookings))
 	r.changed, r.scanned = changed, now
-	if due := r.nextLook; r.newest.Equal(now) {
-		if r.planLook(); len(before) > 0 && due.Before(r.nextLook) { // or constant renewals would put every look off
-			r.nextLook = due
+	if due := r.nextSample; r.newest.Equal(now) {
+		if r.planSample(); len(before) > 0 && due.Before(r.nextSample) { // or constant renewals would put every sample off
+			r.nextSample = due
 		}
 	}
 	r.meter.Follow(records, ended)
@@ -186,7 +186,7 @@ func (r *running) followLocks() error {
 func (r *running) scan() ([]lockfile.Entry, error) {
 	for {
 		entries, err := r.Locks.Scan(lockfile.Hold, lockfile.Lease, lockfile.Booking)
-		if r.meter.Post.Exists() {
+		if r.meter.StatusFile.Exists() {
 			return entries, err
 		}
 		if err := r.restore(); err != nil {

@@ -59,7 +59,7 @@ func (r *running) restore() error {
 	if status == nil {
 		return cmp.Or(err, errNotNeeded)
 	}
-	r.meter.Post.Close()
-	r.meter.Post = status
+	r.meter.StatusFile.Close()
+	r.meter.StatusFile = status
 	return nil
 }

@@ -56,7 +56,7 @@ func (m Machine) Order(wants []Want) []Want {
 	return wants
 }
 
-// Plan walks the wants in order and returns each one's turn. Every taker computes the same plan.
+// Plan walks the wants in order and returns each one's turn. Every claimant computes the same plan.
 func (m Machine) Plan(wants []Want) []Turn {
 	p := planner{now: m, planned: Machine{Slots: m.Slots, Claims: slices.Clone(m.Claims)}, gathered: map[userSlot]bool{}}
 	p.jobless = Machine{Slots: m.Slots, Claims: slices.DeleteFunc(slices.Clone(m.Claims), func(c Claim) bool { return !c.Lease })}
@@ -92,7 +92,7 @@ func (p *planner) serve(w Want) Turn {
 	var leased, others, leasedInUse []int
 	reachable := make([]int, 0, len(w.Slots))
 	for _, slot := range w.Slots {
-		if p.comesFreeUnaided(w, slot) {
+		if p.isFreeAfterJobs(w, slot) {
 			reachable = append(reachable, slot)
 		}
 		if p.now.blocks(w.claim(nil), slot) || p.now.Fit(w, slot) != Fits {
@@ -134,8 +134,8 @@ func (p *planner) crowded(w Want, slot int) bool {
 	return s.InUse && !s.OnlyUnwell && !w.Lease && (w.Share == 0 || w.Share > s.FreeMemory)
 }
 
-// comesFreeUnaided reports whether w could have the slot once the jobs that hold it have ended.
-func (p *planner) comesFreeUnaided(w Want, slot int) bool {
+// isFreeAfterJobs reports whether w could have the slot once the jobs that hold it have ended.
+func (p *planner) isFreeAfterJobs(w Want, slot int) bool {
 	if p.jobless.blocks(w.claim(nil), slot) {
 		return false
 	}

@@ -107,7 +107,7 @@ func TestNoDeviceIsGivenTwice(t *testing.T) {
 			if turn.Open == nil {
 				continue
 			}
-			// A taker may prefer any of its open slots, so each must be lawful.
+			// A claimant may prefer any of its open slots, so each must be lawful.
 			for _, slot := range turn.Open {
 				s := m.Slots[slot]
 				if !slices.Contains(turn.Slots, slot) || s.Unusable || s.FreeMemory < turn.MinFree || !turn.Named && s.Group != m.Slots[turn.Open[0]].Group {

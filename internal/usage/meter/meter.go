@@ -14,21 +14,21 @@ import (
 const (
 	// A lock that is older than this when its keeper first sees it was unobserved until then.
 	lateKeeper = 5 * time.Second
-	// An unchanged sighting is shown again this often.
+	// An unchanged sample is shown again this often.
 	showInterval = 30 * time.Second
 )
 
 // Meter records the use of the user's own locks, and remembers since when their devices are idle.
 // What it cannot write is lost, and stops nothing. It is not safe for concurrent use.
 type Meter struct {
-	// Post is where sightings are shown. The first look opens one if there is none.
-	Post *lockfile.Post
+	// StatusFile is where samples are shown. The first sample opens one if there is none.
+	StatusFile *lockfile.StatusFile
 
 	locks     *lockfile.Dir
 	tracks    map[subject]*track
 	ends      map[subject]time.Time // of leases
 	idleSince map[string]time.Time  // by key
-	shown     lockfile.Sighting
+	shown     lockfile.LastSample
 }
 
 // New returns a meter that follows these locks.
@@ -108,12 +108,12 @@ func (m *Meter) show(now time.Time) {
 	if now.Sub(m.shown.Seen).Abs() < showInterval && maps.Equal(m.idleSince, m.shown.IdleSince) {
 		return
 	}
-	m.shown = lockfile.Sighting{Seen: now, IdleSince: maps.Clone(m.idleSince)}
-	if m.Post == nil {
-		m.Post, _ = m.locks.OpenPost(lockfile.Hold) // tried again with the next sighting
+	m.shown = lockfile.LastSample{Seen: now, IdleSince: maps.Clone(m.idleSince)}
+	if m.StatusFile == nil {
+		m.StatusFile, _ = m.locks.OpenStatusFile(lockfile.Hold) // tried again with the next sample
 	}
-	if m.Post != nil {
-		_ = m.Post.Show(m.shown)
+	if m.StatusFile != nil {
+		_ = m.StatusFile.Show(m.shown)
 	}
 }
 
@@ -131,6 +131,6 @@ func (m *Meter) Used(key string) {
 // Close records that the locks ended at that time.
 func (m *Meter) Close(at time.Time) {
 	m.Follow(nil, at)
-	m.Post.Close()
-	m.Post = nil
+	m.StatusFile.Close()
+	m.StatusFile = nil
 }

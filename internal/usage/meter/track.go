@@ -13,14 +13,14 @@ import (
 
 const (
 	// A look speaks for no more time than this. A longer gap, as when a laptop sleeps, is unobserved.
-	longestGap = lockfile.SightingLife
+	longestGap = lockfile.SampleLife
 	// An entry is written once it is four times as long as all before it, within these limits.
 	shortestEntry, longestEntry = 2 * time.Second, 15 * time.Minute
 )
 
 // track follows one user's use of one device, and cuts it into entries.
 type track struct {
-	// entry is the one being made. It ends where the last look did.
+	// entry is the one being made. It ends where the last sample did.
 	entry          ledger.Entry
 	began          time.Time
 	steps          usage.Steps
@@ -94,7 +94,7 @@ func (t *track) cut(done []ledger.Entry) []ledger.Entry {
 	return append(done, e)
 }
 
-// close ends the track. The last look also speaks for the short time after it.
+// close ends the track. The last sample also speaks for the short time after it.
 func (t *track) close(at time.Time, done []ledger.Entry) []ledger.Entry {
 	step := t.last
 	if at.Sub(t.entry.End) > longestGap {

@@ -14,7 +14,7 @@ const (
 	// UnknownUser stands for whoever uses a device whose processes cannot be identified.
 	UnknownUser = "(unknown)"
 
-	sightingsInterval = 10 * time.Second
+	samplesInterval = 10 * time.Second
 )
 
 // Watcher records what a monitor or an exporter sees of use with no lock, and of locks whose
@@ -22,11 +22,11 @@ const (
 type Watcher struct {
 	locks *lockfile.Dir
 
-	mu        sync.Mutex
-	tracks    map[subject]*track // nil once closed
-	last      time.Time
-	sightings []lockfile.Sighting
-	sighted   time.Time
+	mu          sync.Mutex
+	tracks      map[subject]*track // nil once closed
+	last        time.Time
+	samples     []lockfile.LastSample
+	samplesRead time.Time
 }
 
 // Watch returns a watcher of the machine with these locks.
@@ -133,10 +133,10 @@ func (w *Watcher) uses(d *devices.Status, now time.Time) (uses []ledger.Entry) {
 
 // reported says whether a keeper of the user's looks at the device, which keeps the ledger small.
 func (w *Watcher) reported(uid int, key string, now time.Time) bool {
-	if now.Sub(w.sighted).Abs() >= sightingsInterval {
-		w.sightings, w.sighted = w.locks.Sightings(), now
+	if now.Sub(w.samplesRead).Abs() >= samplesInterval {
+		w.samples, w.samplesRead = w.locks.LastSamples(), now
 	}
-	return slices.ContainsFunc(w.sightings, func(s lockfile.Sighting) bool {
+	return slices.ContainsFunc(w.samples, func(s lockfile.LastSample) bool {
 		_, seen := s.IdleSince[key]
 		return seen && s.UID == uid
 	})

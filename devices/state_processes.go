@@ -16,7 +16,7 @@ var contained = sync.OnceValue(procinfo.Contained)
 func identifyProcesses(table *procinfo.Table, samples []Sample, view View) {
 	var age time.Duration
 	if view.isOverview() && len(view.Focus) == 0 {
-		age = glanceAge
+		age = overviewAge
 	}
 	table.RefreshOlder(age, func(lookup func(int) (procinfo.Process, bool)) {
 		for i := range samples {
@@ -62,12 +62,16 @@ func hostProcesses(lookup func(int) (procinfo.Process, bool)) []Process {
 func (p *Process) identify(found procinfo.Process) {
 	p.User, p.Command = Known(account.Name(found.UID)), Known(found.Command)
 	p.CPUPercent, p.HostMemoryBytes = KnownIf(roundToTenth(found.CPUPercent), found.HasCPU), KnownIf(found.Resident, !found.Private)
-	p.Started, p.Birth, p.ParentPID = found.Started.UTC(), found.Birth, found.Parent
-	p.Container, p.Pod, p.SlurmJob = found.Container, found.Pod, found.SlurmJob
+	p.Started = found.Started.UTC()
+	p.Birth = found.Birth
+	p.ParentPID = found.Parent
+	p.Container = found.Container
+	p.Pod = found.Pod
+	p.SlurmJob = found.SlurmJob
 }
 
 // slotsRunning returns the slots that pid or one of its descendants computes on.
-func (v *survey) slotsRunning(pid int) []int {
+func (v *machineState) slotsRunning(pid int) []int {
 	belongs := func(p Process) bool {
 		const deepest = 64
 		for ancestor, depth := p.PID, 0; ancestor > 0 && depth < deepest && !p.Graphics; depth++ {

@@ -36,7 +36,7 @@ func (c *candidate) slurmsWord() objection {
 
 // withoutGPUInSlurmJob refuses a job that forgot to ask for a GPU, which would otherwise take
 // another job's, or run on the CPU for hours.
-func (v *survey) withoutGPUInSlurmJob() error {
+func (v *machineState) withoutGPUInSlurmJob() error {
 	if v.SlurmJob == "" || v.failure() != nil || slices.ContainsFunc(v.Devices[1:], func(d Status) bool { return d.HiddenBy != slurmJobTitle(v.SlurmJob) && !d.Software }) {
 		return nil
 	}
@@ -47,7 +47,7 @@ func (v *survey) withoutGPUInSlurmJob() error {
 func slurmJobTitle(id string) string { return "Slurm job " + id }
 
 // applySlurm notes the job that this process is in, and what Slurm has done with each GPU.
-func (s *System) applySlurm(v *survey) {
+func (s *System) applySlurm(v *machineState) {
 	if s.simulated {
 		return
 	}
@@ -70,7 +70,7 @@ func (s *System) applySlurm(v *survey) {
 }
 
 // slurmGPUs returns the slots that Slurm counts, in its order.
-func (v *survey) slurmGPUs() (slots []int) {
+func (v *machineState) slurmGPUs() (slots []int) {
 	kind := v.gpuType()
 	for slot, d := range v.Devices {
 		split := slices.ContainsFunc(v.Devices, func(part Status) bool { return part.Parent == d.Key })
@@ -81,7 +81,7 @@ func (v *survey) slurmGPUs() (slots []int) {
 	return slots
 }
 
-func (v *survey) giveToJob(gpus []int, given func(index int) bool) {
+func (v *machineState) giveToJob(gpus []int, given func(index int) bool) {
 	for index, slot := range gpus {
 		if d := &v.Devices[slot]; given(index) {
 			d.Slurm = SlurmOwnJob
@@ -91,7 +91,7 @@ func (v *survey) giveToJob(gpus []int, given func(index int) bool) {
 	}
 }
 
-func (v *survey) applyNode(gpus []int, answer slurm.Answer[slurm.Node]) {
+func (v *machineState) applyNode(gpus []int, answer slurm.Answer[slurm.Node]) {
 	node, inJob := answer.Value, v.SlurmJob != ""
 	warn := func(message string) {
 		v.Problems = append(v.Problems, Problem{Source: slurmSource, Message: text.Clean(message)})
@@ -119,7 +119,7 @@ func (v *survey) applyNode(gpus []int, answer slurm.Answer[slurm.Node]) {
 }
 
 // slurmWarning is for a grant that was made without Slurm's word.
-func (v *survey) slurmWarning() string {
+func (v *machineState) slurmWarning() string {
 	if i := slices.IndexFunc(v.Problems, func(p Problem) bool { return p.Source == slurmSource }); i >= 0 {
 		return v.Problems[i].Message
 	}
@@ -128,7 +128,7 @@ func (v *survey) slurmWarning() string {
 
 // withoutOverruled drops the leases of Slurm jobs that have ended. In a job that has GPUs, it also
 // drops the leases and waiters from outside it. A hold stays, since its process really runs.
-func (s *System) withoutOverruled(v *survey, entries []lockfile.Entry) []lockfile.Entry {
+func (s *System) withoutOverruled(v *machineState, entries []lockfile.Entry) []lockfile.Entry {
 	if v.slurm == nil {
 		return entries
 	}

@@ -52,7 +52,7 @@ func (p Process) isMPSServer() bool {
 }
 
 // classifyUse marks what no back end can know: which programs only draw, by the user's threshold,
-// and where MPS runs. The samples' processes are the survey's own copy.
+// and where MPS runs. The samples' processes are the state's own copy.
 func (s *System) classifyUse(samples []Sample) {
 	// The daemon starts a server only for its first client, so its pipe is the earlier sign.
 	daemonRuns := sync.OnceValue(func() bool {

@@ -11,9 +11,9 @@ import (
 	"github.com/devtop/devtop/devices"
 )
 
-// glance reads load, memory, power and processes, and repeats the rest of the last sample. It fails
+// overview reads load, memory, power and processes, and repeats the rest of the last sample. It fails
 // when the rest is due, or anything has happened that a whole sample should look into.
-func (g *gpu) glance() (s devices.Sample, ok bool) {
+func (g *gpu) overview() (s devices.Sample, ok bool) {
 	if !g.canRepeat() {
 		return s, false
 	}

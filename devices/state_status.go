@@ -16,9 +16,9 @@ const (
 )
 
 // setState says whether the user could start a job on the slot, and if not, why.
-func (v *survey) setState(slot int) {
+func (v *machineState) setState(slot int) {
 	d := &v.Devices[slot]
-	c := &candidate{survey: v, slot: slot, device: d, want: queue.Want{UID: v.uid, Count: 1}}
+	c := &candidate{machineState: v, slot: slot, device: d, want: queue.Want{UID: v.uid, Count: 1}}
 	if len(d.Locks) > 0 {
 		// The list leaves out claims that are not granted yet, and those on a GPU's MIG instances.
 		c.inTheWay = slices.DeleteFunc(v.holders(v.exclusiveHold(), slot), func(holder Claim) bool {
@@ -33,7 +33,9 @@ func (v *survey) setState(slot int) {
 	case d.ID == cpuID:
 		d.State = StateHost
 	case len(d.Locks) > 0:
-		d.State, d.Reason, d.Free = StateYours, v.describeClaims(d.Locks), v.uses[slot].state == StateFree
+		d.State = StateYours
+		d.Reason = v.describeClaims(d.Locks)
+		d.Free = v.uses[slot].state == StateFree
 	case v.locksErr != nil:
 		d.State, d.Reason = StateUnknown, "the locks cannot be read"
 	case v.selectionErr != nil:
@@ -47,7 +49,7 @@ func (v *survey) setState(slot int) {
 }
 
 // describeSlot tells the queue what it needs to know of a device.
-func (v *survey) describeSlot(slot int) queue.Slot {
+func (v *machineState) describeSlot(slot int) queue.Slot {
 	d := &v.Devices[slot]
 	described := queue.Slot{
 		Group: d.Device().Type().String(), Parent: -1,
@@ -64,14 +66,14 @@ func (v *survey) describeSlot(slot int) queue.Slot {
 }
 
 // describeHealth keeps the holders in view, since a sick device is often still at work.
-func (v *survey) describeHealth(d *Status) string {
+func (v *machineState) describeHealth(d *Status) string {
 	if len(d.Locks) == 0 {
 		return d.illness()
 	}
 	return d.illness() + "; " + v.describeClaims(d.Locks)
 }
 
-func (v *survey) split(slot int) bool {
+func (v *machineState) split(slot int) bool {
 	return v.Devices[slot].inMIGMode() && v.Devices[slot].Parent == "" ||
 		slices.ContainsFunc(v.machine.Slots, func(part queue.Slot) bool { return part.Parent == slot })
 }
@@ -95,7 +97,7 @@ func (d Status) describeExclusion() string {
 }
 
 // describeClaims says whose they are and until when.
-func (v *survey) describeClaims(claims []Claim) string {
+func (v *machineState) describeClaims(claims []Claim) string {
 	parts := make([]string, len(claims))
 	for i, c := range claims {
 		words := lockfile.Description{
@@ -111,7 +113,7 @@ func (v *survey) describeClaims(claims []Claim) string {
 }
 
 // setMismatches compares each device's locks with its real use.
-func (s *System) setMismatches(v *survey) {
+func (s *System) setMismatches(v *machineState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	idleSince := map[string]time.Time{}

@@ -10,7 +10,7 @@ import (
 // The paces lie just under round intervals, so that a snapshot that comes a little early is not missed.
 const (
 	detailedPace = 180 * time.Millisecond
-	briefPace    = glanceAge
+	briefPace    = overviewAge
 	// Past so many processes, brief looks read the trees half as often.
 	manyProcesses = 16
 	crowdedPace   = 7900 * time.Millisecond

@@ -25,9 +25,9 @@ const (
 	limitsSource    = "limits"
 )
 
-// survey holds a snapshot and the readings and locks it was built from.
+// machineState holds a snapshot and the readings and locks it was built from.
 // A slot is a device's position in Devices.
-type survey struct {
+type machineState struct {
 	Snapshot
 	readings readings
 	uid      int
@@ -40,7 +40,7 @@ type survey struct {
 	wants    []queue.Want
 	front    lockfile.Front
 	records  map[string]lockfile.Entry // by id
-	given    map[string]Claim          // in place of records, in a survey rebuilt from a snapshot
+	given    map[string]Claim          // in place of records, in a state rebuilt from a snapshot
 
 	locksErr, selectionErr, limitsErr error
 	slurm                             *slurm.Local // nil without Slurm
@@ -48,8 +48,8 @@ type survey struct {
 	log                               *choiceLog
 }
 
-// survey reads the devices, the saved selection and the locks.
-func (s *System) survey(ctx context.Context, q query) (*survey, error) {
+// read gathers the devices, the saved selection and the locks.
+func (s *System) read(ctx context.Context, q query) (*machineState, error) {
 	r, err := s.pool.gather(ctx, q)
 	if err != nil {
 		return nil, err
@@ -66,11 +66,11 @@ func (s *System) survey(ctx context.Context, q query) (*survey, error) {
 	if !q.Secondary && len(q.apis) == 0 {
 		r.secondary = slices.DeleteFunc(r.secondary, func(sample Sample) bool { return sample.Software })
 	}
-	return s.judge(r), nil
+	return s.buildState(r), nil
 }
 
-// withClaimedAPIs surveys again if there is a claim on a device that only OpenCL or Vulkan shows.
-func (s *System) withClaimedAPIs(ctx context.Context, v *survey, q query) (*survey, error) {
+// withClaimedAPIs reads again if there is a claim on a device that only OpenCL or Vulkan shows.
+func (s *System) withClaimedAPIs(ctx context.Context, v *machineState, q query) (*machineState, error) {
 	for _, e := range v.records {
 		for i, key := range e.Devices {
 			if api := (Info{ID: e.Name(i)}).Device().Type(); (api == OpenCL || api == Vulkan) && v.slotOf(key, e.Name(i)) < 0 {
@@ -81,7 +81,7 @@ func (s *System) withClaimedAPIs(ctx context.Context, v *survey, q query) (*surv
 	if len(q.apis) == 0 {
 		return v, nil
 	}
-	return s.survey(ctx, q)
+	return s.read(ctx, q)
 }
 
 func compareSamples(a, b Sample) int {
@@ -89,9 +89,9 @@ func compareSamples(a, b Sample) int {
 	return cmp.Or(cmp.Compare(x.kind, y.kind), cmp.Compare(x.ordinal, y.ordinal))
 }
 
-// judge reads the saved selection and the locks afresh, and applies them to r.
-func (s *System) judge(r readings) *survey {
-	v := &survey{readings: r, uid: s.uid, log: s.log, slots: make(map[string]int, len(r.primary))}
+// buildState reads the saved selection and the locks afresh, and applies them to r.
+func (s *System) buildState(r readings) *machineState {
+	v := &machineState{readings: r, uid: s.uid, log: s.log, slots: make(map[string]int, len(r.primary))}
 	v.Snapshot = Snapshot{
 		Version: SnapshotVersion, Host: s.host, Time: time.Now().UTC().Truncate(time.Millisecond), User: account.Name(s.uid),
 		Devices: make([]Status, 0, len(r.primary)), Waiters: []Waiter{}, Problems: slices.Clip(r.problems),
@@ -135,7 +135,7 @@ func (s *System) judge(r readings) *survey {
 	return v
 }
 
-func (v *survey) add(sample Sample) {
+func (v *machineState) add(sample Sample) {
 	if _, taken := v.slots[sample.Key]; taken {
 		sample.Key = sample.ID // two devices must never share a lock by accident
 	}
@@ -144,7 +144,7 @@ func (v *survey) add(sample Sample) {
 }
 
 // twinOf returns the slot of the physical device that a secondary API is showing, or -1.
-func (v *survey) twinOf(sample Sample) int {
+func (v *machineState) twinOf(sample Sample) int {
 	if slot, found := v.slots[sample.Key]; found {
 		return slot
 	}
@@ -164,7 +164,7 @@ func (v *survey) twinOf(sample Sample) int {
 
 // slotOf finds the device that was stored under key while it was called id, or returns -1.
 // A device that is lost, hung or asleep may not have told its UUID, then or now.
-func (v *survey) slotOf(key, id string) int {
+func (v *machineState) slotOf(key, id string) int {
 	if slot, found := v.slots[key]; found {
 		return slot
 	}
@@ -176,9 +176,9 @@ func (v *survey) slotOf(key, id string) int {
 	})
 }
 
-func (v *survey) slotOfEntry(e selection.Entry) int { return v.slotOf(e.Key, e.ID) }
+func (v *machineState) slotOfEntry(e selection.Entry) int { return v.slotOf(e.Key, e.ID) }
 
-func (s *System) applySelection(v *survey) error {
+func (s *System) applySelection(v *machineState) error {
 	mine, mineErr := s.mine.Load()
 	everyones, everyonesErr := s.everyones.Load()
 	if mine.Default != nil {
@@ -189,7 +189,8 @@ func (s *System) applySelection(v *survey) error {
 	exclude := func(slot int, e selection.Entry, forAll bool) {
 		for i := range v.Devices {
 			if d := &v.Devices[i]; slot >= 0 && (i == slot || d.Parent == v.Devices[slot].Key) {
-				d.Excluded, d.ExcludedForAll, d.ExclusionNote = true, forAll, e.Note
+				d.Excluded, d.ExcludedForAll = true, forAll
+				d.ExclusionNote = e.Note
 				d.ExcludedBy, d.ExcludedAt = e.By, e.At
 			}
 		}

@@ -8,15 +8,15 @@ import (
 	"github.com/devtop/devtop/internal/claim/lockfile"
 )
 
-// sightingsInterval is how often a System that keeps looking reads what the keepers have seen.
-const sightingsInterval = 10 * time.Second
+// samplesInterval is how often a System that keeps looking reads what the keepers have seen.
+const samplesInterval = 10 * time.Second
 
 // idleMemory adds what the holders' keepers remember to what a System has seen itself.
 type idleMemory struct {
-	mu        sync.Mutex
-	sightings []lockfile.Sighting
-	readAt    time.Time
-	busyAt    map[string]time.Time // when this System last saw a locked device at work, by key
+	mu      sync.Mutex
+	samples []lockfile.LastSample
+	readAt  time.Time
+	busyAt  map[string]time.Time // when this System last saw a locked device at work, by key
 }
 
 // recall moves each idle device's IdleSince back as far as its keepers have seen it idle.
@@ -33,8 +33,8 @@ func (m *idleMemory) recall(locks *lockfile.Dir, s *Snapshot) {
 			}
 			m.busyAt[d.Key] = s.Time
 		case d.UtilizationPercent.known || d.Health == HealthAsleep:
-			if s.Time.Sub(m.readAt).Abs() >= sightingsInterval {
-				m.sightings, m.readAt = locks.Sightings(), s.Time
+			if s.Time.Sub(m.readAt).Abs() >= samplesInterval {
+				m.samples, m.readAt = locks.LastSamples(), s.Time
 			}
 			since := m.idleSince(d)
 			if since.IsZero() || m.busyAt[d.Key].After(since) {
@@ -50,10 +50,10 @@ func (m *idleMemory) recall(locks *lockfile.Dir, s *Snapshot) {
 
 // idleSince returns the latest time that a holder's keeper gives, or the zero time if one saw it busy.
 func (m *idleMemory) idleSince(d *Status) (latest time.Time) {
-	for _, sighting := range m.sightings {
-		since, seen := sighting.IdleSince[d.Key]
+	for _, sample := range m.samples {
+		since, seen := sample.IdleSince[d.Key]
 		switch {
-		case !seen || !slices.ContainsFunc(d.Locks, func(c Claim) bool { return c.UID == sighting.UID }):
+		case !seen || !slices.ContainsFunc(d.Locks, func(c Claim) bool { return c.UID == sample.UID }):
 		case since.IsZero():
 			return since
 		case since.After(latest):

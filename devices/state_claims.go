@@ -14,7 +14,7 @@ import (
 )
 
 // applyLocks scans the lock directory and puts its claims and waiters on the devices.
-func (s *System) applyLocks(v *survey) error {
+func (s *System) applyLocks(v *machineState) error {
 	v.machine.Slots = make([]queue.Slot, len(v.Devices))
 	for slot := range v.Devices {
 		v.machine.Slots[slot] = v.describeSlot(slot)
@@ -60,7 +60,7 @@ func (s *System) applyLocks(v *survey) error {
 	return nil
 }
 
-func (s *System) scan(v *survey) (err error) {
+func (s *System) scan(v *machineState) (err error) {
 	if v.readings.frontOfQueue {
 		v.front, err = s.locks.ScanFront()
 	} else {
@@ -70,7 +70,7 @@ func (s *System) scan(v *survey) (err error) {
 }
 
 // listWaiters lists the waiters in the order in which they will be served.
-func (v *survey) listWaiters() {
+func (v *machineState) listWaiters() {
 	wants := v.machine.ServingOrder(v.wants)
 	starts := make([]int64, len(wants))
 	if !v.readings.frontOfQueue {
@@ -103,7 +103,7 @@ func (s *System) simulatedLocks() (entries []lockfile.Entry) {
 	return entries
 }
 
-func (v *survey) slotsOf(r lockfile.Record) []int {
+func (v *machineState) slotsOf(r lockfile.Record) []int {
 	slots := make([]int, 0, len(r.Devices))
 	for i, key := range r.Devices {
 		if slot := v.slotOf(key, r.Name(i)); slot >= 0 && !slices.Contains(slots, slot) {
@@ -113,7 +113,7 @@ func (v *survey) slotsOf(r lockfile.Record) []int {
 	return slots
 }
 
-func (v *survey) queueClaim(e lockfile.Entry) queue.Claim {
+func (v *machineState) queueClaim(e lockfile.Entry) queue.Claim {
 	c := queue.Claim{
 		ID: e.ID, UID: e.UID, Lease: e.Kind != lockfile.Hold, Granted: e.Granted,
 		Slots: v.slotsOf(e.Record), Share: uint64(e.Share), Since: cmp.Or(e.Starts, e.Since),
@@ -124,7 +124,7 @@ func (v *survey) queueClaim(e lockfile.Entry) queue.Claim {
 	return c
 }
 
-func (v *survey) wantOf(e lockfile.Entry) queue.Want {
+func (v *machineState) wantOf(e lockfile.Entry) queue.Want {
 	return queue.Want{
 		ID: e.ID, UID: e.UID, Ticket: e.Since, Slots: v.slotsOf(e.Record), Count: e.Count,
 		Named: e.Named, Lease: e.ForLease, Share: uint64(e.Share), MinFree: uint64(e.MinFree),
@@ -133,7 +133,7 @@ func (v *survey) wantOf(e lockfile.Entry) queue.Want {
 }
 
 // claim describes a record, with its devices under their present names.
-func (v *survey) claim(e lockfile.Entry) Claim {
+func (v *machineState) claim(e lockfile.Entry) Claim {
 	c := Claim{
 		ID: e.ID, Kind: ClaimHold, User: e.SimulatedUser, UID: e.UID, Note: e.Note, Since: time.Unix(0, cmp.Or(e.Starts, e.Since)).UTC(),
 		ShareBytes: uint64(e.Share), PID: e.PID, Command: e.Command, Devices: make([]string, len(e.Devices)),
@@ -160,11 +160,11 @@ func (v *survey) claim(e lockfile.Entry) Claim {
 }
 
 // holders returns the claims that keep the slot from a claim like c.
-func (v *survey) holders(c queue.Claim, slot int) []Claim {
+func (v *machineState) holders(c queue.Claim, slot int) []Claim {
 	return v.claimsOf(v.machine.Conflicts(c, slot))
 }
 
-func (v *survey) claimsOf(queued []queue.Claim) (claims []Claim) {
+func (v *machineState) claimsOf(queued []queue.Claim) (claims []Claim) {
 	for _, c := range queued {
 		claim, given := v.given[c.ID]
 		if !given {
@@ -176,7 +176,7 @@ func (v *survey) claimsOf(queued []queue.Claim) (claims []Claim) {
 }
 
 // record names the slots in a new lock record.
-func (v *survey) record(kind lockfile.Kind, slots []int, r Request) lockfile.Record {
+func (v *machineState) record(kind lockfile.Kind, slots []int, r Request) lockfile.Record {
 	record := lockfile.Record{
 		Kind: kind, Share: int64(min(r.Share, math.MaxInt64)), Since: time.Now().UnixNano(),
 		SlurmJob: v.SlurmJob, PID: r.PID, Note: r.Note, Command: r.Command, TimeLimit: r.TimeLimit, Adopted: r.adopts && r.Lease == 0,
@@ -193,4 +193,4 @@ func (v *survey) record(kind lockfile.Kind, slots []int, r Request) lockfile.Rec
 	return record
 }
 
-func (v *survey) exclusiveHold() queue.Claim { return queue.Claim{UID: v.uid} }
+func (v *machineState) exclusiveHold() queue.Claim { return queue.Claim{UID: v.uid} }

@@ -12,9 +12,9 @@ import (
 	"github.com/devtop/devtop/internal/dev/testrig"
 )
 
-func (m machine) glance(index int) devices.Sample {
+func (m machine) overview(index int) devices.Sample {
 	m.t.Helper()
-	s, err := m.Glance(m.t.Context(), m.infos[index])
+	s, err := m.SampleOverview(m.t.Context(), m.infos[index])
 	if err != nil {
 		m.t.Fatal(err)
 	}
@@ -24,12 +24,12 @@ func (m machine) glance(index int) devices.Sample {
 // settled returns a machine whose first GPU's periodic readings stay young, however slow the test.
 func settled(t *testing.T) machine {
 	m := probe(t)
-	testrig.Eventually(t, "a sample to repeat", func() bool { m.glance(0); return m.gpus[0].canRepeat() })
+	testrig.Eventually(t, "a sample to repeat", func() bool { m.overview(0); return m.gpus[0].canRepeat() })
 	m.gpus[0].periodic.at = time.Now().Add(time.Hour)
 	return m
 }
 
-func TestAGlanceReadsFourThingsAndRepeatsTheRest(t *testing.T) {
+func TestAnOverviewReadsFourThingsAndRepeatsTheRest(t *testing.T) {
 	if !testrig.InChild(t, "NVML_STANDIN_PIDS=11", "NVML_STANDIN_MODEL=l40s") {
 		return
 	}
@@ -39,7 +39,7 @@ func TestAGlanceReadsFourThingsAndRepeatsTheRest(t *testing.T) {
 	before := m.gpus[0].last
 	calls()
 	control("SET=0:load=80")
-	s := m.glance(0)
+	s := m.overview(0)
 	same(t, "calls", strings.Join(calls(), " "), "nvmlDeviceGetMemoryInfo_v2 nvmlDeviceGetUtilizationRates "+
 		"nvmlDeviceGetPowerUsage nvmlDeviceGetComputeRunningProcesses_v3")
 	backendtest.Is(t, "load", s.UtilizationPercent, 80)
@@ -57,15 +57,15 @@ func TestWhatEndsTheRepeating(t *testing.T) {
 	for cause, read := range map[string]func(machine) devices.Sample{
 		"age": func(m machine) devices.Sample {
 			m.gpus[0].periodic.at = time.Now().Add(-periodicAge)
-			return m.glance(0)
+			return m.overview(0)
 		},
-		"the work's end": func(m machine) devices.Sample { control("FAULT=remap:0", "SET=0:load=0"); return m.glance(0) },
+		"the work's end": func(m machine) devices.Sample { control("FAULT=remap:0", "SET=0:load=0"); return m.overview(0) },
 		"choosing":       func(m machine) devices.Sample { return m.read(0, devices.Brief) },
 	} {
 		control()
 		m := settled(t)
 		control("FAULT=remap:0")
-		same(t, "health before "+cause, m.glance(0).Health, devices.HealthOK)
+		same(t, "health before "+cause, m.overview(0).Health, devices.HealthOK)
 		same(t, "health after "+cause, read(m).Health, devices.HealthDegraded)
 	}
 }
