@@ -99,7 +99,7 @@ func onJobsPage(t *testing.T, test func(r *rig, s *sweep, tick func())) {
 
 func TestJobsAreCancelledRetriedAndBumped(t *testing.T) {
 	onJobsPage(t, func(r *rig, s *sweep, tick func()) {
-		r.see(">", "3", "running", "cuda:2-3", "50m")
+		r.see(">", "3", "running", "cuda:2,3", "50m")
 		r.press("R", "B", "X", "n", "X")
 		r.see("cancel job 3? python train.py --lr 0.3")
 		s.jobs[2].State = job.Done // it sinks in the list, and the answer is still about it

@@ -1,13 +1,16 @@
 package naming
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 )
 
 // FormatList writes device IDs for people to read: "cuda:0,1", "cuda:0-3,6", "cuda:1,hip:0".
-// It keeps their order, and [ParseList] reads the result back.
+// The same devices read alike in any order, and [ParseList] reads the result back.
 func FormatList(ids []string) string {
+	ids = slices.SortedFunc(slices.Values(ids), compareIDs)
 	var words []string
 	lastType := ""
 	for len(ids) > 0 {
@@ -33,4 +36,16 @@ func FormatList(ids []string) string {
 		words, ids = append(words, word), ids[count:]
 	}
 	return strings.Join(words, ",")
+}
+
+func compareIDs(a, b string) int {
+	split := func(id string) (kind string, index int) {
+		id, _, _ = strings.Cut(id, "/")
+		kind, digits, _ := strings.Cut(id, ":")
+		index, _ = parseIndex(digits)
+		return kind, index
+	}
+	kindA, indexA := split(a)
+	kindB, indexB := split(b)
+	return cmp.Or(cmp.Compare(kindA, kindB), cmp.Compare(indexA, indexB), cmp.Compare(a, b))
 }

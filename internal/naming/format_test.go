@@ -3,6 +3,7 @@ package naming
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -10,14 +11,14 @@ import (
 func TestFormatListIsShort(t *testing.T) {
 	t.Parallel()
 	for ids, want := range map[string]string{
-		"":                                   "",
-		"cuda:1":                             "cuda:1",
-		"cuda:0 cuda:1":                      "cuda:0,1",
-		"cuda:1 cuda:2 cuda:3":               "cuda:1-3",
-		"cuda:7 cuda:0 cuda:1 cuda:2 cuda:4": "cuda:7,0-2,4",
-		"cuda:0 hip:1 hip:2 mps":             "cuda:0,hip:1,2,mps",
-		"cuda:0/1 cuda:0/2":                  "cuda:0/1,0/2",
-		"cpu:0 cpu:1":                        "cpu:0,cpu:1",
+		"":                                    "",
+		"cuda:1":                              "cuda:1",
+		"cuda:0 cuda:1":                       "cuda:0,1",
+		"cuda:1 cuda:2 cuda:3":                "cuda:1-3",
+		"cuda:10 cuda:0 cuda:2 cuda:1 cuda:4": "cuda:0-2,4,10",
+		"cuda:0 hip:1 hip:2 mps":              "cuda:0,hip:1,2,mps",
+		"cuda:0/1 cuda:0/2":                   "cuda:0/1,0/2",
+		"cpu:0 cpu:1":                         "cpu:0,cpu:1",
 	} {
 		if got := FormatList(strings.Fields(ids)); got != want {
 			t.Errorf("%s gives %q, want %q", ids, got, want)
@@ -44,7 +45,7 @@ func TestAFormattedListCanBeTypedBack(t *testing.T) {
 			}
 		}
 		items, err := ParseList([]string{FormatList(ids)}, types)
-		if err != nil || canonical(items) != strings.Join(ids, " ") {
+		if err != nil || !slices.Equal(slices.Sorted(strings.FieldsSeq(canonical(items))), slices.Sorted(slices.Values(ids))) {
 			t.Fatalf("%v is written %s, which reads as %s, %v", ids, FormatList(ids), canonical(items), err)
 		}
 	}

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/charmbracelet/lipgloss"
-
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/format/wording"
+	"github.com/devtop/devtop/internal/naming"
+	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/internal/usage"
 )
 
@@ -28,87 +28,94 @@ type HostQueue struct {
 
 // Queue prints the holders, then the waiters in the order in which they will be served, then the bookings.
 func Queue(out io.Writer, styles Styles, q HostQueue) error {
-	return writeQueues(out, styles, []HostQueue{q}, 1)
+	return writeQueues(out, styles, []HostQueue{q}, queueTable.Without("host"))
 }
 
 // Queues is [Queue] for several hosts, and then gives each user's totals.
 func Queues(out io.Writer, styles Styles, queues []HostQueue, users []usage.UserLocks) error {
-	if err := writeQueues(out, styles, queues, 0); err != nil || len(users) == 0 {
+	if err := writeQueues(out, styles, queues, queueTable); err != nil || len(users) == 0 {
 		return err
 	}
-	t := Table{Header: []string{"USER", "LOCKED", "BOOKED", "WAITING", "HOSTS"}, Numeric: []string{"LOCKED", "BOOKED", "WAITING"}}
-	for _, u := range users {
-		t.Rows = append(t.Rows, []string{u.User, strconv.Itoa(u.Locked), strconv.Itoa(u.Booked), strconv.Itoa(u.Waiting), strings.Join(u.Hosts, ",")})
-	}
 	fmt.Fprintln(out)
-	return t.Write(out, styles)
+	return Write(out, styles, userTable, users, AnyWidth)
 }
 
-func writeQueues(out io.Writer, styles Styles, queues []HostQueue, firstColumn int) error {
-	t := Table{
-		Header:  []string{"HOST", "STATE", "ID", "USER", "PID", "DEVICES", "SHARE", "FOR", "UNTIL", "COMMAND", "NOTE"}[firstColumn:],
-		Numeric: []string{"PID", "SHARE", "FOR"},
-	}
-	var snapshots []devices.Snapshot
-	var states []lipgloss.Style
-	for _, q := range queues {
-		snapshots = append(snapshots, q.Snapshot)
-		for _, row := range q.rows() {
-			t.Rows = append(t.Rows, row[firstColumn:])
+var userTable = screen.Table[usage.UserLocks]{
+	words("USER", func(u usage.UserLocks) string { return u.User }),
+	figure("LOCKED", func(u usage.UserLocks) string { return strconv.Itoa(u.Locked) }),
+	figure("BOOKED", func(u usage.UserLocks) string { return strconv.Itoa(u.Booked) }),
+	figure("WAITING", func(u usage.UserLocks) string { return strconv.Itoa(u.Waiting) }),
+	words("HOSTS", func(u usage.UserLocks) string { return strings.Join(u.Hosts, ",") }),
+}
+
+// queueRow is a lock, a waiter or a booking.
+type queueRow struct {
+	devices.Claim
+	host        *HostQueue
+	state       screen.Cell
+	what, until string
+}
+
+var queueTable = screen.Table[queueRow]{
+	words("HOST", func(r queueRow) string { return r.host.Snapshot.Host }),
+	{Title: "STATE", Cell: func(r queueRow) screen.Cell { return r.state }},
+	words("ID", func(r queueRow) string { return lockfile.ShortID(r.ID) }),
+	words("USER", func(r queueRow) string { return r.User }),
+	figure("PID", func(r queueRow) string { return known(devices.KnownIf(r.PID, r.PID > 0), strconv.Itoa) }),
+	words("DEVICES", func(r queueRow) string { return r.what }),
+	figure("SHARE", func(r queueRow) string { return known(devices.KnownIf(r.ShareBytes, r.ShareBytes > 0), units.Size) }),
+	figure("FOR", func(r queueRow) string {
+		if r.Kind == devices.ClaimBooking {
+			return units.Span(r.Expires.Or(r.Since).Sub(r.Since))
 		}
-		states = slices.Concat(states, slices.Repeat([]lipgloss.Style{styles.Locked}, len(q.Holders)),
-			slices.Repeat([]lipgloss.Style{styles.Warning}, len(q.Snapshot.Waiters)), slices.Repeat([]lipgloss.Style{styles.Accent}, len(q.Snapshot.Bookings)))
+		return units.Span(r.host.Snapshot.Time.Sub(r.Since))
+	}),
+	words("UNTIL", func(r queueRow) string { return r.until }),
+	words("COMMAND", func(r queueRow) string { return cmp.Or(r.host.Commands[r.ID], r.Command) }),
+	{Title: "NOTE", Cell: func(r queueRow) screen.Cell { return screen.Cell{Text: r.Note, Tone: screen.Muted} }},
+}
+
+func words[R any](title string, text func(R) string) screen.Column[R] {
+	return screen.Column[R]{Title: title, Cell: func(row R) screen.Cell { return screen.Cell{Text: text(row)} }}
+}
+
+func figure[R any](title string, text func(R) string) screen.Column[R] {
+	return screen.Figure(title, 0, 0, text)
+}
+
+func writeQueues(out io.Writer, styles Styles, queues []HostQueue, t screen.Table[queueRow]) error {
+	var snapshots []devices.Snapshot
+	var rows []queueRow
+	for i := range queues {
+		snapshots, rows = append(snapshots, queues[i].Snapshot), append(rows, queues[i].rows()...)
 	}
 	markSimulated(out, styles, snapshots...)
-	if len(t.Rows) == 0 {
+	if len(rows) == 0 {
 		_, err := fmt.Fprintln(out, "No device is locked, and nobody is waiting.")
 		return err
 	}
-	t.Style = func(row int, column string) lipgloss.Style {
-		switch column {
-		case "STATE":
-			return states[row]
-		case "NOTE":
-			return styles.Muted
-		}
-		return styles.Text
-	}
-	return t.Write(out, styles)
+	return Write(out, styles, t, rows, AnyWidth)
 }
 
-func (q HostQueue) rows() (rows [][]string) {
-	s := q.Snapshot
-	add := func(state string, c devices.Claim, what, until string) {
-		pid, share := Unknown, Unknown
-		if c.PID > 0 {
-			pid = strconv.Itoa(c.PID)
-		}
-		if c.ShareBytes > 0 {
-			share = units.Size(c.ShareBytes)
-		}
-		length := s.Time.Sub(c.Since)
-		if c.Kind == devices.ClaimBooking {
-			length = c.Expires.Or(c.Since).Sub(c.Since)
-		}
-		rows = append(rows, []string{
-			s.Host, state, lockfile.ShortID(c.ID), c.User, pid, what, share, units.Span(length), until, cmp.Or(q.Commands[c.ID], c.Command, Unknown), c.Note,
-		})
-	}
+func (q *HostQueue) rows() (rows []queueRow) {
+	s := &q.Snapshot
 	for _, c := range q.Holders {
-		add(string(c.Kind), c, strings.Join(c.Devices, ","), wording.Words(&c).Until(s.Time)+idleness(&c, &s))
+		state := screen.Cell{Text: string(c.Kind), Tone: screen.Locked}
+		rows = append(rows, queueRow{c, q, state, naming.FormatList(c.Devices), wording.Words(&c).Until(s.Time) + idleness(&c, s)})
 	}
 	for i, w := range s.Waiters {
-		what, until := strings.Join(w.Devices, ","), Unknown
+		row := queueRow{w.Claim, q, screen.Cell{Text: fmt.Sprint("waiting #", i+1), Tone: screen.Warning}, naming.FormatList(w.Devices), ""}
 		if w.Count < len(w.Devices) {
-			what = fmt.Sprintf("any %d of %d", w.Count, len(w.Devices))
+			row.what = fmt.Sprintf("any %d of %d", w.Count, len(w.Devices))
 		}
 		if !w.EstimatedStart.IsZero() {
-			until = "starts about " + units.Clock(w.EstimatedStart, s.Time) + " (in " + units.Span(w.EstimatedStart.Sub(s.Time)) + ")"
+			row.until = "starts about " + units.Clock(w.EstimatedStart, s.Time) + " (in " + units.Span(w.EstimatedStart.Sub(s.Time)) + ")"
 		}
-		add(fmt.Sprint("waiting #", i+1), w.Claim, what, until)
+		rows = append(rows, row)
 	}
 	for _, c := range s.Bookings {
-		add(string(c.Kind), c, strings.Join(c.Devices, ","), wording.Words(&c).Period(s.Time))
+		state := screen.Cell{Text: string(c.Kind), Tone: screen.Accent}
+		rows = append(rows, queueRow{c, q, state, naming.FormatList(c.Devices), wording.Words(&c).Period(s.Time)})
 	}
 	return rows
 }
@@ -128,7 +135,7 @@ func idleness(c *devices.Claim, s *devices.Snapshot) string {
 	case 0:
 		return ""
 	case len(c.Devices):
-		return ", " + idle(since, s.Time)
+		return ", " + wording.Idle(since, s.Time)
 	}
-	return ", " + strings.Join(ids, ",") + " " + idle(since, s.Time)
+	return ", " + naming.FormatList(ids) + " " + wording.Idle(since, s.Time)
 }

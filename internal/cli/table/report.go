@@ -3,14 +3,13 @@ package table
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
-	"github.com/charmbracelet/lipgloss"
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/internal/usage/report"
 )
 
@@ -32,34 +31,23 @@ func Report(out io.Writer, styles Styles, r report.Report, bars Bars) error {
 		_, err := fmt.Fprintf(out, "No use was recorded %s.\n", scope)
 		return err
 	}
-	t := Table{Header: slices.Concat([]string{strings.ToUpper(string(r.By))}, report.Columns), Numeric: report.Columns}
-	for _, row := range r.Rows {
-		t.Rows = append(t.Rows, slices.Concat([]string{row.Name()}, row.Cells()))
-	}
-	t.Rows = append(t.Rows, slices.Concat([]string{"total"}, r.Total.Cells()))
-	t.Style = func(row int, _ string) lipgloss.Style {
-		if row == len(r.Rows) {
-			return styles.Heading
-		}
-		return styles.Text
-	}
-	var figures strings.Builder
-	_ = t.Write(&figures, styles) // a builder takes everything
-	lines := strings.Split(strings.TrimSuffix(figures.String(), "\n"), "\n")
-
+	lines := format(styles, screen.ReportTable(screen.InCommand, r.By), screen.ReportRows(&r), AnyWidth)
 	if width := min(bars.Width-ansi.StringWidth(lines[0])-2, longestBar); width >= shortestBar {
-		runes, inks := report.BarRunes, []lipgloss.Style{styles.Good, styles.Warning, styles.Muted}
+		runes := report.BarRunes
 		if bars.ASCII {
 			runes = [...]rune{'#', '-', '.'}
 		}
+		bar := func(part, cells int) string {
+			return styles.of(screen.Cell{Tone: screen.BarTones[part]}).Render(strings.Repeat(string(runes[part]), cells))
+		}
 		legend := ""
-		for part, ink := range inks {
-			legend += ink.Render(strings.Repeat(string(runes[part]), 2)) + " " + report.BarWords[part] + "  "
+		for part := range runes {
+			legend += bar(part, 2) + " " + report.BarWords[part] + "  "
 		}
 		for i, row := range r.Rows {
 			lines[i+1] += "  "
 			for part, cells := range r.Bar(row, width) {
-				lines[i+1] += inks[part].Render(strings.Repeat(string(runes[part]), cells))
+				lines[i+1] += bar(part, cells)
 			}
 		}
 		lines = append(lines, "", strings.TrimSpace(legend))

@@ -7,6 +7,7 @@ import (
 	"github.com/muesli/termenv"
 
 	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/themes"
 )
 
@@ -29,3 +30,13 @@ func NewStyles(theme themes.Theme, colours termenv.Profile) Styles {
 
 // PlainStyles returns styles that add nothing to the text, for pipes and files.
 func PlainStyles() Styles { return NewStyles(themes.Theme{}, termenv.Ascii) }
+
+func (s Styles) of(cell screen.Cell) lipgloss.Style {
+	if cell.Bold {
+		return s.Heading
+	}
+	return [screen.Tones]lipgloss.Style{
+		screen.Plain: s.Text, screen.Muted: s.Muted, screen.Accent: s.Accent, screen.Good: s.Good,
+		screen.Warning: s.Warning, screen.Danger: s.Danger, screen.Locked: s.Locked,
+	}[cell.Tone]
+}

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/BurntSushi/toml"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
@@ -50,9 +52,13 @@ func Read(from io.Reader, path string, maxBytes uint64) ([]Entry, error) {
 	if uint64(len(content)) > maxBytes {
 		return nil, fmt.Errorf("%s is larger than %s", path, units.Size(maxBytes))
 	}
+	// A byte order mark may say UTF-16. Bytes that are not UTF-8 become U+FFFD, which is harmless in a comment.
+	if content, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
 	f := &file{path: path}
 	var values map[string]toml.Primitive
-	if f.meta, err = toml.Decode(asUTF8(content), &values); err != nil {
+	if f.meta, err = toml.Decode(string(content), &values); err != nil {
 		return nil, f.locate(err)
 	}
 	return f.entries(nil, values), nil

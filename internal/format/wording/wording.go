@@ -9,6 +9,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 // Default announces a new default.
@@ -71,9 +72,9 @@ func Unlocked(ended []devices.Claim) string {
 		if c.UID == os.Geteuid() {
 			whose = "your"
 		}
-		parts[i] = "ended " + whose + " " + string(c.Kind) + " on " + strings.Join(c.Devices, ",")
+		parts[i] = "ended " + whose + " " + string(c.Kind) + " on " + naming.FormatList(c.Devices)
 		if c.Kind == devices.ClaimBooking {
-			parts[i] = "cancelled " + whose + " booking of " + strings.Join(c.Devices, ",") + " " + Words(&c).Period(time.Now())
+			parts[i] = "cancelled " + whose + " booking of " + naming.FormatList(c.Devices) + " " + Words(&c).Period(time.Now())
 		}
 	}
 	return strings.Join(parts, "; ")

@@ -1,4 +1,5 @@
-// Package procgroup groups the processes on devices into jobs, and measures the trees below them.
+// Package procgroup finds the processes on devices that work together, and measures the trees below them.
+// Such a process group is not the kernel's, which setpgid makes.
 package procgroup
 
 import (
@@ -26,7 +27,7 @@ type Member struct {
 	Above int
 }
 
-// origin is what the members of one job have in common.
+// origin is what the members of one group have in common.
 type origin struct {
 	user, slurmJob, hold string
 	parent               int
@@ -48,7 +49,7 @@ func (m *Member) origin() origin {
 
 func (m *Member) hasLauncher() bool { return m.ParentName != "" && !startsAnything(m.ParentName) }
 
-// Group divides members into jobs. Jobs and their members are in the order of their PIDs.
+// Group divides members into groups. Groups and their members are in the order of their PIDs.
 func Group(members []Member) [][]Member {
 	byPID := make(map[int]*Member, len(members))
 	byAge := make([]*Member, len(members))
@@ -56,28 +57,29 @@ func Group(members []Member) [][]Member {
 		byPID[members[i].PID], byAge[i] = &members[i], &members[i]
 	}
 	slices.SortFunc(byAge, func(a, b *Member) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.PID, b.PID)) })
-	var jobs [][]Member
-	latest, jobOf := map[origin]int{}, make(map[int]int, len(members))
+	var groups [][]Member
+	latest, groupOf := map[origin]int{}, make(map[int]int, len(members))
 	for _, m := range byAge {
 		from := m.origin()
-		job, found := latest[from]
-		found = found && (from.parent == 0 || m.Started.Sub(jobs[job][0].Started) <= launchSpread)
+		group, found := latest[from]
+		found = found && (from.parent == 0 || m.Started.Sub(groups[group][0].Started) <= launchSpread)
 		// Some first ranks start the others themselves.
 		if above := byPID[cmp.Or(m.Above, m.Parent)]; above != nil && above.User == m.User && above.Hold == m.Hold {
-			if theirs, placed := jobOf[above.PID]; placed {
-				job, found = theirs, true
+			if theirs, placed := groupOf[above.PID]; placed {
+				group, found = theirs, true
 			}
 		}
 		if !found {
-			job, jobs = len(jobs), append(jobs, nil)
+			group, groups = len(groups), append(groups, nil)
 		}
-		jobs[job], latest[from], jobOf[m.PID] = append(jobs[job], *m), job, job
+		groups[group] = append(groups[group], *m)
+		latest[from], groupOf[m.PID] = group, group
 	}
-	for _, job := range jobs {
-		slices.SortFunc(job, func(a, b Member) int { return cmp.Compare(a.PID, b.PID) })
+	for _, group := range groups {
+		slices.SortFunc(group, func(a, b Member) int { return cmp.Compare(a.PID, b.PID) })
 	}
-	slices.SortFunc(jobs, func(a, b []Member) int { return cmp.Compare(a[0].PID, b[0].PID) })
-	return jobs
+	slices.SortFunc(groups, func(a, b []Member) int { return cmp.Compare(a[0].PID, b[0].PID) })
+	return groups
 }
 
 // startsAnything reports whether a program's children have nothing to do with each other.
@@ -90,7 +92,7 @@ func startsAnything(program string) bool {
 	}, name)
 }
 
-// withoutRank returns a command without the words that differ between the ranks of one job.
+// withoutRank returns a command without the words that differ between the ranks of one group.
 func withoutRank(command string) string {
 	var words []string
 	valueFollows := false

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-func TestWhoIsOneJob(t *testing.T) {
+func TestWhoIsOneGroup(t *testing.T) {
 	later := time.Time{}.Add(time.Hour)
 	for name, c := range map[string]struct {
 		a, b Member

@@ -19,7 +19,7 @@ const (
 	maxThreads     = 256
 )
 
-// Process is one process of a job.
+// Process is one process of a group.
 type Process struct {
 	procinfo.Process
 	PID int
@@ -38,7 +38,7 @@ type Process struct {
 	Affinity string
 }
 
-// meter is what is remembered of a process between looks.
+// meter is what is remembered of a process between readings.
 type meter struct {
 	birth, round uint64
 	parent       int

@@ -10,11 +10,11 @@ import (
 
 const (
 	deepest = 64
-	// MaxProcesses is how many processes are measured for one job. A larger tree is marked as partial.
+	// MaxProcesses is how many processes are measured for one group. A larger tree is marked as partial.
 	MaxProcesses = 4096
 )
 
-// Tree is one job with all its processes.
+// Tree is one group with all its processes.
 type Tree struct {
 	Members []Member
 	// Processes has each parent before its children. It lacks the members that /proc does not show.
@@ -28,7 +28,7 @@ type Tree struct {
 	own map[int]bool // the members' PIDs
 }
 
-// Watcher measures jobs from one look to the next. The zero value is ready.
+// Watcher measures groups from one reading to the next. The zero value is ready.
 // It is not safe for concurrent use.
 type Watcher struct {
 	table   procinfo.Table
@@ -46,7 +46,7 @@ func (w *Watcher) Scan() { w.lineage.Scan() }
 // Close closes the files that are kept open.
 func (w *Watcher) Close() { w.table.Close() }
 
-// Read groups the members into jobs and measures each. Holders maps a hold's id to its process.
+// Read divides the members into groups and measures each. Holders maps a hold's id to its process.
 func (w *Watcher) Read(members []Member, holders map[string]int, now time.Time) []Tree {
 	if w.meters == nil {
 		w.meters, w.buffer = map[int]*meter{}, make([]byte, 0, 4096)
@@ -108,7 +108,7 @@ func (w *Watcher) ancestor(pid int, matches func(int) bool) int {
 	return 0
 }
 
-// roots returns the tops of a job's trees: its hold's process, else its launcher, else each rank.
+// roots returns the tops of a group's trees: its hold's process, else its launcher, else each rank.
 func (w *Watcher) roots(group []Member, holders map[string]int, isMember map[int]bool) []int {
 	var roots []int
 	siblings := map[int]int{}
@@ -130,7 +130,7 @@ func (w *Watcher) roots(group []Member, holders map[string]int, isMember map[int
 	return slices.Compact(roots)
 }
 
-// topBelow returns the top of pid's job, given the process of its hold. For a submitted job that is
+// topBelow returns the top of pid's group, given the process of its hold. For a submitted job that is
 // the runner, whose child is the job's parent.
 func (w *Watcher) topBelow(holder, pid int) int {
 	isTop := func(pid int) bool { return w.lineage.Parent(w.lineage.Parent(pid)) == holder }
@@ -143,7 +143,7 @@ func (w *Watcher) topBelow(holder, pid int) int {
 	return cmp.Or(w.ancestor(pid, isTop), pid)
 }
 
-// walk adds pid and all below it. It stops at the ranks of other jobs.
+// walk adds pid and all below it. It stops at the ranks of other groups.
 func (w *Watcher) walk(tree *Tree, pid, rank int, isMember map[int]bool, lookup lookupFunc) {
 	if isMember[pid] {
 		if rank = pid; !tree.own[pid] {

@@ -119,7 +119,7 @@ func InARow(line canvas.Area, x int, phrases ...screen.Phrase) int {
 			break
 		}
 		if i+1 < len(phrases) && line.W-x-canvas.Width(p.Text) <= shortest {
-			p.Text = strings.TrimSuffix(p.Text, ":")
+			p.Text = strings.TrimRight(p.Text, ":,")
 		}
 		x = line.Text(x, 0, p.Text, Toned(p.Tone)) + 1
 	}

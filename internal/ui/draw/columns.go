@@ -1,39 +1,63 @@
 package draw
 
-import "github.com/devtop/devtop/internal/ui/canvas"
+import (
+	"slices"
 
-// Cells is a column's place on a line. It has no width if the column is left out.
-type Cells struct{ X, Width int }
+	"github.com/charmbracelet/x/ansi"
 
-// Of returns the column's part of a line.
-func (c Cells) Of(line canvas.Area) canvas.Area { return line.Line(c.X, 0, c.Width) }
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/screen"
+)
 
-// Heading draws the title of a column of figures.
-func (c Cells) Heading(line canvas.Area, title string) { c.Of(line).Right(c.Width, 0, title, Muted) }
-
-// Figure draws a reading at the right of the column.
-func (c Cells) Figure(line canvas.Area, text string) { Figure(c.Of(line), c.Width, text) }
-
-// Ruler hands out the columns of a line from left to right.
-type Ruler struct{ X int }
-
-// Next returns the next column.
-func (r *Ruler) Next(width int) Cells {
-	c := Cells{r.X, width}
-	if width > 0 {
-		r.X += width + 1
+// Heading draws the titles of a table's columns.
+func Heading[R any](line canvas.Area, layout screen.Layout[R]) {
+	for _, f := range layout {
+		Aligned(line, f, f.Title, Muted)
 	}
-	return c
 }
 
-// Budget grants columns their width, in the order of their worth, while there is room.
-type Budget struct{ Spare int }
-
-// Grant returns width, or 0 if there is no room for it.
-func (b *Budget) Grant(width int) int {
-	if width <= 0 || b.Spare <= width {
-		return 0
+// Row draws one row of a table.
+func Row[R any](line canvas.Area, layout screen.Layout[R], row R) {
+	for _, f := range layout {
+		switch {
+		case f.Bar != nil:
+			percent, metric := f.Bar(row)
+			Bar(f.Of(line), percent, metric)
+		case f.Phrases != nil:
+			InARow(f.Of(line), 0, f.Phrases(row, f.Width)...)
+		case f.Cell != nil:
+			cell := f.Cell(row)
+			if cell.Text == screen.Unknown {
+				cell.Tone = screen.Muted
+			}
+			Aligned(line, f, cell.Text, canvas.Style{Fg: canvas.Ink(cell.Tone), Bold: cell.Bold})
+		}
 	}
-	b.Spare -= width + 1
-	return width
+}
+
+// RowWithMessage draws a row's first columns, and a message in place of those from any of the named ones on.
+func RowWithMessage[R any](line canvas.Area, layout screen.Layout[R], row R, from []string, message ...screen.Phrase) {
+	for i, f := range layout {
+		if i == len(layout)-1 || slices.ContainsFunc(from, f.Is) {
+			Row(line, layout[:i], row)
+			InARow(line, f.X, message...)
+			return
+		}
+	}
+}
+
+// Aligned draws text in a field.
+func Aligned[R any](line canvas.Area, f screen.Field[R], content string, style canvas.Style) {
+	if f.KeepEnd {
+		content = text.Clean(content)
+		if excess := ansi.StringWidth(content) - f.Width; excess > 0 {
+			content = ansi.TruncateLeft(content, excess+1, "…")
+		}
+	}
+	if f.Right {
+		f.Of(line).Right(f.Width, 0, content, style)
+	} else {
+		f.Of(line).Text(0, 0, content, style)
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/format/wording"
+	"github.com/devtop/devtop/internal/ui/column"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
@@ -185,20 +186,20 @@ func topology(d *devices.Status) section {
 
 func largestProcesses(d *devices.Status, snapshot *devices.Snapshot) section {
 	s := section{title: "processes", wide: true}
-	memory, load := screen.ColumnGPUMemory, screen.ColumnGPU
-	order := memory
+	order, names := column.GPUMemory, []string{column.User, column.GPUMemory, column.GPU, column.Command}
 	if screen.IsCPU(d) {
-		memory, load, order = screen.ColumnHostMemory, screen.ColumnCPU, screen.ColumnCPU
+		order, names = column.CPU, []string{column.User, column.HostMemory, column.CPU, column.Command}
 	}
+	shown := screen.ProcessTable(snapshot, nil).Pick(names...)
 	rows := make([]screen.Row, len(d.Processes))
 	for i := range rows {
 		rows[i] = screen.Row{Process: &d.Processes[i], Device: d}
 	}
-	slices.SortStableFunc(rows, order.Compare)
+	screen.SortProcesses(rows, snapshot, screen.Order{Column: order})
 	for _, row := range rows[:min(len(rows), maxDetailProcesses)] {
 		var parts []string
-		for _, column := range []screen.Column{screen.ColumnUser, memory, load, screen.ColumnCommand} {
-			parts = append(parts, text.Clip(column.Cell(row, snapshot.Time), 120))
+		for _, c := range shown {
+			parts = append(parts, text.Clip(c.Cell(row).Text, 120))
 		}
 		s.add(strconv.Itoa(row.PID), strings.Join(parts, " · "))
 	}

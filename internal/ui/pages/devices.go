@@ -128,8 +128,8 @@ func (p *Devices) subject(*screen.State) subject {
 func (p *Devices) open(m *Monitor) tea.Cmd {
 	switch row, hasRow := p.processes.Selected(); {
 	case p.processes.HasCursor && hasRow:
-		if j, found := screen.JobOf(&m.Host().Snapshot, row); found && !p.processes.Tree {
-			return m.push(&Job{job: j})
+		if j, found := screen.GroupOf(&m.Host().Snapshot, row); found && !p.processes.Tree {
+			return m.push(&Group{group: j})
 		}
 		return m.push(newProcess(row))
 	case !p.processes.HasCursor && m.Device() != nil:
@@ -191,10 +191,10 @@ func (p *Devices) tag(m *Monitor) tea.Cmd {
 func sortByNeighbour(step int) handler {
 	return on(func(p *Devices, m *Monitor) tea.Cmd {
 		const ample = 1000
-		fields, current := p.processes.Fields(ample), p.processes.Order().Column
+		fields, current := p.processes.Layout(m.State, ample), p.processes.Order().Column
 		if n := len(fields); n > 0 {
-			i := slices.IndexFunc(fields, func(f screen.Field) bool { return f.Column == current })
-			p.processes.SortBy(m.State, fields[(i+step+n)%n].Column)
+			i := slices.IndexFunc(fields, func(f screen.Field[screen.Row]) bool { return f.Is(current) })
+			p.processes.SortBy(m.State, fields[(i+step+n)%n].Name)
 		}
 		return nil
 	})

@@ -50,9 +50,9 @@ func (p *Devices) point(m *Monitor, mouse tea.MouseEvent) tea.Cmd {
 	case rows.Contains(x, y):
 		return m.click(p.processes.Top+y-rows.Y, len(p.processes.Rows), !switches)
 	case rows.Contains(x, y+1) && draw.Boxed(l.Processes):
-		for _, f := range p.processes.Fields(rows.W) {
-			if at := x - rows.X; at >= f.X && at < f.X+f.Width {
-				p.processes.SortBy(m.State, f.Column)
+		for _, f := range p.processes.Layout(m.State, rows.W) {
+			if at := x - rows.X; at >= f.X && at < f.End() {
+				p.processes.SortBy(m.State, f.Name)
 			}
 		}
 		return nil

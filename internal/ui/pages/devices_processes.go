@@ -5,6 +5,7 @@ import (
 
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/column"
 	"github.com/devtop/devtop/internal/ui/draw"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
@@ -15,24 +16,26 @@ func (v *devicesView) processes() {
 	}
 	list, rows := v.list, v.all.Sub(v.layout.ProcessRows)
 	v.processFrame()
-	fields, heading := v.list.Fields(rows.W), draw.HeadingOf(v.all, v.layout.Processes, v.layout.ProcessRows)
-	for _, f := range fields {
-		title, style := f.Title(), draw.Muted
-		if order := list.Order(); f.Column == order.Column {
+	layout, heading := list.Layout(v.State, rows.W), draw.HeadingOf(v.all, v.layout.Processes, v.layout.ProcessRows)
+	for _, f := range layout {
+		title, style := f.Title, draw.Muted
+		if order := list.Order(); f.Is(order.Column) {
 			mark := "▲"
-			if f.IsAmount() != order.Reversed {
+			if f.LargestFirst != order.Reversed {
 				mark = "▼"
 			}
 			title, style = title+mark, draw.Accent
 		}
-		field(heading, f, title, style)
+		draw.Aligned(heading, f, title, style)
 	}
 	if len(list.Rows) == 0 {
 		draw.Centre(rows, screen.Phrase{Text: list.Absence(), Tone: screen.Muted})
 	}
+	command := layout.Find(column.Command)
 	for y := range min(rows.H, len(list.Rows)-list.Top) {
 		line := rows.Line(0, y, rows.W)
-		v.processRow(line, fields, list.Rows[list.Top+y])
+		draw.Row(line, layout, list.Rows[list.Top+y])
+		command.Of(line).Text(0, 0, list.Rows[list.Top+y].Branch, draw.Muted)
 		if list.Tagged(list.Rows[list.Top+y]) {
 			line.Restyle(func(canvas.Style) canvas.Style { return draw.Toned(screen.Warning) })
 			line.Put(1, 0, '*', draw.Bold(draw.Toned(screen.Warning)))
@@ -91,34 +94,4 @@ func (v *devicesView) styleOfUser(user string) canvas.Style {
 		return draw.Accent
 	}
 	return draw.Plain
-}
-
-func (v *devicesView) processRow(line canvas.Area, fields []screen.Field, row screen.Row) {
-	base := draw.Muted
-	if row.User.Or("") == v.snapshot.User {
-		base = draw.Plain
-	}
-	for _, f := range fields {
-		style := base
-		switch {
-		case f.Column == screen.ColumnUser && row.Intrudes():
-			style = draw.Toned(screen.Danger)
-		case f.Column == screen.ColumnUser:
-			style = v.styleOfUser(row.User.Or(""))
-		case f.Column == screen.ColumnDevice && row.On(v.Device()):
-			style = draw.Accent
-		case f.Column == screen.ColumnCommand:
-			indent := line.Line(f.X, 0, f.Width).Text(0, 0, row.Branch, draw.Muted)
-			f.X, f.Width = f.X+indent, f.Width-indent
-		}
-		field(line, f, f.Cell(row, v.snapshot.Time), style)
-	}
-}
-
-func field(line canvas.Area, f screen.Field, content string, style canvas.Style) {
-	if place := line.Line(f.X, 0, f.Width); f.IsAmount() || f.Column == screen.ColumnPID {
-		place.Right(f.Width, 0, content, style)
-	} else {
-		place.Text(0, 0, content, style)
-	}
 }

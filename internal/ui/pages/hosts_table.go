@@ -1,41 +1,41 @@
 package pages
 
 import (
+	"slices"
 	"strconv"
 
+	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/column"
 	"github.com/devtop/devtop/internal/ui/draw"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
-type hostColumns struct{ name, free, states, models, loadBar, load, memoryBar, memory, remark draw.Cells }
-
-func (v *view) hostColumns(width int) hostColumns {
-	const start, maxName, maxStates, modelsWidth, minRemark = 2, 24, 32, 18, 9
-	name, states := len("HOST"), len("DEVICES")
+// hostTable leaves the symbols of the devices to [drawStates].
+func (v *view) hostTable() screen.Table[*screen.Host] {
+	most := 0
 	for _, h := range v.Hosts {
-		name = max(name, min(len(h.Title()), maxName))
-		states = max(states, min(2*len(screen.Accelerators(&h.Snapshot)), maxStates))
+		most = max(most, len(screen.Accelerators(&h.Snapshot)))
 	}
-	b := draw.Budget{Spare: width - start - name - 2}
-	free := b.Grant(6)
-	if b.Spare < states+modelsWidth {
-		states = max(states/2, len("DEVICES"))
-	}
-	states = b.Grant(states + 1)
-	models := b.Grant(min(max(b.Spare/4, modelsWidth), 32, b.Spare-1))
-	b.Spare -= minRemark
-	load, memory := b.Grant(4), b.Grant(10)
-	bars := min(b.Spare/3, 20)
-	if bars < 5 {
-		bars = 0
-	}
-	r := draw.Ruler{X: start}
-	c := hostColumns{name: r.Next(name + 1), free: r.Next(free), states: r.Next(states), models: r.Next(models),
-		loadBar: r.Next(bars), load: r.Next(load), memoryBar: r.Next(bars), memory: r.Next(memory)}
-	c.remark = r.Next(width - r.X)
-	return c
+	states := min(max(2*most, len("DEVICES")), 32) + 1
+	return slices.Concat(screen.Table[*screen.Host]{
+		{Title: "HOST", Max: 24, Cell: func(h *screen.Host) screen.Cell { return screen.Cell{Text: h.Title(), Bold: true} }},
+		{Title: "FREE", Size: column.Size{Width: 6, Priority: 1}, Cell: func(h *screen.Host) screen.Cell {
+			free, total := screen.CountFree(&h.Snapshot)
+			if free == 0 {
+				return screen.Cell{Text: "0/" + strconv.Itoa(total), Tone: screen.Muted}
+			}
+			return screen.Cell{Text: strconv.Itoa(free) + "/" + strconv.Itoa(total), Tone: screen.Good, Bold: true}
+		}},
+		{Title: "DEVICES", Size: column.Size{Width: states, Min: max(states/2, 8), Good: states, Priority: 2}},
+		{
+			Title: "MODEL", Max: 32, Size: column.Size{Min: 10, Good: 18, Priority: 3},
+			Cell: func(h *screen.Host) screen.Cell { return screen.Cell{Text: screen.Models(&h.Snapshot)} },
+		},
+	}, screen.LoadColumns(4, column.Extra, func(h *screen.Host) screen.Load { return screen.Overall(&h.Snapshot) }), screen.Table[*screen.Host]{
+		{Size: column.Size{Width: column.Rest, Min: 9}, Phrases: remarksOn},
+	})
 }
 
 // hosts draws the overview, a line for each host.
@@ -51,37 +51,28 @@ func (v *view) hosts(frame canvas.Rect) {
 	}
 	draw.Scrollbar(v.all, frame, draw.RowsOf(frame), top, len(v.Hosts))
 
-	c, heading := v.hostColumns(rows.W), draw.HeadingOf(v.all, frame, draw.RowsOf(frame))
-	c.name.Of(heading).Text(0, 0, "HOST", draw.Muted)
-	c.free.Of(heading).Text(0, 0, "FREE", draw.Muted)
-	c.states.Of(heading).Text(0, 0, "DEVICES", draw.Muted)
-	c.models.Of(heading).Text(0, 0, "MODEL", draw.Muted)
-	c.load.Heading(heading, "LOAD")
-	c.memory.Heading(heading, "MEMORY")
+	layout := v.hostTable().Layout(v.Hosts, 2, rows.W)
+	draw.Heading(draw.HeadingOf(v.all, frame, draw.RowsOf(frame)), layout)
 	for y := range min(rows.H, len(v.Hosts)-top) {
-		line := rows.Line(0, y, rows.W)
-		v.hostRow(line, c, v.Hosts[top+y])
+		line, h := rows.Line(0, y, rows.W), v.Hosts[top+y]
+		switch trouble := v.Trouble(h); {
+		case trouble.Text != "": // old states would pass for present ones
+			draw.RowWithMessage(line, layout, h, []string{"free"}, trouble)
+		case len(screen.Accelerators(&h.Snapshot)) == 0:
+			draw.RowWithMessage(line, layout, h, []string{"free"}, append([]screen.Phrase{{Text: "no GPU", Tone: screen.Muted}}, h.Faults()...)...)
+		default:
+			draw.Row(line, layout, h)
+			drawStates(layout.Find("devices").Of(line), &h.Snapshot)
+		}
 		if top+y == v.HostCursor.Index {
-			draw.Highlight(line, c.name.X+c.name.Width)
+			draw.Highlight(line, layout[0].End())
 		}
 	}
 }
 
-func (v *view) hostRow(line canvas.Area, c hostColumns, h *screen.Host) {
-	c.name.Of(line).Text(0, 0, h.Title(), draw.Bold(draw.Plain))
-	if trouble := v.Trouble(h); trouble.Text != "" {
-		draw.InARow(line, c.free.X, trouble) // old states would pass for present ones
-		return
-	}
-	snapshot, accelerators := &h.Snapshot, screen.Accelerators(&h.Snapshot)
-	if len(accelerators) == 0 {
-		draw.InARow(line, c.free.X, append([]screen.Phrase{{Text: "no GPU", Tone: screen.Muted}}, h.Faults()...)...)
-		return
-	}
-	free, total := screen.CountFree(snapshot)
-	_, style := draw.Availability(v.State, h)
-	c.free.Of(line).Text(0, 0, strconv.Itoa(free)+"/"+strconv.Itoa(total), style)
-	states, pitch := c.states.Of(line), 1
+// drawStates draws a symbol for each accelerator.
+func drawStates(states canvas.Area, snapshot *devices.Snapshot) {
+	accelerators, pitch := screen.Accelerators(snapshot), 1
 	if 2*len(accelerators) <= states.W {
 		pitch = 2
 	}
@@ -92,15 +83,12 @@ func (v *view) hostRow(line canvas.Area, c hostColumns, h *screen.Host) {
 	if len(accelerators) > states.W {
 		states.Put(states.W-1, 0, '…', draw.Muted)
 	}
-	c.models.Of(line).Text(0, 0, screen.Models(snapshot), draw.Plain)
-	load, used, capacity := screen.Overall(snapshot)
-	draw.Bar(c.loadBar.Of(line), load, screen.MetricLoad)
-	c.load.Figure(line, screen.Number(load, "%"))
-	draw.Bar(c.memoryBar.Of(line), screen.Percent(used, capacity), screen.MetricMemory)
-	c.memory.Figure(line, screen.Memory(used, capacity))
+}
+
+func remarksOn(h *screen.Host, _ int) []screen.Phrase {
 	remarks := h.Faults()
-	if waiting := len(snapshot.Waiters); waiting > 0 {
+	if waiting := len(h.Snapshot.Waiters); waiting > 0 {
 		remarks = append(remarks, screen.Phrase{Text: strconv.Itoa(waiting) + " waiting", Tone: screen.Accent})
 	}
-	draw.InARow(c.remark.Of(line), 0, remarks...)
+	return remarks
 }

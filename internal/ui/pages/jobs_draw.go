@@ -5,9 +5,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
-
-	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/ui/canvas"
@@ -38,41 +35,8 @@ func (p *Jobs) Draw(body canvas.Area, _ *screen.State) {
 	}
 }
 
-type jobColumns struct{ id, name, state, devices, time, memory, load, verdict, command, outcome draw.Cells }
-
-func (p *Jobs) columns(width int) jobColumns {
-	const start, stateWidth, minCommand, goodCommand, maxName, maxDevices, maxOutcome = 1, 11, 16, 36, 14, 15, 40
-	id, name, devices, command, outcome := len("ID"), 0, len("DEVICES"), len("COMMAND"), 0
-	for i := range p.listing.Jobs {
-		j := &p.listing.Jobs[i]
-		id, name = max(id, len(strconv.Itoa(j.ID))), max(name, min(len(j.Name), maxName))
-		command = max(command, len(j.Command))
-		devices, outcome = max(devices, min(len(screen.DevicesInShort(j.Devices)), maxDevices)), max(outcome, min(len(j.Outcome()), maxOutcome))
-	}
-	if name > 0 {
-		name = max(name, len("NAME"))
-	}
-	b := draw.Budget{Spare: width - start - id - 2 - stateWidth - 1 - minCommand}
-	ran, devices, name := b.Grant(6), b.Grant(devices), b.Grant(name)
-	if outcome = min(outcome, b.Spare-1, width/4); outcome < len("REASON") {
-		outcome = 0
-	}
-	b.Grant(outcome)
-	b.Spare -= goodCommand - minCommand
-	memory, load, verdict := b.Grant(8), b.Grant(4), b.Grant(12)
-	r := draw.Ruler{X: start}
-	c := jobColumns{
-		id: r.Next(id + 1), name: r.Next(name), state: r.Next(stateWidth), devices: r.Next(devices), time: r.Next(ran),
-		memory: r.Next(memory), load: r.Next(load), verdict: r.Next(verdict),
-	}
-	if c.command = r.Next(min(command+1, width-r.X-outcome-2)); outcome > 0 {
-		c.outcome = r.Next(width - r.X)
-	}
-	return c
-}
-
 func (p *Jobs) drawTable(a canvas.Area) {
-	jobs, place := p.listing.Jobs, draw.RowsOf(a.Bounds())
+	jobs, place := screen.JobRows(p.listing.Jobs), draw.RowsOf(a.Bounds())
 	rows, b := a.Sub(place), draw.NewBox(a, draw.Border, false)
 	b.Top.Label("your jobs", draw.Bold(draw.Accent))
 	b.Top.Tag(draw.Position(p.Top, rows.H, len(jobs)), draw.Muted)
@@ -84,16 +48,11 @@ func (p *Jobs) drawTable(a canvas.Area) {
 	}
 	b.Bottom.Phrases(p.troubles())
 
-	c, heading := p.columns(rows.W), draw.HeadingOf(a, a.Bounds(), place)
-	for title, cells := range map[string]draw.Cells{"NAME": c.name, "STATE": c.state, "DEVICES": c.devices, "VERDICT": c.verdict, "COMMAND": c.command, "REASON": c.outcome} {
-		cells.Of(heading).Text(0, 0, title, draw.Muted)
-	}
-	for title, cells := range map[string]draw.Cells{"ID": c.id, "TIME": c.time, "PEAK MEM": c.memory, "LOAD": c.load} {
-		cells.Heading(heading, title)
-	}
+	layout := screen.JobTable(screen.InMonitor, p.listing.Time).Layout(jobs, 2, rows.W-1)
+	draw.Heading(draw.HeadingOf(a, a.Bounds(), place), layout)
 	for y := range min(rows.H, len(jobs)-p.Top) {
 		line := rows.Line(0, y, rows.W)
-		if c.row(line, &jobs[p.Top+y], p.listing.Time); p.Top+y == p.Index {
+		if draw.Row(line, layout, jobs[p.Top+y]); p.Top+y == p.Index {
 			draw.Highlight(line, line.W)
 		}
 	}
@@ -130,51 +89,6 @@ func (p *Jobs) troubles() []screen.Phrase {
 	return phrases
 }
 
-func markOf(state job.State) (symbol rune, tone screen.Tone) {
-	switch {
-	case state == job.Running:
-		return '●', screen.Accent
-	case state == job.Queued:
-		return '○', screen.Plain
-	case state == job.Done:
-		return '✓', screen.Good
-	case state.WentWrong():
-		return '✗', screen.Danger
-	}
-	return '-', screen.Muted
-}
-
-func (c jobColumns) row(line canvas.Area, j *job.Job, now time.Time) {
-	symbol, tone := markOf(j.State)
-	c.id.Of(line).Right(c.id.Width, 0, strconv.Itoa(j.ID), draw.Bold(draw.Plain))
-	c.name.Of(line).Text(0, 0, j.Name, draw.Plain)
-	c.state.Of(line).Text(0, 0, string(symbol)+" "+j.State.Words(), draw.Toned(tone))
-	c.devices.Of(line).Text(0, 0, screen.DevicesInShort(j.Devices), draw.Plain)
-	if ran, known := j.Ran(now); known {
-		c.time.Figure(line, units.Span(ran))
-	}
-	if j.State.Ended() && j.Attempts > 0 {
-		c.memory.Figure(line, screen.Bytes(j.PeakMemoryBytes))
-		c.load.Figure(line, screen.Number(j.MeanUtilizationPercent, "%"))
-		verdict := screen.Use(j.Verdict)
-		c.verdict.Of(line).Text(0, 0, verdict.Text, draw.Toned(verdict.Tone))
-	}
-	c.command.Of(line).Text(0, 0, keepEnd(j.Command, c.command.Width), draw.Plain)
-	if !j.State.WentWrong() {
-		tone = screen.Muted
-	}
-	c.outcome.Of(line).Text(0, 0, j.Outcome(), draw.Toned(tone))
-}
-
-// keepEnd shortens a command from its start, because the jobs of a sweep differ at the end.
-func keepEnd(command string, width int) string {
-	command = text.Clean(command)
-	if excess := ansi.StringWidth(command) - width; excess > 0 {
-		return ansi.TruncateLeft(command, excess+1, "…")
-	}
-	return command
-}
-
 func (p *Jobs) drawLog(a canvas.Area, j job.Job) {
 	l, place := &p.log, linesOf(a.Bounds())
 	lines, top, b := a.Sub(place), p.log.scroll.YOffset, draw.NewBox(a, draw.Border, false)
@@ -207,7 +121,7 @@ func (p *Jobs) drawLog(a canvas.Area, j job.Job) {
 
 // jobFacts says what became of a job, the most telling first.
 func jobFacts(j job.Job, now time.Time) []screen.Phrase {
-	_, tone := markOf(j.State)
+	_, tone := screen.MarkOf(j.State)
 	facts := []screen.Phrase{{Text: cmp.Or(j.Outcome(), j.State.Words()), Tone: tone}}
 	add := func(applies bool, words string) {
 		if applies {

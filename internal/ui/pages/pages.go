@@ -20,7 +20,7 @@ func table() []page {
 		&Slurm{},
 		&Devices{},
 		&Details{},
-		&Job{},
+		&Group{},
 		&Process{},
 		&Users{},
 		&Usage{},

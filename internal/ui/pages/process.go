@@ -49,7 +49,7 @@ func (p *Process) sections(s *screen.State) []section {
 	if p.ended {
 		command.addToned("", "This process is no longer listed. These are its last readings.", screen.Warning)
 	}
-	command.add("", screen.ColumnCommand.Cell(row, now))
+	command.add("", row.CommandLine())
 
 	process := section{title: "process"}
 	process.add("pid", strconv.Itoa(row.PID))
@@ -58,7 +58,7 @@ func (p *Process) sections(s *screen.State) []section {
 		process.add("parent", strconv.Itoa(row.ParentPID))
 	}
 	if !row.Started.IsZero() {
-		process.add("started", units.Clock(row.Started, now)+", "+screen.ColumnTime.Cell(row, now)+" ago")
+		process.add("started", units.Clock(row.Started, now)+", "+row.Age(now)+" ago")
 	}
 	process.add("container", row.Container)
 	process.add("pod", row.Pod)
@@ -76,7 +76,7 @@ func (p *Process) sections(s *screen.State) []section {
 	use.add("CPU", screen.Number(row.CPUPercent, "%"))
 	use.add("RAM", screen.Bytes(row.HostMemoryBytes))
 	workers := section{title: "workers", wide: true}
-	if j, found := screen.JobOf(&s.Host().Snapshot, row); found {
+	if j, found := screen.GroupOf(&s.Host().Snapshot, row); found {
 		for _, w := range j.Rank(row.PID).Workers {
 			workers.add(strconv.Itoa(w.PID), fmt.Sprintf("%s · CPU %s · RAM %s · reads %s", w.Name,
 				screen.Number(w.Tree.CPUPercent, "%"), screen.Bytes(w.Tree.MemoryBytes), screen.Rate(w.Tree.ReadBytesPerSecond)))

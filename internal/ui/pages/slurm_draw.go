@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/units"
@@ -13,36 +12,6 @@ import (
 	"github.com/devtop/devtop/internal/ui/draw"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
-
-// littleTime is when the time that a job has left turns to a warning.
-const littleTime = 10 * time.Minute
-
-type slurmColumns struct{ job, name, left, node, gpus, loadBar, load, memoryBar, memory, verdict draw.Cells }
-
-func (p *Slurm) columns(width int) slurmColumns {
-	const start, maxJob, minName, maxName, maxNode, goodVerdict = 2, 16, 10, 28, 16, 16
-	job, name, node := len("JOB"), len("NAME"), len("NODE")
-	for _, l := range p.lines {
-		job, name, node = max(job, min(len(l.job.Label), maxJob)), max(name, min(canvas.Width(l.job.Name), maxName)), max(node, min(len(l.where()), maxNode))
-	}
-	b := draw.Budget{Spare: width - start - job - 1 - goodVerdict}
-	node, load, left := b.Grant(node), b.Grant(4), b.Grant(6)
-	shown, gpus, memory := b.Grant(min(name, minName)), b.Grant(4), b.Grant(10)
-	if more := min(name-shown, b.Spare/2); shown > 0 && more > 0 {
-		shown, b.Spare = shown+more, b.Spare-more
-	}
-	bars := min(b.Spare/4, 20)
-	if bars < 5 {
-		bars = 0
-	}
-	r := draw.Ruler{X: start}
-	c := slurmColumns{
-		job: r.Next(job), name: r.Next(shown), left: r.Next(left), node: r.Next(node), gpus: r.Next(gpus),
-		loadBar: r.Next(bars), load: r.Next(load), memoryBar: r.Next(bars), memory: r.Next(memory),
-	}
-	c.verdict = r.Next(width - r.X)
-	return c
-}
 
 // Draw implements [screen.Page].
 func (p *Slurm) Draw(body canvas.Area, s *screen.State) {
@@ -73,13 +42,24 @@ func (p *Slurm) Draw(body canvas.Area, s *screen.State) {
 		return
 	}
 	draw.Scrollbar(body, frame, draw.RowsOf(frame), p.Top, len(p.lines))
-	c := p.columns(rows.W)
-	c.heading(draw.HeadingOf(body, frame, draw.RowsOf(frame)))
-	for y := range min(rows.H, len(p.lines)-p.Top) {
-		line := rows.Line(0, y, rows.W)
-		v.slurmRow(line, c, p.lines[p.Top+y])
-		if p.Top+y == p.Index {
-			draw.Highlight(line, c.job.X+c.job.Width)
+	list, messages := make([]screen.SlurmRow, len(p.lines)), make([][]screen.Phrase, len(p.lines))
+	for i, line := range p.lines {
+		list[i], messages[i] = v.slurmRow(line)
+	}
+	layout := screen.SlurmTable(screen.InMonitor).Layout(list, 2, rows.W)
+	draw.Heading(draw.HeadingOf(body, frame, draw.RowsOf(frame)), layout)
+	for y := range min(rows.H, len(list)-p.Top) {
+		line, i := rows.Line(0, y, rows.W), p.Top+y
+		switch {
+		case messages[i] == nil:
+			draw.Row(line, layout, list[i])
+		case list[i].GPUs == 0:
+			draw.RowWithMessage(line, layout, list[i], []string{"gpus", "load"}, messages[i]...)
+		default:
+			draw.RowWithMessage(line, layout, list[i], []string{"bar", "load"}, messages[i]...)
+		}
+		if i == p.Index {
+			draw.Highlight(line, layout[0].End())
 		}
 	}
 	v.table(l.preview, noCursor)
@@ -91,24 +71,6 @@ func (p *Slurm) Draw(body canvas.Area, s *screen.State) {
 	if len(charts) > 0 && !l.charts.Empty() {
 		draw.Charts(body.Sub(l.charts), charts)
 	}
-}
-
-func (c slurmColumns) heading(line canvas.Area) {
-	c.job.Of(line).Text(0, 0, "JOB", draw.Muted)
-	c.name.Of(line).Text(0, 0, "NAME", draw.Muted)
-	c.left.Heading(line, "LEFT")
-	c.node.Of(line).Text(0, 0, "NODE", draw.Muted)
-	c.gpus.Heading(line, "GPUS")
-	c.load.Heading(line, "LOAD")
-	c.memory.Heading(line, "MEMORY")
-	c.verdict.Of(line).Text(0, 0, "VERDICT", draw.Muted)
-}
-
-func (l slurmLine) where() string {
-	if l.node != nil {
-		return l.node.Step.Node
-	}
-	return l.job.NodeList
 }
 
 // status says why a job has no watched node.
@@ -124,52 +86,30 @@ func (l slurmLine) status() screen.Phrase {
 	return screen.Phrase{Text: l.job.Status(), Tone: screen.Muted}
 }
 
-func (v *view) slurmRow(line canvas.Area, c slurmColumns, l slurmLine) {
-	if l.first {
-		c.job.Of(line).Text(0, 0, l.job.Label, draw.Bold(draw.Plain))
-		c.name.Of(line).Text(0, 0, l.job.Name, draw.Plain)
-		left, style := l.job.Left, draw.Muted
-		if l.job.Running() {
-			if left, style = max(left-v.Now.Sub(v.Cluster.Time), 0), draw.Plain; left < littleTime {
-				style = draw.Toned(screen.Warning)
-			}
-		}
-		if l.job.Limited {
-			c.left.Of(line).Right(c.left.Width, 0, units.Span(left), style)
-		}
-	}
-	c.node.Of(line).Text(0, 0, l.where(), draw.Plain)
-	rest := min(c.loadBar.X+1, c.verdict.X)
+// slurmRow returns a line's row and, if it has no readings, the reason.
+func (v *view) slurmRow(l slurmLine) (screen.SlurmRow, []screen.Phrase) {
+	row := screen.SlurmRow{Job: l.job, Further: !l.first, Age: v.Now.Sub(v.Cluster.Time)}
 	if l.node == nil {
-		if l.job.GPUs > 0 {
-			c.gpus.Of(line).Right(c.gpus.Width, 0, strconv.Itoa(l.job.GPUs), draw.Muted)
-		}
-		draw.InARow(line, rest, l.status())
-		return
+		row.Nodes, row.GPUs = l.job.NodeList, l.job.GPUs
+		return row, []screen.Phrase{l.status()}
 	}
+	row.Nodes = l.node.Step.Node
 	h := v.Hosts[v.Cluster.Places[l.node]]
 	own := devices.Snapshot{Devices: cluster.Own(&h.Snapshot)}
 	switch trouble := v.Trouble(h); {
 	case trouble.Text != "":
-		draw.InARow(line, c.gpus.X, trouble)
-		return
+		return row, []screen.Phrase{trouble}
 	case h.Starting():
-		draw.InARow(line, rest, screen.Phrase{Text: "drivers starting…", Tone: screen.Muted})
-		return
+		return row, []screen.Phrase{{Text: "drivers starting…", Tone: screen.Muted}}
 	case len(own.Devices) == 0:
-		draw.InARow(line, rest, append([]screen.Phrase{{Text: "no GPU", Tone: screen.Muted}}, h.Faults()...)...)
-		return
+		return row, append([]screen.Phrase{{Text: "no GPU", Tone: screen.Muted}}, h.Faults()...)
 	}
 	for i := range own.Devices {
 		own.Devices[i].Parent = "" // or a MIG instance would be left to its GPU, which is not among them
 	}
-	load, used, capacity := screen.Overall(&own)
-	c.gpus.Figure(line, strconv.Itoa(len(own.Devices)))
-	draw.Bar(c.loadBar.Of(line), load, screen.MetricLoad)
-	c.load.Figure(line, screen.Number(load, "%"))
-	draw.Bar(c.memoryBar.Of(line), screen.Percent(used, capacity), screen.MetricMemory)
-	c.memory.Figure(line, screen.Memory(used, capacity))
-	draw.InARow(c.verdict.Of(line), 0, append(verdictsOn(h, own.Devices), h.Faults()...)...)
+	row.GPUs, row.Load = len(own.Devices), screen.Overall(&own)
+	row.Verdict = append(verdictsOn(h, own.Devices), h.Faults()...)
+	return row, nil
 }
 
 // verdictsOn gives each verdict once, with a count if they differ, and the well used GPUs last.

@@ -75,7 +75,9 @@ func (p *Usage) refresh(m *Monitor) tea.Cmd {
 			slices.Reverse(result.Rows)
 		}
 		return Result(func(m *Monitor) tea.Cmd {
-			p.result, p.err, p.shown, p.fetched, p.fetching = result, err, asked, now, false
+			p.result, p.err = result, err
+			p.shown, p.fetched = asked, now
+			p.fetching = false
 			return p.refresh(m)
 		})
 	}
@@ -110,9 +112,8 @@ func (p *Usage) Draw(body canvas.Area, _ *screen.State) {
 	case len(all) == 0:
 		draw.Centre(rows, screen.Phrase{Text: "no use was recorded in this time", Tone: screen.Muted})
 	}
-	inks := []canvas.Style{draw.Toned(screen.Good), draw.Toned(screen.Warning), draw.Muted}
-	for part, ink := range inks {
-		b.Bottom.Label(string(report.BarRunes[part])+" "+report.BarWords[part], ink)
+	for part, tone := range screen.BarTones {
+		b.Bottom.Label(string(report.BarRunes[part])+" "+report.BarWords[part], draw.Toned(tone))
 	}
 	for _, warning := range p.result.Warnings() {
 		b.Bottom.Label(warning, draw.Toned(screen.Warning))
@@ -121,44 +122,16 @@ func (p *Usage) Draw(body canvas.Area, _ *screen.State) {
 		return
 	}
 	draw.Scrollbar(body, frame, draw.RowsOf(frame), p.top, len(all)+1)
-	name, bar, figures := p.columns(rows.W)
-	heading := draw.HeadingOf(body, frame, draw.RowsOf(frame))
-	name.Of(heading).Text(0, 0, strings.ToUpper(string(p.result.By)), draw.Muted)
-	for i, column := range figures {
-		column.Heading(heading, report.Columns[i])
-	}
-	for y := range visible + 1 {
-		line, row, title, style := rows.Line(0, y, rows.W), p.result.Total, "total", draw.Bold(draw.Plain)
-		if y < visible {
-			row = all[min(p.top+y, len(all)-1)]
-			title, style = row.Name(), draw.Plain
-			x := 0
-			for part, cells := range p.result.Bar(row, bar.Width) {
-				x = bar.Of(line).Text(x, 0, strings.Repeat(string(report.BarRunes[part]), cells), inks[part])
-			}
-		}
-		name.Of(line).Text(0, 0, title, style)
-		for i, cell := range row.Cells() {
-			figures[i].Of(line).Right(figures[i].Width, 0, cell, style)
+	list := screen.ReportRows(&p.result)
+	layout := screen.ReportTable(screen.InMonitor, p.result.By).Layout(list, 1, rows.W-1)
+	draw.Heading(draw.HeadingOf(body, frame, draw.RowsOf(frame)), layout)
+	for y := range visible {
+		line, row := rows.Line(0, y, rows.W), list[min(p.top+y, len(all)-1)]
+		draw.Row(line, layout, row)
+		bar, x := layout.Find("bar").Of(line), 0
+		for part, cells := range p.result.Bar(row.Row, bar.W) {
+			x = bar.Text(x, 0, strings.Repeat(string(report.BarRunes[part]), cells), draw.Toned(screen.BarTones[part]))
 		}
 	}
-}
-
-// columns gives the figures what they need while there is room, and the bar the rest.
-func (p *Usage) columns(width int) (name, bar draw.Cells, figures []draw.Cells) {
-	const start, longestName, shortestBar = 1, 20, 8
-	nameWidth, widths := len("DEVICE"), make([]int, len(report.Columns))
-	for _, row := range p.result.Rows {
-		nameWidth = max(nameWidth, min(canvas.Width(row.Name()), longestName))
-	}
-	b := draw.Budget{Spare: width - start - nameWidth - shortestBar - 3}
-	for i, cell := range p.result.Total.Cells() {
-		widths[i] = b.Grant(max(len(cell), len(report.Columns[i]), len("59m")) + 1)
-	}
-	r := draw.Ruler{X: start}
-	name, bar = r.Next(nameWidth), r.Next(max(b.Spare+shortestBar, 0))
-	for _, w := range widths {
-		figures = append(figures, r.Next(w))
-	}
-	return name, bar, figures
+	draw.Row(rows.Line(0, visible, rows.W), layout, list[len(all)])
 }

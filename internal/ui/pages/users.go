@@ -2,10 +2,10 @@ package pages
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/naming"
 	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/internal/usage"
 )
@@ -43,7 +43,7 @@ func userSections(snapshot *devices.Snapshot) []section {
 		for j := range d.Locks {
 			if claim := &d.Locks[j]; !seen[claim.ID] {
 				seen[claim.ID] = true
-				locks.add(strings.Join(claim.Devices, ","), describeClaim(claim, snapshot))
+				locks.add(naming.FormatList(claim.Devices), describeClaim(claim, snapshot))
 			}
 		}
 	}
@@ -59,7 +59,7 @@ func userSections(snapshot *devices.Snapshot) []section {
 	}
 	bookings := section{title: "bookings", wide: true}
 	for i := range snapshot.Bookings {
-		bookings.add(strings.Join(snapshot.Bookings[i].Devices, ","), describeClaim(&snapshot.Bookings[i], snapshot))
+		bookings.add(naming.FormatList(snapshot.Bookings[i].Devices), describeClaim(&snapshot.Bookings[i], snapshot))
 	}
 	if len(bookings.facts) > 0 {
 		sections = append(sections, bookings)

@@ -132,15 +132,6 @@ func CountFree(snapshot *devices.Snapshot) (free, total int) {
 	return free, total
 }
 
-// IDWidth returns the cells that a column of the devices' IDs needs.
-func IDWidth(snapshot *devices.Snapshot) int {
-	width := len("DEVICE")
-	for i := range snapshot.Devices {
-		width = max(width, min(len(snapshot.Devices[i].ID), maxIDWidth))
-	}
-	return width
-}
-
 const maxValueBytes = 8 << 10
 
 // Wrap breaks outside text into lines of at most width cells.

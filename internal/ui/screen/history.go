@@ -70,11 +70,11 @@ type History struct {
 	series map[string]Series
 
 	live    usage.Live
-	jobs    map[string]*JobPast
+	groups  map[string]*GroupPast
 	traffic map[trafficKey]*TrafficPast
 
-	// grouped holds the jobs of the snapshot whose devices begin at groupedFrom.
-	grouped     []Job
+	// grouped holds the groups of the snapshot whose devices begin at groupedFrom.
+	grouped     []Group
 	groupedFrom *devices.Status
 }
 
@@ -106,7 +106,7 @@ func (h *History) Add(snapshot *devices.Snapshot) {
 		h.series[d.Key] = h.advance(previous[d.Key], int(steps), pointOf(d))
 	}
 	h.live.Add(snapshot)
-	h.addJobs(snapshot)
+	h.addGroups(snapshot)
 	h.addTraffic(snapshot)
 }
 

@@ -7,11 +7,11 @@ import (
 	"github.com/devtop/devtop/internal/usage"
 )
 
-// Beyond these, jobs and disks or networks get no graphs.
-const maxFollowedJobs, maxFollowedTraffic = 256, 64
+// Beyond these, groups and disks or networks get no graphs.
+const maxFollowedGroups, maxFollowedTraffic = 256, 64
 
-// JobPast is the whole past of a job since the monitor first saw it.
-type JobPast struct {
+// GroupPast is the whole past of a group since the monitor first saw it.
+type GroupPast struct {
 	Load, TrueLoad, GPUMemory, CPU, HostMemory, Reads *Trend
 	// counted says that TrueLoad holds counters' readings, which must not be mixed with estimates.
 	counted bool
@@ -25,8 +25,8 @@ type trafficKey struct {
 	name string
 }
 
-// OfJob returns the past of the job with that id, or nil.
-func (h *History) OfJob(id string) *JobPast { return h.jobs[id] }
+// OfGroup returns the past of the group with that id, or nil.
+func (h *History) OfGroup(id string) *GroupPast { return h.groups[id] }
 
 // OfTraffic returns the past of a disk or a network, or nil.
 func (h *History) OfTraffic(t *devices.Traffic) *TrafficPast {
@@ -41,41 +41,41 @@ func (h *History) Diagnosis(d *devices.Status) usage.Diagnosis {
 	return h.live.Of(d.Key)
 }
 
-// jobsOf is [JobsOf], worked out once for the history and the process table.
-func (h *History) jobsOf(snapshot *devices.Snapshot) []Job {
+// groupsOf is [GroupsOf], worked out once for the history and the process table.
+func (h *History) groupsOf(snapshot *devices.Snapshot) []Group {
 	if len(snapshot.Devices) == 0 {
 		return nil
 	}
 	if first := &snapshot.Devices[0]; first != h.groupedFrom {
-		h.grouped, h.groupedFrom = JobsOf(snapshot), first
+		h.grouped, h.groupedFrom = GroupsOf(snapshot), first
 	}
 	return h.grouped
 }
 
-func (h *History) addJobs(snapshot *devices.Snapshot) {
-	previous := h.jobs
+func (h *History) addGroups(snapshot *devices.Snapshot) {
+	previous := h.groups
 	h.groupedFrom = nil // the same devices may have been changed in place
-	jobs := h.jobsOf(snapshot)
-	h.jobs = make(map[string]*JobPast, len(jobs))
-	for _, j := range jobs[:min(len(jobs), maxFollowedJobs)] {
-		past := previous[j.ID]
+	groups := h.groupsOf(snapshot)
+	h.groups = make(map[string]*GroupPast, len(groups))
+	for _, g := range groups[:min(len(groups), maxFollowedGroups)] {
+		past := previous[g.ID]
 		if past == nil {
 			trend := func() *Trend { return newTrend(h.Step, false) }
-			past = &JobPast{Load: trend(), TrueLoad: trend(), GPUMemory: trend(), CPU: trend(), HostMemory: trend(), Reads: trend()}
+			past = &GroupPast{Load: trend(), TrueLoad: trend(), GPUMemory: trend(), CPU: trend(), HostMemory: trend(), Reads: trend()}
 		}
-		h.jobs[j.ID] = past
-		sum, at := SumOf(j.Members), snapshot.Time
+		h.groups[g.ID] = past
+		sum, at := SumOf(g.Members), snapshot.Time
 		past.Load.add(at, sum.Load)
 		past.addTrueLoad(at, sum)
 		past.GPUMemory.add(at, AsFloat(sum.Memory))
-		past.CPU.add(at, j.Tree.CPUPercent)
-		past.HostMemory.add(at, AsFloat(j.Tree.MemoryBytes))
-		past.Reads.add(at, j.Tree.ReadBytesPerSecond)
+		past.CPU.add(at, g.Tree.CPUPercent)
+		past.HostMemory.add(at, AsFloat(g.Tree.MemoryBytes))
+		past.Reads.add(at, g.Tree.ReadBytesPerSecond)
 	}
 }
 
 // addTrueLoad drops the estimates that stand in until the counters have their second sample.
-func (p *JobPast) addTrueLoad(at time.Time, sum Sum) {
+func (p *GroupPast) addTrueLoad(at time.Time, sum Sum) {
 	if _, known := sum.TrueLoad.Get(); known && !sum.Estimated && !p.counted {
 		p.counted, p.TrueLoad = true, newTrend(p.TrueLoad.first, false)
 	}

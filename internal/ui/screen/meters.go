@@ -72,9 +72,16 @@ func Notes(d *devices.Status) []Phrase {
 	return notes
 }
 
+// Load is what several devices do together.
+type Load struct {
+	Percent        devices.Reading[float64]
+	Used, Capacity devices.Reading[uint64]
+}
+
 // Overall returns the mean load and the summed memory of a host's GPUs, without those that are unknown.
-func Overall(snapshot *devices.Snapshot) (load devices.Reading[float64], used, total devices.Reading[uint64]) {
+func Overall(snapshot *devices.Snapshot) Load {
 	var loads mean
+	var used, total devices.Reading[uint64]
 	accelerators := Accelerators(snapshot)
 	for i := range accelerators {
 		d := &accelerators[i]
@@ -86,5 +93,5 @@ func Overall(snapshot *devices.Snapshot) (load devices.Reading[float64], used, t
 			used, total = devices.Known(used.Or(0)+d.MemoryUsedBytes.Or(0)), devices.Known(total.Or(0)+d.MemoryTotalBytes.Or(0))
 		}
 	}
-	return loads.value(), used, total
+	return Load{loads.value(), used, total}
 }

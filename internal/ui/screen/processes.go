@@ -1,7 +1,6 @@
 package screen
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -13,7 +12,7 @@ import (
 
 // Order is how the process table is sorted.
 type Order struct {
-	Column   Column
+	Column   string
 	Reversed bool
 }
 
@@ -30,23 +29,18 @@ type ProcessList struct {
 	// HasCursor says that the cursor is in this table, and not on the devices.
 	HasCursor bool
 
-	columns                          []Column
-	deviceOrder, hostOrder           Order
-	tags                             map[processID]bool
-	followed                         rowID
-	userWidth, deviceWidth, jobWidth int
+	columns                []string
+	deviceOrder, hostOrder Order
+	tags                   map[processID]bool
+	followed               rowID
 }
 
 // NewProcessList returns an empty table with the named columns, or with all if there are no names.
 func NewProcessList(names []string) ProcessList {
-	l := ProcessList{tags: map[processID]bool{}, deviceOrder: Order{Column: ColumnGPUMemory}, hostOrder: Order{Column: ColumnCPU}}
 	if len(names) == 0 {
 		names = column.Names()
 	}
-	for _, name := range names {
-		l.columns = append(l.columns, Column(name))
-	}
-	return l
+	return ProcessList{columns: names, tags: map[processID]bool{}, deviceOrder: Order{Column: column.GPUMemory}, hostOrder: Order{Column: column.CPU}}
 }
 
 func (l *ProcessList) order() *Order {
@@ -89,9 +83,9 @@ func (l *ProcessList) Select(index int) {
 }
 
 // SortBy sorts the table by a column, or reverses it if it is sorted so already.
-func (l *ProcessList) SortBy(s *State, c Column) {
+func (l *ProcessList) SortBy(s *State, name string) {
 	order := l.order()
-	*order = Order{c, order.Column == c && !order.Reversed}
+	*order = Order{name, order.Column == name && !order.Reversed}
 	l.Rebuild(s)
 }
 
@@ -101,18 +95,7 @@ func (l *ProcessList) Rebuild(s *State) {
 	l.OfHost = selected != nil && IsCPU(selected)
 	l.collect(s.Host())
 	l.Users = usage.UsersOfHost(&s.Host().Snapshot)
-	order := l.Order()
-	compare := func(a, b Row) int {
-		result := order.Column.Compare(a, b)
-		if order.Reversed {
-			result = -result
-		}
-		if result != 0 {
-			return result
-		}
-		return cmp.Or(cmp.Compare(a.place, b.place), cmp.Compare(a.PID, b.PID))
-	}
-	slices.SortFunc(l.Rows, compare)
+	SortProcesses(l.Rows, &s.Host().Snapshot, l.Order())
 	if l.Tree {
 		l.Rows = asTree(l.Rows)
 	}
@@ -124,27 +107,24 @@ func (l *ProcessList) Rebuild(s *State) {
 	l.Select(l.Index)
 }
 
-// collect gives each job one row, unless the tree is to show every process.
+// collect gives each group one row, unless the tree is to show every process.
 func (l *ProcessList) collect(host *Host) {
 	snapshot := &host.Snapshot
 	clear(l.Rows) // or they would keep old snapshots alive
-	l.Rows, l.Total, l.Unlisted = l.Rows[:0], 0, 0
-	l.userWidth, l.deviceWidth, l.jobWidth = 0, 0, 0
+	l.Rows = l.Rows[:0]
+	l.Total, l.Unlisted = 0, 0
 	words := strings.Fields(strings.ToLower(l.Filter))
 	add := func(row Row) {
 		if row.matches(words) {
 			l.Rows = append(l.Rows, row)
-			l.userWidth = max(l.userWidth, len(row.User.Or("")))
-			l.deviceWidth = max(l.deviceWidth, min(len(row.devices), maxIDWidth))
-			l.jobWidth = max(l.jobWidth, len(workload(row.Process)))
 		}
 	}
-	inJob := map[*devices.Process]bool{}
+	inGroup := map[*devices.Process]bool{}
 	if !l.OfHost && !l.Tree {
-		for _, j := range host.History.jobsOf(snapshot) {
-			add(j.row())
-			for _, member := range j.Members {
-				inJob[member.Process] = true
+		for _, g := range host.History.groupsOf(snapshot) {
+			add(g.row())
+			for _, member := range g.Members {
+				inGroup[member.Process] = true
 			}
 		}
 	}
@@ -157,9 +137,8 @@ func (l *ProcessList) collect(host *Host) {
 			l.Unlisted++
 		}
 		l.Total += len(d.Processes)
-		l.deviceWidth = max(l.deviceWidth, min(len(d.ID), maxIDWidth))
 		for i := range d.Processes {
-			if !inJob[&d.Processes[i]] {
+			if !inGroup[&d.Processes[i]] {
 				add(Row{Process: &d.Processes[i], Device: d, place: place})
 			}
 		}

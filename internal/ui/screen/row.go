@@ -8,15 +8,15 @@ import (
 	"github.com/devtop/devtop/devices"
 )
 
-// Row is a process on one device, or a whole job.
+// Row is a process on one device, or a whole group.
 type Row struct {
-	// Process holds a job's sums in a job's row, and Device is then its first.
+	// Process holds a group's sums in a group's row, and Device is then its first.
 	*devices.Process
 	Device *devices.Status
 	// Branch is the drawing that leads to it in the tree.
 	Branch string
 	place  int // of the device in the snapshot
-	// members is set in a job's row, and devices if it has several.
+	// members is set in a group's row, and devices if it has several.
 	members []Row
 	devices string
 }
@@ -26,7 +26,7 @@ type rowID struct {
 	device string
 }
 
-// id is that of a job's first process, so that the cursor stays when the jobs are taken apart.
+// id is that of a group's first process, so that the cursor stays when the groups are taken apart.
 func (r Row) id() rowID {
 	if len(r.members) > 0 {
 		r = r.members[0]
@@ -41,7 +41,7 @@ func (r Row) has(id rowID) bool {
 // Is reports whether two rows, which may be from different snapshots, are one process on one device.
 func (r Row) Is(other Row) bool { return r.id() == other.id() }
 
-// Members returns the processes of a job's row, or else the row itself.
+// Members returns the processes of a group's row, or else the row itself.
 func (r Row) Members() []Row {
 	if r.members != nil {
 		return r.members

@@ -46,7 +46,7 @@ type Replay struct {
 // State is the monitor at one moment.
 type State struct {
 	Width, Height int
-	// Now is the viewer's clock when news last came.
+	// Now is the viewer's clock when the last message came.
 	Now              time.Time
 	Interval         time.Duration
 	ReadOnly, Remote bool

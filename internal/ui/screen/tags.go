@@ -8,7 +8,7 @@ type processID struct {
 	birth uint64
 }
 
-// Tagged reports whether the user has tagged a row, or any process of its job.
+// Tagged reports whether the user has tagged a row, or any process of its group.
 func (l *ProcessList) Tagged(row Row) bool {
 	return len(l.tags) > 0 && slices.ContainsFunc(row.Members(), func(r Row) bool { return l.tags[r.id().processID] })
 }

@@ -49,17 +49,6 @@ func TestARollingTrendKeepsItsStep(t *testing.T) {
 	}
 }
 
-func TestDevicesInShort(t *testing.T) {
-	for want, ids := range map[string][]string{
-		"": nil, "cuda:3": {"cuda:3"}, "cuda:0-2,10": {"cuda:10", "cuda:0", "cuda:1", "cuda:2"},
-		"cuda:1/0,1/1": {"cuda:1/0", "cuda:1/1"}, "cuda:0,xpu:0": {"cuda:0", "xpu:0"},
-	} {
-		if got := DevicesInShort(ids); got != want {
-			t.Errorf("%q gives %q, want %q", ids, got, want)
-		}
-	}
-}
-
 func TestAnEarlyEstimateIsNoPeakOfACountedTrueLoad(t *testing.T) {
 	h := NewHistory(time.Second, 100)
 	for second := range 5 {
@@ -69,7 +58,7 @@ func TestAnEarlyEstimateIsNoPeakOfACountedTrueLoad(t *testing.T) {
 		}
 		h.Add(&s)
 	}
-	if peak := h.OfJob("launcher").TrueLoad.Peak(); peak != devices.Known(30.0) {
+	if peak := h.OfGroup("launcher").TrueLoad.Peak(); peak != devices.Known(30.0) {
 		t.Errorf("the peak is %v", peak)
 	}
 }

@@ -94,7 +94,7 @@ func Brief(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 	case held && (verdict == verdictYours || verdict == verdictLocked || verdict == verdictIdle):
 		phrases[0].Text = holders(d, snapshot.User)
 	case verdict == verdictInUse && d.Mismatch == devices.MismatchUnlocked:
-		phrases[0].Text = "in use, no lock"
+		phrases[0].Text = UnlockedUse(d, snapshot.User)
 	case held:
 		phrases = append(phrases, Phrase{holders(d, snapshot.User), Locked})
 	}
@@ -102,10 +102,16 @@ func Brief(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 		phrases = append(phrases, Phrase{Idleness(d, snapshot.Time), Warning})
 	}
 	if d.Waiting > 0 {
-		phrases = append(phrases, Phrase{"+" + strconv.Itoa(d.Waiting), Accent})
+		phrases[len(phrases)-1].Text += ","
+		phrases = append(phrases, Phrase{strconv.Itoa(d.Waiting) + " waiting", Accent})
 	}
 	if len(d.Locks) == 1 {
-		phrases = append(phrases, Phrase{wording.Words(&d.Locks[0]).Term(snapshot.Time), Plain})
+		switch term := wording.Words(&d.Locks[0]).Term(snapshot.Time); {
+		case d.Waiting == 0:
+			phrases = append(phrases, Phrase{term, Plain})
+		case d.Locks[0].Kind == devices.ClaimLease: // a hold's "for 16s" would seem to be about the wait
+			phrases = append(phrases, Phrase{"· " + term, Plain})
+		}
 		phrases = appendNote(phrases, d.Locks[0].Note)
 	}
 	why := causes(d)
@@ -198,6 +204,8 @@ func holders(d *devices.Status, viewer string) string {
 	return strings.Join(names, ",")
 }
 
+const inUseBy = "in use by "
+
 // UnlockedUse says who runs on a device that has no lock.
 func UnlockedUse(d *devices.Status, viewer string) string {
 	var names []string
@@ -207,9 +215,9 @@ func UnlockedUse(d *devices.Status, viewer string) string {
 		}
 	}
 	if len(names) == 0 {
-		return "no lock"
+		return "in use, no lock"
 	}
-	return strings.Join(names, ", ") + " without a lock"
+	return inUseBy + strings.Join(names, " and ") + ", no lock"
 }
 
 func appendNew(list []string, item string) []string {
@@ -239,11 +247,11 @@ func Idleness(d *devices.Status, now time.Time) string {
 func waiting(d *devices.Status, snapshot *devices.Snapshot) string {
 	for i := range snapshot.Waiters {
 		if w := &snapshot.Waiters[i]; slices.Contains(w.Devices, d.ID) {
-			first := "waiting: " + who(w.User, snapshot.User) + " " + units.Span(snapshot.Time.Sub(w.Since))
+			first := who(w.User, snapshot.User) + " " + units.Span(snapshot.Time.Sub(w.Since))
 			if d.Waiting > 1 {
-				first += " +" + strconv.Itoa(d.Waiting-1)
+				return strconv.Itoa(d.Waiting) + " waiting, first " + first
 			}
-			return first
+			return "waiting: " + first
 		}
 	}
 	return strconv.Itoa(d.Waiting) + " waiting"

@@ -8,24 +8,33 @@ import (
 	"github.com/devtop/devtop/internal/format/units"
 )
 
-// Columns are the headings of [Row.Cells].
-var Columns = []string{"HELD", "BUSY", "BUSY%", "OBSERVED", "UNLOCKED", "WAITED", "ENERGY"}
-
 const absent = "-"
 
-// Cells returns the row's figures for people. BUSY% is of the observed time, and OBSERVED of the held.
-func (r Row) Cells() []string {
-	busy, energy := absent, absent
-	if r.ObservedHours > 0 {
-		busy = hours(r.BusyHours)
-	}
-	if kWh, known := r.EnergyKWh.Get(); known {
-		energy = strconv.FormatFloat(kWh, 'f', 1, 64) + " kWh"
-	}
-	return []string{
-		hours(r.HeldHours), busy, percent(r.BusyHours, r.ObservedHours), percent(r.ObservedHours, r.HeldHours),
-		hours(r.UnlockedHours), hours(r.WaitedHours), energy,
-	}
+// Figure is one of a row's figures, written for people.
+type Figure struct {
+	Title string
+	Text  func(Row) string
+}
+
+// Figures lists them. BUSY% is of the observed time, and OBSERVED of the held.
+var Figures = []Figure{
+	{"HELD", func(r Row) string { return hours(r.HeldHours) }},
+	{"BUSY", func(r Row) string {
+		if r.ObservedHours <= 0 {
+			return absent
+		}
+		return hours(r.BusyHours)
+	}},
+	{"BUSY%", func(r Row) string { return percent(r.BusyHours, r.ObservedHours) }},
+	{"OBSERVED", func(r Row) string { return percent(r.ObservedHours, r.HeldHours) }},
+	{"UNLOCKED", func(r Row) string { return hours(r.UnlockedHours) }},
+	{"WAITED", func(r Row) string { return hours(r.WaitedHours) }},
+	{"ENERGY", func(r Row) string {
+		if kWh, known := r.EnergyKWh.Get(); known {
+			return strconv.FormatFloat(kWh, 'f', 1, 64) + " kWh"
+		}
+		return absent
+	}},
 }
 
 func hours(h float64) string {

@@ -18,7 +18,11 @@ func TestNamesStayTextInASpreadsheet(t *testing.T) {
 
 func TestUnobservedTimeIsNotShownAsIdle(t *testing.T) {
 	row := Row{HeldHours: 10}
-	if cells, bar := strings.Join(row.Cells(), " "), (Report{Rows: []Row{row}}).Bar(row, 8); cells != "10.0h - - 0% 0 0 -" || bar != [3]int{0, 0, 8} {
+	var figures []string
+	for _, figure := range Figures {
+		figures = append(figures, figure.Text(row))
+	}
+	if cells, bar := strings.Join(figures, " "), (Report{Rows: []Row{row}}).Bar(row, 8); cells != "10.0h - - 0% 0 0 -" || bar != [3]int{0, 0, 8} {
 		t.Error(cells, bar)
 	}
 }

@@ -10,23 +10,26 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/naming"
 	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/column"
 	"github.com/devtop/devtop/internal/ui/draw"
 	"github.com/devtop/devtop/internal/ui/screen"
+	"github.com/devtop/devtop/internal/usage"
 )
 
-type jobLayout struct{ summary, ranks, graphs, workers canvas.Rect }
+type groupLayout struct{ summary, ranks, graphs, workers canvas.Rect }
 
 // layout gives room in the order of worth: a rank or two, the verdict, the graphs, more ranks, the workers.
-func (p *Job) layout(body canvas.Rect) jobLayout {
+func (p *Group) layout(body canvas.Rect) groupLayout {
 	const tableTrim, minGraphs, goodGraphs, minWorkers, maxWorkers = 3, 6, 16, 5, 11
-	ranks := len(p.job.Members) + tableTrim
+	ranks := len(p.group.Members) + tableTrim
 	title, sections := p.summary(nil)
 	summary := min(max(flow(title, linesOf(body).W, sections).Height+2, 4), body.H-min(ranks, tableTrim+2))
 	if summary < 4 {
 		summary = 0
 	}
-	var l jobLayout
+	var l groupLayout
 	var rest canvas.Rect
 	l.summary, rest = body.CutTop(summary)
 	ranks = min(ranks, max(rest.H-minGraphs, tableTrim+2), max(rest.H/2, rest.H-goodGraphs, tableTrim+4))
@@ -36,8 +39,8 @@ func (p *Job) layout(body canvas.Rect) jobLayout {
 	}
 	l.ranks, l.graphs = rest.CutTop(ranks)
 	count := 0
-	for i := range p.job.Ranks {
-		count += len(p.job.Ranks[i].Workers)
+	for i := range p.group.Ranks {
+		count += len(p.group.Ranks[i].Workers)
 	}
 	if room := l.graphs.H - goodGraphs; count > 0 && room >= minWorkers {
 		l.graphs, l.workers = l.graphs.CutBottom(min(count+tableTrim, room, maxWorkers))
@@ -46,7 +49,7 @@ func (p *Job) layout(body canvas.Rect) jobLayout {
 }
 
 // Draw implements [screen.Page].
-func (p *Job) Draw(body canvas.Area, s *screen.State) {
+func (p *Group) Draw(body canvas.Area, s *screen.State) {
 	l := p.layout(body.Bounds())
 	drawSheet(body.Sub(l.summary), s, p.summary, 0)
 	p.drawRanks(body.Sub(l.ranks))
@@ -54,72 +57,57 @@ func (p *Job) Draw(body canvas.Area, s *screen.State) {
 	p.drawWorkers(body.Sub(l.workers))
 }
 
-// treeColumns show what some processes take from the host.
-type treeColumns struct{ cpu, memory, reads, blocked draw.Cells }
-
-func (c treeColumns) heading(line canvas.Area) {
-	c.cpu.Heading(line, "CPU")
-	c.memory.Heading(line, "RAM")
-	c.reads.Heading(line, "READS")
-	c.blocked.Heading(line, "BLOCKED")
+// member is a row of the table of ranks, or of workers.
+type member struct {
+	pid           int
+	devices, name string
+	tree          devices.ProcessTree
+	// Only a rank has the rest.
+	rank      *devices.Rank
+	sum       screen.Sum
+	diagnosis usage.Diagnosis
 }
 
-func (c treeColumns) row(line canvas.Area, tree devices.ProcessTree) {
-	c.cpu.Figure(line, screen.Number(tree.CPUPercent, "%"))
-	c.memory.Figure(line, screen.Bytes(tree.MemoryBytes))
-	c.reads.Figure(line, screen.Rate(tree.ReadBytesPerSecond))
-	c.blocked.Figure(line, screen.Number(tree.BlockedPercent, "%"))
+var memberTable = screen.Table[*member]{
+	screen.Figure("PID", 7, 0, func(m *member) string { return strconv.Itoa(m.pid) }),
+	{Title: "DEVICE", Max: 12, Cell: func(m *member) screen.Cell { return screen.Cell{Text: m.devices, Bold: m.rank != nil} }},
+	screen.Figure("LOAD", 4, 1, func(m *member) string { return screen.Number(m.sum.Load, "%") }),
+	screen.Figure("TRUE", 5, 2, func(m *member) string { return screen.TrueLoad(m.sum.TrueLoad, m.sum.Estimated) }),
+	screen.Figure("GPU MEM", 7, 3, func(m *member) string { return screen.Bytes(m.sum.Memory) }),
+	screen.Figure("CPU", 5, 4, func(m *member) string { return screen.Number(m.tree.CPUPercent, "%") }),
+	screen.Figure("RAM", 5, 6, func(m *member) string { return screen.Bytes(m.tree.MemoryBytes) }),
+	screen.Figure("READS", 7, 7, func(m *member) string { return screen.Rate(m.tree.ReadBytesPerSecond) }),
+	screen.Figure("BLOCKED", 7, 8, func(m *member) string { return screen.Number(m.tree.BlockedPercent, "%") }),
+	screen.Figure("WORKERS", 10, 5, func(m *member) string { return workersInShort(m.rank) }),
+	{Title: "VERDICT", Size: column.Size{Width: column.Rest, Min: 10}, Phrases: func(m *member, width int) []screen.Phrase {
+		use := cmp.Or(screen.UseOf(m.diagnosis), screen.Use(m.diagnosis.Verdict))
+		if canvas.Width(use.Text) > width {
+			use = cmp.Or(screen.TroubleOf(m.diagnosis), use)
+		}
+		return []screen.Phrase{use}
+	}},
+	{Title: "NAME", Size: column.Size{Width: column.Rest, Min: 10}, Cell: func(m *member) screen.Cell { return screen.Cell{Text: m.name} }},
 }
 
-func (p *Job) drawRanks(a canvas.Area) {
-	const start, pidWidth, minVerdict = 1, 7, 11
-	members, place := p.job.Members, draw.RowsOf(a.Bounds())
+func (p *Group) drawRanks(a canvas.Area) {
+	members, place := p.group.Members, draw.RowsOf(a.Bounds())
 	rows, b := a.Sub(place), draw.NewBox(a, draw.Border, false)
 	b.Top.Tag(draw.Position(p.Top, rows.H, len(members)), draw.Muted)
-	b.Top.Label(text.Count(len(p.job.Ranks), "rank"), draw.Bold(draw.Plain))
+	b.Top.Label(text.Count(len(p.group.Ranks), "rank"), draw.Bold(draw.Plain))
 	b.Top.Label("workers included", draw.Muted)
 	b.Bottom.Phrases(p.totals())
 	draw.Scrollbar(a, a.Bounds(), place, p.Top, len(members))
 
-	idWidth := len("DEVICE")
-	for _, member := range members {
-		idWidth = max(idWidth, min(len(member.Device.ID), 12))
+	list := make([]*member, len(members))
+	for i, m := range members {
+		rank := p.group.Rank(m.PID)
+		list[i] = &member{pid: m.PID, devices: m.Device.ID, tree: rank.Tree, rank: rank, sum: screen.SumOf(members[i : i+1]), diagnosis: p.diagnoses[m.Device.Key]}
 	}
-	room := draw.Budget{Spare: rows.W - start - pidWidth - idWidth - 2}
-	loadWidth, trueWidth := room.Grant(4), room.Grant(5)
-	room.Spare -= minVerdict
-	memoryWidth, cpuWidth, workersWidth, ramWidth, readsWidth, blockedWidth := room.Grant(7), room.Grant(5), room.Grant(10), room.Grant(5), room.Grant(7), room.Grant(7)
-	r := draw.Ruler{X: start}
-	pid, device, load, trueLoad, memory := r.Next(pidWidth), r.Next(idWidth), r.Next(loadWidth), r.Next(trueWidth), r.Next(memoryWidth)
-	tree := treeColumns{r.Next(cpuWidth), r.Next(ramWidth), r.Next(readsWidth), r.Next(blockedWidth)}
-	workers := r.Next(workersWidth)
-	verdict := r.Next(rows.W - r.X)
-
-	heading := draw.HeadingOf(a, a.Bounds(), place)
-	pid.Heading(heading, "PID")
-	device.Of(heading).Text(0, 0, "DEVICE", draw.Muted)
-	load.Heading(heading, "LOAD")
-	trueLoad.Heading(heading, "TRUE")
-	memory.Heading(heading, "GPU MEM")
-	tree.heading(heading)
-	workers.Heading(heading, "WORKERS")
-	verdict.Of(heading).Text(0, 0, "VERDICT", draw.Muted)
-	for y := range min(rows.H, len(members)-p.Top) {
-		line, member := rows.Line(0, y, rows.W), members[p.Top+y]
-		rank, sum := p.job.Rank(member.PID), screen.SumOf(members[p.Top+y:][:1])
-		pid.Figure(line, strconv.Itoa(member.PID))
-		device.Of(line).Text(0, 0, member.Device.ID, draw.Bold(draw.Plain))
-		load.Figure(line, screen.Number(sum.Load, "%"))
-		trueLoad.Figure(line, screen.TrueLoad(sum.TrueLoad, sum.Estimated))
-		memory.Figure(line, screen.Bytes(sum.Memory))
-		tree.row(line, rank.Tree)
-		workers.Figure(line, workersInShort(rank))
-		diagnosis := p.diagnoses[member.Device.Key]
-		use := cmp.Or(screen.UseOf(diagnosis), screen.Use(diagnosis.Verdict))
-		if canvas.Width(use.Text) > verdict.Width {
-			use = cmp.Or(screen.TroubleOf(diagnosis), use)
-		}
-		verdict.Of(line).Text(0, 0, use.Text, draw.Toned(use.Tone))
+	layout := memberTable.Without("name").Layout(list, 1, rows.W)
+	draw.Heading(draw.HeadingOf(a, a.Bounds(), place), layout)
+	for y := range min(rows.H, len(list)-p.Top) {
+		line := rows.Line(0, y, rows.W)
+		draw.Row(line, layout, list[p.Top+y])
 		if p.Top+y == p.Index {
 			draw.Highlight(line, line.W)
 		}
@@ -137,14 +125,14 @@ func workersInShort(rank *devices.Rank) string {
 }
 
 // totals sets the job's whole tree against its limits.
-func (p *Job) totals() []screen.Phrase {
-	tree := p.job.Tree
+func (p *Group) totals() []screen.Phrase {
+	tree := p.group.Tree
 	cpu, memory := "CPU "+screen.Number(tree.CPUPercent, "%"), "RAM "+screen.Bytes(tree.MemoryBytes)
-	if cores, known := p.job.CPUQuota.Get(); known {
+	if cores, known := p.group.CPUQuota.Get(); known {
 		cpu += " of " + screen.Number(devices.Known(100*cores), "%")
 	}
-	if p.job.MemoryLimitBytes > 0 {
-		memory += " of " + units.Size(p.job.MemoryLimitBytes)
+	if p.group.MemoryLimitBytes > 0 {
+		memory += " of " + units.Size(p.group.MemoryLimitBytes)
 	}
 	totals := []screen.Phrase{{Text: cpu}, {Text: memory}}
 	if tree.Partial {
@@ -154,11 +142,11 @@ func (p *Job) totals() []screen.Phrase {
 }
 
 // drawGraphs draws as many as fit, of the readings that the job has.
-func (p *Job) drawGraphs(a canvas.Area) {
+func (p *Group) drawGraphs(a canvas.Area) {
 	if p.past == nil || a.Bounds().Empty() {
 		return
 	}
-	sum, tree := screen.SumOf(p.job.Members), p.job.Tree
+	sum, tree := screen.SumOf(p.group.Members), p.group.Tree
 	percent := func(r devices.Reading[float64]) string { return screen.Number(r, "%") }
 	size := func(r devices.Reading[float64]) string { return screen.Bytes(screen.AsBytes(r)) }
 	trueLoad := func(r devices.Reading[float64]) string { return screen.TrueLoad(r, sum.Estimated) }
@@ -179,32 +167,25 @@ func (p *Job) drawGraphs(a canvas.Area) {
 }
 
 // drawWorkers lists the workers from the selected rank's on.
-func (p *Job) drawWorkers(a canvas.Area) {
+func (p *Group) drawWorkers(a canvas.Area) {
 	if a.Bounds().Empty() {
 		return
 	}
 	place := draw.RowsOf(a.Bounds())
 	rows, b := a.Sub(place), draw.NewBox(a, draw.Border, false)
-	r := draw.Ruler{X: 1}
-	pid, of, tree := r.Next(7), r.Next(9), treeColumns{r.Next(5), r.Next(5), r.Next(7), r.Next(7)}
-	name, heading := r.Next(rows.W-r.X), draw.HeadingOf(a, a.Bounds(), place)
-	pid.Heading(heading, "PID")
-	of.Of(heading).Text(0, 0, "DEVICE", draw.Muted)
-	tree.heading(heading)
-	name.Of(heading).Text(0, 0, "NAME", draw.Muted)
-	first := max(slices.IndexFunc(p.job.Ranks, func(r devices.Rank) bool { return r.PID == p.rank().PID }), 0)
-	count := 0
-	for _, rank := range slices.Concat(p.job.Ranks[first:], p.job.Ranks[:first]) {
+	first := max(slices.IndexFunc(p.group.Ranks, func(r devices.Rank) bool { return r.PID == p.rank().PID }), 0)
+	var list []*member
+	for _, rank := range slices.Concat(p.group.Ranks[first:], p.group.Ranks[:first]) {
+		on := naming.FormatList(rank.Devices)
 		for _, worker := range rank.Workers {
-			if count++; count <= rows.H {
-				line := rows.Line(0, count-1, rows.W)
-				pid.Figure(line, strconv.Itoa(worker.PID))
-				of.Of(line).Text(0, 0, screen.DevicesInShort(rank.Devices), draw.Plain)
-				tree.row(line, worker.Tree)
-				name.Of(line).Text(0, 0, worker.Name, draw.Plain)
-			}
+			list = append(list, &member{pid: worker.PID, devices: on, name: worker.Name, tree: worker.Tree})
 		}
 	}
-	b.Top.Tag(draw.Position(0, rows.H, count), draw.Muted)
+	layout := memberTable.Pick("pid", "device", "cpu", "ram", "reads", "blocked", "name").Layout(list, 1, rows.W)
+	draw.Heading(draw.HeadingOf(a, a.Bounds(), place), layout)
+	for y := range min(rows.H, len(list)) {
+		draw.Row(rows.Line(0, y, rows.W), layout, list[y])
+	}
+	b.Top.Tag(draw.Position(0, rows.H, len(list)), draw.Muted)
 	b.Top.Label("workers", draw.Bold(draw.Plain))
 }

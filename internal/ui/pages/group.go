@@ -18,27 +18,27 @@ import (
 	"github.com/devtop/devtop/internal/usage"
 )
 
-// Job is the page of one job on the accelerators: its verdict, its ranks, its graphs and its workers.
+// Group is the page of one process group on the accelerators: its verdict, its ranks, its graphs and its workers.
 // It need not have been submitted through devtop.
-type Job struct {
+type Group struct {
 	base
 	screen.Cursor
-	// job, past and diagnoses are as they were last seen, at the time seen.
-	job       screen.Job
-	past      *screen.JobPast
+	// group, past and diagnoses are as they were last seen, at the time seen.
+	group     screen.Group
+	past      *screen.GroupPast
 	diagnoses map[string]usage.Diagnosis // by the device's key
 	seen      time.Time
 	ended     bool
 }
 
-func (p *Job) refresh(m *Monitor) tea.Cmd {
+func (p *Group) refresh(m *Monitor) tea.Cmd {
 	host := m.Host()
-	current, found := screen.JobOf(&host.Snapshot, p.job.Members...)
+	current, found := screen.GroupOf(&host.Snapshot, p.group.Members...)
 	if p.ended = !found; p.ended {
 		return nil
 	}
 	was := p.rank()
-	p.job, p.past, p.seen = current, host.History.OfJob(current.ID), host.Snapshot.Time
+	p.group, p.past, p.seen = current, host.History.OfGroup(current.ID), host.Snapshot.Time
 	if i := slices.IndexFunc(current.Members, was.Is); i >= 0 {
 		p.Index = i
 	}
@@ -51,28 +51,28 @@ func (p *Job) refresh(m *Monitor) tea.Cmd {
 }
 
 // rank returns the row under the cursor.
-func (p *Job) rank() screen.Row { return p.job.Members[p.Index] }
+func (p *Group) rank() screen.Row { return p.group.Members[p.Index] }
 
 // Hints implements [screen.Page].
-func (*Job) Hints(*screen.State) []screen.Hint {
+func (*Group) Hints(*screen.State) []screen.Hint {
 	return append(hints(keymap.Back, "back", keymap.Open, "process"), signalHints...)
 }
 
-func (p *Job) settle(s *screen.State) { p.Reveal(p.rows(s).H, len(p.job.Members)) }
+func (p *Group) settle(s *screen.State) { p.Reveal(p.rows(s).H, len(p.group.Members)) }
 
-func (p *Job) rows(s *screen.State) canvas.Rect { return draw.RowsOf(p.layout(s.Body()).ranks) }
+func (p *Group) rows(s *screen.State) canvas.Rect { return draw.RowsOf(p.layout(s.Body()).ranks) }
 
-func (p *Job) list(s *screen.State) list {
-	return list{p.Index, p.rows(s).H, func(index int) { p.MoveTo(index, len(p.job.Members)) }}
+func (p *Group) list(s *screen.State) list {
+	return list{p.Index, p.rows(s).H, func(index int) { p.MoveTo(index, len(p.group.Members)) }}
 }
 
-func (p *Job) point(m *Monitor, mouse tea.MouseEvent) tea.Cmd {
-	return m.clickRow(mouse, p.rows(m.State), p.Top, len(p.job.Members))
+func (p *Group) point(m *Monitor, mouse tea.MouseEvent) tea.Cmd {
+	return m.clickRow(mouse, p.rows(m.State), p.Top, len(p.group.Members))
 }
 
-func (p *Job) open(m *Monitor) tea.Cmd { return m.push(newProcess(p.rank())) }
+func (p *Group) open(m *Monitor) tea.Cmd { return m.push(newProcess(p.rank())) }
 
-func (p *Job) subject(*screen.State) subject {
+func (p *Group) subject(*screen.State) subject {
 	if p.ended {
 		return subject{onProcesses: true}
 	}
@@ -80,37 +80,37 @@ func (p *Job) subject(*screen.State) subject {
 }
 
 // focus makes the host list the job's workers.
-func (p *Job) focus(*screen.State) string {
+func (p *Group) focus(*screen.State) string {
 	if p.ended {
 		return ""
 	}
-	return p.job.Members[0].Device.Key
+	return p.group.Members[0].Device.Key
 }
 
 // diagnosis lets the gravest of the devices' verdicts speak for the job.
-func (p *Job) diagnosis() usage.Diagnosis {
+func (p *Group) diagnosis() usage.Diagnosis {
 	var parts []usage.DeviceSummary
-	for i, member := range p.job.Members {
-		if d := member.Device; i == 0 || d != p.job.Members[i-1].Device {
+	for i, member := range p.group.Members {
+		if d := member.Device; i == 0 || d != p.group.Members[i-1].Device {
 			parts = append(parts, usage.DeviceSummary{ID: d.ID, Summary: usage.Summary{Diagnosis: p.diagnoses[d.Key]}})
 		}
 	}
 	return usage.Combine(parts).Diagnosis
 }
 
-func (p *Job) summary(*screen.State) (string, []section) {
+func (p *Group) summary(*screen.State) (string, []section) {
 	s := section{wide: true}
 	if p.ended {
 		s.addToned("", "This job is no longer listed. These are its last readings.", screen.Warning)
 	}
 	s.addDiagnosis(p.diagnosis())
-	title := []string{"job " + strconv.Itoa(p.job.PID), cmp.Or(p.job.User, "unknown user")}
-	if !p.job.Started.IsZero() {
-		title = append(title, units.Span(p.seen.Sub(p.job.Started)))
+	title := []string{"job " + strconv.Itoa(p.group.PID), cmp.Or(p.group.User, "unknown user")}
+	if !p.group.Started.IsZero() {
+		title = append(title, units.Span(p.seen.Sub(p.group.Started)))
 	}
 	// A long command would be cut off in the title.
 	const maxInTitle, maxBytes = 44, 256
-	command, below := cmp.Or(p.job.Command, "(not visible from here)"), section{wide: true}
+	command, below := cmp.Or(p.group.Command, "(not visible from here)"), section{wide: true}
 	if len(command) > maxInTitle {
 		below.addToned("", text.Clip(command, maxBytes), screen.Muted)
 	}

@@ -3,31 +3,30 @@ package screen
 import (
 	"cmp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/naming"
 	"github.com/devtop/devtop/internal/usage"
 )
 
-// Job is a job on the accelerators, with a row for each of its processes on each device.
-type Job struct {
+// Group is the processes that work together on the accelerators, with a row for each on each device.
+// The JSON and the screen call it a job, although it need not have been submitted.
+type Group struct {
 	*devices.Job
 	Members []Row
 }
 
-// JobsOf returns a snapshot's jobs. It leaves out those whose processes have gone since they were grouped.
-func JobsOf(snapshot *devices.Snapshot) []Job {
+// GroupsOf returns a snapshot's groups. It leaves out those whose processes have gone since they were grouped.
+func GroupsOf(snapshot *devices.Snapshot) []Group {
 	all := snapshot.AllJobs()
 	if len(all) == 0 {
 		return nil
 	}
-	jobs, byPID := make([]Job, len(all)), make(map[int]*Job, len(all))
+	groups, byPID := make([]Group, len(all)), make(map[int]*Group, len(all))
 	for i := range all {
-		jobs[i] = Job{&all[i], make([]Row, 0, len(all[i].Ranks))}
-		for j := range all[i].Ranks {
-			byPID[all[i].Ranks[j].PID] = &jobs[i]
+		groups[i] = Group{&all[i], make([]Row, 0, len(all[i].Ranks))}
+		for g := range all[i].Ranks {
+			byPID[all[i].Ranks[g].PID] = &groups[i]
 		}
 	}
 	for place := range snapshot.Devices {
@@ -37,31 +36,31 @@ func JobsOf(snapshot *devices.Snapshot) []Job {
 			continue
 		}
 		for i := range d.Processes {
-			if j := byPID[d.Processes[i].PID]; j != nil && !d.Processes[i].Graphics {
-				j.Members = append(j.Members, Row{Process: &d.Processes[i], Device: d, place: place})
+			if g := byPID[d.Processes[i].PID]; g != nil && !d.Processes[i].Graphics {
+				g.Members = append(g.Members, Row{Process: &d.Processes[i], Device: d, place: place})
 			}
 		}
 	}
-	return slices.DeleteFunc(jobs, func(j Job) bool { return len(j.Members) == 0 })
+	return slices.DeleteFunc(groups, func(g Group) bool { return len(g.Members) == 0 })
 }
 
-// JobOf returns the job that a process is, or was, part of.
-func JobOf(snapshot *devices.Snapshot, processes ...Row) (Job, bool) {
-	for _, j := range JobsOf(snapshot) {
-		for _, member := range j.Members {
+// GroupOf returns the group that a process is, or was, part of.
+func GroupOf(snapshot *devices.Snapshot, processes ...Row) (Group, bool) {
+	for _, g := range GroupsOf(snapshot) {
+		for _, member := range g.Members {
 			if slices.ContainsFunc(processes, func(r Row) bool { return r.id() == member.id() }) {
-				return j, true
+				return g, true
 			}
 		}
 	}
-	return Job{}, false
+	return Group{}, false
 }
 
 // Rank returns the rank with that PID.
-func (j Job) Rank(pid int) *devices.Rank {
-	for i := range j.Ranks {
-		if j.Ranks[i].PID == pid {
-			return &j.Ranks[i]
+func (g Group) Rank(pid int) *devices.Rank {
+	for i := range g.Ranks {
+		if g.Ranks[i].PID == pid {
+			return &g.Ranks[i]
 		}
 	}
 	return &devices.Rank{PID: pid}
@@ -116,29 +115,29 @@ func Mean(readings []devices.Reading[float64]) devices.Reading[float64] {
 	return m.value()
 }
 
-// row sums a job up as one line of the process table. Its CPU and RAM include its workers.
-func (j Job) row() Row {
-	row := j.Members[0]
+// row sums a group up as one line of the process table. Its CPU and RAM include its workers.
+func (g Group) row() Row {
+	row := g.Members[0]
 	whole := *row.Process
-	if len(j.Members) > 1 {
-		sum := SumOf(j.Members)
-		whole.PID, whole.MemoryBytes, whole.UtilizationPercent = j.PID, sum.Memory, sum.Load
-		whole.HostMemoryBytes, row.devices = devices.Reading[uint64]{}, DevicesInShort(j.Devices)
-		if j.Command != "" {
-			whole.Command = devices.Known(j.Command)
+	if len(g.Members) > 1 {
+		sum := SumOf(g.Members)
+		whole.PID, whole.MemoryBytes, whole.UtilizationPercent = g.PID, sum.Memory, sum.Load
+		whole.HostMemoryBytes, row.devices = devices.Reading[uint64]{}, naming.FormatList(g.Devices)
+		if g.Command != "" {
+			whole.Command = devices.Known(g.Command)
 		}
-		members := j.Members
-		if slices.ContainsFunc(j.Ranks, func(r devices.Rank) bool { return len(r.Devices) > 1 }) {
+		members := g.Members
+		if slices.ContainsFunc(g.Ranks, func(r devices.Rank) bool { return len(r.Devices) > 1 }) {
 			members = Distinct(members)
 		}
 		for _, member := range members {
 			whole.HostMemoryBytes = usage.AddKnown(whole.HostMemoryBytes, member.HostMemoryBytes)
 		}
 	}
-	if j.Tree.Processes > 1 {
-		whole.CPUPercent, whole.HostMemoryBytes = cmp.Or(j.Tree.CPUPercent, whole.CPUPercent), cmp.Or(j.Tree.MemoryBytes, whole.HostMemoryBytes)
+	if g.Tree.Processes > 1 {
+		whole.CPUPercent, whole.HostMemoryBytes = cmp.Or(g.Tree.CPUPercent, whole.CPUPercent), cmp.Or(g.Tree.MemoryBytes, whole.HostMemoryBytes)
 	}
-	row.Process, row.members = &whole, j.Members
+	row.Process, row.members = &whole, g.Members
 	return row
 }
 
@@ -150,21 +149,4 @@ func Distinct(rows []Row) []Row {
 		seen[r.PID] = true
 		return again
 	})
-}
-
-// DevicesInShort names a kind of device once, and runs of numbers by their ends: "cuda:0-3,6".
-func DevicesInShort(ids []string) string {
-	if len(ids) < 2 {
-		return strings.Join(ids, "")
-	}
-	kind, _, _ := strings.Cut(ids[0], ":")
-	numbers := make([]int, len(ids))
-	for i, id := range ids {
-		var err error
-		if numbers[i], err = strconv.Atoi(strings.TrimPrefix(id, kind+":")); err != nil {
-			return strings.ReplaceAll(strings.Join(ids, ","), ","+kind+":", ",")
-		}
-	}
-	slices.Sort(numbers)
-	return kind + ":" + units.Ranges(numbers)
 }

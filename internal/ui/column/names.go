@@ -1,7 +1,6 @@
-// Package column names the columns of the process table, for the settings and the screen alike.
 package column
 
-// The columns, as the settings file spells them.
+// The columns of the process table, as the settings file spells them.
 const (
 	PID        = "pid"
 	User       = "user"
@@ -15,7 +14,7 @@ const (
 	Command    = "command"
 )
 
-// Names lists the columns in their default order.
+// Names lists the process table's columns in their default order.
 func Names() []string {
 	return []string{PID, User, Device, GPUMemory, GPU, CPU, HostMemory, Time, Job, Command}
 }

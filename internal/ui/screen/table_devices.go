@@ -1,0 +1,100 @@
+package screen
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/format/wording"
+	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/column"
+)
+
+// DeviceRow is a device of a snapshot. Only the monitor has a History.
+type DeviceRow struct {
+	*devices.Status
+	Snapshot *devices.Snapshot
+	History  *History
+}
+
+// DeviceRows returns a row for each device.
+func DeviceRows(snapshot *devices.Snapshot, history *History) []DeviceRow {
+	rows := make([]DeviceRow, len(snapshot.Devices))
+	for i := range rows {
+		rows[i] = DeviceRow{&snapshot.Devices[i], snapshot, history}
+	}
+	return rows
+}
+
+// DeviceTable is the table of devices.
+func DeviceTable(v View) Table[DeviceRow] {
+	show := v.readings()
+	tone := func(d DeviceRow) Tone { return VerdictOn(d.Status, d.Snapshot).Tone }
+	return Table[DeviceRow]{
+		{Title: "HOST", Only: InCommand, Cell: func(d DeviceRow) Cell { return Cell{Text: d.Snapshot.Host} }},
+		{Title: "DEVICE", Max: either(v, maxIDWidth, 0), Cell: either(v,
+			func(d DeviceRow) Cell { return Cell{Text: d.ID, Bold: true} },
+			func(d DeviceRow) Cell { return Cell{Text: d.ID, Tone: tone(d)} },
+		)},
+		{
+			Title: "NAME", Max: either(v, 0, 44), Size: column.Size{Width: 20, Priority: column.Extra + 2, From: 126},
+			Cell: func(d DeviceRow) Cell { return Cell{Text: either(v, ShortName(d.Name), d.Name), Tone: Muted} },
+		},
+		Bar(MetricLoad, func(d DeviceRow) devices.Reading[float64] { return d.UtilizationPercent }),
+		Figure(either(v, "LOAD", "UTIL"), 4, 1, func(d DeviceRow) string { return show.Number(d.UtilizationPercent, "%") }),
+		{Title: "TRUE", Only: InMonitor, Right: true, Size: column.Size{Width: 5, Priority: column.Extra + 1, From: 88}, Cell: trueLoadCell},
+		Bar(MetricMemory, func(d DeviceRow) devices.Reading[float64] { return MetricMemory.Read(d.Status) }),
+		Figure("MEMORY", 9, 2, either(v, func(d DeviceRow) string { return Memory(d.MemoryUsedBytes, d.MemoryTotalBytes) }, memoryInFull)),
+		Figure("TEMP", 4, 3, func(d DeviceRow) string { return show.Number(d.TemperatureCelsius, either(v, "°", "C")) }),
+		Figure("POWER", 5, 4, func(d DeviceRow) string { return show.Number(d.PowerWatts, "W") }),
+		{
+			Title: "STATE", Size: column.Size{Width: column.Rest, Min: 10, Good: 22}, Phrases: stateInShort,
+			Cell: func(d DeviceRow) Cell { return Cell{Text: wording.State(d.Status, d.Snapshot), Tone: tone(d)} },
+		},
+	}.in(v)
+}
+
+func trueLoadCell(d DeviceRow) Cell {
+	if !Works(d.Status) {
+		return Cell{}
+	}
+	return Cell{Text: TrueLoad(d.TrueLoad())}
+}
+
+func memoryInFull(d DeviceRow) string {
+	_, usedKnown := d.MemoryUsedBytes.Get()
+	_, totalKnown := d.MemoryTotalBytes.Get()
+	figures := wording.Plain.Memory(d.MemoryUsedBytes, d.MemoryTotalBytes)
+	switch {
+	case !totalKnown:
+		return "" // scripts split this cell at its slash
+	case usedKnown && d.SharedMemory:
+		return "shared " + figures
+	}
+	return figures
+}
+
+func stateInShort(d DeviceRow, width int) []Phrase {
+	verdict, brief := VerdictOn(d.Status, d.Snapshot), Brief(d.Status, d.Snapshot)
+	if trouble := TroubleOf(d.History.Diagnosis(d.Status)); trouble.Text != "" {
+		// It takes the place of the lock's time and note, which matter less.
+		at := slices.IndexFunc(brief, func(p Phrase) bool { return p.Tone == Plain || p.Tone == Muted })
+		if at < 1 {
+			at = len(brief)
+		}
+		brief = append(brief[:at], Phrase{"· " + trouble.Text, trouble.Tone})
+	}
+	if verdict == verdictInUse && d.Mismatch == devices.MismatchUnlocked {
+		// The symbol says "in use", and the process table says who.
+		room := width - 2
+		if len(brief) > 1 {
+			room -= 1 + canvas.Width(brief[1].Text)
+		}
+		for _, shorter := range []string{strings.TrimPrefix(brief[0].Text, inUseBy), "no lock"} {
+			if canvas.Width(brief[0].Text) > room {
+				brief[0].Text = shorter
+			}
+		}
+	}
+	return append([]Phrase{{string(verdict.Symbol), verdict.Tone}}, brief...)
+}
