@@ -3,9 +3,9 @@ package usage
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 // Healthy ranks differ by a few points. This much sets one apart.
@@ -71,7 +71,7 @@ func blame(cases []evidence, all []Diagnosis, slow, rest []int) {
 	for _, i := range slow {
 		names = append(names, cases[i].id)
 	}
-	culprits := strings.Join(names, ", ")
+	culprits := naming.FormatList(names)
 	waiters := 0
 	for _, i := range rest {
 		if e := &cases[i]; slices.ContainsFunc(slow, func(j int) bool { return waitsFor(e, &cases[j]) }) {

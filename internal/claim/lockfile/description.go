@@ -9,6 +9,7 @@ import (
 
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 // Description is what there is to say about a lock. wording.Words makes one from a devices.Claim.
@@ -101,7 +102,7 @@ func (c Description) Purpose() []string {
 
 // Granted tells its holder that it has these devices now.
 func (c Description) Granted(ids []string, now time.Time) string {
-	what := strings.Join(ids, ",")
+	what := naming.FormatList(ids)
 	if c.ShareBytes > 0 {
 		what = units.Size(c.ShareBytes) + " of " + what
 	}

@@ -24,7 +24,7 @@ func TestAJobKeepsItsSubmissionAndOnlyItsUserCanReadIt(t *testing.T) {
 	expectEqual(t, testrig.Finish(t, m.Program(t, "sh", "-c", script)).Stdout, "1\n")
 	expect(t, m, 0, "wait 1")
 	expectEqual(t, expect(t, m, 0, "logs 1"), m.Dir+"/work 0027 s3cret 1 cuda:2,cuda:3 1 3 [a b;$(id)]\noops\n")
-	if listed := expect(t, m, 0, "jobs --json") + expect(t, m, 0, "jobs 1", "job 1 is done", "cuda:2,cuda:3"); strings.Contains(listed, "s3cret") {
+	if listed := expect(t, m, 0, "jobs --json") + expect(t, m, 0, "jobs 1", "job 1 is done", "cuda:2,3"); strings.Contains(listed, "s3cret") {
 		t.Error("the environment is in:", listed)
 	}
 	awaitNoProcesses(t, m)

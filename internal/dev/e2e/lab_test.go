@@ -94,7 +94,7 @@ func TestABookingStartsAndEndsNoJob(t *testing.T) {
 	expect(t, booker, 75, "run -d 0 -- true", "held by 4002")
 	job.finish()
 	expect(t, booker, 0, "run -d 0 --timeout 30s -- true")
-	expect(t, booker, 0, "unlock", "ended your lease on cuda:0,cuda:1")
+	expect(t, booker, 0, "unlock", "ended your lease on cuda:0,1")
 }
 
 func TestRootEndsOneUsersLeasesAndSaysWhy(t *testing.T) {
@@ -104,7 +104,7 @@ func TestRootEndsOneUsersLeasesAndSaysWhy(t *testing.T) {
 	expect(t, second, 0, "lock 2")
 	expect(t, second, 1, "unlock --force --user 4001", "only root")
 	expect(t, admin, 2, "unlock --force --user no-such-user", "there is no user")
-	expect(t, admin, 0, "unlock --force --user 4001 --note upgrade", "ended 4001's lease on cuda:0,cuda:1")
+	expect(t, admin, 0, "unlock --force --user 4001 --note upgrade", "ended 4001's lease on cuda:0,1")
 	expectEqual(t, second.Run(t, "queue").Stderr, "")
 	expect(t, first, 0, "queue", "userc ended your lease on cuda:0,cuda:1: upgrade", "4002")
 	expectEqual(t, first.Run(t, "queue").Stderr, "")
@@ -116,7 +116,7 @@ func TestRootEndsOneUsersLeasesAndSaysWhy(t *testing.T) {
 
 func TestALabsCommandsReachEveryHost(t *testing.T) {
 	viewer, servers := sshLab(t, "alpha", "beta")
-	expect(t, viewer, 0, "lock --host beta 0,1 --for 1h", "leased cuda:0,cuda:1")
+	expect(t, viewer, 0, "lock --host beta 0,1 --for 1h", "leased cuda:0,1")
 	expect(t, viewer, 0, "exclude --host alpha,beta 7", "alpha: cuda:7 is excluded", "beta: cuda:7 is excluded")
 	expect(t, viewer, 0, "lock --host alpha 0 --wait", "leased cuda:0")
 	expect(t, viewer, 0, "include --host alpha 7", "alpha: cuda:7 is included again")
@@ -132,7 +132,7 @@ func TestALabsCommandsReachEveryHost(t *testing.T) {
 	abortOn(t, json.Unmarshal([]byte(expect(t, viewer, 0, "queue --host alpha,beta --json")), &queue))
 	expectEqual(t, fmt.Sprint(queue.Users), "[{[alpha beta] 3 1}]")
 	expect(t, viewer, 1, "queue --host alpha,keyless", "booking", "keyless: ")
-	expect(t, viewer, 0, "unlock --host alpha,beta --all", "alpha: ended your lease on cuda:0", "beta: ended your lease on cuda:0,cuda:1")
+	expect(t, viewer, 0, "unlock --host alpha,beta --all", "alpha: ended your lease on cuda:0", "beta: ended your lease on cuda:0,1")
 	expect(t, viewer, 0, "unlock --host alpha 7", "cancelled")
 	putFile(t, servers[0].Machine, "system/config.toml", "[limits]\nmax_devices_per_user = 1")
 	expect(t, viewer, 0, "run --host alpha,beta -n 2 -- true", "running on beta")

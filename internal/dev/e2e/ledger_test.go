@@ -206,7 +206,7 @@ func TestOnlyAnIdleObservedLeaseGoesToAWaiter(t *testing.T) {
 	if !hasRow(warnings, "lease_expiring", "cuda:1", "idle_release") || !hasRow(warnings, "cuda:3", "process") || !hasRow(end, "cuda:1 has ended", "61002 was waiting") {
 		t.Error(told)
 	}
-	if r := owner.Run(t, "queue"); !hasRow(r.Stdout, "lease", "cuda:0,cuda:2,cuda:3,cuda:4,cuda:5") || !strings.Contains(r.Stderr, "was waiting") {
+	if r := owner.Run(t, "queue"); !hasRow(r.Stdout, "lease", "cuda:0,2-5") || !strings.Contains(r.Stderr, "was waiting") {
 		t.Errorf("%+v", r)
 	}
 	if maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", leaseKeepersOf(m)[0])); len(maps) == 0 || strings.Contains(string(maps), "libnvidia-ml") {

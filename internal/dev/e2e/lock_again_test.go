@@ -39,7 +39,7 @@ func TestARenewalSaysWhatItChanges(t *testing.T) {
 
 	holders, _ = readQueue(t, m)
 	expect(t, m.As(t, userA), 1, "unlock "+holders[0].ShortID, "only they can end it")
-	expect(t, m, 0, "unlock "+strings.ToUpper(holders[0].ShortID), "ended your lease on cuda:0,cuda:1")
+	expect(t, m, 0, "unlock "+strings.ToUpper(holders[0].ShortID), "ended your lease on cuda:0,1")
 	expect(t, m, 2, "unlock "+holders[0].ShortID, "no lock has the id")
 }
 
@@ -57,10 +57,10 @@ func TestLockingAProcessAgainLeavesOneHoldThatUnlockEnds(t *testing.T) {
 	expect(t, m, 0, "unlock 0", "ended your hold on cuda:0")
 	awaitRecords(t, m, "", 0)
 
-	expect(t, m, 0, lock+" 1,2", "holding cuda:1,cuda:2")
+	expect(t, m, 0, lock+" 1,2", "holding cuda:1,2")
 	expect(t, m, 0, lock+" 2,3", "holding cuda:3 ")
 	expect(t, m, 1, "unlock 1", "name all of cuda:1,cuda:2")
-	expect(t, m, 0, fmt.Sprint("unlock --pid ", pid), "cuda:1,cuda:2", "cuda:3")
+	expect(t, m, 0, fmt.Sprint("unlock --pid ", pid), "cuda:1,2", "cuda:3")
 	awaitRecords(t, m, "", 0)
 	expectNoError(t, syscall.Kill(pid, 0))
 

@@ -158,7 +158,7 @@ func TestMonitorAdoptsAndSignalsAJob(t *testing.T) {
 	pid := testrig.Sleeper(t, "python", "train.py")
 	machine := testrig.NewMachine(t, monitorPIDs(pid), "NVML_STANDIN_GPUS=1")
 	m := startMonitor(t, machine, 100, 30)
-	m.see("you without a lock")
+	m.see("in use by you, no lock")
 	m.Type("a")
 	m.see("cuda:0", "yours")
 	if locks := testrig.Device(t, machine.Snapshot(t), "cuda:0").Locks; len(locks) != 1 || locks[0].Kind != devices.ClaimHold || locks[0].PID != pid {

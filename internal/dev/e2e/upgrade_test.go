@@ -77,7 +77,7 @@ func TestAMonitorOutlivesItsBinary(t *testing.T) {
 	m := testrig.NewMachine(t, monitorPIDs(testrig.Sleeper(t, "python", "train.py")), "NVML_STANDIN_GPUS=1")
 	path := install(t, m, "v1")
 	screen := monitor{Terminal: testrig.StartTerminal(t, m.Program(t, path, "--interval", "200ms"), 100, 30), t: t}
-	screen.see("you without a lock")
+	screen.see("in use by you, no lock")
 	expectNoError(t, os.Remove(path))
 	screen.Type("a") // which starts a keeper
 	screen.see("cuda:0", "yours")
