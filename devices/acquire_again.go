@@ -12,6 +12,7 @@ import (
 	"github.com/devtop/devtop/internal/claim/queue"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/host/procinfo"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 // allowForOwnLocks makes a request that is made again mean what its user means. It returns a lock
@@ -119,5 +120,5 @@ func describeRenewal(old, renewed Claim) string {
 	if len(changes) == 0 || len(old.Devices) == 0 {
 		return ""
 	}
-	return "your lease on " + strings.Join(old.Devices, ",") + " now " + strings.Join(changes, ", and ")
+	return "your lease on " + naming.FormatList(old.Devices) + " now " + strings.Join(changes, ", and ")
 }

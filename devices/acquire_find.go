@@ -148,10 +148,7 @@ func (v *machineState) notFound(item naming.Item) error {
 			ids = append(ids, d.ID)
 		}
 	}
-	if len(ids) > 9 {
-		ids = append(ids[:2], "... "+ids[len(ids)-1])
-	}
-	has := "this machine has " + strings.Join(ids, ", ")
+	has := "this machine has " + naming.FormatList(ids)
 	if item.Identity != "" {
 		mistyped := naming.Mistyped(item.Typed, append([]string{naming.AnyGPU}, typeNames...))
 		return classified{ErrNotFound, mistyped.Error() + " (" + has + ")"}

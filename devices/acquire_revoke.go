@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/host/account"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 // Revocation says which of other users' locks root ends, and why.
@@ -49,7 +49,7 @@ func (s *System) Revoke(ctx context.Context, r Revocation) ([]Claim, error) {
 		announce: func(v *machineState, e lockfile.Entry, slots []int) {
 			c := v.claim(e)
 			c.Devices = slices.DeleteFunc(c.Devices, func(id string) bool { return slots != nil && !isSubset(v.slotsCalled([]string{id}), slots) })
-			message := withNote(fmt.Sprintf("%s ended your %s on %s", s.actor(), c.Kind, strings.Join(c.Devices, ",")), r.Note)
+			message := withNote(fmt.Sprintf("%s ended your %s on %s", s.actor(), c.Kind, naming.FormatList(c.Devices)), r.Note)
 			if e.UID == s.uid || e.SimulatedUser != "" {
 				return
 			}

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/host/clock"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 // A keeper looks once a second whether its hold is to end.
@@ -152,7 +152,7 @@ func (s *System) end(ctx context.Context, v *machineState, e lockfile.Entry, u u
 	err := s.locks.AskToEnd(e)
 	for asked := time.Now(); err == nil && s.locks.Alive(e); err = clock.Sleep(ctx, keeperPoll) {
 		if time.Since(asked) > keeperTimeout {
-			return fmt.Errorf("the hold on %s will end when its keeper, which may be stopped, runs again", strings.Join(v.claim(e).Devices, ","))
+			return fmt.Errorf("the hold on %s will end when its keeper, which may be stopped, runs again", naming.FormatList(v.claim(e).Devices))
 		}
 	}
 	return err

@@ -69,7 +69,7 @@ func TestFindTakesEveryKindOfName(t *testing.T) {
 	}
 	fails(t, errorOf(s.Find(t.Context(), "GPU-aaaa")), devices.ErrMalformedName, "could be cuda:0 or cuda:1")
 	fails(t, errorOf(s.Find(t.Context(), "cdua:1")), devices.ErrNotFound, "did you mean cuda:1")
-	fails(t, errorOf(s.Find(t.Context(), "hip:0")), devices.ErrNotFound, "this machine has cpu, cuda:0")
+	fails(t, errorOf(s.Find(t.Context(), "hip:0")), devices.ErrNotFound, "this machine has cpu,cuda:0")
 }
 
 func TestPlatformQueries(t *testing.T) {

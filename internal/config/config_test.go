@@ -111,6 +111,7 @@ func TestBadValueGivesItsLine(t *testing.T) {
 		`remote_path = " "`:                  "line 2: remote_path: the value is empty",
 		`columns = ["pid", "usr"]`:           `line 2: columns: unknown column "usr" (did you mean "user"?)`,
 		`columns = ["pid", "PID"]`:           `line 2: columns: "pid" is listed twice`,
+		"remote_path = \"caf\xe9\"":          "line 2: ",
 		`keys = "q"`:                         "line 2: keys: write it as a table",
 		"ascii = true\nASCII = false":        "line 3: ascii is set twice",
 		"[keys]\nquit = \"d\"\nhelp = \"h\"": `line 3: key "d" is bound to both default and quit`,

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/devtop/devtop/devices"
@@ -14,6 +13,7 @@ import (
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/host/account"
 	"github.com/devtop/devtop/internal/job/notify"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 // warningTime returns how long before the end of a time its owner is warned.
@@ -24,7 +24,7 @@ func (r *running) warnOfExpiry() {
 		if left := time.Until(lease.Until); !r.expiring[lease.Since] && left <= warningTime(lease.Until.Sub(time.Unix(0, lease.Since))) {
 			r.expiring[lease.Since] = true
 			names := namesOf(lease, func(string) bool { return true })
-			r.send(notify.LeaseExpiring, lease, names, "ends in "+units.Span(left)+"; renew it with devtop lock "+strings.Join(names, ","))
+			r.send(notify.LeaseExpiring, lease, names, "ends in "+units.Span(left)+"; renew it with devtop lock "+naming.FormatList(names))
 		}
 	}
 }
@@ -64,7 +64,7 @@ func (r *running) tellOfJobsInTheWay(lease lockfile.Entry, entries []lockfile.En
 	for _, job := range entries {
 		if lease.Booked && job.Kind == lockfile.Hold && job.Granted && job.UID != lease.UID && lease.Overlaps(job.Record) {
 			r.tell(fmt.Sprintf("your booking of %s has started, but %s's process %d still has %s; a job with --wait starts there when that ends",
-				strings.Join(lease.Names, ","), account.Name(job.UID), job.PID, strings.Join(job.Names, ",")))
+				naming.FormatList(lease.Names), account.Name(job.UID), job.PID, naming.FormatList(job.Names)))
 			return
 		}
 	}
@@ -88,7 +88,7 @@ func namesOf(lease lockfile.Entry, wanted func(key string) bool) (names []string
 }
 
 func sentence(names []string, what string) string {
-	return "your lease on " + strings.Join(names, ",") + " " + what
+	return "your lease on " + naming.FormatList(names) + " " + what
 }
 
 // describe gives the notify command the lease as `lock --json` prints it, with only the devices concerned.

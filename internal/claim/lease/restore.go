@@ -7,10 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 // deletionTime lets an rm -r finish before anything is put back.
@@ -52,7 +52,7 @@ func (r *running) restore() error {
 		}
 		b.Close()
 		if !restored {
-			r.tell("the lock directory was deleted, and your " + string(b.Kind) + " of " + strings.Join(b.Names, ",") + " was taken before it could be put back")
+			r.tell("the lock directory was deleted, and your " + string(b.Kind) + " of " + naming.FormatList(b.Names) + " was taken before it could be put back")
 		}
 	}
 	status, err := r.becomeOnlyKeeper()

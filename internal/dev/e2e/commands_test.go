@@ -80,7 +80,7 @@ func TestPipedMonitorPrintsOnePlainTable(t *testing.T) {
 func TestMistakesExitTwoWithAHint(t *testing.T) {
 	m := testrig.NewMachine(t)
 	for command, hint := range map[string]string{
-		"lock cdua:1": "did you mean cuda:1?", "default cuda:8": "this machine has cpu, cuda:0", "exclude 3-1": "rising range",
+		"lock cdua:1": "did you mean cuda:1?", "default cuda:8": "this machine has cpu,cuda:0", "exclude 3-1": "rising range",
 		"query banana": "try cuda:1", "run --share 20 -- true": "try 20G", "run --min-free lots -- true": "20G", "lock --for 4": "4h",
 		"lock --for 8d": "7d at most", "lock -n 0": "1 or more", "lock -n two": "whole number", "lock cpu": "cannot be locked",
 		"lsit": `did you mean "list"`, "list --jsno": `did you mean "--json"`, "run": "no command given: try `devtop run -- python train.py`", "default 1,2": "only one default",

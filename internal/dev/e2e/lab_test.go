@@ -88,7 +88,7 @@ func TestABookingStartsAndEndsNoJob(t *testing.T) {
 		}
 	}
 	testrig.Eventually(t, "the booker to be told", func() bool {
-		return strings.Contains(booker.Run(t, "queue").Stderr, "your booking of cuda:0,cuda:1 has started, but 4002's process")
+		return strings.Contains(booker.Run(t, "queue").Stderr, "your booking of cuda:0,1 has started, but 4002's process")
 	})
 	expect(t, other, 75, "run -d 1 -- true", "leased to 4001")
 	expect(t, booker, 75, "run -d 0 -- true", "held by 4002")
@@ -106,7 +106,7 @@ func TestRootEndsOneUsersLeasesAndSaysWhy(t *testing.T) {
 	expect(t, admin, 2, "unlock --force --user no-such-user", "there is no user")
 	expect(t, admin, 0, "unlock --force --user 4001 --note upgrade", "ended 4001's lease on cuda:0,1")
 	expectEqual(t, second.Run(t, "queue").Stderr, "")
-	expect(t, first, 0, "queue", "userc ended your lease on cuda:0,cuda:1: upgrade", "4002")
+	expect(t, first, 0, "queue", "userc ended your lease on cuda:0,1: upgrade", "4002")
 	expectEqual(t, first.Run(t, "queue").Stderr, "")
 
 	expect(t, admin, 0, "exclude --system 3 --note ECC")

@@ -52,7 +52,7 @@ func Read(from io.Reader, path string, maxBytes uint64) ([]Entry, error) {
 	if uint64(len(content)) > maxBytes {
 		return nil, fmt.Errorf("%s is larger than %s", path, units.Size(maxBytes))
 	}
-	// A byte order mark may say UTF-16. Bytes that are not UTF-8 become U+FFFD, which is harmless in a comment.
+	// A byte order mark may say UTF-16. Bytes that are not UTF-8 become U+FFFD, which only a comment may hold.
 	if content, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -81,7 +81,12 @@ func (f *file) entries(table toml.Key, values map[string]toml.Primitive) []Entry
 // reader takes one value. The library adds the value's line to the error that it returns.
 type reader func(value any) error
 
-func (r reader) UnmarshalTOML(value any) error { return r(value) }
+func (r reader) UnmarshalTOML(value any) error {
+	if _, isTable := value.(map[string]any); !isTable && strings.Contains(fmt.Sprint(value), "\ufffd") {
+		return errors.New("the value is not valid text: save the file as UTF-8")
+	}
+	return r(value)
+}
 
 // Read passes the value to read, and puts the file and the line before its error.
 func (e Entry) Read(read func(value any) error) error {

@@ -74,27 +74,43 @@ func memoryInFull(d DeviceRow) string {
 	return figures
 }
 
+// stateInShort fits a device's state, and any trouble with its use, in width cells.
 func stateInShort(d DeviceRow, width int) []Phrase {
-	verdict, brief := VerdictOn(d.Status, d.Snapshot), Brief(d.Status, d.Snapshot)
-	if trouble := TroubleOf(d.History.Diagnosis(d.Status)); trouble.Text != "" {
-		// It takes the place of the lock's time and note, which matter less.
-		at := slices.IndexFunc(brief, func(p Phrase) bool { return p.Tone == Plain || p.Tone == Muted })
-		if at < 1 {
-			at = len(brief)
+	verdict := VerdictOn(d.Status, d.Snapshot)
+	trouble := TroubleOf(d.History.Diagnosis(d.Status))
+	compose := func(status *devices.Status) []Phrase {
+		brief := Brief(status, d.Snapshot)
+		if trouble.Text != "" {
+			// It takes the place of the lock's time and note, which matter less.
+			if at := slices.IndexFunc(brief, func(p Phrase) bool { return p.Tone == Plain || p.Tone == Muted }); at > 0 {
+				brief = brief[:at]
+			}
+			brief = append(brief, Phrase{"· " + trouble.Text, trouble.Tone})
 		}
-		brief = append(brief[:at], Phrase{"· " + trouble.Text, trouble.Tone})
+		return slices.Insert(brief, 0, Phrase{string(verdict.Symbol), verdict.Tone})
+	}
+	phrases := compose(d.Status)
+	if trouble.Text != "" && d.Waiting > 0 && widthOf(phrases) > width {
+		// So does the queue, which the border counts too.
+		quiet := *d.Status
+		quiet.Waiting = 0
+		phrases = compose(&quiet)
 	}
 	if verdict == verdictInUse && d.Mismatch == devices.MismatchUnlocked {
 		// The symbol says "in use", and the process table says who.
-		room := width - 2
-		if len(brief) > 1 {
-			room -= 1 + canvas.Width(brief[1].Text)
-		}
-		for _, shorter := range []string{strings.TrimPrefix(brief[0].Text, inUseBy), "no lock"} {
-			if canvas.Width(brief[0].Text) > room {
-				brief[0].Text = shorter
+		for _, shorter := range []string{strings.TrimPrefix(phrases[1].Text, inUseBy), "no lock"} {
+			if widthOf(phrases) > width {
+				phrases[1].Text = shorter
 			}
 		}
 	}
-	return append([]Phrase{{string(verdict.Symbol), verdict.Tone}}, brief...)
+	return phrases
+}
+
+func widthOf(phrases []Phrase) int {
+	width := len(phrases) - 1
+	for _, p := range phrases {
+		width += canvas.Width(p.Text)
+	}
+	return width
 }
