@@ -15,6 +15,7 @@ import (
 func named(names string) devices.Request { return devices.Request{Devices: []string{names}} }
 
 func TestAutomaticChoiceGoesByLeaseDefaultTypeAndMemory(t *testing.T) {
+	t.Parallel()
 	f := cards("hip:0", "xpu:0", "cuda:0", "cuda:1", "cuda:2", "mps", "fpga:0")
 	f.change(2, func(s *devices.Sample) { s.MemoryTotalBytes = devices.Known[uint64](24 * gib) })
 	h, ctx := newHost(t, f), t.Context()
@@ -29,12 +30,14 @@ func TestAutomaticChoiceGoesByLeaseDefaultTypeAndMemory(t *testing.T) {
 }
 
 func TestADiscreteGPUComesBeforeAnIntegratedOne(t *testing.T) {
+	t.Parallel()
 	f := cards("hip:0", "hip:1").change(0, func(s *devices.Sample) { s.SharedMemory = true })
 	f.change(1, func(s *devices.Sample) { s.MemoryTotalBytes = devices.Known[uint64](8 * gib) })
 	equal(t, ids(ok(newHost(t, f).open().Choose(t.Context(), devices.Request{}))), "hip:1")
 }
 
 func TestClaimingOneAnyOrGivenGPUs(t *testing.T) {
+	t.Parallel()
 	h, ctx := newHost(t, cards("cuda:0", "cuda:1", "cuda:2", "cuda:3", "hip:0").change(1, busy)), t.Context()
 	s := h.open()
 	fails(t, errorOf(s.Acquire(ctx, devices.Request{Count: 4})), devices.ErrBusy, "different types")
@@ -53,6 +56,7 @@ func TestClaimingOneAnyOrGivenGPUs(t *testing.T) {
 }
 
 func TestSenselessRequestsAreInvalid(t *testing.T) {
+	t.Parallel()
 	s := newHost(t, cards("cuda:0", "hip:0")).open()
 	for _, r := range []devices.Request{
 		{Count: -1}, {Lease: 8 * 24 * time.Hour}, {Note: strings.Repeat("x", 1025)}, {Devices: []string{"0"}, Count: 2}, named("cuda:0,hip:0"),
@@ -62,6 +66,7 @@ func TestSenselessRequestsAreInvalid(t *testing.T) {
 }
 
 func TestADefaultThatIsNotFreeGivesWay(t *testing.T) {
+	t.Parallel()
 	s := newHost(t, gpus(2).change(0, busy)).open()
 	ok(s.SaveDefault(t.Context(), "0"))
 	c := ok(s.Choose(t.Context(), devices.Request{}))
@@ -70,6 +75,7 @@ func TestADefaultThatIsNotFreeGivesWay(t *testing.T) {
 }
 
 func TestTheCPUIsNeverASilentFallback(t *testing.T) {
+	t.Parallel()
 	job, ctx := devices.Request{AllowCPU: true}, t.Context()
 	s := newHost(t, gpus(1).change(0, busy)).open()
 	fails(t, errorOf(s.Acquire(ctx, job)), devices.ErrBusy)
@@ -80,6 +86,7 @@ func TestTheCPUIsNeverASilentFallback(t *testing.T) {
 }
 
 func TestWaitingEndsWithTheHolderOrTheContext(t *testing.T) {
+	t.Parallel()
 	h := newHost(t, gpus(1))
 	holder := ok(h.open().Acquire(t.Context(), devices.Request{}))
 	ctx, cancel := context.WithCancel(t.Context())
@@ -99,12 +106,14 @@ func TestWaitingEndsWithTheHolderOrTheContext(t *testing.T) {
 }
 
 func TestAWaiterNoticesAnUnlockedJobEnding(t *testing.T) {
+	t.Parallel()
 	f := gpus(1).change(0, busy)
 	finish := func(*devices.BusyError) { f.change(0, func(s *devices.Sample) { *s = idle(s.ID) }) }
 	equal(t, ids(ok(newHost(t, f).open().Acquire(t.Context(), devices.Request{Wait: true, OnWait: finish})).Choice), "cuda:0")
 }
 
 func TestSharesFillOneCardAndBlockAWholeClaim(t *testing.T) {
+	t.Parallel()
 	s, share := newHost(t, gpus(2)).open(), devices.Request{Share: 20 * gib}
 	for _, want := range []string{"cuda:0", "cuda:0", "cuda:0", "cuda:0", "cuda:1"} {
 		equal(t, ids(ok(s.Acquire(t.Context(), share)).Choice), want)
@@ -115,6 +124,7 @@ func TestSharesFillOneCardAndBlockAWholeClaim(t *testing.T) {
 }
 
 func TestLeasesRenewShrinkAndOutliveTheProcess(t *testing.T) {
+	t.Parallel()
 	h, ctx := newHost(t, gpus(3)), t.Context()
 	s := h.open()
 	ok(s.Acquire(ctx, devices.Request{Devices: []string{"0-2"}, Lease: time.Hour, Note: "notebook"}))
@@ -131,6 +141,7 @@ func TestLeasesRenewShrinkAndOutliveTheProcess(t *testing.T) {
 }
 
 func TestSelectionsAndLocksFollowTheKeyWhenNumbersShift(t *testing.T) {
+	t.Parallel()
 	h, ctx := newHost(t, gpus(3)), t.Context()
 	s := h.open()
 	ok(s.SaveDefault(ctx, "0"))
@@ -145,6 +156,7 @@ func TestSelectionsAndLocksFollowTheKeyWhenNumbersShift(t *testing.T) {
 }
 
 func TestAHoldIsRestoredWhenItsRecordIsDeleted(t *testing.T) {
+	t.Parallel()
 	h := newHost(t, gpus(1))
 	ok(h.open().Acquire(t.Context(), devices.Request{}))
 	must(os.RemoveAll(h.locks()))
@@ -152,6 +164,7 @@ func TestAHoldIsRestoredWhenItsRecordIsDeleted(t *testing.T) {
 }
 
 func TestAnUnusableLockDirectoryIsNeitherFreeNorBusy(t *testing.T) {
+	t.Parallel()
 	h := newHost(t, gpus(1))
 	must(os.WriteFile(h.locks(), nil, 0o600))
 	d := h.status("0")

@@ -25,6 +25,7 @@ func booking(names string, from time.Time) devices.Request {
 }
 
 func TestABookingSteersOthersByTheirEnd(t *testing.T) {
+	t.Parallel()
 	h, ctx, start := newHost(t, gpus(2)), t.Context(), time.Now().Add(2*time.Hour).Truncate(time.Minute)
 	s := h.open()
 	h.giveAway(ok(s.Acquire(ctx, booking("0", start))).Claim.ID)
@@ -53,6 +54,7 @@ func TestABookingSteersOthersByTheirEnd(t *testing.T) {
 }
 
 func TestABookingIsALeaseFromItsStart(t *testing.T) {
+	t.Parallel()
 	h, ctx := newHost(t, gpus(2)), t.Context()
 	s := h.open()
 	var soon time.Time
@@ -77,6 +79,7 @@ func TestABookingIsALeaseFromItsStart(t *testing.T) {
 
 // Each round, a few requests race. Those granted then go to one of three users, or to the racers' own.
 func TestNothingWithAKnownEndOverlapsABooking(t *testing.T) {
+	t.Parallel()
 	const limit = 3
 	granted, refused := 0, 0
 	for seed := range uint64(4) {

@@ -24,6 +24,7 @@ func (h host) limit(rules string) string {
 }
 
 func TestARefusalNamesTheLimitAndItsFile(t *testing.T) {
+	t.Parallel()
 	h, ctx := newHost(t, gpus(8)), t.Context()
 	path, s := h.limit("max_lease = '2h'\nmax_devices_per_user = 3"), h.open()
 	refused := func(r devices.Request, kind error, words string) {
@@ -45,6 +46,7 @@ func TestARefusalNamesTheLimitAndItsFile(t *testing.T) {
 }
 
 func TestABrokenSiteFileStopsLocksAndIsNamed(t *testing.T) {
+	t.Parallel()
 	h := newHost(t, gpus(2))
 	ok(h.open().Acquire(t.Context(), devices.Request{Lease: time.Hour}))
 	path := h.limit("max_lease = 24h")
@@ -54,6 +56,7 @@ func TestABrokenSiteFileStopsLocksAndIsNamed(t *testing.T) {
 }
 
 func TestTheDeviceLimitHoldsUnderRacingRequests(t *testing.T) {
+	t.Parallel()
 	for range 3 {
 		h := newHost(t, gpus(12))
 		h.limit("max_devices_per_user = 3")
@@ -76,6 +79,7 @@ func TestTheDeviceLimitHoldsUnderRacingRequests(t *testing.T) {
 }
 
 func TestAWaiterAtTheLimitListsOnlyItsOwnDevicesAndThenStarts(t *testing.T) {
+	t.Parallel()
 	h := newHost(t, gpus(4))
 	h.limit("max_devices_per_user = 2")
 	first, second := ok(h.open().Acquire(t.Context(), named("1"))), ok(h.open().Acquire(t.Context(), named("2")))
@@ -107,6 +111,7 @@ func (h host) giveAway(id string) {
 }
 
 func TestARenewalStopsAtMaxLeaseWhileSomeoneWaits(t *testing.T) {
+	t.Parallel()
 	h, ctx := newHost(t, gpus(1)), t.Context()
 	h.limit("max_lease = '1h'")
 	s, lease := h.open(), devices.Request{Lease: time.Hour}

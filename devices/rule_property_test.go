@@ -125,6 +125,7 @@ func outcome(c devices.Choice, err error) string {
 }
 
 func TestTheListRunAndRunOnAHostAgree(t *testing.T) {
+	t.Parallel()
 	granted, refused := 0, 0
 	for seed := range uint64(300) {
 		synctest.Test(t, func(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -18,6 +19,7 @@ func integrated(s *devices.Sample) { s.SharedMemory = true }
 func slowed(s *devices.Sample) { s.Slowdown = "power brake" }
 
 func TestAnIntegratedGPUIsChosenOnlyAloneOrOnRequest(t *testing.T) {
+	t.Parallel()
 	ctx, job := t.Context(), devices.Request{AllowCPU: true}
 	equal(t, outcome(newHost(t, cards("hip:0").change(0, integrated)).open().Choose(ctx, job)), "hip:0[]")
 
@@ -29,15 +31,24 @@ func TestAnIntegratedGPUIsChosenOnlyAloneOrOnRequest(t *testing.T) {
 }
 
 func TestALaterTypeIsAnnounced(t *testing.T) {
+	t.Parallel()
 	s := newHost(t, cards("cuda:0", "hip:0").change(0, busy)).open()
 	equal(t, outcome(s.Choose(t.Context(), devices.Request{})), "hip:0[using hip:0, a different kind of device, as no cuda device can take the job now]")
 }
 
 func TestABrokenDriverSendsNoJobToAnotherKindOfDevice(t *testing.T) {
+	t.Parallel()
+	var waiters sync.WaitGroup
+	defer waiters.Wait()
 	for _, other := range []string{"hip:0", "privateuseone:0"} {
 		s := newHost(t, cards(other)).openWith(devices.WithBackend("nvidia", &fake{probeErr: os.ErrPermission}))
-		for _, r := range []devices.Request{{AllowCPU: true}, {Wait: true}, named("0")} {
+		for _, r := range []devices.Request{{AllowCPU: true}, named("0")} {
 			fails(t, errorOf(s.Acquire(t.Context(), r)), os.ErrPermission, "nvidia")
+		}
+		if !testing.Short() { // a waiter bears a fault for 5 s
+			waiters.Go(func() {
+				fails(t, errorOf(s.Acquire(t.Context(), devices.Request{Wait: true})), os.ErrPermission, "nvidia")
+			})
 		}
 		equal(t, ids(ok(s.Choose(t.Context(), named(other)))), other)
 	}
@@ -46,6 +57,7 @@ func TestABrokenDriverSendsNoJobToAnotherKindOfDevice(t *testing.T) {
 }
 
 func TestASlowedGPUIsChosenLast(t *testing.T) {
+	t.Parallel()
 	s, ctx := newHost(t, gpus(4).change(0, slowed)).open(), t.Context()
 	equal(t, ids(ok(s.Choose(ctx, devices.Request{Count: 3}))), "cuda:1,cuda:2,cuda:3")
 	ok(s.SaveDefault(ctx, "0"))
@@ -55,6 +67,7 @@ func TestASlowedGPUIsChosenLast(t *testing.T) {
 }
 
 func TestALeaseOutlastsASlowdownButNotAFault(t *testing.T) {
+	t.Parallel()
 	f := gpus(2).change(0, func(s *devices.Sample) { slowed(s); s.Health, s.HealthNote = devices.HealthDegraded, s.Slowdown })
 	h, ctx := newHost(t, f), t.Context()
 	ok(h.open().Acquire(ctx, devices.Request{Devices: []string{"0"}, Lease: time.Hour}))
@@ -65,6 +78,7 @@ func TestALeaseOutlastsASlowdownButNotAFault(t *testing.T) {
 }
 
 func TestAWaiterListsNoDeviceThatItIsHeldBackFrom(t *testing.T) {
+	t.Parallel()
 	h := newHost(t, gpus(2).change(0, busy).change(1, func(s *devices.Sample) { s.Health = devices.HealthDegraded }))
 	ctx, cancel := context.WithCancel(t.Context())
 	_, err := h.open().Acquire(ctx, devices.Request{Wait: true, OnWait: func(*devices.BusyError) {
@@ -75,6 +89,7 @@ func TestAWaiterListsNoDeviceThatItIsHeldBackFrom(t *testing.T) {
 }
 
 func TestAnExclusiveGPUTakesASecondShareOnlyUnderMPS(t *testing.T) {
+	t.Parallel()
 	h := newHost(t, gpus(1).change(0, labelled(naming.ComputeMode, naming.ComputeExclusiveProcess)))
 	s, share := h.open("CUDA_MPS_PIPE_DIRECTORY="+h.dir), devices.Request{Share: 20 * gib}
 	ok(s.Acquire(t.Context(), share))
@@ -84,6 +99,7 @@ func TestAnExclusiveGPUTakesASecondShareOnlyUnderMPS(t *testing.T) {
 }
 
 func TestTheLogSaysWhyOnce(t *testing.T) {
+	t.Parallel()
 	var log strings.Builder
 	f, plans := gpus(2).change(0, busy).change(1, busy), 0
 	s := newHost(t, f).openWith(devices.WithLogger(slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))))

@@ -11,6 +11,7 @@ import (
 )
 
 func TestWhatCountsAsFree(t *testing.T) {
+	t.Parallel()
 	const mib, nobody = 1 << 20, 1<<22 + 1
 	type sample = devices.Sample
 	running := func(bytes uint64, load float64, graphics bool) func(*sample) {
@@ -69,6 +70,7 @@ func TestWhatCountsAsFree(t *testing.T) {
 }
 
 func TestTheInUseThresholdCanBeRaised(t *testing.T) {
+	t.Parallel()
 	f := gpus(1).change(0, func(s *devices.Sample) { s.MemoryUsedBytes = devices.Known[uint64](2 * gib) })
 	dir := t.TempDir()
 	s := devices.Open(devices.WithBackend("fake", f), devices.WithInUseThreshold(3*gib), devices.WithEnviron(nil),

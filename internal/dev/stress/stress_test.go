@@ -15,6 +15,9 @@ func TestMain(m *testing.M) { testrig.Main(m) }
 
 func shortTrial(t *testing.T, grants int) *trial {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("a trial races real processes for many seconds")
+	}
 	return &trial{driver: testrig.NVML(t), dir: testrig.NewMachine(t).Getenv("TMPDIR"),
 		processes: 16, gpus: 8, grants: grants, seed: 1, progress: t.Output()}
 }
