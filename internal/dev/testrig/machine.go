@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -50,7 +49,7 @@ func NewMachine(t testing.TB, env ...string) *Machine {
 	m := &Machine{Dir: dir, Env: []string{
 		"PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8", "TERM=xterm-256color", "TMPDIR=" + dir + "/tmp",
 		"DEVTOP_LOCK_DIR=" + dir + "/locks", "DEVTOP_SYSTEM_DIR=" + dir + "/system",
-		"HOST_SYS=" + dir + "/sys", "HOST_DEV=" + scratchDir(t),
+		"HOST_SYS=" + dir + "/sys", "HOST_DEV=" + scratchDir(t), raceOptions(t),
 		"OCL_ICD_VENDORS=" + dir + "/sys/devices", "VK_ICD_FILENAMES=" + dir + "/none", "VK_DRIVER_FILES=" + dir + "/none",
 	}}
 	if canLoadDriver() {
@@ -88,18 +87,6 @@ func (m *Machine) Getenv(name string) string {
 		}
 	}
 	return ""
-}
-
-// As returns the same machine as another uid sees it: its own home, the same locks.
-func (m *Machine) As(t testing.TB, uid int) *Machine {
-	t.Helper()
-	if os.Getuid() != 0 {
-		t.Skip("acting as another user needs root")
-	}
-	other := m.withHome(t, "home"+strconv.Itoa(uid))
-	must(t, os.Chown(other.Getenv("HOME"), uid, uid))
-	other.user = &syscall.Credential{Uid: uint32(uid), Gid: uint32(uid)}
-	return other
 }
 
 // Command prepares devtop. If it is still running when the test ends, it is killed.

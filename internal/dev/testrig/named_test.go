@@ -10,6 +10,7 @@ import (
 )
 
 func TestEachNamedMachineHasItsDevices(t *testing.T) {
+	t.Parallel()
 	const eight = "cuda:0 cuda:1 cuda:2 cuda:3 cuda:4 cuda:5 cuda:6 cuda:7"
 	want := map[Name]string{
 		WorkstationIntel: "cuda:0 xpu:0", WorkstationAMD: "cuda:0 hip:0", Laptop: "cuda:0 xpu:0", ColdServer: eight,
@@ -31,6 +32,7 @@ func TestEachNamedMachineHasItsDevices(t *testing.T) {
 }
 
 func TestTheControlFileScriptsAJobAndWhatItLeaves(t *testing.T) {
+	t.Parallel()
 	m, job := Named(t, GH200), Sleeper(t, "train")
 	m.Control(t, fmt.Sprintf("PROCS=0:%d:5000:80", job), "SET=0:power=333")
 	d := Device(t, m.Snapshot(t), "cuda:0")
@@ -45,6 +47,7 @@ func TestTheControlFileScriptsAJobAndWhatItLeaves(t *testing.T) {
 }
 
 func TestHiddenGPUsAreRenumbered(t *testing.T) {
+	t.Parallel()
 	var keys []string
 	for _, d := range Named(t, NVSwitchServer, "NVML_STANDIN_VISIBLE=2,5/1", "NVML_STANDIN_FAULT=mig:5").Snapshot(t).Devices[1:] {
 		keys = append(keys, d.ID, d.Key)

@@ -54,7 +54,7 @@ func InChild(t *testing.T, env ...string) bool {
 	for i, level := range levels {
 		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
 	}
-	m := NewMachine(t, childVariable+"="+t.Name(), driverVariable+"="+NVML(t), "GORACE=atexit_sleep_ms=0",
+	m := NewMachine(t, childVariable+"="+t.Name(), driverVariable+"="+NVML(t),
 		"DEVTOP_TEST_STRICT="+os.Getenv("DEVTOP_TEST_STRICT")).With(env...)
 	cmd := m.Program(t, self, "-test.v", "-test.run="+strings.Join(levels, "/"))
 	cmd.Dir = "" // where testdata is

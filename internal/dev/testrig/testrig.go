@@ -2,29 +2,67 @@
 package testrig
 
 import (
+	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
+	"strconv"
 	"testing"
 	"time"
 )
 
 // waitTimeout bounds every wait. It is reached only when a test fails, so it suits a loaded machine.
-const waitTimeout = 30 * time.Second
+const waitTimeout = 90 * time.Second
+
+// testsPerCore is how many tests run at once for each core, unless -parallel says otherwise.
+// They mostly wait.
+const testsPerCore = 6
 
 // scratch holds what is built for this test process. Other uids can read it.
 var scratch string
 
 // Main is the body of TestMain for a package that uses a Machine, a Sleeper or anything built.
+// It fails the run if any process on a Machine has reported a data race.
 func Main(m *testing.M) {
-	var err error
-	if scratch, err = openDir(); err != nil {
+	if err := prepare(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 	code := m.Run()
+	if reports := takeRaceReports("*"); reports != "" {
+		fmt.Print(reports)
+		code = 1
+	}
 	_ = os.RemoveAll(scratch)
 	os.Exit(code)
+}
+
+func prepare() (err error) {
+	flag.Parse()
+	DefaultFlag("test.parallel", strconv.Itoa(testsPerCore*runtime.GOMAXPROCS(0)))
+	if scratch, err = openDir(); err != nil {
+		return err
+	}
+	return errors.Join(os.Mkdir(raceDir(scratch), 0o755), os.Chmod(raceDir(scratch), 0o777|os.ModeSticky))
+}
+
+// DefaultFlag sets one of the parsed flags, unless the command line has.
+func DefaultFlag(name, value string) {
+	given := false
+	flag.Visit(func(f *flag.Flag) { given = given || f.Name == name })
+	if !given {
+		_ = flag.Set(name, value)
+	}
+}
+
+// Slow skips the test under -short.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("too slow for -short")
+	}
 }
 
 func scratchDir(t testing.TB) string {
@@ -71,13 +109,14 @@ func Eventually(t testing.TB, what string, cond func() bool) {
 	}
 }
 
+// within asks less often as the wait goes on, since asking may start a process, and other tests need the cores.
 func within(limit time.Duration, cond func() bool) bool {
-	deadline := time.Now().Add(limit)
-	for pause := time.Millisecond; !cond(); pause = min(2*pause, 50*time.Millisecond) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !cond(); {
+		waited := time.Since(began)
+		if waited > limit {
 			return false
 		}
-		time.Sleep(pause)
+		time.Sleep(min(time.Millisecond+waited/4, 250*time.Millisecond))
 	}
 	return true
 }

@@ -23,6 +23,7 @@ func (w *witness) Errorf(format string, args ...any) {
 }
 
 func TestRestoredNoticesEachKindOfMess(t *testing.T) {
+	t.Parallel()
 	for script, messy := range map[string]bool{
 		`printf '\033[?1049h\033[?25l\033[?1002h\033[?1002l\033[?25h\033[?1049l'`: false,
 		`printf '\033[?1049h'`: true, `printf '\033[?25l'`: true, `printf '\033[?1002h'`: true, `stty -echo`: true,
@@ -37,6 +38,7 @@ func TestRestoredNoticesEachKindOfMess(t *testing.T) {
 }
 
 func TestTerminalCarriesKeysSizeAndHangup(t *testing.T) {
+	t.Parallel()
 	terminal := StartTerminal(t, exec.Command("sh", "-c", `trap 'exit 7' HUP; while :; do read -r _ && stty size; done`), 80, 24)
 	terminal.Type("\n")
 	terminal.WaitFor(t, "24 80")
@@ -50,6 +52,7 @@ func TestTerminalCarriesKeysSizeAndHangup(t *testing.T) {
 }
 
 func TestSleeperShowsItsArgumentsAndIsReaped(t *testing.T) {
+	t.Parallel()
 	ps := Need(t, "ps")
 	pid := Sleeper(t, "python", "train.py")
 	if out, _ := exec.Command(ps, "-o", "args=", "-p", strconv.Itoa(pid)).Output(); strings.TrimSpace(string(out)) != "python train.py" {
