@@ -48,6 +48,8 @@ def test_pip_builds_it_from_a_git_url(machine):
     machine.run(sys.executable, "-m", "venv", "--without-pip", "venv")
     # The build back end stays outside the new environment, as it would with build isolation.
     tools = {**BUILDING, "PYTHONPATH": os.pathsep.join(path for path in sys.path if path.endswith("-packages"))}
+    # pip clones to a new directory each time, where Go's build cache helps only with -trimpath.
+    tools["GOFLAGS"] = os.environ.get("GOFLAGS", "") + " -trimpath"
     pip = [machine.dir / "venv/bin/python", "-m", "pip", *INSTALL, "--no-build-isolation", f"git+file://{source}"]
     subprocess.run(pip, env=tools, check=True)
     assert "1.2.3" in machine.run("venv/bin/devtop", "--version").stdout

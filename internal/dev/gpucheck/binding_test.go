@@ -29,6 +29,8 @@ func TestTheListAgreesWithNVIDIAsPythonBinding(t *testing.T) {
 	if binding == "" || *onRealGPU {
 		t.Skip("set DEVTOP_TEST_PYNVML to the directory of nvidia-ml-py's pynvml.py")
 	}
+	testrig.Slow(t)
+	t.Parallel()
 	testrig.Need(t, "python3")
 	env := append([]string{"PYTHONPATH=" + binding, "PYTHONDONTWRITEBYTECODE=1"}, testrig.Warm...)
 	if *otherDriver != "" {

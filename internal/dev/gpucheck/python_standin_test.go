@@ -14,6 +14,8 @@ func TestThePythonCheckOnTheStandin(t *testing.T) {
 	if *onRealGPU {
 		t.Skip("-real runs only the check itself")
 	}
+	testrig.Slow(t)
+	t.Parallel()
 	testrig.Need(t, "python3")
 	self, selfErr := os.Executable()
 	here, hereErr := os.Getwd()
@@ -28,7 +30,7 @@ func TestThePythonCheckOnTheStandin(t *testing.T) {
 	} {
 		t.Run(lie, func(t *testing.T) {
 			t.Parallel()
-			m := testrig.NewMachine(t, "NVML_STANDIN_GPUS=2", "NVML_STANDIN_IDLE=all", "GORACE=atexit_sleep_ms=0",
+			m := testrig.NewMachine(t, "NVML_STANDIN_GPUS=2", "NVML_STANDIN_IDLE=all",
 				"PATH="+here+"/testdata/bin:"+os.Getenv("PATH"), "PYTHONPATH="+here+"/testdata/unstarted", "PYTHONDONTWRITEBYTECODE=1",
 				"DEVTOP_TEST_BINARY="+testrig.Binary(t), "FAKE_STATE=/dev/null", "FAKE_LIE="+lie)
 			cmd := m.Program(t, self, "-test.v", "-test.run=TestRealGPU/package", "-real")

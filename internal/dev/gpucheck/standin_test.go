@@ -17,6 +17,8 @@ func TestTheCheckOnTheStandin(t *testing.T) {
 	if *onRealGPU {
 		t.Skip("-real runs only the check itself")
 	}
+	testrig.Slow(t)
+	t.Parallel()
 	testrig.Need(t, "python3")
 	self, err := os.Executable()
 	if err != nil {
@@ -55,7 +57,7 @@ func TestTheCheckOnTheStandin(t *testing.T) {
 			if err := cmp.Or(os.WriteFile(state, nil, 0o666), os.Chmod(state, 0o666)); err != nil {
 				t.Fatal(err)
 			}
-			m := testrig.NewMachine(t, "NVML_STANDIN_GPUS=2", "NVML_STANDIN_IDLE=all", "GORACE=atexit_sleep_ms=0",
+			m := testrig.NewMachine(t, "NVML_STANDIN_GPUS=2", "NVML_STANDIN_IDLE=all",
 				"PATH="+fakes+"/bin:"+os.Getenv("PATH"), "PYTHONPATH="+fakes, "PYTHONDONTWRITEBYTECODE=1",
 				"DEVTOP_TEST_BINARY="+fakes+"/bin/devtop", "FAKE_DEVTOP="+testrig.Binary(t), "FAKE_STATE="+state, c.env)
 			result := testrig.Finish(t, m.Program(t, self, "-test.v", "-test.run=TestRealGPU/"+c.step, "-real", "-repeats=1"))

@@ -4,7 +4,6 @@ package gpucheck
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -23,6 +22,8 @@ func TestTheCheckOfVerdictsOnTheStandin(t *testing.T) {
 	if *onRealGPU {
 		t.Skip("-real runs only the check itself")
 	}
+	testrig.Slow(t)
+	t.Parallel()
 	self, selfErr := os.Executable()
 	here, hereErr := os.Getwd()
 	if selfErr != nil || hereErr != nil {
@@ -33,12 +34,9 @@ func TestTheCheckOfVerdictsOnTheStandin(t *testing.T) {
 		"0:load=100,0:sm=95,0:dram=10,0:tensor=70": "DIFFERS: fp32: the finding tensor_unused",
 		"0:load=100,0:sm=20,0:dram=10,0:tensor=0":  "DIFFERS: fp32: wanted [working], devtop says underfilled",
 	} {
-		m := testrig.NewMachine(t, "NVML_STANDIN_GPUS=1", "NVML_STANDIN_IDLE=all", "GORACE=atexit_sleep_ms=0", "FAKE_READINGS="+readings,
+		m := testrig.NewMachine(t, "NVML_STANDIN_GPUS=1", "NVML_STANDIN_IDLE=all", "FAKE_READINGS="+readings,
 			"PATH="+here+"/testdata/bin:"+os.Getenv("PATH"), "DEVTOP_TEST_BINARY="+testrig.Binary(t)).Controlled(t)
-		interpreter := filepath.Join(m.Dir, "python")
-		if err := os.WriteFile(interpreter, []byte(fakeLoad), 0o755); err != nil {
-			t.Fatal(err)
-		}
+		interpreter := m.WriteFile(t, "python", fakeLoad)
 		t.Run(readings, func(t *testing.T) {
 			t.Parallel()
 			result := testrig.Finish(t, m.Program(t, self, "-test.v", "-test.run=TestVerdictsOnARealGPU/fp32", "-real", "-python", interpreter))

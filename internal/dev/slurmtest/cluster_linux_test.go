@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -60,11 +59,9 @@ done
 echo "export NVML_STANDIN_VISIBLE=${visible:-none}"
 `
 
+// cluster is this process's, which runs one test.
 var cluster struct {
-	once       sync.Once
 	dir        string
-	ready      bool
-	confines   bool
 	controller *exec.Cmd
 }
 
@@ -106,7 +103,8 @@ func onHost(host string, cmd *exec.Cmd) *exec.Cmd {
 	return cmd
 }
 
-func startCluster(t testing.TB) {
+// startCluster starts the two nodes of one partition.
+func startCluster(t testing.TB, partition, prefix string) {
 	cluster.dir = os.Getenv(dirVariable)
 	dir := cluster.dir
 	must(t, os.Chmod(dir, 0o777|os.ModeSticky)) // as /var/tmp is, for the nodes' locks
@@ -128,26 +126,25 @@ func startCluster(t testing.TB) {
 	for _, name := range []string{"state", "spool", "cgroup"} {
 		must(t, os.Mkdir(filepath.Join(dir, name), 0o755))
 	}
-	cluster.confines = true
-	for _, controller := range controllers {
-		cluster.confines = cluster.confines && os.Mkdir(cgroupOf(dir, controller), 0o755) == nil
-		must(t, os.Symlink(cgroupOf(dir, controller), filepath.Join(dir, "cgroup", controller)))
+	if partition == "confined" {
+		for _, controller := range controllers {
+			if os.Mkdir(cgroupOf(dir, controller), 0o755) != nil {
+				testrig.Missing(t, "ConstrainDevices needs the devices and freezer controllers of cgroup v1")
+			}
+			must(t, os.Symlink(cgroupOf(dir, controller), filepath.Join(dir, "cgroup", controller)))
+		}
 	}
 
 	daemon(t, "login", "open", "munged", "--foreground", "--force", "--key-file="+dir+"/munge.key", "--socket="+dir+"/munge.sock",
 		"--pid-file="+dir+"/munge.pid", "--seed-file="+dir+"/munge.seed")
 	testrig.Eventually(t, "munged", func() bool { _, err := os.Stat(dir + "/munge.sock"); return err == nil })
 	cluster.controller = daemon(t, "localhost", "open", "slurmctld", "-D", "-c")
-	nodes := map[string]string{"n1": "open", "n2": "open"}
-	if cluster.confines {
-		nodes["c1"], nodes["c2"] = "confined", "confined"
-	}
-	for node, conf := range nodes {
-		daemon(t, node, conf, "slurmd", "-D", "-N", node)
+	nodes := []string{prefix + "1", prefix + "2"}
+	for _, node := range nodes {
+		daemon(t, node, partition, "slurmd", "-D", "-N", node)
 	}
 	s := newSite(t)
 	s.until(t, "idle nodes", func() bool { return strings.Count(s.slurm(t, "sinfo", "-hN", "-o", "%t"), "idle\n") == len(nodes) })
-	cluster.ready = true
 }
 
 // site is a user on the login node, with a home of their own.
@@ -157,38 +154,21 @@ func newSite(t testing.TB) site {
 	return site{testrig.NewMachine(t, "SLURM_CONF="+cluster.dir+"/open/slurm.conf", "NVML_STANDIN_GPUS=4", "NVML_STANDIN_IDLE=all")}
 }
 
-// login starts the cluster if need be. When the test ends, the cluster is empty again.
+// login starts a cluster of n1 and n2, for a test that is inside.
 func login(t *testing.T) site {
-	t.Helper()
-	if lacking != "" {
-		testrig.Missing(t, lacking)
-	}
-	cluster.once.Do(func() { startCluster(t) })
-	if !cluster.ready {
-		t.Fatal("the cluster did not start")
-	}
-	s := newSite(t)
-	t.Cleanup(func() {
-		s.slurm(t, "scancel", "--partition=open")
-		s.slurm(t, "scancel", "--partition=confined")
-		s.until(t, "an empty queue", func() bool { return s.slurm(t, "squeue", "-h") == "" })
-		locks, _ := filepath.Glob(cluster.dir + "/locks-*")
-		for _, dir := range locks {
-			must(t, os.RemoveAll(dir))
-		}
-	})
-	return s
+	startCluster(t, "open", "n")
+	return newSite(t)
 }
 
 // inBothPartitions runs a test with and without ConstrainDevices. The nodes are prefix+"1" and prefix+"2".
 func inBothPartitions(t *testing.T, test func(t *testing.T, s site, prefix string)) {
+	t.Parallel()
 	for partition, prefix := range map[string]string{"open": "n", "confined": "c"} {
 		t.Run(partition, func(t *testing.T) {
-			s := login(t)
-			if partition == "confined" && !cluster.confines {
-				testrig.Missing(t, "ConstrainDevices needs the devices and freezer controllers of cgroup v1")
+			if inside(t) {
+				startCluster(t, partition, prefix)
+				test(t, newSite(t).with("SBATCH_PARTITION="+partition, "SLURM_PARTITION="+partition), prefix)
 			}
-			test(t, s.with("SBATCH_PARTITION="+partition, "SLURM_PARTITION="+partition), prefix)
 		})
 	}
 }
@@ -201,7 +181,7 @@ func (s site) nobody(t testing.TB) site { return site{s.As(t, 65534)} }
 // until is testrig.Eventually for what may take one of devtop's rounds with the controller.
 func (site) until(t testing.TB, what string, cond func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !cond(); time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(4 * time.Minute); !cond(); time.Sleep(300 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			logs, _ := exec.Command("sh", "-c", "tail -n 8 "+cluster.dir+"/*.log").Output()
 			t.Fatalf("gave up waiting for %s\n%s", what, logs)

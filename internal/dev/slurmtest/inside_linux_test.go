@@ -34,6 +34,9 @@ func (s site) free(t testing.TB, node string) string {
 }
 
 func TestRunRefusesToWrapSrun(t *testing.T) {
+	if !inside(t) {
+		return
+	}
 	s := login(t)
 	expect(t, s.Run(t, "run", "--", "srun", "--gres=gpu:1", "true"), 2, "srun devtop run")
 	s.start(t, "--gres=gpu:1", "-w", "n1")
@@ -49,6 +52,9 @@ func TestAJobWithNoGPUIsGivenNone(t *testing.T) {
 }
 
 func TestAJobKeepsToItsGPUsWhateverItsMaskSays(t *testing.T) {
+	if !inside(t) {
+		return
+	}
 	s := login(t)
 	s.start(t, "--gres=gpu:2", "-w", "n1")
 	unmasked := append([]string{"--gres=gpu:1", "-w", "n1", "env", "-u", "CUDA_VISIBLE_DEVICES", testrig.Binary(t)}, printKeys...)
@@ -56,6 +62,9 @@ func TestAJobKeepsToItsGPUsWhateverItsMaskSays(t *testing.T) {
 }
 
 func TestAnAllocatedGPUIsNotFreeToOthers(t *testing.T) {
+	if !inside(t) {
+		return
+	}
 	s := login(t)
 	for _, node := range []string{"n1", "n2"} { // without a type, and with one
 		first := s.start(t, "--gres=gpu:1", "-w", node)
@@ -117,11 +126,17 @@ func TestALeaseEndsWithItsJob(t *testing.T) {
 }
 
 func TestTheVariablesOfAJobThatHasEndedMeanNothing(t *testing.T) {
+	if !inside(t) {
+		return
+	}
 	s := login(t).with("SLURM_JOB_ID=99999", "SLURMD_NODENAME=n1")
 	expect(t, s.runOn(t, "n1", printKeys...), 0, testrig.GPUUUID(0))
 }
 
 func TestASilentControllerOnlyWarns(t *testing.T) {
+	if !inside(t) {
+		return
+	}
 	s := login(t)
 	s.start(t, "--gres=gpu:1", "-w", "n2")
 	s.until(t, "the allocation to show", func() bool { return s.free(t, "n2") == "cuda:1 cuda:2 cuda:3" })
@@ -149,6 +164,9 @@ func (s site) countCalls(t testing.TB) (counting site, calls func() []string) {
 }
 
 func TestOnlyANodeOutsideAJobAsksTheController(t *testing.T) {
+	if !inside(t) {
+		return
+	}
 	s, calls := login(t).countCalls(t)
 	if _, err := os.Stat("/etc/slurm/slurm.conf"); err != nil {
 		expect(t, s.with("SLURM_CONF").Run(t, printKeys...), 0)

@@ -2,11 +2,9 @@ package slurmtest
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -20,58 +18,38 @@ import (
 // dirVariable names the cluster's directory to the copy of this process that is inside the namespaces.
 const dirVariable = "DEVTOP_TEST_CLUSTER"
 
-// lacking says why there can be no cluster, or is empty.
-var lacking string
-
-// TestMain runs the tests again with a network and PIDs of their own. So Slurm can reach nothing
-// else, and the kernel ends every daemon and job with the tests, however those end.
-func TestMain(m *testing.M) {
-	if os.Getenv(dirVariable) == "" {
-		if lacking = whatIsLacking(); lacking == "" {
-			os.Exit(runInside())
-		}
-	}
-	testrig.Main(m)
-}
+func TestMain(m *testing.M) { testrig.Main(m) }
 
 var namespaces = []string{"--net", "--pid", "--fork", "--kill-child", "--mount-proc"}
 
-func whatIsLacking() string {
+// inside runs the calling test again with a network and PIDs of its own, and reports whether this
+// is that process. So each test has a cluster to itself, Slurm can reach nothing else, and the
+// kernel ends every daemon and job with the test, however that ends.
+func inside(t *testing.T) bool {
+	t.Helper()
+	if os.Getenv(dirVariable) != "" {
+		return true
+	}
+	testrig.Slow(t)
+	t.Parallel()
 	for _, program := range []string{"slurmctld", "slurmd", "sbatch", "munged", "ip", "unshare"} {
-		if _, err := exec.LookPath(program); err != nil {
-			return program + " is not installed"
-		}
+		testrig.Need(t, program)
 	}
 	if os.Getuid() != 0 || exec.Command("unshare", append(namespaces, "true")...).Run() != nil {
-		return "a test cluster needs root and namespaces"
+		testrig.Missing(t, "a test cluster needs root and namespaces")
 	}
-	return ""
-}
-
-func runInside() int {
-	dir, err := os.MkdirTemp("/tmp", "devtop-slurm")
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		return 1
-	}
-	defer os.RemoveAll(dir)
+	dir := testrig.NewMachine(t).Dir
 	defer removeCgroups(dir)
 	// The shell is PID 1, and collects the daemons' orphans.
-	cmd := exec.Command("unshare", slices.Concat(namespaces, []string{"sh", "-c", `"$@"; exit $?`, "sh"}, os.Args)...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), dirVariable+"="+dir), os.Stdout, os.Stderr
+	firstProcess := []string{"sh", "-c", `"$@"; exit $?`, "sh"}
+	cmd := exec.Command("unshare", slices.Concat(namespaces, firstProcess, testrig.Again(t), []string{"-idle", idle.String()})...)
+	cmd.Env = slices.Concat(os.Environ(), testrig.Built(t), []string{dirVariable + "=" + dir})
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	runtime.LockOSThread() // that signal comes when the thread ends
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	if err := cmd.Start(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		return 1
-	}
-	go func() { <-signals; _ = cmd.Process.Kill() }()
-	if cmd.Wait() != nil {
-		return 1
-	}
-	return 0
+	defer runtime.UnlockOSThread()
+	out, err := cmd.CombinedOutput()
+	testrig.Adopt(t, string(out), err == nil)
+	return false
 }
 
 var controllers = []string{"devices", "freezer"}

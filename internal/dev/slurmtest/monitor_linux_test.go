@@ -74,6 +74,7 @@ func TestTheMonitorOnATwoNodeJobAndOnJobsThatShareANode(t *testing.T) {
 }
 
 func TestTheDemoNeedsNoSlurmAndFitsAnyScreen(t *testing.T) {
+	t.Parallel()
 	s := site{testrig.NewMachine(t, "PATH=/nowhere")}
 	screen := s.monitor(t, "--slurm", "--demo")
 	s.see(t, screen, "SIMULATED", `48211 +pretrain .* gpu07 +2 `, "pending: Resources", "cuda:4 load")
@@ -92,6 +93,9 @@ func TestTheDemoNeedsNoSlurmAndFitsAnyScreen(t *testing.T) {
 }
 
 func TestAKilledMonitorLeavesNoStep(t *testing.T) {
+	if !inside(t) {
+		return
+	}
 	s := login(t)
 	id := s.start(t, "--gres=gpu:1", "-N2")
 	cmd := s.Command(t, "--slurm-job", id)
@@ -135,6 +139,9 @@ func TestListAndWhyKeepToEachJobsGPUs(t *testing.T) {
 }
 
 func TestEachFaultGetsAPlainLine(t *testing.T) {
+	if !inside(t) {
+		return
+	}
 	s := login(t)
 	expect(t, s.with("PATH=/nowhere").Run(t, "list", "--slurm"), 1, "there is no Slurm here")
 	expect(t, s.Run(t, "list", "--slurm"), 0, "none of your Slurm jobs is running")
@@ -159,6 +166,9 @@ func TestEachFaultGetsAPlainLine(t *testing.T) {
 func TestAnIdleMonitorAsksEvery30Seconds(t *testing.T) {
 	if *idle == 0 {
 		t.Skip("it takes -idle 10m")
+	}
+	if !inside(t) {
+		return
 	}
 	s := login(t)
 	s.start(t, "--gres=gpu:2", "-N2")

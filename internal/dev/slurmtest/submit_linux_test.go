@@ -41,6 +41,10 @@ case $1 in 7|19) exit 3;; 11) kill -SEGV $$;; 13) echo "torch.OutOfMemoryError: 
 `
 
 func TestASweepEndsTheSameThroughSlurmAsLocally(t *testing.T) {
+	testrig.Race(t)
+	if !inside(t) {
+		return
+	}
 	outcomes := func(s site, flags ...string) (lines []string) {
 		s = s.with("GREETING=it's $(a) b\nc")
 		must(t, os.Mkdir(s.Dir+"/work", 0o755))
@@ -75,6 +79,10 @@ func TestASweepEndsTheSameThroughSlurmAsLocally(t *testing.T) {
 }
 
 func TestASweepLargerThanAnArray(t *testing.T) {
+	testrig.Race(t)
+	if !inside(t) {
+		return
+	}
 	s := login(t)
 	const count, parallel = maxArraySize + 5, 6
 	script := `mkdir running.{n}; ls -d running.* | wc -l; echo {n}; rmdir running.{n}`
@@ -99,6 +107,7 @@ func TestASweepLargerThanAnArray(t *testing.T) {
 }
 
 func TestCommandsWorkOnSlurmJobsFromAnyLoginNode(t *testing.T) {
+	testrig.Race(t)
 	inBothPartitions(t, func(t *testing.T, s site, prefix string) {
 		s = s.busy().nobody(t)
 		s.start(t, "--gres=gpu:1", "-w", prefix+"1")
@@ -126,6 +135,10 @@ func TestCommandsWorkOnSlurmJobsFromAnyLoginNode(t *testing.T) {
 }
 
 func TestJobsThatSlurmRefusesOrDrops(t *testing.T) {
+	testrig.Race(t)
+	if !inside(t) {
+		return
+	}
 	s := login(t)
 	expect(t, s.Run(t, "submit", "--slurm", "--sbatch", "-p nowhere", "--", "true"), 1, "nothing was queued", "invalid partition specified: nowhere")
 	expect(t, s.Run(t, "submit", "--slurm", "--sbatch=--array=1-3", "--", "true"), 2, "use --each")
@@ -149,6 +162,10 @@ func TestJobsThatSlurmRefusesOrDrops(t *testing.T) {
 }
 
 func TestAJobThatSlurmRunsAgainKeepsBothLogs(t *testing.T) {
+	testrig.Race(t)
+	if !inside(t) {
+		return
+	}
 	s := login(t)
 	expect(t, s.Run(t, "submit", "--slurm", "--", "sh", "-c", "echo attempt $DEVTOP_JOB_ATTEMPT; test $DEVTOP_JOB_ATTEMPT = 2 || exec sleep 1000"), 0)
 	id := s.running(t, "1").SlurmJob

@@ -48,22 +48,35 @@ func InChild(t *testing.T, env ...string) bool {
 	if os.Getenv(childVariable) == t.Name() {
 		return true
 	}
+	m := NewMachine(t, childVariable+"="+t.Name(), driverVariable+"="+NVML(t), "DEVTOP_TEST_STRICT="+os.Getenv("DEVTOP_TEST_STRICT")).With(env...)
+	again := Again(t)
+	cmd := m.Program(t, again[0], again[1:]...)
+	cmd.Dir = "" // where testdata is
+	result := Finish(t, cmd)
+	Adopt(t, result.Stdout+result.Stderr, result.Code == 0)
+	return false
+}
+
+// Again returns the command line that runs only the calling test, in a process of its own.
+func Again(t *testing.T) []string {
+	t.Helper()
 	self, err := os.Executable()
 	must(t, err)
 	levels := strings.Split(t.Name(), "/")
 	for i, level := range levels {
 		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
 	}
-	m := NewMachine(t, childVariable+"="+t.Name(), driverVariable+"="+NVML(t),
-		"DEVTOP_TEST_STRICT="+os.Getenv("DEVTOP_TEST_STRICT")).With(env...)
-	cmd := m.Program(t, self, "-test.v", "-test.run="+strings.Join(levels, "/"))
-	cmd.Dir = "" // where testdata is
-	result := Finish(t, cmd)
-	if result.Code == 0 && strings.Contains(result.Stdout, "--- SKIP: "+t.Name()+" ") {
-		t.Skip(result.Stdout)
+	return []string{self, "-test.v", "-test.run=" + strings.Join(levels, "/")}
+}
+
+// Adopt ends the calling test as the process from Again ended it.
+func Adopt(t *testing.T, output string, succeeded bool) {
+	t.Helper()
+	t.Log(output)
+	if succeeded && strings.Contains(output, "--- SKIP: "+t.Name()+" ") {
+		t.SkipNow()
 	}
-	if result.Code != 0 || !strings.Contains(result.Stdout, "--- PASS: "+t.Name()+" ") {
-		t.Errorf("the child test ended with %d:\n%s%s", result.Code, result.Stdout, result.Stderr)
+	if !succeeded || !strings.Contains(output, "--- PASS: "+t.Name()+" ") {
+		t.Error("the test did not pass in its own process")
 	}
-	return false
 }
