@@ -68,6 +68,7 @@ func checkAgainstTool(t *testing.T, m *testrig.Machine, tool []string, values ma
 }
 
 func TestOpenCLAgreesWithClinfo(t *testing.T) {
+	t.Parallel()
 	m, _ := softwareMachine(t)
 	r := decodeResult[devices.Report](t, m.Run(t, "query", "opencl:0", "--json", "--verbose"))
 	checkAgainstTool(t, m, []string{"clinfo", "--raw"}, map[string]string{
@@ -84,6 +85,7 @@ func TestOpenCLAgreesWithClinfo(t *testing.T) {
 }
 
 func TestVulkanAgreesWithVulkaninfo(t *testing.T) {
+	t.Parallel()
 	m, _ := softwareMachine(t)
 	r := decodeResult[devices.Report](t, m.Run(t, "query", "vulkan:0", "--json", "--verbose"))
 	checkAgainstTool(t, m, []string{"vulkaninfo"}, map[string]string{
@@ -98,6 +100,7 @@ func TestVulkanAgreesWithVulkaninfo(t *testing.T) {
 }
 
 func TestSoftwareDevicesAreUsedOnlyByName(t *testing.T) {
+	t.Parallel()
 	m, _ := softwareMachine(t)
 	bt.Equal(t, "list", rowIDs(m.Snapshot(t)), "cpu")
 	bt.Equal(t, "list --all", rowIDs(decodeResult[devices.Snapshot](t, m.Run(t, "list", "--all", "--json"))), "cpu opencl:0 vulkan:0")
@@ -106,6 +109,7 @@ func TestSoftwareDevicesAreUsedOnlyByName(t *testing.T) {
 }
 
 func TestCommandsThatNeedNoLoaderLoadNoDriver(t *testing.T) {
+	t.Parallel()
 	m, tree := softwareMachine(t)
 	idleRadeon(tree, 0, "0000:c1:00.0")
 	installFixtureDrivers(t, tree, "gpu", "")
@@ -119,6 +123,7 @@ func TestCommandsThatNeedNoLoaderLoadNoDriver(t *testing.T) {
 }
 
 func TestOneCardHasOneRowAndOneLockUnderAllItsNames(t *testing.T) {
+	t.Parallel()
 	for _, native := range []bool{true, false} {
 		m, tree := softwareMachine(t)
 		tree.Remove("vulkan") // so that the card is vulkan:0 whichever driver the loader puts first
@@ -149,6 +154,7 @@ func sortedWords(words string) string {
 }
 
 func TestADriverThatCrashesOrHangsCostsOnlyItsOwnRows(t *testing.T) {
+	t.Parallel()
 	for name, fault := range map[string]string{"crashed": icdCrash, "gave no answer": icdHang} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -169,6 +175,7 @@ func TestADriverThatCrashesOrHangsCostsOnlyItsOwnRows(t *testing.T) {
 }
 
 func TestAnOutsideProgramCountsOpenCLDevices(t *testing.T) {
+	t.Parallel()
 	m, tree := softwareMachine(t)
 	installFixtureDrivers(t, tree, "gpu", "")
 	root, err := filepath.Abs("../../..")

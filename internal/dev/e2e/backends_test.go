@@ -54,7 +54,7 @@ func decodeResult[T any](t *testing.T, result testrig.Result) (value T) {
 // environOfJobOn returns what a job on the device starts with.
 func environOfJobOn(t *testing.T, m *testrig.Machine, device string) mask.Env {
 	t.Helper()
-	result := m.Run(t, "run", "--wait", "--timeout", "30s", "-d", device, "--", "env")
+	result := m.Run(t, "run", "--wait", "--timeout", "90s", "-d", device, "--", "env")
 	if result.Code != 0 {
 		t.Fatalf("run -d %s: %+v", device, result)
 	}
@@ -86,6 +86,7 @@ func rocmSees(env mask.Env, cards []int) []int {
 }
 
 func TestAnAMDJobGetsTheCardThatWasLocked(t *testing.T) {
+	t.Parallel()
 	m, tree := treeMachine(t)
 	buses := []int{0x63, 0x43, 0x03, 0x26} // as on MI210 servers
 	var nodes []bt.Node
@@ -124,6 +125,7 @@ func TestAnAMDJobGetsTheCardThatWasLocked(t *testing.T) {
 
 // Each card has a client at 30% with three descriptors, and another at 10%.
 func TestOneShotOutputHasTheLoadFromFdinfo(t *testing.T) {
+	t.Parallel()
 	m, tree := treeMachine(t)
 	m = m.With(tree.Env()...)
 	addresses := []string{"0000:03:00.0", "0000:04:00.0", "0000:05:00.0"}
@@ -208,6 +210,7 @@ func watchOpens(t *testing.T, roots ...string) func() []string {
 }
 
 func TestASuspendedCardIsLeftAsleep(t *testing.T) {
+	t.Parallel()
 	m, tree := treeMachine(t)
 	m = m.With(tree.Env()...)
 	sleepers := []string{tree.Radeon(0, "0000:03:00.0"), tree.I915(1, "0000:04:00.0"), tree.Xe(2, "0000:05:00.0")}
@@ -240,6 +243,7 @@ func TestASuspendedCardIsLeftAsleep(t *testing.T) {
 }
 
 func TestCloudNICsAndDisksAreNotTPUs(t *testing.T) {
+	t.Parallel()
 	m, tree := treeMachine(t)
 	tree.PCI("0000:00:03.0", "1ae0:0042", "gve", nil)
 	tree.PCI("0000:00:04.0", "1ae0:001f", "nvme", nil)
@@ -249,6 +253,7 @@ func TestCloudNICsAndDisksAreNotTPUs(t *testing.T) {
 }
 
 func TestSeveralVendorsOnOneMachine(t *testing.T) {
+	t.Parallel()
 	m, tree := treeMachine(t)
 	m = m.With("NVML_STANDIN_GPUS=2", "NVML_STANDIN_IDLE=all")
 	idleRadeon(tree, 0, "0000:c1:00.0")

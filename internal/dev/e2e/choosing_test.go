@@ -28,6 +28,7 @@ func freeIDs(s devices.Snapshot) string {
 // On each machine, jobs fill every device that may be chosen. One more is refused, and with --wait
 // gets the first job's device when that ends.
 func TestListRunAndWaitOnEachNamedMachine(t *testing.T) {
+	t.Parallel()
 	var eightIDs, eightJobs []string
 	for i := range 8 {
 		eightIDs, eightJobs = append(eightIDs, fmt.Sprint("cuda:", i)), append(eightJobs, fmt.Sprint("cuda:", i, " ", i))
@@ -59,7 +60,7 @@ func TestListRunAndWaitOnEachNamedMachine(t *testing.T) {
 				jobs = append(jobs, job)
 			}
 			expect(t, m, 75, "run -- true", "held by you")
-			waiter := startJob(t, m, "--timeout 30s", reportMaskAndWait)
+			waiter := startJob(t, m, "--timeout 90s", reportMaskAndWait)
 			defer waiter.finish()
 			awaitRecords(t, m, ".wait", 1)
 			jobs[0].finish()
@@ -69,6 +70,7 @@ func TestListRunAndWaitOnEachNamedMachine(t *testing.T) {
 }
 
 func TestAJobGetsTheIntegratedGPUOnlyByName(t *testing.T) {
+	t.Parallel()
 	for name, integrated := range map[testrig.Name]string{testrig.WorkstationIntel: "xpu:0", testrig.WorkstationAMD: "hip:0"} {
 		t.Run(string(name), func(t *testing.T) {
 			t.Parallel()
@@ -90,6 +92,7 @@ func TestAJobGetsTheIntegratedGPUOnlyByName(t *testing.T) {
 }
 
 func TestALaptopsGPUAnswersToItsUUID(t *testing.T) {
+	t.Parallel()
 	m, uuid := testrig.Named(t, testrig.Laptop), testrig.GPUUUID(0)
 	expect(t, m.With("CUDA_VISIBLE_DEVICES="+uuid), 0, "run -- printenv CUDA_VISIBLE_DEVICES", uuid)
 	m.SetAsleep(t, false)
@@ -97,6 +100,7 @@ func TestALaptopsGPUAnswersToItsUUID(t *testing.T) {
 }
 
 func TestNumbersGiveWayToUUIDsWhereTheyMayShift(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t, "NVML_STANDIN_GPUS=3", "NVML_STANDIN_IDLE=all")
 	const job = "run -d 2 -- printenv CUDA_VISIBLE_DEVICES"
 	for fault, want := range map[string]string{"": "2", "hang:0": "2", "lost:0": testrig.GPUUUID(2), "mig:0": testrig.GPUUUID(2)} {
@@ -107,6 +111,7 @@ func TestNumbersGiveWayToUUIDsWhereTheyMayShift(t *testing.T) {
 }
 
 func TestDebugLogsTheChoiceAndSlowCallsAndStaysWithDevtop(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t, "NVML_STANDIN_GPUS=2", "NVML_STANDIN_IDLE=1", "NVML_STANDIN_INIT_MS=150")
 	if open := expect(t, m, 0, "run --debug why.log -- ls -l /proc/self/fd"); strings.Contains(open, "why.log") {
 		t.Errorf("the job inherited the log:\n%s", open)
@@ -123,6 +128,7 @@ func TestDebugLogsTheChoiceAndSlowCallsAndStaysWithDevtop(t *testing.T) {
 }
 
 func TestRunOnAHostChoosesAsItDoesHere(t *testing.T) {
+	t.Parallel()
 	m := sshStandIn(t)
 	expect(t, m, 0, "lock 2")
 	first := startJob(t, m, "--share 20G", reportAndWait)

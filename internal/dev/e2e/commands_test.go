@@ -48,6 +48,7 @@ func expectNoError(t *testing.T, err error) {
 }
 
 func TestCommandsSendATerminalOnlyTextAndColours(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t)
 	expect(t, m, 0, "lock 0")
 	colour := regexp.MustCompile(`\x1b\[[0-9;]*m`)
@@ -70,6 +71,7 @@ func TestCommandsSendATerminalOnlyTextAndColours(t *testing.T) {
 }
 
 func TestPipedMonitorPrintsOnePlainTable(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t)
 	terminal := testrig.StartTerminal(t, m.Program(t, "sh", "-c", `"$0" | cat`, testrig.Binary(t)), 120, 50)
 	expectEqual(t, terminal.Wait(t), 0)
@@ -78,6 +80,7 @@ func TestPipedMonitorPrintsOnePlainTable(t *testing.T) {
 }
 
 func TestMistakesExitTwoWithAHint(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t)
 	for command, hint := range map[string]string{
 		"lock cdua:1": "did you mean cuda:1?", "default cuda:8": "this machine has cpu,cuda:0", "exclude 3-1": "rising range",
@@ -93,6 +96,7 @@ func TestMistakesExitTwoWithAHint(t *testing.T) {
 }
 
 func TestSelectionCommands(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=all")
 	expectEqual(t, expect(t, m, 0, "default", "no default"), "")
 	expect(t, m, 0, "default GPU-A300")
@@ -109,6 +113,7 @@ func TestSelectionCommands(t *testing.T) {
 }
 
 func TestAShellWithoutTheHookIsToldHowToUseAChoice(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t, "DEVTOP="+testrig.Binary(t))
 	terminal := testrig.StartTerminal(t, m.Program(t, "bash", "-c", `$DEVTOP default 1; $DEVTOP lock 1; eval "$($DEVTOP env)"; $DEVTOP default 2`), 120, 24)
 	expectEqual(t, terminal.Wait(t), 0)
@@ -119,6 +124,7 @@ func TestAShellWithoutTheHookIsToldHowToUseAChoice(t *testing.T) {
 }
 
 func TestAnExclusionForEveryone(t *testing.T) {
+	t.Parallel()
 	root := testrig.NewMachine(t, "NVML_STANDIN_IDLE=5")
 	user := root.As(t, userA)
 	expect(t, user, 1, "exclude --system 5", "needs root")
@@ -131,6 +137,7 @@ func TestAnExclusionForEveryone(t *testing.T) {
 }
 
 func TestADamagedStateFileIsNamedAndLeftAlone(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=all")
 	expect(t, m, 0, "default 1")
 	files, _ := filepath.Glob(m.Getenv("XDG_STATE_HOME") + "/devtop/*.json")
@@ -148,6 +155,7 @@ func TestADamagedStateFileIsNamedAndLeftAlone(t *testing.T) {
 }
 
 func TestTwentyConcurrentExclusionsAllStay(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t, "NVML_STANDIN_GPUS=20")
 	testrig.Binary(t)
 	var group sync.WaitGroup
@@ -164,6 +172,7 @@ func TestTwentyConcurrentExclusionsAllStay(t *testing.T) {
 }
 
 func TestSnapshotJSONHasTheDocumentedFields(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t, fmt.Sprint("NVML_STANDIN_PIDS=", testrig.Sleeper(t, "python", "train.py")))
 	expect(t, m, 0, "lock 0")
 	var snapshot map[string]any
@@ -184,6 +193,7 @@ func TestSnapshotJSONHasTheDocumentedFields(t *testing.T) {
 }
 
 func TestQueryAndStats(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t, "CUDA_VISIBLE_DEVICES=0")
 	if brief := expect(t, m, 0, "query 1", "81559 MiB", "16896", "9.0", "0000:13:00.0"); strings.Contains(brief, "warp") {
 		t.Error(brief)
@@ -194,6 +204,7 @@ func TestQueryAndStats(t *testing.T) {
 }
 
 func TestDemoIsMarkedEverywhereAndKeptApart(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t)
 	for _, command := range []string{
 		"list", "list --json", "query 1", "query 1 --json", "stats", "stats --json", "default 1", "exclude 2", "lock 3", "lock 3 --json",
@@ -207,6 +218,7 @@ func TestDemoIsMarkedEverywhereAndKeptApart(t *testing.T) {
 }
 
 func TestANoteStaysText(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t)
 	expectEqual(t, m.Run(t, "lock", "0", "--note", "a\x1b[2J\nb\xff").Code, 0)
 	for command, lines := range map[string]int{"list": 10, "queue": 2} {

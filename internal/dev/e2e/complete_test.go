@@ -24,6 +24,7 @@ func offered(t *testing.T, m *testrig.Machine, line string) []string {
 }
 
 func TestCompletionOffersWhatTheCommandCanTake(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t, "NVML_STANDIN_GPUS=3", "NVML_STANDIN_IDLE=all")
 	saveSettings(t, m, "config.toml", `hosts = ["alpha", "beta"]`)
 	m.Run(t, "exclude", "1")
@@ -49,6 +50,7 @@ func TestCompletionOffersWhatTheCommandCanTake(t *testing.T) {
 }
 
 func TestFlagsThatTakeAFileCompleteFiles(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t)
 	for _, line := range []string{"--debug ", "run --debug ", "kernel install --python "} {
 		// The directive 0 leaves the completing to the shell, which offers files.
@@ -59,6 +61,7 @@ func TestFlagsThatTakeAFileCompleteFiles(t *testing.T) {
 }
 
 func TestTabCompletesDevicesAndThemesInRealShells(t *testing.T) {
+	t.Parallel()
 	const bashCompletion = "/usr/share/bash-completion/bash_completion"
 	for shell, c := range map[string]struct {
 		flags []string
@@ -69,6 +72,7 @@ func TestTabCompletesDevicesAndThemesInRealShells(t *testing.T) {
 		"fish": {[]string{"--no-config", "-i"}, "set fish_autosuggestion_enabled 0; devtop completion fish | source"},
 	} {
 		t.Run(shell, func(t *testing.T) {
+			t.Parallel()
 			if _, err := os.Stat(bashCompletion); err != nil && shell == "bash" {
 				testrig.Missing(t, "bash-completion is not installed")
 			}
@@ -96,6 +100,7 @@ func TestTabCompletesDevicesAndThemesInRealShells(t *testing.T) {
 }
 
 func TestEveryCommandHasExamplesInItsHelpAndInTheManual(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t)
 	commands, manual := offered(t, m, ""), m.Run(t, "man").Stdout
 	if len(commands) < 18 {

@@ -32,6 +32,7 @@ var settingsReaders = [][]string{
 }
 
 func TestConfigPrintsTheSameHoweverTheFileWasSaved(t *testing.T) {
+	t.Parallel()
 	const clean = "interval = \"2s\"\ntheme = \"nord\"\nin_use_threshold = \"2G\"\n"
 	m := testrig.NewMachine(t)
 	saveSettings(t, m, "config.toml", clean)
@@ -51,6 +52,7 @@ func TestConfigPrintsTheSameHoweverTheFileWasSaved(t *testing.T) {
 }
 
 func TestEveryCommandNamesAMisspeltSetting(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t)
 	saveSettings(t, m, "config.toml", "intervall = \"2s\"\n")
 	for _, args := range settingsReaders {
@@ -62,6 +64,7 @@ func TestEveryCommandNamesAMisspeltSetting(t *testing.T) {
 }
 
 func TestBrokenSettingsStopCommandsAndStayAsTheyAre(t *testing.T) {
+	t.Parallel()
 	const broken = "ascii = true\n\ninterval = \"soon\"\n"
 	m := testrig.NewMachine(t)
 	path := saveSettings(t, m, "config.toml", broken)
@@ -81,6 +84,7 @@ func TestBrokenSettingsStopCommandsAndStayAsTheyAre(t *testing.T) {
 }
 
 func TestSettingsApplyAndFlagsWin(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=all")
 	saveSettings(t, m, "config.toml", "lease = \"90m\"\n")
 	for want, args := range map[time.Duration][]string{90 * time.Minute: {"0"}, 2 * time.Hour: {"1", "--for", "2h"}} {

@@ -28,6 +28,7 @@ func diagnose(t *testing.T, m *testrig.Machine, patterns ...string) {
 }
 
 func TestDoctorFindsNoFaultInASoundMachine(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t)
 	diagnose(t, m, "ok nvidia cuda:0-7: NVIDIA H100 80GB HBM3, driver 580.95.05", "- amd no AMD card",
 		"ok all healthy", "ok locks "+m.Getenv("DEVTOP_LOCK_DIR")+": 0 locks", "No faults")
@@ -37,6 +38,7 @@ func TestDoctorFindsNoFaultInASoundMachine(t *testing.T) {
 }
 
 func TestDoctorNamesEachFaultOfTheDriver(t *testing.T) {
+	t.Parallel()
 	job := "NVML_STANDIN_PIDS=" + strconv.Itoa(testrig.Sleeper(t, "python"))
 	for fault, want := range map[string]string{
 		"mismatch":       "FAULT nvidia driver/library version mismatch.*reboot",
@@ -64,6 +66,7 @@ func TestDoctorNamesEachFaultOfTheDriver(t *testing.T) {
 }
 
 func TestDoctorExplainsAMissingDriver(t *testing.T) {
+	t.Parallel()
 	if _, err := os.Stat("/proc/driver/nvidia"); err == nil {
 		t.Skip("this machine has a real driver")
 	}
@@ -72,11 +75,13 @@ func TestDoctorExplainsAMissingDriver(t *testing.T) {
 }
 
 func TestDoctorShowsMasks(t *testing.T) {
+	t.Parallel()
 	diagnose(t, testrig.NewMachine(t, "CUDA_VISIBLE_DEVICES=0,1,\x1b[2J"),
 		`note CUDA_VISIBLE_DEVICES is inherited as "0,1,\\x1b\[2J"`, "note cuda:2-7 hidden by CUDA_VISIBLE_DEVICES")
 }
 
 func TestDoctorNamesEveryBrokenFileAtOnce(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t)
 	saveSettings(t, m, "config.toml", "intervall = \"2s\"\nlease = 4\n")
 	saveSettings(t, m, "themes/mine.toml", "text = \"reddish\"\n")
@@ -91,6 +96,7 @@ func TestDoctorNamesEveryBrokenFileAtOnce(t *testing.T) {
 }
 
 func TestDoctorTriesTheLockDirectoryWithoutMakingIt(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t)
 	absent := filepath.Join(m.Dir, "absent")
 	m = m.With("DEVTOP_LOCK_DIR=" + absent)
@@ -102,6 +108,7 @@ func TestDoctorTriesTheLockDirectoryWithoutMakingIt(t *testing.T) {
 }
 
 func TestDoctorDescribesTheTerminal(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t)
 	diagnose(t, m.With("NO_COLOR=1", "LANG=en_US.ISO-8859-1"), "note output not a terminal", "note colours none, with NO_COLOR=1", "note symbols ASCII")
 	terminal := testrig.StartTerminal(t, m.With("COLORTERM=truecolor").Command(t, "doctor"), 150, 60)

@@ -10,6 +10,7 @@ import (
 )
 
 func TestHabitsFromOtherToolsGetAHint(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t)
 	for command, hint := range map[string]string{
 		"-1":                   `did you mean "devtop list"`,
@@ -36,10 +37,12 @@ func TestHabitsFromOtherToolsGetAHint(t *testing.T) {
 }
 
 func TestHelpExplainsASubcommand(t *testing.T) {
+	t.Parallel()
 	expect(t, testrig.NewMachine(t), 0, "help kernel install", "--display-name")
 }
 
 func TestAQuotedCommandGetsAHint(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t)
 	for _, command := range []string{"run", "submit"} {
 		got := m.Run(t, command, "python train.py --lr=0.1")

@@ -10,6 +10,7 @@ import (
 )
 
 func TestAHomeThatCannotBeEntered(t *testing.T) {
+	t.Parallel()
 	machine := testrig.NewMachine(t, "NVML_STANDIN_IDLE=all", "NVML_STANDIN_GPUS=2")
 	roots := machine.Getenv("HOME")
 	for name, env := range map[string][]string{

@@ -55,6 +55,7 @@ func (s *hookedShell) follows(t *testing.T, device, line string) {
 }
 
 func TestTheBashHookLivesBesideOthers(t *testing.T) {
+	t.Parallel()
 	const (
 		// Each notes, in the file seen, the status that it was given.
 		others = `other() { echo "$? $BASH_COMMAND" >>seen; }; `
@@ -80,6 +81,7 @@ func TestTheBashHookLivesBesideOthers(t *testing.T) {
 		"no PS0, as before 4.4": "shopt -u promptvars; PROMPT_COMMAND=(other true); . ./hook",
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			s := startBash(t, hookMachine(t), others+rc)
 			s.follows(t, "2", "SHOW; sh -c 'exit 7' word")
 			s.follows(t, "3", `test "$? $_" = "7 word" && SHOW`)
@@ -94,12 +96,14 @@ func TestTheBashHookLivesBesideOthers(t *testing.T) {
 }
 
 func TestTheBashHookReachesSubshells(t *testing.T) {
+	t.Parallel()
 	s := startBash(t, hookMachine(t), loadHook)
 	s.follows(t, "2", "(cd / && SHOW)")
 	s.follows(t, "3", "{ SHOW; } | cat")
 }
 
 func TestAnExportedPromptHookSuitsChildShells(t *testing.T) {
+	t.Parallel()
 	s := startBash(t, hookMachine(t), `export PS0 PS1 PROMPT_COMMAND='echo status=$?'; `+loadHook)
 	s.Type("bash --norc\n")
 	s.sees(t, "SHOW; (exit 7)", "1")
@@ -112,6 +116,7 @@ func TestAnExportedPromptHookSuitsChildShells(t *testing.T) {
 }
 
 func TestAMaskThatDirenvPutsBackIsNotKept(t *testing.T) {
+	t.Parallel()
 	testrig.Need(t, "direnv")
 	m := hookMachine(t)
 	putFile(t, m, "project/.envrc", "export CUDA_VISIBLE_DEVICES=0\n")
@@ -131,6 +136,7 @@ func inEveryShell(t *testing.T, prepare func(*testing.T) *testrig.Machine, test 
 		"fish": {"--no-config", `devtop init fish | source`},
 	} {
 		t.Run(shell, func(t *testing.T) {
+			t.Parallel()
 			m := prepare(t)
 			s := &hookedShell{Terminal: testrig.StartTerminal(t, m.Program(t, testrig.Need(t, shell), c.flag, "-i"), 160, 60), m: m}
 			s.sees(t, c.load+"; SHOW", "1")
@@ -140,6 +146,7 @@ func inEveryShell(t *testing.T, prepare func(*testing.T) *testrig.Machine, test 
 }
 
 func TestTheHookAppliesAChangeWithinOneCommandLine(t *testing.T) {
+	t.Parallel()
 	inEveryShell(t, hookMachine, func(t *testing.T, s *hookedShell) {
 		s.sees(t, "devtop lock 3 && SHOW", "3")
 		s.sees(t, "devtop unlock && SHOW", "1")
@@ -147,6 +154,7 @@ func TestTheHookAppliesAChangeWithinOneCommandLine(t *testing.T) {
 }
 
 func TestTheHookSaysOnceThatALeaseHasEnded(t *testing.T) {
+	t.Parallel()
 	m := hookMachine(t)
 	s := startBash(t, m, loadHook)
 	s.sees(t, "devtop lock 2 && SHOW", "2")

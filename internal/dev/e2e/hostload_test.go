@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -69,7 +70,17 @@ func expectAbout(t *testing.T, what string, got, want, least float64) {
 	}
 }
 
+var diskTurn sync.Mutex
+
+// haveTheDisk keeps the other tests that load the disk waiting until this one has ended.
+func haveTheDisk(t *testing.T) {
+	diskTurn.Lock()
+	t.Cleanup(diskTurn.Unlock)
+}
+
 func TestDiskRatesAgreeWithIostat(t *testing.T) {
+	t.Parallel()
+	haveTheDisk(t)
 	const blocks, loadBytes = 8, 8 * 64 << 20
 	iostat, m := testrig.Need(t, "iostat"), testrig.NewMachine(t)
 	if made := testrig.Finish(t, m.Program(t, "dd", "if=/dev/zero", "of=shard", "count=1", "bs=4k", "oflag=direct")); made.Code != 0 {
@@ -113,6 +124,7 @@ func TestDiskRatesAgreeWithIostat(t *testing.T) {
 }
 
 func TestNetworkRatesAgreeWithTheKernel(t *testing.T) {
+	t.Parallel()
 	const chunks, chunkBytes = 32, 16 << 20
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

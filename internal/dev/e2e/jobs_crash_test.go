@@ -29,6 +29,7 @@ const crashScript = `echo start-%[1]d-{i} >> trace; mkdir $DEVTOP_DEVICES || ech
 [ {i} != 3 ] || exit 1; echo end-%[1]d-{i} >> trace`
 
 func TestNoKillMakesAJobRunTwiceOrBeForgotten(t *testing.T) {
+	t.Parallel()
 	m, random := jobMachine(t, 4), rand.New(rand.NewPCG(*crashSeed, 0))
 	killed, printed := map[string]int{}, map[int]string{}
 	submitTook := 50 * time.Millisecond

@@ -22,6 +22,7 @@ const untilTold = `until [ -e end$DEVTOP_JOB_ID ] || [ -e endall ]; do sleep 0.0
 
 // jobMachine returns a machine with so many idle GPUs, on which nothing outlives the test.
 func jobMachine(t *testing.T, gpus int, env ...string) *testrig.Machine {
+	testrig.Race(t)
 	m := machineWithDevtop(t, append([]string{fmt.Sprint("NVML_STANDIN_GPUS=", gpus), "NVML_STANDIN_IDLE=all"}, env...)...)
 	t.Cleanup(func() { killEverything(t, m) })
 	return m

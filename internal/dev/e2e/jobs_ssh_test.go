@@ -13,6 +13,7 @@ import (
 )
 
 func TestASweepOutlivesItsLoginAndOnlyFailuresAreRetried(t *testing.T) {
+	t.Parallel()
 	needRemoteTerminal(t)
 	viewer, servers := sshLab(t, "alpha")
 	server := servers[0]

@@ -16,6 +16,7 @@ import (
 
 // labMachine returns a machine with four idle GPUs and those limits, and the site's file.
 func labMachine(t *testing.T, limits string) (*testrig.Machine, string) {
+	testrig.Race(t)
 	m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=all", "NVML_STANDIN_GPUS=4")
 	path := m.Dir + "/system/config.toml"
 	abortOn(t, os.WriteFile(path, []byte("[limits]\n"+limits+"\n"), 0o644))
@@ -23,6 +24,7 @@ func labMachine(t *testing.T, limits string) (*testrig.Machine, string) {
 }
 
 func TestLimitsHoldAmongRacingProcesses(t *testing.T) {
+	t.Parallel()
 	m, site := labMachine(t, "max_devices_per_user = 2\nmax_lease = '1h'")
 	expect(t, m, 2, "lock --for 2h", `max_lease = "1h" in `+site)
 	var racers []*exec.Cmd
@@ -51,6 +53,7 @@ func TestLimitsHoldAmongRacingProcesses(t *testing.T) {
 }
 
 func TestOthersGetIdleGPUsWhileAWaiterIsHeldBack(t *testing.T) {
+	t.Parallel()
 	m, _ := labMachine(t, "max_devices_per_user = 1")
 	limited, other := m.As(t, 4001), m.As(t, 4002)
 	booker := m.As(t, 4003)
@@ -75,6 +78,7 @@ func TestOthersGetIdleGPUsWhileAWaiterIsHeldBack(t *testing.T) {
 }
 
 func TestABookingStartsAndEndsNoJob(t *testing.T) {
+	t.Parallel()
 	m, _ := labMachine(t, "")
 	booker, other := m.As(t, 4001), m.As(t, 4002)
 	job := startJob(t, other, "-d 0", reportAndWait)
@@ -93,11 +97,12 @@ func TestABookingStartsAndEndsNoJob(t *testing.T) {
 	expect(t, other, 75, "run -d 1 -- true", "leased to 4001")
 	expect(t, booker, 75, "run -d 0 -- true", "held by 4002")
 	job.finish()
-	expect(t, booker, 0, "run -d 0 --timeout 30s -- true")
+	expect(t, booker, 0, "run -d 0 --timeout 90s -- true")
 	expect(t, booker, 0, "unlock", "ended your lease on cuda:0,1")
 }
 
 func TestRootEndsOneUsersLeasesAndSaysWhy(t *testing.T) {
+	t.Parallel()
 	m, _ := labMachine(t, "")
 	first, second, admin := m.As(t, 4001), m.As(t, 4002), m.With("SUDO_USER=userc")
 	expect(t, first, 0, "lock 0,1")
@@ -115,6 +120,7 @@ func TestRootEndsOneUsersLeasesAndSaysWhy(t *testing.T) {
 }
 
 func TestALabsCommandsReachEveryHost(t *testing.T) {
+	t.Parallel()
 	viewer, servers := sshLab(t, "alpha", "beta")
 	expect(t, viewer, 0, "lock --host beta 0,1 --for 1h", "leased cuda:0,1")
 	expect(t, viewer, 0, "exclude --host alpha,beta 7", "alpha: cuda:7 is excluded", "beta: cuda:7 is excluded")

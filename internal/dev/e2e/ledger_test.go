@@ -71,6 +71,7 @@ func (b bounds) expect(t *testing.T, what string, hours float64) {
 
 func TestTheReportMatchesThreeUsersSchedule(t *testing.T) {
 	t.Parallel()
+	testrig.Race(t)
 	m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=2,3,4")
 	a, b, c := m.As(t, 61001), m.As(t, 61002), m.As(t, 61003)
 	start := func(m *testrig.Machine, flags string) (job runningJob, w stopwatch) {
@@ -134,6 +135,7 @@ func TestSubmittedJobsAreInTheLedgerWithoutTheirArguments(t *testing.T) {
 
 func TestUnlockedUseIsCountedOnceHoweverManyWatch(t *testing.T) {
 	t.Parallel()
+	testrig.Race(t)
 	m := testrig.NewMachine(t, "NVML_STANDIN_GPUS=1", fmt.Sprint("NVML_STANDIN_PIDS=", testrig.Sleeper(t, "python")))
 	began := time.Now()
 	var monitors []*testrig.Terminal
@@ -172,6 +174,7 @@ func TestALedgerThatCannotBeWrittenStopsNoJob(t *testing.T) {
 
 func TestOnlyAnIdleObservedLeaseGoesToAWaiter(t *testing.T) {
 	t.Parallel()
+	testrig.Race(t)
 	notebook := testrig.Sleeper(t, "python")
 	m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=1,2,3,4,5", fmt.Sprintf("NVML_STANDIN_PROCS=3:%d:9000:0", notebook))
 	abortOn(t, os.WriteFile(m.Dir+"/system/config.toml", []byte("[limits]\nidle_release = \"2s\"\n"), 0o644))

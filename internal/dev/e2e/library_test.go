@@ -67,16 +67,19 @@ func answersWithoutADriver(t *testing.T, program runningJob) {
 }
 
 func TestAnOutsideProgram(t *testing.T) {
+	t.Parallel()
 	outsider := buildOutsider(t)
 	twoIdle := func(t *testing.T) *testrig.Machine { return testrig.NewMachine(t, "NVML_STANDIN_IDLE=2,5") }
 
 	t.Run("links no terminal library and does nothing on import", func(t *testing.T) {
+		t.Parallel()
 		info, err := buildinfo.ReadFile(outsider)
 		expectNoError(t, err)
 		expectEqual(t, [2]bool{strings.Contains(info.String(), "go-nvml"), strings.Contains(info.String(), "charmbracelet")}, [2]bool{true, false})
 		startOutsider(t, twoIdle(t), outsider).answers(t, "import", "1 false", "watch", "9", "properties cuda:1", "9.0")
 	})
 	t.Run("holds the saved default until it exits or is killed", func(t *testing.T) {
+		t.Parallel()
 		m := twoIdle(t)
 		expect(t, m, 0, "default 5")
 		monitor := testrig.StartTerminal(t, m.Command(t, "--interval", "100ms"), 160, 50)
@@ -94,6 +97,7 @@ func TestAnOutsideProgram(t *testing.T) {
 		}
 	})
 	t.Run("shares the machine with other processes", func(t *testing.T) {
+		t.Parallel()
 		m := twoIdle(t)
 		start := func() runningJob { return startOutsider(t, m, outsider) }
 		start().answers(t, "lock cpu", "ErrNotLockable", "lock cuda:2", "ok", "lock cuda:2", "ok", "locked cuda:2", "false")
@@ -102,16 +106,19 @@ func TestAnOutsideProgram(t *testing.T) {
 		start().answers(t, "exclude cpu", "ok", "use", "ErrExcluded", "exclude cuda:0", "ok", "set cuda:0", "ErrExcluded", "use", "cpu")
 	})
 	t.Run("reuses the claim of devtop run", func(t *testing.T) {
+		t.Parallel()
 		job := startJob(t, twoIdle(t), "-d 5", "exec "+outsider)
 		job.answers(t, "use", "cuda:5", "locked cuda:5", "false")
 	})
 	t.Run("has no driver", func(t *testing.T) {
+		t.Parallel()
 		if _, err := os.Stat("/dev/nvidiactl"); err == nil {
 			t.Skip("this machine has a driver")
 		}
 		answersWithoutADriver(t, startOutsider(t, twoIdle(t).With("LD_LIBRARY_PATH", "HOST_DEV="+t.TempDir()), outsider))
 	})
 	t.Run("is built without cgo", func(t *testing.T) {
+		t.Parallel()
 		answersWithoutADriver(t, startOutsider(t, twoIdle(t).With("HOST_DEV="+t.TempDir()), buildOutsider(t, "CGO_ENABLED=0")))
 	})
 }

@@ -15,6 +15,7 @@ import (
 )
 
 func TestAJobLeavesABusyLeaseToTheNotebookOnIt(t *testing.T) {
+	t.Parallel()
 	m := idleGPUs(t, 2)
 	const run = "run -- printenv DEVTOP_DEVICES"
 	expect(t, m, 0, "lock 0")
@@ -29,6 +30,7 @@ func TestAJobLeavesABusyLeaseToTheNotebookOnIt(t *testing.T) {
 }
 
 func TestARenewalSaysWhatItChanges(t *testing.T) {
+	t.Parallel()
 	m := idleGPUs(t, 2)
 	expect(t, m, 0, "lock --for 8h --note a --share 20G")
 	expect(t, m, 0, "lock --for 1h --note b", "leased 20.0G of cuda:0 for 1h", "sooner (it was until ", `has the note "b" (it was "a")`)

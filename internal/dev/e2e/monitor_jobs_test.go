@@ -10,11 +10,15 @@ import (
 )
 
 func TestMonitorManagesSubmittedJobs(t *testing.T) {
+	t.Parallel()
+	testrig.Race(t)
 	machine := testrig.NewMachine(t, "NVML_STANDIN_IDLE=all")
 	manageJobs(t, machine, startMonitor(t, machine, 120, 30))
 }
 
 func TestSSHMonitorManagesSubmittedJobs(t *testing.T) {
+	t.Parallel()
+	testrig.Race(t)
 	viewer, far := sshLab(t, "alpha")
 	manageJobs(t, far[0].Machine, startMonitor(t, viewer, 120, 30, "--host", "alpha"))
 	awaitNoProcesses(t, viewer)

@@ -16,8 +16,10 @@ import (
 )
 
 func TestMonitorRestoresTheTerminalAfterASignal(t *testing.T) {
+	t.Parallel()
 	for sig, want := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143, syscall.SIGHUP: 129, syscall.SIGQUIT: 2} {
 		t.Run(sig.String(), func(t *testing.T) {
+			t.Parallel()
 			m := startMonitor(t, testrig.NewMachine(t, "NVML_STANDIN_FAULT=hang:2"), 80, 24)
 			m.see("cuda:2", "stale")
 			if err := syscall.Kill(m.pid, sig); err != nil {
@@ -32,6 +34,7 @@ func TestMonitorRestoresTheTerminalAfterASignal(t *testing.T) {
 }
 
 func TestMonitorQuitsOnCtrlCInAPromptAndSendsNoQuery(t *testing.T) {
+	t.Parallel()
 	m := startMonitor(t, testrig.NewMachine(t), 80, 24)
 	m.Type("/")
 	m.see("filter:")
@@ -46,8 +49,10 @@ func TestMonitorQuitsOnCtrlCInAPromptAndSendsNoQuery(t *testing.T) {
 }
 
 func TestMonitorEndsWithItsTerminal(t *testing.T) {
+	t.Parallel()
 	for name, script := range map[string]string{"by SIGHUP": `exec "$0" --interval 1h`, "with SIGHUP ignored": `trap "" HUP; exec "$0" --interval 1h`} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			terminal := testrig.StartTerminal(t, testrig.NewMachine(t).Program(t, "sh", "-c", script, testrig.Binary(t)), 80, 24)
 			terminal.WaitFor(t, "cuda:7")
 			terminal.Hangup()
@@ -69,6 +74,7 @@ func (m monitor) tty() *os.File {
 }
 
 func TestMonitorActsAndQuitsWhileItsOutputIsBlocked(t *testing.T) {
+	t.Parallel()
 	machine := testrig.NewMachine(t)
 	m := startMonitor(t, machine, 80, 24)
 	m.see("cuda:7")
@@ -96,6 +102,7 @@ func monitorSuspended(t *testing.T) *testrig.Terminal {
 }
 
 func TestMonitorSuspendsToTheShellAndComesBack(t *testing.T) {
+	t.Parallel()
 	terminal := monitorSuspended(t)
 	terminal.Type("bg; sleep 0.1; fg; exit\n")
 	terminal.WaitFor(t, "cuda:7")
@@ -107,6 +114,7 @@ func TestMonitorSuspendsToTheShellAndComesBack(t *testing.T) {
 }
 
 func TestMonitorCarriesOnAfterCtrlZWithNoShell(t *testing.T) {
+	t.Parallel()
 	m := startMonitor(t, testrig.NewMachine(t), 80, 24)
 	m.see("cuda:7")
 	m.Type("\x1a")
@@ -116,6 +124,7 @@ func TestMonitorCarriesOnAfterCtrlZWithNoShell(t *testing.T) {
 }
 
 func TestMonitorPrintsTheListWhereItCannotDraw(t *testing.T) {
+	t.Parallel()
 	machine := testrig.NewMachine(t)
 	for _, script := range []string{`"$0" | cat`, `TERM=dumb "$0"`} {
 		terminal := testrig.StartTerminal(t, machine.Program(t, "sh", "-c", script, testrig.Binary(t)), 200, 24)
@@ -126,6 +135,7 @@ func TestMonitorPrintsTheListWhereItCannotDraw(t *testing.T) {
 }
 
 func TestMonitorCanBeKilledWhileSuspended(t *testing.T) {
+	t.Parallel()
 	terminal := monitorSuspended(t)
 	terminal.Type("kill %1; while kill -0 $(jobs -p) 2>/dev/null; do sleep 0.1; jobs >/dev/null; done; exit 0\n")
 	terminal.Wait(t)
@@ -133,6 +143,7 @@ func TestMonitorCanBeKilledWhileSuspended(t *testing.T) {
 }
 
 func TestMonitorRepaintsOnCtrlL(t *testing.T) {
+	t.Parallel()
 	m := startMonitor(t, testrig.NewMachine(t), 80, 24)
 	m.see("cuda:7")
 	if _, err := m.tty().WriteString("\x1b[2J\x1b[6;1Hbroadcast"); err != nil {

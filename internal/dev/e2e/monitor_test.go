@@ -60,6 +60,7 @@ func monitorPIDs(pids ...int) string {
 }
 
 func TestMonitorShowsTheFrozenReadingsOfEightGPUs(t *testing.T) {
+	t.Parallel()
 	for _, library := range []string{"", "/old"} {
 		m := startMonitor(t, testrig.NewMachine(t, "LD_LIBRARY_PATH="+testrig.NVML(t)+library), 80, 24)
 		for i := range 8 {
@@ -82,6 +83,7 @@ func TestMonitorShowsTheFrozenReadingsOfEightGPUs(t *testing.T) {
 }
 
 func TestMonitorEndReachesTheLastOf64(t *testing.T) {
+	t.Parallel()
 	m := startMonitor(t, testrig.NewMachine(t, "NVML_STANDIN_GPUS=64"), 80, 24)
 	m.see("0/64 free")
 	m.Type(monitorEndKey)
@@ -94,6 +96,7 @@ func TestMonitorEndReachesTheLastOf64(t *testing.T) {
 }
 
 func TestMonitorOnAMachineWithoutGPU(t *testing.T) {
+	t.Parallel()
 	testrig.Sleeper(t, "a-process-to-find")
 	m := startMonitor(t, testrig.NewMachine(t, "LD_LIBRARY_PATH"), 100, 30)
 	m.see("> cpu")
@@ -104,6 +107,8 @@ func TestMonitorOnAMachineWithoutGPU(t *testing.T) {
 }
 
 func TestMonitorPicksExcludesAndLocks(t *testing.T) {
+	t.Parallel()
+	testrig.Race(t)
 	machine := testrig.NewMachine(t, "NVML_STANDIN_IDLE=all")
 	second := startMonitor(t, machine, 80, 24)
 	second.see("8/8 free")
@@ -142,6 +147,7 @@ func TestMonitorPicksExcludesAndLocks(t *testing.T) {
 }
 
 func TestMonitorReadOnlyChangesNothing(t *testing.T) {
+	t.Parallel()
 	pid := testrig.Sleeper(t, "train")
 	machine := testrig.NewMachine(t, monitorPIDs(pid))
 	m := startMonitor(t, machine, 80, 24, "--readonly")
@@ -155,6 +161,7 @@ func TestMonitorReadOnlyChangesNothing(t *testing.T) {
 }
 
 func TestMonitorAdoptsAndSignalsAJob(t *testing.T) {
+	t.Parallel()
 	pid := testrig.Sleeper(t, "python", "train.py")
 	machine := testrig.NewMachine(t, monitorPIDs(pid), "NVML_STANDIN_GPUS=1")
 	m := startMonitor(t, machine, 100, 30)
@@ -176,6 +183,7 @@ func TestMonitorAdoptsAndSignalsAJob(t *testing.T) {
 }
 
 func TestMonitorShowsWaitersAndIntruders(t *testing.T) {
+	t.Parallel()
 	machine := testrig.NewMachine(t, monitorPIDs(testrig.Sleeper(t, "train")), "NVML_STANDIN_GPUS=1")
 	if r := machine.As(t, 61001).Run(t, "lock", "0", "--note", "paper"); r.Code != 0 {
 		t.Fatalf("%+v", r)
@@ -193,6 +201,7 @@ func TestMonitorShowsWaitersAndIntruders(t *testing.T) {
 }
 
 func TestMonitorKeepsEachFaultToItsRow(t *testing.T) {
+	t.Parallel()
 	machine := testrig.NewMachine(t, "NVML_STANDIN_IDLE=all", "NVML_STANDIN_FAULT=lost:1,hang:2,hot:3,noperm:4,hang:5@2,lost:6@2")
 	m := startMonitor(t, machine, 100, 24)
 	for id, state := range map[string]string{"cuda:1": "lost", "cuda:2": "stale", "cuda:3": "degraded", "cuda:4": "unknown", "cuda:5": "stale", "cuda:6": "lost"} {
@@ -208,6 +217,7 @@ func TestMonitorKeepsEachFaultToItsRow(t *testing.T) {
 }
 
 func TestMonitorWithMissingReadings(t *testing.T) {
+	t.Parallel()
 	pid := testrig.Sleeper(t, "train")
 	for fault, lines := range map[string][][]string{
 		"procmem-na": {{"train", "cuda:0", "–"}},
@@ -217,6 +227,7 @@ func TestMonitorWithMissingReadings(t *testing.T) {
 		"mismatch":   {{"nvidia", "version mismatch"}, {"> cpu"}},
 	} {
 		t.Run(fault, func(t *testing.T) {
+			t.Parallel()
 			m := startMonitor(t, testrig.NewMachine(t, monitorPIDs(pid), "NVML_STANDIN_FAULT="+fault), 120, 26)
 			for _, words := range lines {
 				m.see(words...)
@@ -227,6 +238,7 @@ func TestMonitorWithMissingReadings(t *testing.T) {
 }
 
 func TestMonitorNamesADamagedStateFileAndLeavesIt(t *testing.T) {
+	t.Parallel()
 	machine := testrig.NewMachine(t, "NVML_STANDIN_IDLE=all")
 	machine.Run(t, "default", "1")
 	dir := machine.Getenv("XDG_STATE_HOME") + "/devtop/"
@@ -247,6 +259,7 @@ func TestMonitorNamesADamagedStateFileAndLeavesIt(t *testing.T) {
 }
 
 func TestMonitorKeepsACommandLineInert(t *testing.T) {
+	t.Parallel()
 	pid := testrig.Sleeper(t, "evil\x1b]0;owned\x07\x1b[2J\n\xff宽", strings.Repeat("x", 50_000))
 	m := startMonitor(t, testrig.NewMachine(t, monitorPIDs(pid)), 100, 24)
 	m.see("evil", "…", "│")
@@ -260,6 +273,7 @@ func TestMonitorKeepsACommandLineInert(t *testing.T) {
 }
 
 func TestMonitorInASCIIWithoutColour(t *testing.T) {
+	t.Parallel()
 	m := startMonitor(t, testrig.NewMachine(t, "NO_COLOR=1", monitorPIDs(testrig.Sleeper(t, "train"))), 160, 50, "--ascii")
 	m.Type("d")
 	m.see("* default")
@@ -277,6 +291,7 @@ func TestMonitorInASCIIWithoutColour(t *testing.T) {
 }
 
 func TestMonitorFlagsWinOverSettings(t *testing.T) {
+	t.Parallel()
 	machine := testrig.NewMachine(t, "COLORTERM=truecolor", "NVML_STANDIN_IDLE=all")
 	dir := machine.Getenv("XDG_CONFIG_HOME") + "/devtop"
 	for _, err := range []error{
@@ -300,6 +315,7 @@ func TestMonitorFlagsWinOverSettings(t *testing.T) {
 }
 
 func TestMonitorRefusesBadFlags(t *testing.T) {
+	t.Parallel()
 	machine := testrig.NewMachine(t)
 	for hint, args := range map[string][]string{
 		`mean "dracula"`:    {"--theme", "drakula"},
@@ -315,6 +331,7 @@ func TestMonitorRefusesBadFlags(t *testing.T) {
 }
 
 func TestMonitorStopsAndContinuesAProcess(t *testing.T) {
+	t.Parallel()
 	pid := testrig.Sleeper(t, "python", "train.py")
 	m := startMonitor(t, testrig.NewMachine(t, monitorPIDs(pid), "NVML_STANDIN_GPUS=1"), 100, 30)
 	m.see(fmt.Sprint(pid), "train.py")

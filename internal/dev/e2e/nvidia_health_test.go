@@ -23,6 +23,7 @@ func deviceOrRefusal(t *testing.T, m *testrig.Machine, flags ...string) string {
 }
 
 func TestRunPassesOverASickGPUAndDoctorExplains(t *testing.T) {
+	t.Parallel()
 	for fault, want := range map[string]struct{ device, finding string }{
 		"":                {"cuda:0", "ok cuda:0,cuda:1 persistence mode is on"},
 		"no-persistence":  {"cuda:0", "note cuda:0,cuda:1 persistence mode is off.*nvidia-persistenced"},
@@ -105,6 +106,7 @@ func TestAHungGPUThatBlocksTheWholeDriverLeavesNoDeviceFree(t *testing.T) {
 }
 
 func TestVerboseQueryHasEveryPropertyOfTheList(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t)
 	out := m.Run(t, "query", "0", "--verbose").Stdout
 	for _, name := range []string{"architecture", "serial", "vbios", "pcie max generation", "pcie max width", "warp size"} {
@@ -115,6 +117,7 @@ func TestVerboseQueryHasEveryPropertyOfTheList(t *testing.T) {
 }
 
 func TestTheListHasCountersUnlessTheSettingIsOff(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t, "NVML_STANDIN_GPUS=1", "NVML_STANDIN_SET=0:sm=45")
 	gpu := func() devices.Status { return testrig.Device(t, m.Snapshot(t), "cuda:0") }
 	testrig.Eventually(t, "counters", func() bool { return gpu().Extra["sm_active_percent"] == 45 })

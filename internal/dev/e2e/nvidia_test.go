@@ -28,6 +28,7 @@ func nvidiaRows(t *testing.T, m *testrig.Machine, hung string) (rows []devices.S
 }
 
 func TestNVIDIAFaultOfOneGPUHarmsOnlyItsRow(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=all")
 	sound := nvidiaRows(t, m, "")
 	if len(sound) != 8 || slices.ContainsFunc(sound, func(d devices.Status) bool { return !d.Free }) {
@@ -69,6 +70,7 @@ func TestNVIDIAFaultOfOneGPUHarmsOnlyItsRow(t *testing.T) {
 }
 
 func TestNVIDIAFaultOfOneReadingHarmsOnlyItsField(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t, "NVML_STANDIN_GPUS=1", fmt.Sprint("NVML_STANDIN_PIDS=", 1<<30))
 	for fault, expect := range map[string]func(sound *devices.Sample, got devices.Sample){
 		"noperm": func(s *devices.Sample, _ devices.Sample) {
@@ -92,6 +94,7 @@ func TestNVIDIAFaultOfOneReadingHarmsOnlyItsField(t *testing.T) {
 }
 
 func TestNVIDIAMismatchIsNamedBesideTheCPU(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t, "NVML_STANDIN_FAULT=mismatch")
 	if list := m.Run(t, "list"); list.Code != 0 || !strings.Contains(list.Stdout, "\ncpu ") || !strings.Contains(list.Stderr, "version mismatch") {
 		t.Errorf("list: %+v", list)
@@ -102,6 +105,7 @@ func TestNVIDIAMismatchIsNamedBesideTheCPU(t *testing.T) {
 }
 
 func TestNVIDIAUnfindableProcessKeepsItsMemoryAndItsGPU(t *testing.T) {
+	t.Parallel()
 	gpu := nvidiaRows(t, testrig.NewMachine(t, fmt.Sprint("NVML_STANDIN_PIDS=", 1<<30)), "")[0]
 	want := []devices.Process{{PID: 1 << 30, MemoryBytes: devices.Known[uint64](8000 * units.MiB), UtilizationPercent: devices.Known(95.0)}}
 	if !slices.Equal(gpu.Processes, want) || gpu.State != devices.StateInUse {
@@ -110,6 +114,7 @@ func TestNVIDIAUnfindableProcessKeepsItsMemoryAndItsGPU(t *testing.T) {
 }
 
 func TestNVIDIAInstancesAreRowsOfTheirOwn(t *testing.T) {
+	t.Parallel()
 	rows := nvidiaRows(t, testrig.NewMachine(t, "NVML_STANDIN_GPUS=2", "NVML_STANDIN_IDLE=all", "NVML_STANDIN_FAULT=mig:0,confined"), "")
 	var got []string
 	for _, d := range rows {
@@ -121,6 +126,7 @@ func TestNVIDIAInstancesAreRowsOfTheirOwn(t *testing.T) {
 }
 
 func TestNVIDIALockOutlivesItsGPUsAnswers(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=all")
 	if result := m.Run(t, "lock", "cuda:2"); result.Code != 0 {
 		t.Fatalf("%+v", result)
@@ -133,6 +139,7 @@ func TestNVIDIALockOutlivesItsGPUsAnswers(t *testing.T) {
 }
 
 func TestNVIDIAVerboseQueryIgnoresTheShellsMask(t *testing.T) {
+	t.Parallel()
 	result := testrig.NewMachine(t, "CUDA_VISIBLE_DEVICES=0").Run(t, "query", "cuda:3", "--verbose", "--json")
 	if !strings.Contains(result.Stdout, `"multiprocessors":132`) || !strings.Contains(result.Stdout, `"key":"GPU-a300c0de`) {
 		t.Errorf("%+v", result)

@@ -58,6 +58,7 @@ func noRoomToWrite(t *testing.T, _ *testrig.Machine, s *sweep) func() error {
 }
 
 func TestWaitersOutlastAFaultAndSayItOnce(t *testing.T) {
+	t.Parallel()
 	for words, inject := range map[string]fault{
 		"it is garbled": emptyHold, "excluded.json is damaged": halfWrittenExclusions, "not 1777": wrongMode, "file too large": noRoomToWrite,
 	} {

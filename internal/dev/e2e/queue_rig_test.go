@@ -44,6 +44,7 @@ func (s *sharedText) String() string {
 }
 
 func idleGPUs(t *testing.T, count int) *testrig.Machine {
+	testrig.Race(t)
 	return testrig.NewMachine(t, fmt.Sprint("NVML_STANDIN_GPUS=", count), "NVML_STANDIN_IDLE=all").Controlled(t)
 }
 

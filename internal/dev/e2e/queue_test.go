@@ -133,9 +133,8 @@ func TestWaitersOnALargeServerStayWithinTheLimitOnProcesses(t *testing.T) {
 	const waiters, mostThreads, uid = 12, 14, 61077 // a uid of its own, as the limit counts all its threads
 	m, s := idleGPUs(t, 32), newSweep(t)
 	expect(t, m, 0, "lock -n 32")
-	s.binary = m.Dir + "/limited"
 	script := fmt.Sprintf("#!/bin/bash\nulimit -u %d\nGOMAXPROCS=128 exec %s \"$@\"\n", waiters*4096/150, testrig.Binary(t))
-	expectNoError(t, os.WriteFile(s.binary, []byte(script), 0o755))
+	s.binary = m.WriteFile(t, "limited", script)
 	for range waiters {
 		s.add(m.As(t, uid), "$GOMAXPROCS", "-n 32", 1)
 	}
@@ -237,7 +236,8 @@ func TestQueueShowsIDsOwnCommandsAndEstimates(t *testing.T) {
 }
 
 func TestAUserPastTheLimitOnWaitersIsRefused(t *testing.T) {
-	m := idleGPUs(t, 1) // not in parallel: the records below are not kept fresh
+	t.Parallel()
+	m := idleGPUs(t, 1)
 	expect(t, m.As(t, userA), 0, "lock 0")
 	locks, key := lockfile.At(m.Getenv("DEVTOP_LOCK_DIR")), testrig.GPUUUID(0)
 	var handles []*lockfile.Handle

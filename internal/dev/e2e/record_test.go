@@ -32,6 +32,7 @@ func recordLines(t testing.TB, output string) (snapshots []devices.Snapshot) {
 }
 
 func TestRecordPrintsFiveLines(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t)
 	result := m.Run(t, "record", "--interval", "100ms", "--count", "5")
 	got := recordLines(t, result.Stdout)
@@ -46,6 +47,7 @@ func TestRecordPrintsFiveLines(t *testing.T) {
 }
 
 func TestRecordFlushesEachLineAndEndsWell(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t, "NVML_STANDIN_GPUS=0")
 	cmd := m.Command(t, "record", "--interval", "1m")
 	out, err := cmd.StdoutPipe()
@@ -67,6 +69,7 @@ func TestRecordFlushesEachLineAndEndsWell(t *testing.T) {
 }
 
 func TestRecordGzipHoldsNothingBack(t *testing.T) {
+	t.Parallel()
 	cmd := testrig.NewMachine(t).Command(t, "record", "--gzip", "--interval", "1m")
 	out, err := cmd.StdoutPipe()
 	abortOn(t, err)
@@ -96,6 +99,7 @@ func recordFrames(t *testing.T, m *testrig.Machine) (lines []string) {
 }
 
 func TestReplayOfUntidyRecordings(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t, "TZ=UTC")
 	lines := recordFrames(t, m)
 	clean := strings.Join(lines, "")
@@ -141,6 +145,7 @@ func TestReplayOfUntidyRecordings(t *testing.T) {
 }
 
 func TestRecordingsNeverGoThroughATerminal(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t)
 	for args, want := range map[string]string{"--replay -": "pipe a recording in", "record --gzip": "redirect it"} {
 		terminal := testrig.StartTerminal(t, m.Command(t, strings.Fields(args)...), 120, 30)

@@ -89,10 +89,13 @@ func killAndAwait(t *testing.T, pid int) {
 }
 
 func oneIdleGPU(t *testing.T) *testrig.Machine {
+	testrig.Race(t)
 	return testrig.NewMachine(t, "NVML_STANDIN_GPUS=1", "NVML_STANDIN_IDLE=all")
 }
 
 func TestRunTakesAllOrNothing(t *testing.T) {
+	t.Parallel()
+	testrig.Race(t)
 	m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=2,5")
 	expect(t, m, 75, "run -n 3 -- true", "need 3 devices, but only 2 free", "cuda:7: in use (62.5G), with no lock")
 	expectEqual(t, len(lockRecords(m, "")), 0)
@@ -103,12 +106,14 @@ func TestRunTakesAllOrNothing(t *testing.T) {
 }
 
 func TestRunKeepsItsGPUsClose(t *testing.T) {
+	t.Parallel()
 	for idle, want := range map[string]string{"0,3,4,5": "4,5\n", "3,4,6": "4,6\n"} {
 		expectEqual(t, expect(t, testrig.NewMachine(t, "NVML_STANDIN_IDLE="+idle), 0, "run -n 2 -- printenv CUDA_VISIBLE_DEVICES"), want)
 	}
 }
 
 func TestRunStaysInsideAnInheritedMask(t *testing.T) {
+	t.Parallel()
 	for mask, want := range map[string]string{"6,3": "3,6\n", "GPU-a5,GPU-a1": "1,5\n", "4,7,-1,0": "4,7\n"} {
 		m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=all", "CUDA_VISIBLE_DEVICES="+mask)
 		expect(t, m, 75, "run -n 3 --wait -- true", "hidden by CUDA_VISIBLE_DEVICES")
@@ -119,6 +124,7 @@ func TestRunStaysInsideAnInheritedMask(t *testing.T) {
 }
 
 func TestRunUsesTheCPUOnlyWithoutGPUs(t *testing.T) {
+	t.Parallel()
 	const command = "run -- printenv DEVTOP_DEVICE"
 	expectEqual(t, expect(t, testrig.NewMachine(t, "NVML_STANDIN_GPUS=0"), 0, command, "no GPU"), "cpu\n")
 	expect(t, testrig.NewMachine(t), 75, command)
@@ -126,6 +132,7 @@ func TestRunUsesTheCPUOnlyWithoutGPUs(t *testing.T) {
 }
 
 func TestRunEndsAsItsCommandDoes(t *testing.T) {
+	t.Parallel()
 	m := oneIdleGPU(t)
 	expectEqual(t, m.Run(t, "run", "--", "sh", "-c", "exit 7").Code, 7)
 	terminated := m.Command(t, "run", "--", "sh", "-c", "kill -TERM $$")
@@ -140,6 +147,7 @@ func TestRunEndsAsItsCommandDoes(t *testing.T) {
 }
 
 func TestEachCtrlCReachesTheJobOnce(t *testing.T) {
+	t.Parallel()
 	m := oneIdleGPU(t)
 	script := `n=0; trap 'n=$((n+1)); echo "got $n."' INT; echo ready; until [ -e stop ]; do read -rt 0.05 _; done; exit $n`
 	terminal := testrig.StartTerminal(t, m.Command(t, "run", "--", "bash", "-c", script), 80, 24)
@@ -154,6 +162,7 @@ func TestEachCtrlCReachesTheJobOnce(t *testing.T) {
 }
 
 func TestTheKeeperIsNoChildOfTheJobAndHasASessionOfItsOwn(t *testing.T) {
+	t.Parallel()
 	m := oneIdleGPU(t)
 	job := startJob(t, m, "", reportAndWait)
 	job.line()
@@ -168,6 +177,7 @@ func TestTheKeeperIsNoChildOfTheJobAndHasASessionOfItsOwn(t *testing.T) {
 }
 
 func TestTheLockOutlivesAKilledKeeper(t *testing.T) {
+	t.Parallel()
 	m := oneIdleGPU(t)
 	job := startJob(t, m, "", reportAndWait)
 	job.line()
@@ -178,6 +188,7 @@ func TestTheLockOutlivesAKilledKeeper(t *testing.T) {
 }
 
 func TestTheLockOutlivesClosedDescriptorsAndDeletion(t *testing.T) {
+	t.Parallel()
 	m := oneIdleGPU(t)
 	job := startJob(t, m, "", `for fd in $(seq 3 254); do eval "exec $fd>&-"; done; `+reportAndWait)
 	job.line()
@@ -190,6 +201,7 @@ func TestTheLockOutlivesClosedDescriptorsAndDeletion(t *testing.T) {
 }
 
 func TestADaemonisedGrandchildDoesNotKeepTheLock(t *testing.T) {
+	t.Parallel()
 	m := oneIdleGPU(t)
 	daemon, err := strconv.Atoi(strings.TrimSpace(m.Run(t, "run", "--", "sh", "-c", "setsid sleep 600 >/dev/null 2>&1 & echo $!").Stdout))
 	expectNoError(t, err)
@@ -199,6 +211,8 @@ func TestADaemonisedGrandchildDoesNotKeepTheLock(t *testing.T) {
 }
 
 func TestAClosedTerminalFreesOnlyItsForegroundJob(t *testing.T) {
+	t.Parallel()
+	testrig.Race(t)
 	m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=all", "DEVTOP="+testrig.Binary(t))
 	terminal := testrig.StartTerminal(t, m.Program(t, "bash", "--norc", "-i"), 120, 24)
 	terminal.Type("$DEVTOP lock 0; nohup $DEVTOP run -d 1 -- sh -c ': >one; exec sleep 600' &\n")
@@ -224,6 +238,8 @@ func TestAClosedTerminalFreesOnlyItsForegroundJob(t *testing.T) {
 }
 
 func TestANestedRunReusesItsParentsClaim(t *testing.T) {
+	t.Parallel()
+	testrig.Race(t)
 	m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=2,5")
 	nested := "run -n 2 --wait -- " + testrig.Binary(t) + " run --wait "
 	expectEqual(t, expect(t, m, 0, nested+"-- printenv CUDA_VISIBLE_DEVICES"), "2,5\n")
@@ -232,6 +248,7 @@ func TestANestedRunReusesItsParentsClaim(t *testing.T) {
 }
 
 func TestMIGInstancesConflictWithTheirGPU(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t, "NVML_STANDIN_FAULT=mig:1")
 	job := startJob(t, m, "-d cuda:1/0", `echo "$CUDA_VISIBLE_DEVICES"; read -r _`)
 	expectEqual(t, job.line(), testrig.Device(t, m.Snapshot(t), "cuda:1/0").Key)

@@ -75,6 +75,7 @@ func backdateLease(t *testing.T, m *testrig.Machine, by time.Duration) {
 }
 
 func TestServePassesPromtoolAndAnswersEveryDashboardQuery(t *testing.T) {
+	t.Parallel()
 	promtool, prometheus := testrig.Need(t, "promtool"), testrig.Need(t, "prometheus")
 	job := testrig.Sleeper(t, "python", "train.py", "--token=secret")
 	m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=2", "NVML_STANDIN_FAULT=lost:7", fmt.Sprint("NVML_STANDIN_PIDS=", job))
@@ -127,6 +128,8 @@ func TestServePassesPromtoolAndAnswersEveryDashboardQuery(t *testing.T) {
 }
 
 func TestServeForgetsAFinishedJob(t *testing.T) {
+	t.Parallel()
+	testrig.Race(t)
 	worker := testrig.Sleeper(t, "python")
 	m := testrig.NewMachine(t, fmt.Sprint("NVML_STANDIN_PIDS=", worker))
 	address := serveOn(t, m)
@@ -151,6 +154,7 @@ func TestServeForgetsAFinishedJob(t *testing.T) {
 }
 
 func TestServeAnswersWhileAGPUHangsForGood(t *testing.T) {
+	t.Parallel()
 	for _, fault := range []string{"hang:3", "hang:3@1"} {
 		address := serveOn(t, testrig.NewMachine(t, "NVML_STANDIN_FAULT="+fault))
 		testrig.Eventually(t, "cuda:3 to be stale with no readings, and cuda:4 live", func() bool {
@@ -162,6 +166,7 @@ func TestServeAnswersWhileAGPUHangsForGood(t *testing.T) {
 }
 
 func TestServeWithTLSAndAPassword(t *testing.T) {
+	t.Parallel()
 	lender := httptest.NewTLSServer(nil) // for its loopback certificate, and a client that trusts it
 	defer lender.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
@@ -182,6 +187,7 @@ func TestServeWithTLSAndAPassword(t *testing.T) {
 }
 
 func TestServeNamesWhatIsWrong(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t)
 	for flag, want := range map[string]string{
 		"--listen=" + serveOn(t, m): "address already in use",

@@ -17,6 +17,8 @@ import (
 )
 
 func TestALeaseBindsOthersUntilItEnds(t *testing.T) {
+	t.Parallel()
+	testrig.Race(t)
 	root := testrig.NewMachine(t, "NVML_STANDIN_IDLE=all")
 	a, b := root.As(t, userA), root.As(t, userB)
 	expect(t, a, 0, "lock 3 --for 90m --note notebook", "leased cuda:3 for 1h30m")
@@ -38,6 +40,8 @@ func TestALeaseBindsOthersUntilItEnds(t *testing.T) {
 }
 
 func TestLockAdoptsARunningJob(t *testing.T) {
+	t.Parallel()
+	testrig.Race(t)
 	pid := testrig.Sleeper(t, "python", "train.py")
 	m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=0,1", fmt.Sprint("NVML_STANDIN_PIDS=", pid))
 	expect(t, m, 0, fmt.Sprint("lock --pid ", pid), "holding cuda:2")
@@ -48,6 +52,7 @@ func TestLockAdoptsARunningJob(t *testing.T) {
 }
 
 func TestFourSharesFitACardAndTheFifthDoesNot(t *testing.T) {
+	t.Parallel()
 	m := oneIdleGPU(t)
 	for range 4 {
 		expectEqual(t, startJob(t, m, "--share 19.5gb", reportAndWait).line(), "cuda:0")
@@ -57,6 +62,7 @@ func TestFourSharesFitACardAndTheFifthDoesNot(t *testing.T) {
 }
 
 func TestAWaiterShowsOneLineAndLeavesNothing(t *testing.T) {
+	t.Parallel()
 	m := oneIdleGPU(t)
 	expect(t, m.As(t, userA), 0, "lock --note thesis")
 	terminal := testrig.StartTerminal(t, m.Command(t, "run", "--wait", "--", "true"), 160, 24)
@@ -92,12 +98,14 @@ func queueJobs(t *testing.T, m *testrig.Machine, input, log *os.File, label, fla
 
 // The sweep has every GPU, and more jobs waiting, when a job arrives that needs them all.
 func TestALargeJobIsServedAmidASweep(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ gpus, uid, before, after, latest int }{
 		"a colleague's, queued last": {4, userB, 36, 0, 8},
 		"a colleague's, on one GPU":  {1, userB, 9, 0, 2},
 		"the same user's, in turn":   {4, userA, 4, 12, 8},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			m := testrig.NewMachine(t, fmt.Sprint("NVML_STANDIN_GPUS=", c.gpus), "NVML_STANDIN_IDLE=all")
 			input, release, err := os.Pipe()
 			expectNoError(t, err)
@@ -140,6 +148,7 @@ func TestALargeJobIsServedAmidASweep(t *testing.T) {
 }
 
 func TestLockFaultsAreNeitherFreeNorBusy(t *testing.T) {
+	t.Parallel()
 	m := oneIdleGPU(t)
 	dir, id := m.Getenv("DEVTOP_LOCK_DIR"), strings.Repeat("a", 32)
 	expectNoError(t, syscall.Mkfifo(dir+"/"+id+".hold", 0o666))

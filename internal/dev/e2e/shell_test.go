@@ -17,12 +17,14 @@ func shellLines(t *testing.T, m *testrig.Machine, script string) string {
 }
 
 func TestEnvFollowsTheDefaultAndLeases(t *testing.T) {
+	t.Parallel()
 	got := shellLines(t, testrig.NewMachine(t, "NVML_STANDIN_IDLE=all"),
 		"devtop default 1; show; devtop default 6; show; devtop lock 2-3; show; devtop unlock; show; devtop default cpu; show; devtop default --clear; show")
 	expectEqual(t, got, "[1][6][2,3][6][][unset]")
 }
 
 func TestEnvNeverWidensAMaskThatItDidNotSet(t *testing.T) {
+	t.Parallel()
 	got := shellLines(t, testrig.NewMachine(t, "NVML_STANDIN_IDLE=all", "CUDA_VISIBLE_DEVICES=4,5"),
 		"devtop default 5; show; devtop default 4; show; devtop default 0; show; "+
 			"devtop default 5; show; export CUDA_VISIBLE_DEVICES=7; show; "+
@@ -31,12 +33,14 @@ func TestEnvNeverWidensAMaskThatItDidNotSet(t *testing.T) {
 }
 
 func TestTheHookAppliesADefaultPickedElsewhere(t *testing.T) {
+	t.Parallel()
 	for shell, c := range map[string]struct{ flag, load string }{
 		"bash": {"--norc", `eval "$($DEVTOP init bash)"`},
 		"zsh":  {"-f", `eval "$($DEVTOP init zsh)"`},
 		"fish": {"--no-config", `$DEVTOP init fish | source`},
 	} {
 		t.Run(shell, func(t *testing.T) {
+			t.Parallel()
 			m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=all", "DEVTOP="+testrig.Binary(t))
 			terminal := testrig.StartTerminal(t, m.Program(t, testrig.Need(t, shell), c.flag, "-i"), 120, 50)
 			terminal.Type(c.load + "\n")

@@ -15,6 +15,7 @@ import (
 
 // By default sshd hangs up on some of the logins beyond 10 at once.
 func TestSSHFortyRunsAtOnceAllRunOnce(t *testing.T) {
+	t.Parallel()
 	viewer, far := sshLab(t, "node1")
 	var want []string
 	var runs sync.WaitGroup
@@ -35,6 +36,7 @@ func TestSSHFortyRunsAtOnceAllRunOnce(t *testing.T) {
 }
 
 func TestSSHAStartedCommandIsNeverTriedAgain(t *testing.T) {
+	t.Parallel()
 	viewer, far := sshLab(t, "node1")
 	ran := func() string { content, _ := os.ReadFile(far[0].Dir + "/tmp/ran"); return string(content) }
 	const refusal = "kex_exchange_identification: read: Connection reset by peer"
@@ -56,6 +58,7 @@ func TestSSHAStartedCommandIsNeverTriedAgain(t *testing.T) {
 }
 
 func TestSSHRunInADirectory(t *testing.T) {
+	t.Parallel()
 	viewer, far := sshLab(t, "node1")
 	odd := far[0].Dir + "/it's a $dir"
 	abortOn(t, os.Mkdir(odd, 0o755))

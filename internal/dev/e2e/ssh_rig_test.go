@@ -30,10 +30,7 @@ func abortOn(t testing.TB, err error) {
 // putFile writes a file in a machine's directory and returns its path.
 func putFile(t testing.TB, m *testrig.Machine, name, content string) string {
 	t.Helper()
-	path := filepath.Join(m.Dir, name)
-	abortOn(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	abortOn(t, os.WriteFile(path, []byte(content), 0o700))
-	return path
+	return m.WriteFile(t, name, content)
 }
 
 // machineWithDevtop returns a machine with devtop on its PATH, behind whatever is put in its bin.

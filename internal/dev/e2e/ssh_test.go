@@ -14,6 +14,8 @@ import (
 )
 
 func TestSSHMonitorLeasesGoesStaleRecoversAndLeavesNothing(t *testing.T) {
+	t.Parallel()
+	testrig.Race(t)
 	viewer, far := sshLab(t, "alpha", "beta")
 	terminal := testrig.StartTerminal(t, viewer.Command(t, "--host", "alpha, beta", "--interval", "200ms"), 140, 40)
 	awaitRow(t, terminal, "alpha", "H100")
@@ -56,6 +58,7 @@ func TestSSHMonitorLeasesGoesStaleRecoversAndLeavesNothing(t *testing.T) {
 }
 
 func TestSSHKilledViewerLeavesNothing(t *testing.T) {
+	t.Parallel()
 	viewer, far := sshLab(t, "alpha")
 	cmd := viewer.Command(t, "--host", "alpha", "--interval", "1m")
 	testrig.StartTerminal(t, cmd, 120, 30).WaitFor(t, "H100")
@@ -64,6 +67,8 @@ func TestSSHKilledViewerLeavesNothing(t *testing.T) {
 }
 
 func TestSSHRunKeepsArgumentsAndExitCode(t *testing.T) {
+	t.Parallel()
+	testrig.Race(t)
 	viewer, far := sshLab(t, "alpha", "beta")
 	far[0].Run(t, "exclude", "0-7")
 	words := []string{"two words", "", "it's", `"$HOME" \`, "*", "a\nb", "--host"}
@@ -85,6 +90,7 @@ func TestSSHRunKeepsArgumentsAndExitCode(t *testing.T) {
 }
 
 func TestSSHRunOnATerminalGetsCtrlC(t *testing.T) {
+	t.Parallel()
 	needRemoteTerminal(t)
 	viewer, far := sshLab(t, "beta")
 	terminal := testrig.StartTerminal(t, viewer.Command(t, "run", "--host", "beta", "--", "sh", "-c", "test -t 0 && echo on a terminal; exec sleep 600"), 80, 24)
@@ -95,6 +101,7 @@ func TestSSHRunOnATerminalGetsCtrlC(t *testing.T) {
 }
 
 func TestSSHPromptsBecomeReasons(t *testing.T) {
+	t.Parallel()
 	viewer, _ := sshLab(t, "alpha", "beta")
 	terminal := testrig.StartTerminal(t, viewer.Command(t, "--host", "stranger,keyless,behind,alpha"), 160, 30)
 	awaitRow(t, terminal, "stranger", "unknown host key")
@@ -109,6 +116,7 @@ func TestSSHPromptsBecomeReasons(t *testing.T) {
 }
 
 func TestSSHRemotePath(t *testing.T) {
+	t.Parallel()
 	viewer, far := sshLab(t, "alpha")
 	moved := far[0].Dir + "/dev top"
 	abortOn(t, os.Rename(far[0].Dir+"/bin/devtop", moved))
@@ -122,6 +130,7 @@ func TestSSHRemotePath(t *testing.T) {
 }
 
 func TestSSHPlainSessionEndsWithItsLink(t *testing.T) {
+	t.Parallel()
 	needRemoteTerminal(t)
 	viewer, far := sshLab(t, "alpha")
 	terminal := testrig.StartTerminal(t, viewer.Program(t, viewer.Dir+"/bin/ssh", "-t", "alpha", "devtop"), 100, 30)
@@ -132,6 +141,7 @@ func TestSSHPlainSessionEndsWithItsLink(t *testing.T) {
 }
 
 func TestDeadHostHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
 	m := sshStandIn(t)
 	terminal := testrig.StartTerminal(t, m.Command(t, "--host", "dead,alpha,beta"), 120, 30)
 	awaitRow(t, terminal, "alpha", "H100")
@@ -158,6 +168,7 @@ func TestDeadHostHoldsUpNoOther(t *testing.T) {
 }
 
 func TestListOfHosts(t *testing.T) {
+	t.Parallel()
 	m := sshStandIn(t)
 	free := m.Run(t, "list", "--host", "alpha,busy", "--host", "beta,alpha", "--free")
 	if strings.Count(free.Stdout, "cuda:") != 4 || !hasRow(free.Stdout, "beta", "cuda:5") || strings.Contains(free.Stdout, "busy") {
@@ -178,6 +189,7 @@ func TestListOfHosts(t *testing.T) {
 }
 
 func TestRunOnHostsRefusesWaitsAndNeverRunsTwice(t *testing.T) {
+	t.Parallel()
 	m := sshStandIn(t)
 	if r := m.Run(t, "run", "--host", "alpha,beta", "--", "sh", "-c", "echo ran; exit 75"); r.Code != 75 || r.Stdout != "ran\n" {
 		t.Errorf("a command's own 75: %+v", r)

@@ -14,12 +14,11 @@ import (
 func install(t *testing.T, m *testrig.Machine, dir string) string {
 	program, err := os.ReadFile(testrig.Binary(t))
 	expectNoError(t, err)
-	expectNoError(t, os.MkdirAll(m.Dir+"/"+dir, 0o755))
-	expectNoError(t, os.WriteFile(m.Dir+"/"+dir+"/devtop", program, 0o755))
-	return m.Dir + "/" + dir + "/devtop"
+	return m.WriteFile(t, dir+"/devtop", string(program))
 }
 
 func TestAWaiterOutlivesItsBinary(t *testing.T) {
+	t.Parallel()
 	for name, upgrade := range map[string]func(path string) error{
 		"removed": os.Remove,
 		"replaced by something else": func(path string) error {
@@ -28,6 +27,7 @@ func TestAWaiterOutlivesItsBinary(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=all", "NVML_STANDIN_GPUS=1")
 			holder := m.Command(t, "run", "--", "sleep", "600")
 			expectNoError(t, holder.Start())
@@ -47,6 +47,7 @@ func TestAWaiterOutlivesItsBinary(t *testing.T) {
 }
 
 func TestAHookedShellOutlivesItsBinary(t *testing.T) {
+	t.Parallel()
 	linked := func(t *testing.T) *testrig.Machine {
 		m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=all", "NVML_STANDIN_GPUS=4")
 		expect(t, m, 0, "default 1")
@@ -74,6 +75,7 @@ func TestAHookedShellOutlivesItsBinary(t *testing.T) {
 }
 
 func TestAMonitorOutlivesItsBinary(t *testing.T) {
+	t.Parallel()
 	m := testrig.NewMachine(t, monitorPIDs(testrig.Sleeper(t, "python", "train.py")), "NVML_STANDIN_GPUS=1")
 	path := install(t, m, "v1")
 	screen := monitor{Terminal: testrig.StartTerminal(t, m.Program(t, path, "--interval", "200ms"), 100, 30), t: t}

@@ -75,6 +75,7 @@ func expectWhy(t *testing.T, report why.Report, want ...string) {
 }
 
 func TestWhyFindsWorkersThatAreFlatOut(t *testing.T) {
+	t.Parallel()
 	m := whyMachine(t, 2)
 	const spin = `nice sh -c 'while :; do :; done'`
 	rank := startRank(t, m, spin, spin, "sleep 600")
@@ -101,6 +102,8 @@ func directReader(t *testing.T, m *testrig.Machine) string {
 }
 
 func TestWhyFindsAReaderThatWaitsForTheDisk(t *testing.T) {
+	t.Parallel()
+	haveTheDisk(t)
 	m := whyMachine(t, 1)
 	rank := startRank(t, m, directReader(t, m))
 	m.Control(t, fmt.Sprintf("PROCS=0:%d:9000:0", rank), "SET="+withGaps)
@@ -207,6 +210,7 @@ func TestWhyRefusesWhatItCannotAnswer(t *testing.T) {
 
 func TestWhyExplainsASubmittedJobWhileItRunsAndAfter(t *testing.T) {
 	t.Parallel()
+	testrig.Race(t)
 	m := whyMachine(t, 2)
 	t.Cleanup(func() { m.Run(t, "cancel", "--all") })
 	script := `echo "SET=` + strings.ReplaceAll(withGaps, "0:", "1:") + `" >>"$NVML_STANDIN_CONTROL"; : >started; until [ -e stop ]; do sleep 0.2; done`
