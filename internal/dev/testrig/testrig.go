@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"runtime"
 	"strconv"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -42,6 +44,12 @@ func Main(m *testing.M) {
 func prepare() (err error) {
 	flag.Parse()
 	DefaultFlag("test.parallel", strconv.Itoa(testsPerCore*runtime.GOMAXPROCS(0)))
+	// Under nohup or &, these are ignored, and children would inherit that. They inherit no handler.
+	for _, sig := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(sig) {
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
+	}
 	if scratch, err = openDir(); err != nil {
 		return err
 	}
