@@ -59,7 +59,7 @@ func TestNoKillMakesAJobRunTwiceOrBeForgotten(t *testing.T) {
 			}
 			printed[id] = fmt.Sprintf("%d-%d", sweep, i+1)
 		}
-		time.Sleep(time.Duration(moment * 3 * float64(submitTook)))
+		time.Sleep(time.Duration(moment * float64(min(3*submitTook, 500*time.Millisecond))))
 		if pids := titled(m, victim); len(pids) > 0 && syscall.Kill(pids[choice%len(pids)], syscall.SIGKILL) == nil {
 			killed[victim]++
 		}

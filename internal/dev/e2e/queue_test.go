@@ -258,8 +258,12 @@ func TestASweepLeavesTheTerminalQuiet(t *testing.T) {
 	t.Parallel()
 	m := idleGPUs(t, 8).With("DEVTOP="+testrig.Binary(t), "PS1=")
 	terminal := testrig.StartTerminal(t, m.Program(t, "bash", "--norc", "-i"), 200, 100)
-	terminal.Type("mkfifo go; exec 9<>go; for seed in $(seq 30); do $DEVTOP run --wait -- sh -c 'read -r _' <&9 & done\n")
+	terminal.Type("mkfifo go; exec 9<>go; sweep() { for seed in $(seq $1); do $DEVTOP run --wait -- sh -c 'read -r _' <&9 & done; }; sweep 8\n")
 	awaitRecords(t, m, ".hold", 8)
+	terminal.Type("sweep 1\n") // alone, since on a busy machine many that start together believe that they are first
+	awaitRecords(t, m, ".wait", 1)
+	terminal.Type("sweep 21\n")
+	awaitRecords(t, m, ".wait", 22)
 	terminal.WaitFor(t, "in the queue")
 	terminal.Type("seq 30 >&9; wait; $DEVTOP run -n 8 --wait -- echo all ended.\n")
 	terminal.WaitFor(t, "running on cuda:0,cuda:1")

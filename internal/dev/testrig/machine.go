@@ -38,7 +38,11 @@ func NewMachine(t testing.TB, env ...string) *Machine {
 	t.Helper()
 	dir, err := openDir()
 	must(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	t.Cleanup(func() {
+		// Left in place, the locks would be put back by their keepers, which would then outlive the test.
+		_ = os.Rename(dir, dir+"~")
+		_ = os.RemoveAll(dir + "~")
+	})
 	for name, mode := range map[string]os.FileMode{"system": 0o755, "sys": 0o755, "sys/devices": 0o755, "tmp": 0o777 | os.ModeSticky, "locks": 0o777 | os.ModeSticky} {
 		must(t, os.MkdirAll(filepath.Join(dir, name), 0o755))
 		must(t, os.Chmod(filepath.Join(dir, name), mode))
