@@ -80,7 +80,9 @@ func (v *view) mode() (string, canvas.Style) {
 
 // fleet counts the free accelerators of the hosts that answer.
 func (v *view) fleet() (string, canvas.Style) {
-	free, total, silent := 0, 0, 0
+	free := 0
+	total := 0
+	silent := 0
 	for _, h := range v.Hosts {
 		if v.Trouble(h).Text != "" {
 			silent++

@@ -96,7 +96,9 @@ func Size(n uint64) string {
 
 // Fraction prints used and total bytes in the unit of the total: 71/80G, 0.4/3.8G.
 func Fraction(used, total uint64) string {
-	unit, suffix, decimals := float64(GiB), "G", 0
+	unit := float64(GiB)
+	suffix := "G"
+	decimals := 0
 	switch {
 	case total < GiB:
 		unit, suffix = MiB, "M"

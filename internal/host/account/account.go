@@ -45,7 +45,9 @@ func Name(uid int) string {
 }
 
 func start(uid int) <-chan struct{} {
-	number, done, find := strconv.Itoa(uid), make(chan struct{}), lookup
+	number := strconv.Itoa(uid)
+	done := make(chan struct{})
+	find := lookup
 	go func() {
 		defer close(done)
 		if u, err := find(number); err == nil {

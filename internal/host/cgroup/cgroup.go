@@ -91,7 +91,9 @@ func (l *Limits) limitCPU(quotaText, periodText string) {
 // limitMemory gives a tie to the ancestor, whose usage includes the group's siblings.
 func (l *Limits) limitMemory(dir sysfs.Dir, files memoryFiles, limitText string) {
 	if limit, err := strconv.ParseUint(limitText, 10, 64); err == nil && limit < unlimitedFrom && (l.MemoryBytes == 0 || limit <= l.MemoryBytes) {
-		l.MemoryBytes, l.usageDir, l.files = limit, dir, files
+		l.MemoryBytes = limit
+		l.usageDir = dir
+		l.files = files
 	}
 }
 

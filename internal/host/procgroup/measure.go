@@ -68,7 +68,9 @@ func (w *Watcher) measure(p *Process, now time.Time) {
 	if seconds := now.Sub(m.read).Seconds(); !first && !m.hidden && seconds > 0 {
 		p.ReadRate, p.HasReadRate = float64(m.bytesRead-min(before, m.bytesRead))/seconds, true
 	}
-	p.Private, p.ReadsHidden, m.read = m.private, m.hidden, now
+	p.Private = m.private
+	p.ReadsHidden = m.hidden
+	m.read = now
 	p.Blocked = p.State == 'D' || p.ReadRate > 0 && w.threadBlocked(p.PID)
 
 	// On a crowded host a worker that never rests gets less than a core, but is always ready to run.

@@ -89,7 +89,11 @@ func run(ctx context.Context, env []string, input, program string, args ...strin
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = env, strings.NewReader(input), &stdout, &stderr, time.Second
+	cmd.Env = env
+	cmd.Stdin = strings.NewReader(input)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = time.Second
 	switch err := cmd.Run(); {
 	case err == nil:
 		return stdout.String(), Words(stderr.String()), nil

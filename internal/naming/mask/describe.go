@@ -39,7 +39,9 @@ type Device struct {
 // Describe returns d with what its back end put in its properties.
 func Describe(d Device, properties map[string]string) Device {
 	d.UUID = cmp.Or(properties[PropertyROCmUUID], d.UUID)
-	d.Path, d.Module, d.HiddenBy = properties[propertyMIGInstance], properties[PropertyModule], properties[PropertyHiddenBy]
+	d.Path = properties[propertyMIGInstance]
+	d.Module = properties[PropertyModule]
+	d.HiddenBy = properties[PropertyHiddenBy]
 	if tiles, several := properties[PropertyTiles]; several {
 		d.Tiles, _ = strconv.Atoi(tiles)
 	}

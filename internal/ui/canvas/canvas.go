@@ -47,7 +47,9 @@ type Canvas struct {
 
 // Reset blanks the canvas at a size, reusing its memory, and returns all of it to draw on.
 func (c *Canvas) Reset(width, height int, palette *Palette) Area {
-	c.width, c.height, c.palette = max(width, 0), max(height, 0), palette
+	c.width = max(width, 0)
+	c.height = max(height, 0)
+	c.palette = palette
 	c.cells = slices.Grow(c.cells[:0], c.width*c.height)[:c.width*c.height]
 	if len(c.cells) > 0 {
 		c.cells[0] = blank

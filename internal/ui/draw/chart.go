@@ -33,7 +33,9 @@ func Charts(a canvas.Area, charts []Chart) {
 // draw zooms out as the history grows, so that all of it stays in view.
 func (c Chart) draw(a canvas.Area) {
 	const tickPitch = 15
-	b, p, axisWidth := NewBox(a, Border, false), c.Plot, max(canvas.Width(c.Scale), 4)+1
+	b := NewBox(a, Border, false)
+	p := c.Plot
+	axisWidth := max(canvas.Width(c.Scale), 4) + 1
 	b.Top.Label(c.Title, Bold(Plain))
 	b.Top.Label(c.Now, Plain)
 	if c.Peak != "" {

@@ -95,7 +95,9 @@ func (s coreSet) draw(a canvas.Area) {
 		coreCells(a, loads)
 		return
 	}
-	rows, pitch, digits := (len(loads)+columns-1)/columns, (a.W+2)/columns, len(s.number(len(loads)-1))
+	rows := (len(loads) + columns - 1) / columns
+	pitch := (a.W + 2) / columns
+	digits := len(s.number(len(loads) - 1))
 	for i, load := range loads {
 		line := a.Line(i/rows*pitch, i%rows, pitch-2)
 		line.Text(0, 0, "c"+s.number(i), draw.Muted)

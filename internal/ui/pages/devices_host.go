@@ -211,7 +211,9 @@ func hostSections(cpu *devices.Status, load *devices.HostLoad) []section {
 			networks.add(t.Name, rates)
 		}
 	}
-	space, waiting, groups := section{title: "free space"}, section{title: "time spent waiting"}, section{title: "load of the cores"}
+	space := section{title: "free space"}
+	waiting := section{title: "time spent waiting"}
+	groups := section{title: "load of the cores"}
 	for _, s := range load.Space {
 		space.add(s.Path, screen.Bytes(s.FreeBytes)+" of "+screen.Bytes(s.TotalBytes))
 	}

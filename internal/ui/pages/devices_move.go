@@ -23,7 +23,9 @@ func (p *Devices) list(s *screen.State) list {
 
 // sideways goes to the pane in the next column, or else to the next device.
 func (p *Devices) sideways(m *Monitor, step int) {
-	l, index, moveTo := p.layout(m.State), m.Host().Index, p.list(m.State).moveTo
+	l := p.layout(m.State)
+	index := m.Host().Index
+	moveTo := p.list(m.State).moveTo
 	switch {
 	case p.processes.HasCursor:
 	case index == 0 || l.PerColumn == 0 || l.PerColumn == len(l.Panes)-1:
@@ -38,7 +40,9 @@ func (p *Devices) sideways(m *Monitor, step int) {
 
 // point first moves the cursor to the table under the pointer.
 func (p *Devices) point(m *Monitor, mouse tea.MouseEvent) tea.Cmd {
-	l, x, y := p.layout(m.State), mouse.X, mouse.Y
+	l := p.layout(m.State)
+	x := mouse.X
+	y := mouse.Y
 	switches := l.Body.Contains(x, y) && l.Processes.Contains(x, y) != p.processes.HasCursor
 	if switches {
 		p.switchTables(m)

@@ -47,7 +47,9 @@ func (v *devicesView) processes() {
 }
 
 func (v *devicesView) processFrame() {
-	list, frame, name := v.list, draw.Border, draw.Bold(draw.Plain)
+	list := v.list
+	frame := draw.Border
+	name := draw.Bold(draw.Plain)
 	joined := !v.layout.Table.Empty()
 	if v.list.HasCursor {
 		name = draw.Bold(draw.Accent)

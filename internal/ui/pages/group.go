@@ -38,7 +38,9 @@ func (p *Group) refresh(m *Monitor) tea.Cmd {
 		return nil
 	}
 	was := p.rank()
-	p.group, p.past, p.seen = current, host.History.OfGroup(current.ID), host.Snapshot.Time
+	p.group = current
+	p.past = host.History.OfGroup(current.ID)
+	p.seen = host.Snapshot.Time
 	if i := slices.IndexFunc(current.Members, was.Is); i >= 0 {
 		p.Index = i
 	}

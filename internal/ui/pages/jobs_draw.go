@@ -91,7 +91,9 @@ func (p *Jobs) troubles() []screen.Phrase {
 
 func (p *Jobs) drawLog(a canvas.Area, j job.Job) {
 	l, place := &p.log, linesOf(a.Bounds())
-	lines, top, b := a.Sub(place), p.log.scroll.YOffset, draw.NewBox(a, draw.Border, false)
+	lines := a.Sub(place)
+	top := p.log.scroll.YOffset
+	b := draw.NewBox(a, draw.Border, false)
 	b.Top.Label("log of "+nameOfJob(j), draw.Bold(draw.Plain))
 	switch {
 	case l.paused:

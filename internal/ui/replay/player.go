@@ -98,7 +98,9 @@ func (p *Player) read(frame int, after time.Duration) tea.Cmd {
 }
 
 func (p *Player) recall() tea.Cmd {
-	recording, last, stride := p.recording, p.Frame, p.stride()
+	recording := p.recording
+	last := p.Frame
+	stride := p.stride()
 	history := screen.NewHistory(p.step(), screen.HistorySteps)
 	return p.start(func(ctx context.Context) Result {
 		for i := last - min(last/stride, recalledSteps)*stride; i <= last && ctx.Err() == nil; i += stride {
@@ -119,9 +121,13 @@ func (p *Player) Update(result Result) tea.Cmd {
 	case result.history != nil:
 		p.host.History, p.whole = result.history, true
 	case result.err != nil:
-		p.Frame, p.shownFor, p.unreadable = result.frame, 0, result.err
+		p.Frame = result.frame
+		p.shownFor = 0
+		p.unreadable = result.err
 	case result.snapshot != nil:
-		p.Frame, p.shownFor, p.unreadable = result.frame, 0, nil
+		p.Frame = result.frame
+		p.shownFor = 0
+		p.unreadable = nil
 		p.host.Show(*result.snapshot, time.Time{})
 		p.host.History.Add(result.snapshot)
 	}
@@ -144,7 +150,9 @@ func (p *Player) Update(result Result) tea.Cmd {
 
 func (p *Player) measure() {
 	count, complete := p.recording.Len()
-	p.Count, p.Growing, p.Warnings = count, !complete, p.recording.Warnings()
+	p.Count = count
+	p.Growing = !complete
+	p.Warnings = p.recording.Warnings()
 	if p.unreadable != nil && !slices.Contains(p.Warnings, p.unreadable.Error()) {
 		p.Warnings = slices.Insert(p.Warnings, 0, p.unreadable.Error())
 	}

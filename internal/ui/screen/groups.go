@@ -121,7 +121,9 @@ func (g Group) row() Row {
 	whole := *row.Process
 	if len(g.Members) > 1 {
 		sum := SumOf(g.Members)
-		whole.PID, whole.MemoryBytes, whole.UtilizationPercent = g.PID, sum.Memory, sum.Load
+		whole.PID = g.PID
+		whole.MemoryBytes = sum.Memory
+		whole.UtilizationPercent = sum.Load
 		whole.HostMemoryBytes, row.devices = devices.Reading[uint64]{}, naming.FormatList(g.Devices)
 		if g.Command != "" {
 			whole.Command = devices.Known(g.Command)
