@@ -29,7 +29,7 @@ type Entry struct {
 	Key  string `json:"key"`
 	ID   string `json:"id"`
 	Note string `json:"note,omitempty"`
-	// By and At say who made an exclusion and when. The first release drops them when it saves.
+	// By and At say who made an exclusion and when.
 	By string    `json:"by,omitempty"`
 	At time.Time `json:"at,omitzero"`
 }
