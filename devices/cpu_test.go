@@ -26,6 +26,7 @@ for _ in range(2):
 `
 
 func TestCPUStatsAgreeWithPsutil(t *testing.T) {
+	testrig.Slow(t)
 	const python = "/usr/bin/python3"
 	if exec.Command(python, "-c", "import psutil").Run() != nil {
 		testrig.Missing(t, "psutil is not installed")

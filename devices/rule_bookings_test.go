@@ -79,6 +79,7 @@ func TestABookingIsALeaseFromItsStart(t *testing.T) {
 
 // Each round, a few requests race. Those granted then go to one of three users, or to the racers' own.
 func TestNothingWithAKnownEndOverlapsABooking(t *testing.T) {
+	testrig.Slow(t)
 	t.Parallel()
 	const limit = 3
 	granted, refused := 0, 0

@@ -125,6 +125,9 @@ func outcome(c devices.Choice, err error) string {
 }
 
 func TestTheListRunAndRunOnAHostAgree(t *testing.T) {
+	if testing.Short() {
+		t.Skip("too slow for -short")
+	}
 	t.Parallel()
 	granted, refused := 0, 0
 	for seed := range uint64(300) {

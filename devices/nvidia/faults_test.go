@@ -74,6 +74,7 @@ func TestADamagedLibraryIsAFault(t *testing.T) {
 }
 
 func TestAGPUThatIsLostLaterKeepsItsName(t *testing.T) {
+	testrig.Slow(t)
 	if !testrig.InChild(t, "NVML_STANDIN_FAULT=lost:0@2") {
 		return
 	}

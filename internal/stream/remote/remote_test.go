@@ -111,6 +111,7 @@ func TestReconnectsAndRestoresTheFocus(t *testing.T) {
 }
 
 func TestASilentHostIsReportedThenRestarted(t *testing.T) {
+	testrig.Slow(t)
 	dir := standIn(t, `echo >>starts; exec cat >/dev/null`)
 	p := unhurried
 	p.late = time.Millisecond
