@@ -12,7 +12,7 @@ import (
 )
 
 // Choose returns what [System.Choose] would have answered to the snapshot's user at that moment.
-// The snapshot may come from another host, a recording or an older devtop. It carries no
+// The snapshot may come from another host or a recording. It carries no
 // environment and no topology, so the choice has no Variables, and several devices need not be the
 // closest ones. If r.Wait is set and waiting can help, the [*BusyError] has a Place.
 func (s Snapshot) Choose(r Request) (Choice, error) {
@@ -68,7 +68,7 @@ func stateOf(s Snapshot) *machineState {
 	v.Devices = slices.Clone(s.Devices)
 	for slot := range v.Devices {
 		d := &v.Devices[slot]
-		if d.State == StateMasked { // the first release says so only here
+		if d.State == StateMasked { // early recordings say so only here
 			d.HiddenBy = cmp.Or(d.HiddenBy, strings.TrimPrefix(d.Reason, hiddenBy), "a mask")
 		}
 		v.slots[d.Key], v.uses = slot, append(v.uses, d.recordedUse())
