@@ -2,10 +2,15 @@ package main
 
 import (
 	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
 	"maps"
 	"os"
 	"os/exec"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -24,13 +29,14 @@ const charm = "github.com/charmbracelet/..."
 
 var importRules = []importRule{
 	{"the library stays small", []string{"devices/...", "sampler"}, []string{
-		charm, "github.com/spf13/cobra", "github.com/prometheus/...", "internal/config", "internal/stream/...", "internal/job/...",
+		charm, "github.com/spf13/cobra", "github.com/prometheus/...", "internal/config", "internal/recording", "internal/machine/...", "internal/job/...",
 	}},
 	{"a program links only the drivers that it asks for", []string{"devices", "sampler"}, []string{
 		"github.com/NVIDIA/go-nvml/...", "github.com/ebitengine/purego/...",
 	}},
-	{"the views only draw", []string{"tui", "themes"}, []string{"model", "sampler", "internal/action"}},
+	{"the views only draw", []string{"tui", "themes"}, []string{"model", "sampler", "internal/machine/local"}},
 	{"only the commands wire things up", []string{"model"}, []string{"internal/cli/...", "internal/config", "devices/all", "devices/nvidia"}},
+	{"the service knows nothing of commands or screens", []string{"internal/machine", "internal/machine/remote", "internal/job/..."}, []string{"github.com/spf13/cobra", "internal/cli/...", "internal/ui/pages", "model"}},
 	{"settings know nothing of the screen", []string{"internal/config"}, []string{"internal/ui/screen", "internal/ui/canvas", "tui", "model"}},
 	{"the lowest layers stand alone", []string{"internal/format/text", "internal/format/units", "internal/naming/...", "internal/claim/lockfile", "internal/claim/queue"}, []string{"devices"}},
 	{"test tools stay out of the program", []string{"."}, []string{"internal/dev/..."}},
@@ -135,5 +141,34 @@ func TestTheArchitecturePageMatchesTheTree(t *testing.T) {
 	}
 	if entries, _ := os.ReadDir("internal"); len(entries) > 16 {
 		t.Errorf("internal has %d entries: group them, so that 16 at most show the architecture", len(entries))
+	}
+}
+
+// Only the files that make help, hints and completions have a use for the tree of commands.
+func TestNoLogicTakesACobraCommand(t *testing.T) {
+	paths, _ := filepath.Glob("internal/cli/*.go")
+	checked := 0
+	for _, path := range paths {
+		if slices.Contains([]string{"hints.go", "complete.go", "manpage.go", "docs_test.go"}, filepath.Base(path)) {
+			continue
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, declaration := range file.Decls {
+			function, ok := declaration.(*ast.FuncDecl)
+			if !ok || slices.Contains([]string{"runE", "serve", "serveChange", "addMonitor"}, function.Name.Name) && path != "internal/cli/serve.go" {
+				continue // these attach a handler to a command
+			}
+			for _, parameter := range function.Type.Params.List {
+				if checked++; types.ExprString(parameter.Type) == "*cobra.Command" {
+					t.Errorf("%s: %s takes a *cobra.Command", path, function.Name)
+				}
+			}
+		}
+	}
+	if checked == 0 {
+		t.Error("no function was checked")
 	}
 }

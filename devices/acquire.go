@@ -57,7 +57,7 @@ type Request struct {
 	// queue outlasts faults of the lock directory, the saved selection and the drivers.
 	Wait bool
 	// OnWait, if set, is told what is in the way whenever that is looked at again.
-	OnWait func(*BusyError)
+	OnWait func(*BusyError) `json:"-"`
 	// AllowCPU gives the CPU, with no lock, if it is named or the saved default, or there is no GPU.
 	AllowCPU bool
 	// Note (1 KiB at most) and Command are shown to other users. Command defaults to this program's name.

@@ -1,6 +1,7 @@
 package devices_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,8 +16,8 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/lockfile"
+	service "github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/naming"
-	"github.com/devtop/devtop/internal/stream/remote"
 )
 
 // dice makes up machines and requests.
@@ -173,13 +174,23 @@ func checkListAgainstRun(t *testing.T, s *devices.System, list devices.Snapshot)
 	}
 }
 
+type stillHost struct {
+	service.Service
+	sent devices.Snapshot
+}
+
+func (h stillHost) Snapshots(context.Context, devices.View) ([]devices.Snapshot, error) {
+	return []devices.Snapshot{h.sent}, nil
+}
+
 // checkHostAgainstRun reports whether the request was granted.
 func checkHostAgainstRun(t *testing.T, s *devices.System, sent devices.Snapshot, r devices.Request) bool {
 	choice, err := s.Choose(t.Context(), r)
 	if here, there := outcome(choice, err), outcome(sent.Choose(r)); here != there {
 		t.Errorf("%+v\nthe machine says %s\nits snapshot says %s", r, here, there)
 	}
-	_, pickErr := remote.Pick(slices.Values([][]remote.Answer{{{Snapshot: sent}}}), r, nil)
+	fleet := service.Fleet{Members: []service.Member{{Service: stillHost{sent: sent}}}}
+	_, pickErr := fleet.Pick(t.Context(), r, false)
 	hasNoGPU := err == nil && ids(choice) == "cpu" && len(choice.Warnings) > 0
 	mayQueue := r.Wait && errors.Is(err, devices.ErrBusy)
 	if !mayQueue && (pickErr == nil) != (err == nil && !hasNoGPU) {

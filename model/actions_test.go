@@ -9,14 +9,14 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/action"
+	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/ui/screen/screentest"
 )
 
-var pickExcludeLock = []action.Action{
-	{Kind: action.MakeDefault, Device: "GPU-1"},
-	{Kind: action.ToggleExclude, Device: "GPU-2"},
-	{Kind: action.ToggleLease, Device: "GPU-3", Duration: 4 * time.Hour},
+var pickExcludeLock = []machine.Action{
+	{Kind: machine.MakeDefault, Device: "GPU-1"},
+	{Kind: machine.ToggleExclude, Device: "GPU-2"},
+	{Kind: machine.ToggleLease, Device: "GPU-3", Duration: 4 * time.Hour},
 }
 
 func stillStarting() devices.Snapshot {
@@ -119,7 +119,7 @@ func TestActionsFollowTheDeviceWhenNumbersShift(t *testing.T) {
 		r.show(shifted)
 		r.see(">", "cuda:1")
 		r.press("d")
-		r.did(0, action.Action{Kind: action.MakeDefault, Device: "GPU-2"})
+		r.did(0, machine.Action{Kind: machine.MakeDefault, Device: "GPU-2"})
 	})
 }
 
@@ -133,9 +133,9 @@ func TestLeaseWithLengthAndNote(t *testing.T) {
 		r.press("backspace", "H", " ", "enter", "qx", "left", "left", "é")
 		r.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("\x1b\nz"), Paste: true})
 		r.press("delete", "enter")
-		r.did(0, action.Action{Kind: action.Lease, Device: "GPU-0", Duration: 8 * time.Hour, Note: "é? zx"})
+		r.did(0, machine.Action{Kind: machine.Lease, Device: "GPU-0", Duration: 8 * time.Hour, Note: "é? zx"})
 		r.press("L", "enter", "enter")
-		r.did(0, action.Action{Kind: action.Lease, Device: "GPU-0", Duration: 4 * time.Hour})
+		r.did(0, machine.Action{Kind: machine.Lease, Device: "GPU-0", Duration: 4 * time.Hour})
 		r.press("L", "enter", "esc")
 		r.did(0)
 	})
@@ -159,7 +159,7 @@ func TestSignalGoesOnlyToTheProcessShownAndConfirmed(t *testing.T) {
 		later.Devices[2].Processes[0].Birth = 0
 		r.show(later)
 		r.press("y")
-		r.did(0, action.Action{Kind: action.Signal, PID: 4000, Birth: 4000, Signal: "INT"})
+		r.did(0, machine.Action{Kind: machine.Signal, PID: 4000, Birth: 4000, Signal: "INT"})
 		r.press("j", "K")
 		r.see("4001 cannot be identified")
 		r.press("y")
@@ -177,7 +177,7 @@ func TestAdoptTakesOnlyYourOwnJob(t *testing.T) {
 		r.press("tab", "jj")
 		r.see("a adopt")
 		r.press("a")
-		r.did(0, action.Action{Kind: action.Adopt, PID: 4002, Birth: 4002})
+		r.did(0, machine.Action{Kind: machine.Adopt, PID: 4002, Birth: 4002})
 	})
 }
 
@@ -197,7 +197,7 @@ func TestReboundKeysActAndShowInTheHelp(t *testing.T) {
 		r.show(screentest.Idle(2, 0))
 		r.see("f2 default")
 		r.press("d", "f2", "?")
-		r.did(0, action.Action{Kind: action.MakeDefault, Device: "GPU-0"})
+		r.did(0, machine.Action{Kind: machine.MakeDefault, Device: "GPU-0"})
 		r.see("f2", "make it your default")
 	})
 }
@@ -230,6 +230,6 @@ func TestAPromptEditsByWords(t *testing.T) {
 		r.press("ctrl+e", "3", "left")
 		alt('d')
 		r.press("enter")
-		r.did(0, action.Action{Kind: action.Lease, Device: "GPU-0", Duration: 4 * time.Hour, Note: "two"})
+		r.did(0, machine.Action{Kind: machine.Lease, Device: "GPU-0", Duration: 4 * time.Hour, Note: "two"})
 	})
 }

@@ -6,8 +6,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/devtop/devtop/internal/action"
-	"github.com/devtop/devtop/internal/stream/cluster"
+	"github.com/devtop/devtop/internal/machine/cluster"
 	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/sampler"
 )
@@ -57,7 +56,7 @@ func (m *Model) addNode(node *cluster.Node) int {
 	if place == len(m.updates) {
 		m.updates, m.options.Hosts, m.state.Hosts = append(m.updates, nil), append(m.options.Hosts, Host{}), append(m.state.Hosts, nil)
 	}
-	m.options.Hosts[place] = Host{Name: node.Title, Source: node, Performer: node.Link.(action.Performer)}
+	m.options.Hosts[place] = Host{Name: node.Title, Source: node, Service: node.Service}
 	m.state.Hosts[place] = &screen.Host{
 		Name: node.Title, Jobs: m.state.Hosts[0].Jobs, History: screen.NewHistory(m.options.Interval, screen.HistorySteps),
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/ui/screen/screentest"
 	"github.com/devtop/devtop/internal/usage"
 )
@@ -28,6 +30,7 @@ var update = flag.Bool("update", false, "rewrite the golden screens")
 
 // sweep is a user's jobs on one host. It notes what it is asked to do.
 type sweep struct {
+	machine.Service
 	jobs []job.Job
 	logs map[int]string
 	err  error
@@ -55,41 +58,48 @@ func newSweep() *sweep {
 	return s
 }
 
-func (s *sweep) List(context.Context, job.Query) (job.Listing, error) {
+func (s *sweep) Jobs(context.Context, job.Query) ([]job.Listing, error) {
 	counts := map[job.State]int{}
 	for _, j := range s.jobs {
 		counts[j.State]++
 	}
-	return job.Listing{Time: screentest.Start, Jobs: slices.Clone(s.jobs), Counts: counts}, s.err
+	return []job.Listing{{Time: screentest.Start, Jobs: slices.Clone(s.jobs), Counts: counts}}, s.err
 }
 
-func (s *sweep) Log(_ context.Context, id int, offset int64) (job.Chunk, error) {
+func (s *sweep) Log(_ context.Context, q job.LogQuery) (job.Chunk, error) {
+	id, _ := strconv.Atoi(q.Jobs[0])
+	offset := q.Offset
 	size := int64(len(s.logs[id]))
 	if offset < 0 {
 		offset = max(size+offset, 0)
 	}
 	offset = min(offset, size)
-	data := s.logs[id][offset:min(offset+job.MaxChunkBytes, size)]
+	data := s.logs[id][offset:min(offset+q.Bytes, size)]
 	s.read += len(data)
 	return job.Chunk{Attempt: s.jobs[id-1].Attempts, Offset: offset, Size: size, Data: []byte(data)}, s.err
 }
 
-func (s *sweep) note(what string, ids []int) error {
+func (s *sweep) note(what string, ids []string) error {
 	s.did = append(s.did, fmt.Sprint(what, ids))
 	return s.err
 }
 
-func (s *sweep) Cancel(_ context.Context, ids []int) error { return s.note("cancel", ids) }
-func (s *sweep) Bump(_ context.Context, ids []int) error   { return s.note("bump", ids) }
-func (s *sweep) Retry(_ context.Context, ids []int) ([]int, error) {
-	return []int{7}, s.note("retry", ids)
+func (s *sweep) Cancel(_ context.Context, r machine.CancelRequest) (machine.Cancelled, error) {
+	return machine.Cancelled{}, s.note("cancel", r.Jobs)
 }
-func (*sweep) Close() error { return nil }
+
+func (s *sweep) Bump(_ context.Context, r job.Selection) ([]int, error) {
+	return nil, s.note("bump", r.Jobs)
+}
+
+func (s *sweep) Retry(_ context.Context, r machine.RetryRequest) ([]int, error) {
+	return []int{7}, s.note("retry", r.Jobs)
+}
 
 // onJobsPage runs test with the page open. Each call of tick is a snapshot, which brings a fetch.
 func onJobsPage(t *testing.T, test func(r *rig, s *sweep, tick func())) {
 	s := newSweep()
-	monitor(t, Options{Hosts: []Host{{Jobs: s}}}, func(r *rig) {
+	monitor(t, Options{Hosts: []Host{{Service: s}}}, func(r *rig) {
 		tick := func() { r.show(screentest.Idle(4, 0)) }
 		tick()
 		r.press("J")
@@ -199,7 +209,7 @@ func (r *rig) golden(name, frame string) {
 }
 
 func TestHelpSaysWhenTheUsersKeyLeftANewActionUnbound(t *testing.T) {
-	monitor(t, Options{Hosts: []Host{{Jobs: newSweep()}}, Keys: map[string][]string{"down": {"J"}}}, func(r *rig) {
+	monitor(t, Options{Hosts: []Host{{Service: newSweep()}}, Keys: map[string][]string{"down": {"J"}}}, func(r *rig) {
 		r.send(tea.WindowSizeMsg{Width: 200, Height: 50})
 		r.show(screentest.Idle(2, 0))
 		r.press("J")

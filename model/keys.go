@@ -3,6 +3,7 @@ package model
 import (
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/ui/keymap"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
@@ -37,6 +38,11 @@ func (m *Model) typed(key tea.KeyMsg) tea.Cmd {
 }
 
 func (m *Model) pressed(key tea.KeyMsg) tea.Cmd {
+	for _, host := range m.options.Hosts {
+		if source, ok := host.Source.(machine.Retrier); ok {
+			source.Retry()
+		}
+	}
 	if held, cmd := m.hold(key); held {
 		return cmd
 	}

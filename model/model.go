@@ -10,14 +10,12 @@ import (
 	"github.com/muesli/termenv"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/action"
-	"github.com/devtop/devtop/internal/job"
-	"github.com/devtop/devtop/internal/stream/cluster"
+	"github.com/devtop/devtop/internal/machine"
+	"github.com/devtop/devtop/internal/machine/cluster"
 	"github.com/devtop/devtop/internal/ui/canvas"
 	"github.com/devtop/devtop/internal/ui/pages"
 	"github.com/devtop/devtop/internal/ui/replay"
 	"github.com/devtop/devtop/internal/ui/screen"
-	"github.com/devtop/devtop/internal/usage/report"
 	"github.com/devtop/devtop/sampler"
 	"github.com/devtop/devtop/themes"
 	"github.com/devtop/devtop/tui"
@@ -28,12 +26,9 @@ type Host struct {
 	// Name is what the user called another machine, or "" for this one.
 	Name   string
 	Source sampler.Source
-	// Performer carries out the action keys. Without one on every host, they are off.
-	Performer action.Performer
-	// Jobs, if set, gives the monitor a page of the jobs that the user has submitted there.
-	Jobs job.Service
-	// Usage, if set, gives the monitor a page of who has held its devices.
-	Usage report.Service
+	// Service carries out the action keys, and gives the pages of jobs and of usage. Without one on
+	// every host, the keys that change something are off.
+	Service machine.Service
 }
 
 // Recording is a series of snapshots that can be read in any order, from any goroutine.
@@ -58,6 +53,8 @@ type Options struct {
 	// Interval is the time between the sources' snapshots, and Lease the length of a lease taken with one key.
 	Interval, Lease time.Duration
 	Simulated       bool
+	// ReadOnly turns off the keys that change something.
+	ReadOnly bool
 
 	Theme themes.Theme
 	// ThemeDir is the settings directory, whose themes the theme key offers too.
@@ -105,9 +102,12 @@ func New(ctx context.Context, options Options) *Model {
 	}
 	m.pages = pages.New(m.state, services{m}, pages.Settings{Columns: options.Columns, Keys: options.Keys, Lease: options.Lease})
 	for i, host := range options.Hosts {
-		hosts[i].Name, hosts[i].Jobs, hosts[i].Usage = host.Name, host.Jobs, host.Usage
+		hosts[i].Name, hosts[i].Jobs = host.Name, host.Service
+		if options.Cluster == nil { // a login node's usage says nothing of the cluster's
+			hosts[i].Usage = host.Service
+		}
 		m.state.Remote = m.state.Remote || host.Name != ""
-		m.state.ReadOnly = m.state.ReadOnly || host.Performer == nil
+		m.state.ReadOnly = m.state.ReadOnly || options.ReadOnly || host.Service == nil
 	}
 	if options.Recording != nil {
 		m.player = replay.NewPlayer(ctx, options.Recording, hosts[0])

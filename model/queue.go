@@ -9,7 +9,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/devtop/devtop/internal/action"
+	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/ui/keymap"
 	"github.com/devtop/devtop/internal/ui/pages"
 	"github.com/devtop/devtop/internal/ui/screen"
@@ -55,12 +55,12 @@ func (m *Model) Err() error {
 }
 
 // request queues actions as one. If one of them fails, the others are still tried.
-func (m *Model) request(subject string, actions ...action.Action) tea.Cmd {
-	performer := m.options.Hosts[m.state.HostCursor.Index].Performer
+func (m *Model) request(subject string, actions ...machine.Action) tea.Cmd {
+	service := m.options.Hosts[m.state.HostCursor.Index].Service
 	return m.enqueue(subject, func(ctx context.Context) (string, error) {
 		var done, failed []string
 		for _, a := range actions {
-			if message, err := performer.Perform(ctx, a); err != nil {
+			if message, err := service.Perform(ctx, a); err != nil {
 				failed = append(failed, err.Error())
 			} else {
 				done = append(done, message)

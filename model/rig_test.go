@@ -15,7 +15,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/action"
+	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/sampler"
 )
 
@@ -24,18 +24,19 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// machine is a host that says what the test tells it to, and notes what it is asked.
-type machine struct {
+// fakeHost is a host that says what the test tells it to, and notes what it is asked.
+type fakeHost struct {
+	machine.Service
 	updates chan sampler.Update
 	// gate, if set, holds each action until it is given the action's error.
 	gate chan error
 
 	mu      sync.Mutex
-	actions []action.Action
+	actions []machine.Action
 	focuses []string
 }
 
-func (m *machine) Next(ctx context.Context) (devices.Snapshot, error) {
+func (m *fakeHost) Next(ctx context.Context) (devices.Snapshot, error) {
 	select {
 	case u := <-m.updates:
 		return u.Snapshot, u.Err
@@ -44,11 +45,11 @@ func (m *machine) Next(ctx context.Context) (devices.Snapshot, error) {
 	}
 }
 
-func (*machine) Close() error { return nil }
+func (*fakeHost) Close() error { return nil }
 
-func (m *machine) Focus(keys ...string) { m.focuses = append(m.focuses, strings.Join(keys, ",")) }
+func (m *fakeHost) Focus(keys ...string) { m.focuses = append(m.focuses, strings.Join(keys, ",")) }
 
-func (m *machine) Perform(ctx context.Context, a action.Action) (message string, err error) {
+func (m *fakeHost) Perform(ctx context.Context, a machine.Action) (message string, err error) {
 	m.mu.Lock()
 	m.actions = append(m.actions, a)
 	m.mu.Unlock()
@@ -65,7 +66,7 @@ func (m *machine) Perform(ctx context.Context, a action.Action) (message string,
 type rig struct {
 	*testing.T
 	model    *Model
-	machines []*machine
+	machines []*fakeHost
 	messages chan tea.Msg
 	quit     bool
 }
@@ -79,8 +80,8 @@ func monitor(t *testing.T, options Options, test func(r *rig)) {
 			options.Hosts = []Host{{}}
 		}
 		for i := range options.Hosts {
-			m := &machine{updates: make(chan sampler.Update)}
-			r.machines, options.Hosts[i].Source, options.Hosts[i].Performer = append(r.machines, m), m, m
+			m := &fakeHost{Service: options.Hosts[i].Service, updates: make(chan sampler.Update)}
+			r.machines, options.Hosts[i].Source, options.Hosts[i].Service = append(r.machines, m), m, m
 		}
 		options.Interval, options.Lease = time.Second, 4*time.Hour
 		ctx, cancel := context.WithCancel(t.Context())
@@ -177,7 +178,7 @@ func (r *rig) seeNo(words ...string) {
 }
 
 // did wants exactly these actions on a host since the last call.
-func (r *rig) did(host int, want ...action.Action) {
+func (r *rig) did(host int, want ...machine.Action) {
 	r.Helper()
 	m := r.machines[host]
 	if !slices.Equal(m.actions, want) {

@@ -5,7 +5,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/devtop/devtop/internal/action"
+	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/ui/pages"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
@@ -16,7 +16,7 @@ type services struct{ m *Model }
 func (s services) Notify(message string, tone screen.Tone) tea.Cmd { return s.m.notify(message, tone) }
 func (s services) Ask(q pages.Question)                            { s.m.ask(q) }
 func (s services) Confirm(label string, then func() tea.Cmd)       { s.m.confirm(label, then) }
-func (s services) Request(subject string, a ...action.Action) tea.Cmd {
+func (s services) Request(subject string, a ...machine.Action) tea.Cmd {
 	return s.m.request(subject, a...)
 }
 func (s services) NextTheme() tea.Cmd { return s.m.nextTheme() }

@@ -10,7 +10,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/stream/cluster"
+	"github.com/devtop/devtop/internal/machine/cluster"
 	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/sampler"
 )
@@ -37,7 +37,7 @@ func (m *Model) listen(host int) tea.Cmd {
 	updates, step := m.updates[host], m.options.Interval
 	from := m.options.Hosts[host].Source
 	if node, isNode := from.(*cluster.Node); isNode {
-		from = node.Link
+		from = node.Stream
 	}
 	source, remembers := from.(rememberer)
 	remembers = remembers && !m.state.Hosts[host].Ready

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/action"
+	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/ui/screen/screentest"
 )
 
@@ -41,7 +41,7 @@ func TestHostsOverview(t *testing.T) {
 		r.see("beta: did toggle-lease")
 		r.did(0)
 		r.did(1)
-		r.did(2, action.Action{Kind: action.ToggleLease, Device: "GPU-1", Duration: 4 * time.Hour})
+		r.did(2, machine.Action{Kind: machine.ToggleLease, Device: "GPU-1", Duration: 4 * time.Hour})
 
 		r.press("esc")
 		r.feed(2, devices.Snapshot{}, errors.New("connection reset"))

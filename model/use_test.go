@@ -8,14 +8,14 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/devtop/devtop/internal/action"
+	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/ui/screen/screentest"
 )
 
-func signalTo(name string, pids ...int) []action.Action {
-	var signals []action.Action
+func signalTo(name string, pids ...int) []machine.Action {
+	var signals []machine.Action
 	for _, pid := range pids {
-		signals = append(signals, action.Action{Kind: action.Signal, PID: pid, Birth: uint64(pid), Signal: name})
+		signals = append(signals, machine.Action{Kind: machine.Signal, PID: pid, Birth: uint64(pid), Signal: name})
 	}
 	return signals
 }

@@ -4,23 +4,17 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"maps"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/claim/keeper"
-	"github.com/devtop/devtop/internal/host/procinfo"
-	"github.com/devtop/devtop/internal/host/self"
+	"github.com/devtop/devtop/internal/machine"
+	"github.com/devtop/devtop/internal/machine/local"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
-
-// orphanCheck is how often a waiting claim looks whether the process that asked is still there.
-const orphanCheck = 250 * time.Millisecond
 
 // claimAnswer is what the Python package is told. docs/dev/python.md describes the exchange.
 type claimAnswer struct {
@@ -34,38 +28,32 @@ type claimAnswer struct {
 	Reasons map[string]string `json:"reasons,omitempty"`
 }
 
-func (a *app) claimCommand() *cobra.Command {
-	var request requestFlags
+func claimCommand(p *program) *cobra.Command {
+	var r machine.LockRequest
 	var onlyNames bool
 	cmd := &cobra.Command{
-		Use:               "python-claim [DEVICE...]",
-		Short:             "Hold devices for the parent process, and answer on the socket that is standard input",
-		Hidden:            true,
-		PersistentPreRunE: func(cmd *cobra.Command, args []string) error { return a.refuseClaim(a.prepare(cmd, args)) },
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if onlyNames {
-				return a.printIDs(cmd.Context(), args)
+		Use:         "python-claim [DEVICE...]",
+		Short:       "Hold devices for the parent process, and answer on the socket that is standard input",
+		Hidden:      true,
+		Annotations: startsQuietly,
+		RunE: handler(func(ctx context.Context, names []string) error {
+			if err := p.checkStart(); err != nil {
+				return refuseClaim(err)
+			} else if r.Devices = names; onlyNames {
+				return printIDs(ctx, p, names)
 			}
-			if _, err := unix.Getsockname(int(os.Stdin.Fd())); err != nil {
-				return usagef("this command is for devtop's Python package; try devtop run or devtop lock")
-			}
-			request.Devices = args
-			if err := request.check(cmd); err != nil {
-				return a.refuseClaim(err)
-			}
-			return a.refuseClaim(a.claimForParent(cmd.Context(), request))
-		},
+			return refuseClaim(claim(ctx, p, r))
+		}).runE,
 	}
-	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return a.refuseClaim(flagError(cmd, err)) })
-	request.register(cmd)
-	cmd.Flags().IntVar(&request.PID, "pid", 0, "the parent's process number")
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return refuseClaim(flagError(cmd, err)) })
+	addLockFlags(cmd.Flags(), &r)
+	cmd.Flags().IntVar(&r.PID, "pid", 0, "the parent's process number")
 	cmd.Flags().BoolVar(&onlyNames, "names", false, "only print the machine's names for the devices")
 	return cmd
 }
 
-func (a *app) printIDs(ctx context.Context, names []string) error {
-	system := a.open()
-	defer system.Close()
+func printIDs(ctx context.Context, p *program, names []string) error {
+	system := p.here.System()
 	found, err := system.Find(ctx, names...)
 	if err != nil {
 		return err
@@ -74,42 +62,29 @@ func (a *app) printIDs(ctx context.Context, names []string) error {
 	for _, d := range found {
 		answer.Devices = append(answer.Devices, d.ID)
 	}
-	return printJSON(a, answer)
+	return printJSON(p.stdout, answer)
 }
 
-func (a *app) claimForParent(ctx context.Context, request requestFlags) error {
-	parent, found := procinfo.Find(request.PID)
-	if !found || request.PID != os.Getppid() {
-		return errors.New("cannot watch the process that asked: devtop must be its child, and /proc must be mounted")
+func claim(ctx context.Context, p *program, r machine.LockRequest) error {
+	if _, err := unix.Getsockname(int(os.Stdin.Fd())); err != nil {
+		return usagef("this command is for devtop's Python package; try devtop run or devtop lock")
 	}
-	_ = self.KeepDescriptors()
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	go func() {
-		for os.Getppid() == request.PID {
-			time.Sleep(orphanCheck)
-		}
-		stop()
-	}()
-
-	system := a.open()
-	defer system.Close()
-	request.Unstarted, request.AllowCPU, request.Command = true, true, parent.Program()
-	lock, err := a.acquire(ctx, request, system.Acquire)
-	if err != nil {
-		return err
-	}
-	var rights []byte
-	if record := lock.Detach(); record != nil {
+	return untilSignal(ctx, func(ctx context.Context) error {
+		line := newWaitLine(p)
+		choice, record, err := p.here.ClaimForParent(ctx, r, os.Stdin, line.show)
 		defer record.Close()
-		if err := keeper.StartWithLine(record, request.PID, parent.Birth, os.Stdin); err != nil {
+		if line.end(); err != nil {
 			return err
 		}
-		rights = unix.UnixRights(int(record.Fd())) // as under run, the lock then outlives a killed keeper
-	}
-	env := inherited()
-	maps.Copy(env, lock.Variables)
-	return claimAnswer{Devices: chosenIDs(lock.Choice), Environment: changes(mask.ParseEnv(os.Environ()), env, lock.Variables)}.send(rights)
+		p.warn(choice.Warnings...)
+		var rights []byte
+		if record != nil {
+			rights = unix.UnixRights(int(record.Fd())) // as under run, the lock then outlives a killed supervisor
+		}
+		env := local.Inherited()
+		maps.Copy(env, choice.Variables)
+		return claimAnswer{Devices: chosenIDs(choice), Environment: changes(mask.ParseEnv(os.Environ()), env, choice.Variables)}.send(rights)
+	})
 }
 
 // changes returns what turns one environment into another, and always the variables of the choice.
@@ -129,7 +104,7 @@ func changes(from, to, chosen mask.Env) map[string]*string {
 }
 
 // refuseClaim passes an error on as the answer, and returns one that only ends devtop.
-func (a *app) refuseClaim(err error) error {
+func refuseClaim(err error) error {
 	if _, interrupted := errors.AsType[interruption](err); err == nil || interrupted {
 		return err
 	}
@@ -139,7 +114,7 @@ func (a *app) refuseClaim(err error) error {
 			answer.Reasons[o.ID] = o.Reason
 		}
 	}
-	answer.ExitCode = (&app{stderr: io.Discard}).exit(err)
+	answer.ExitCode = machine.ExitCode(err)
 	if answer.send(nil) != nil {
 		return err
 	}

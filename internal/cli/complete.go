@@ -4,23 +4,26 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/cli/shellenv"
 	"github.com/devtop/devtop/internal/config"
 	"github.com/devtop/devtop/internal/format/text"
-	"github.com/devtop/devtop/internal/ui/pages"
+	"github.com/devtop/devtop/internal/host/shellenv"
+	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/machine"
+	"github.com/devtop/devtop/internal/machine/local"
 	"github.com/devtop/devtop/themes"
 )
 
 // completionTimeout keeps a hung driver from holding the prompt.
 const completionTimeout = 5 * time.Second
 
-func (a *app) completionCommand() *cobra.Command {
+func completionCommand(p *program) *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion SHELL",
 		Short: "Print tab completion for bash, zsh or fish",
@@ -29,34 +32,37 @@ func (a *app) completionCommand() *cobra.Command {
 		Example: `  echo 'source <(devtop completion bash)' >> ~/.bashrc
   echo 'source <(devtop completion zsh)' >> ~/.zshrc
   devtop completion fish > ~/.config/fish/completions/devtop.fish`,
-		Args:      arguments(1, 1),
-		ValidArgs: shellenv.Names(),
+		Args:        arguments(1, 1),
+		ValidArgs:   shellenv.Names(),
+		Annotations: startsQuietly,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch strings.ToLower(strings.TrimSpace(args[0])) {
 			case "bash":
-				return cmd.Root().GenBashCompletionV2(a.stdout, true)
+				return cmd.Root().GenBashCompletionV2(p.stdout, true)
 			case "zsh":
-				return cmd.Root().GenZshCompletion(a.stdout)
+				return cmd.Root().GenZshCompletion(p.stdout)
 			case "fish":
-				return cmd.Root().GenFishCompletion(a.stdout, true)
+				return cmd.Root().GenFishCompletion(p.stdout, true)
 			}
 			return usagef("unknown shell %q: choose from %s", args[0], strings.Join(cmd.ValidArgs, ", "))
 		},
 	}
 }
 
-func (a *app) addCompletions(root *cobra.Command) {
-	all := a.completeDevices(func(devices.Snapshot, devices.Status) bool { return true })
-	lockable := a.completeDevices(func(_ devices.Snapshot, d devices.Status) bool { return !d.Device().IsCPU() })
+func addCompletions(p *program, root *cobra.Command) {
+	all := completeDevices(p, func(devices.Snapshot, devices.Status) bool { return true })
+	lockable := completeDevices(p, func(_ devices.Snapshot, d devices.Status) bool { return !d.Device().IsCPU() })
 	byCommand := map[string]cobra.CompletionFunc{
 		"query": onlyFirst(all), "default": onlyFirst(all), "stats": all, "lock": lockable, "why": lockable, "run": completeFiles,
-		"exclude": a.completeDevices(func(_ devices.Snapshot, d devices.Status) bool { return !d.Excluded }),
-		"include": a.completeDevices(func(_ devices.Snapshot, d devices.Status) bool { return d.Excluded }),
-		"unlock":  a.completeDevices(canUnlock),
+		"exclude": completeDevices(p, func(_ devices.Snapshot, d devices.Status) bool { return !d.Excluded }),
+		"include": completeDevices(p, func(_ devices.Snapshot, d devices.Status) bool { return d.Excluded }),
+		"unlock":  completeDevices(p, canUnlock),
 	}
 	byFlag := map[string]cobra.CompletionFunc{
 		"devices": all, "theme": completeThemes, "host": completeHosts, "replay": completeFiles, "web-config": completeFiles,
-		"debug": completeFiles, "python": completeFiles, "prefix": completeFiles,
+		"debug": completeFiles, "file": completeFiles,
+		"after": completeJobs(p, anyState), "job": completeJobs(p, func(s job.State) bool { return s != job.Queued }),
+		"python": completeFiles, "prefix": completeFiles,
 		"shell": cobra.FixedCompletions(shellenv.Names(), cobra.ShellCompDirectiveNoFileComp),
 	}
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
@@ -87,17 +93,16 @@ func canUnlock(s devices.Snapshot, d devices.Status) bool {
 }
 
 // completeDevices offers the machine's suitable devices, each with its state.
-func (a *app) completeDevices(suitable func(devices.Snapshot, devices.Status) bool) cobra.CompletionFunc {
+func completeDevices(p *program, suitable func(devices.Snapshot, devices.Status) bool) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 		defer cancel()
-		system := a.open()
-		defer system.Close()
+		system := forCompletion(p).System()
 		snapshot, _ := system.Look(ctx, devices.View{}) // a prompt is no place for an error
 		var choices []cobra.Completion
 		for _, d := range snapshot.Devices {
 			if suitable(snapshot, d) && !slices.Contains(args, d.ID) {
-				about := strings.TrimSpace(cmp.Or(d.Reason, string(d.State)) + " " + a.simulated())
+				about := strings.TrimSpace(cmp.Or(d.Reason, string(d.State)) + " " + p.here.Mark())
 				choices = append(choices, cobra.CompletionWithDesc(d.ID, text.Clean(about)))
 			}
 		}
@@ -113,7 +118,7 @@ func completeThemes(_ *cobra.Command, _ []string, typed string) ([]cobra.Complet
 }
 
 func completeHosts(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	settings, _, _ := config.Load(pages.Keys())
+	settings, _, _ := loadSettings()
 	if len(settings.Hosts) > 0 && !strings.Contains(typed, ",") {
 		settings.Hosts = append(settings.Hosts, "all")
 	}
@@ -148,3 +153,32 @@ func onlyFirst(complete cobra.CompletionFunc) cobra.CompletionFunc {
 		return complete(cmd, args, typed)
 	}
 }
+
+// forCompletion returns this machine as the line that is being typed asks for it, with or without --demo.
+func forCompletion(p *program) *local.Machine {
+	options := p.here.Options
+	options.Demo = p.demo
+	p.here = local.New(options)
+	return p.here
+}
+
+// completeJobs offers the ids and names of the jobs in a suitable state.
+func completeJobs(p *program, suitable func(job.State) bool) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		var choices, names []cobra.Completion
+		if !cmd.Flags().Changed("host") {
+			listing, _ := machine.First(forCompletion(p).Jobs(cmd.Context(), job.Query{MaxQueued: job.RecentJobs})) // a prompt is no place for an error
+			for _, j := range slices.Backward(listing.Jobs) {
+				if id := strconv.Itoa(j.ID); suitable(j.State) && !slices.Contains(args, id) {
+					choices = append(choices, cobra.CompletionWithDesc(id, text.Clean(j.State.Words()+" "+text.Clip(j.Command, 60))))
+					if j.Name != "" && !slices.Contains(names, j.Name) {
+						names = append(names, j.Name)
+					}
+				}
+			}
+		}
+		return continueList(typed, append(names, choices...))
+	}
+}
+
+func anyState(job.State) bool { return true }

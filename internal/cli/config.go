@@ -1,14 +1,16 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"github.com/devtop/devtop/internal/machine/local"
 	"github.com/devtop/devtop/internal/ui/pages"
 )
 
-func (a *app) configCommand() *cobra.Command {
+func configCommand(p *program) *cobra.Command {
 	return &cobra.Command{
 		Use:   "config",
 		Short: "Print your current settings, as a file with comments",
@@ -19,12 +21,12 @@ func (a *app) configCommand() *cobra.Command {
   mkdir -p ~/.config/devtop && cd ~/.config/devtop
   test -e config.toml || devtop config > config.toml`,
 		Args: arguments(0, 0),
-		RunE: func(*cobra.Command, []string) error {
-			if a.demo {
-				fmt.Fprintln(a.stdout, "# These also apply to the", simulatedMark, "GPUs.")
+		RunE: handler(func(context.Context, []string) error {
+			if p.demo {
+				fmt.Fprintln(p.stdout, "# These also apply to the", local.Simulated, "GPUs.")
 			}
-			_, err := fmt.Fprint(a.stdout, a.settings.Commented(pages.Keys()))
+			_, err := fmt.Fprint(p.stdout, p.here.Settings.Commented(pages.Keys()))
 			return err
-		},
+		}).runE,
 	}
 }

@@ -28,7 +28,7 @@ func TestEveryCommandIsInTheManualAndTheManPage(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	root := (&app{stdout: io.Discard, stderr: io.Discard}).rootCommand()
+	root := rootCommand(&program{stdout: &checkedWriter{Writer: io.Discard}, stderr: io.Discard})
 	var man strings.Builder
 	if err := writeManPage(&man, root); err != nil {
 		t.Fatal(err)

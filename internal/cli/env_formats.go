@@ -8,6 +8,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/machine/local"
 )
 
 const nothingAssigned = "you have no lease and no default here, so no device is exported"
@@ -20,28 +21,27 @@ type envResult struct {
 }
 
 // printVariables is `devtop env` for programs that are not shells.
-func (a *app) printVariables(ctx context.Context, asJSON bool) error {
-	system := a.open()
-	defer system.Close()
+func printVariables(ctx context.Context, p *program, asJSON bool) error {
+	system := p.here.System()
 	choice, err := system.Assigned(ctx)
 	if err != nil {
 		return err
 	}
-	a.warn(choice.Warnings...)
+	p.warn(choice.Warnings...)
 	if len(choice.Devices)+len(choice.Warnings) == 0 {
-		a.warn(nothingAssigned)
+		p.warn(nothingAssigned)
 	}
 	if asJSON {
-		result := envResult{1, chosenIDs(choice), map[string]string{}, a.simulated()}
+		result := envResult{1, chosenIDs(choice), map[string]string{}, p.here.Mark()}
 		maps.Copy(result.Variables, choice.Variables)
-		return printJSON(a, result)
+		return printJSON(p.stdout, result)
 	}
-	if a.demo {
-		fmt.Fprintln(a.stdout, "# "+simulatedMark)
+	if p.demo {
+		fmt.Fprintln(p.stdout, "# "+local.Simulated)
 	}
 	// The values are names and numbers of devices. They have no quotes, which Docker would keep.
 	for _, name := range slices.Sorted(maps.Keys(choice.Variables)) {
-		fmt.Fprintln(a.stdout, name+"="+text.Clean(choice.Variables[name]))
+		fmt.Fprintln(p.stdout, name+"="+text.Clean(choice.Variables[name]))
 	}
 	return nil
 }

@@ -10,36 +10,21 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/machine"
 )
 
-const (
-	exitFailed      = 1
-	exitUsage       = 2
-	exitBusy        = 75
-	exitSignalsFrom = 128
-)
+const exitSignalsFrom = 128
 
 // exitStatus is an error that ends devtop with that code and no message.
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
-// codedError ends devtop with its message and a code of its own.
-type codedError struct {
-	code int
-	error
-}
-
-func (e codedError) Unwrap() error { return e.error }
-
-func usagef(format string, args ...any) error {
-	return codedError{exitUsage, fmt.Errorf(format, args...)}
-}
+func usagef(format string, args ...any) error { return machine.Invalidf(format, args...) }
 
 // exit reports err and returns the code to end with.
-func (a *app) exit(err error) int {
+func (p *program) exit(err error) int {
 	if err == nil {
 		return 0
 	}
@@ -52,22 +37,19 @@ func (a *app) exit(err error) int {
 		_ = syscall.Kill(os.Getpid(), sig.Signal)
 		return exitSignalsFrom + int(sig.Signal)
 	}
-	a.printError(err)
-	if coded, ok := errors.AsType[codedError](err); ok {
-		return coded.code
-	}
-	for _, mistake := range []error{devices.ErrMalformedName, devices.ErrNotFound, devices.ErrInvalid, devices.ErrNotLockable} {
-		if errors.Is(err, mistake) {
-			return exitUsage
-		}
-	}
-	if errors.Is(err, devices.ErrBusy) {
-		return exitBusy
-	}
-	return exitFailed
+	p.printError(err)
+	return machine.ExitCode(err)
 }
 
-func (a *app) printError(err error) { fmt.Fprintln(a.stderr, a.prefix()+errorText(err)) }
+func (p *program) printError(err error) {
+	failures, several := err.(machine.Failures) //nolint:errorlint // inside another error, they are part of its text
+	if !several {
+		failures = machine.Failures{err}
+	}
+	for _, failure := range failures {
+		fmt.Fprintln(p.stderr, p.prefix()+errorText(failure))
+	}
+}
 
 // errorText returns an error's lines, safe to show.
 func errorText(err error) string {
@@ -111,4 +93,15 @@ func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
 		<-stopped
 		cancel(nil)
 	})
+}
+
+// untilSignal runs work under [interruptible]. A signal counts for more than the error that it has caused.
+func untilSignal(ctx context.Context, work func(context.Context) error) error {
+	ctx, stop := interruptible(ctx)
+	err := work(ctx)
+	stop()
+	if sig, ok := errors.AsType[interruption](context.Cause(ctx)); ok {
+		return sig
+	}
+	return err
 }

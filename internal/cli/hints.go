@@ -9,9 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
-	"github.com/devtop/devtop/internal/format/units"
 )
 
 // What people type out of habit from other tools, and devtop's word for it.
@@ -67,10 +65,12 @@ func commandNames(root *cobra.Command, match func(*cobra.Command) bool) []string
 
 func flagError(cmd *cobra.Command, err error) error {
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-		if invalid.GetFlag().Value.Type() == "int" {
+		if errors.Is(invalid.Unwrap(), errNotPositive) {
+			return usagef("--%s takes 1 or more, not %s", invalid.GetFlag().Name, invalid.GetValue())
+		} else if invalid.GetFlag().Value.Type() == "int" {
 			return usagef("--%s takes a whole number, not %q", invalid.GetFlag().Name, invalid.GetValue())
 		}
-		return usagef("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
+		return usagef("--%s: %v", invalid.GetFlag().Name, invalid.Unwrap())
 	}
 	if before := cmd.Flags().Args(); !cmd.HasParent() && len(before) > 0 {
 		return noUnknownCommand(cmd, before) // the flag belongs to that command
@@ -83,7 +83,7 @@ func flagError(cmd *cobra.Command, err error) error {
 		}
 		hint = flagHint(cmd, dashes+unknown.GetSpecifiedName())
 	}
-	return usagef("%w%s; see %s --help", err, hint, cmd.CommandPath())
+	return usagef("%v%s; see %s --help", err, hint, cmd.CommandPath())
 }
 
 // flagHint names the flag that was probably meant, or the commands that do take the one typed.
@@ -98,7 +98,7 @@ func flagHint(cmd *cobra.Command, typed string) string {
 	if !isLong {
 		return ""
 	}
-	switch owners := commandNames(new(app).rootCommand(), func(other *cobra.Command) bool { return hasFlag(other, name) }); {
+	switch owners := commandNames(cmd.Root(), func(other *cobra.Command) bool { return hasFlag(other, name) }); {
 	case len(owners) > maxOwners:
 		return " (other commands have it, but not this one)"
 	case len(owners) > 0:
@@ -119,19 +119,6 @@ func flagHint(cmd *cobra.Command, typed string) string {
 func hasFlag(cmd *cobra.Command, name string) bool {
 	flag := cmd.Flags().Lookup(name)
 	return flag != nil && !flag.Hidden
-}
-
-// withLengthHint explains the failure of `lock 8h`, where a length stands in the place of a device.
-func withLengthHint(err error, args []string) error {
-	if !errors.Is(err, devices.ErrMalformedName) {
-		return err
-	}
-	for _, arg := range args {
-		if _, notLength := units.ParseDuration(arg); notLength == nil {
-			return usagef("%q is not a device: for a length of time, type --for %s", arg, arg)
-		}
-	}
-	return err
 }
 
 // arguments accepts from least to most arguments, with no upper limit for a negative most.

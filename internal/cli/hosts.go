@@ -3,166 +3,121 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"iter"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
-	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/stream/remote"
+	"github.com/devtop/devtop/internal/machine"
+	"github.com/devtop/devtop/internal/machine/remote"
 )
 
-func addHostFlags(cmd *cobra.Command) {
-	cmd.Flags().StringArray("host", nil, "use these `HOSTS` over ssh: a,b,c, or all for those in the settings")
-	cmd.Flags().String("remote-path", "", "devtop's `PATH` on those hosts")
+// where holds the flags that say which machines a command is for.
+type where struct {
+	hosts        []string
+	program, cwd textFlag
+	slurm        bool
+	slurmJob     textFlag
 }
 
-// hosts returns the hosts that --host names, or nil without that flag.
-func (a *app) hosts(cmd *cobra.Command) ([]remote.Host, error) {
-	typed, program := cmd.Flags().Lookup("host"), cmd.Flags().Lookup("remote-path")
+func (w *where) addHostFlags(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&w.hosts, "host", nil, "use these `HOSTS` over ssh: a,b,c, or all for those in the settings")
+	flags.Var(&w.program, "remote-path", "devtop's `PATH` on those hosts")
+}
+
+func (w *where) addCwdFlag(flags *pflag.FlagSet) {
+	flags.Var(&w.cwd, "cwd", "with --host, start in this `DIR` there and not in the home; . means this same path")
+}
+
+func (w *where) addClusterFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&w.slurm, "slurm", false, "the GPUs of your Slurm jobs, from a login node")
+	flags.Var(&w.slurmJob, "slurm-job", "like --slurm, for only the job with this `ID`")
+}
+
+// cluster returns nil unless the command is about the nodes of Slurm jobs.
+func (w *where) cluster() *machine.ClusterRequest {
+	if !w.slurm && !w.slurmJob.given {
+		return nil
+	}
+	r := &machine.ClusterRequest{Job: w.slurmJob.trimmed()}
+	if w.slurmJob.given {
+		r.Job = cmp.Or(r.Job, " ") // as from an unset shell variable, which must not mean every job
+	}
+	if w.hosts == nil {
+		r.Program = w.program.trimmed()
+	}
+	return r
+}
+
+// remoteHosts returns the hosts that --host names, or nil without that flag.
+func (w *where) remoteHosts(p *program) ([]remote.Host, error) {
 	switch {
-	case typed.Changed:
-	case program.Changed:
+	case w.hosts != nil:
+	case w.program.given && w.cluster() == nil:
 		return nil, usagef("--remote-path needs --host")
-	case cmd.Flags().Changed(cwdFlag):
+	case w.cwd.given:
 		return nil, usagef("--cwd needs --host; here, use cd")
 	default:
 		return nil, nil
 	}
-	names, err := remote.HostNames(flagValues(typed), a.settings.Hosts)
+	names, err := remote.HostNames(w.hosts, p.here.Settings.Hosts)
 	if err != nil {
 		return nil, usagef("--host: %v", err)
 	}
-	dir, err := remoteDir(cmd)
-	if err != nil {
-		return nil, err
-	}
-	path := cmp.Or(strings.TrimSpace(program.Value.String()), a.settings.RemotePath)
-	all, _ := cmd.Flags().GetBool("all") // false for a command without that flag
+	dir, err := remoteDir(w.cwd)
 	hosts := make([]remote.Host, len(names))
 	for i, name := range names {
-		hosts[i] = remote.Host{Name: name, Program: path, Demo: a.demo, Secondary: all, Dir: dir}
+		hosts[i] = remote.Host{Name: name, Program: cmp.Or(w.program.trimmed(), p.here.Settings.RemotePath), Demo: p.demo, Dir: dir}
 	}
-	return hosts, nil
-}
-
-// listHosts prints the hosts as they answer, and fails if any does not.
-func (a *app) listHosts(ctx context.Context, hosts []remote.Host, flags listFlags) error {
-	ctx, stop := interruptible(ctx) // each ssh has a session of its own, out of Ctrl-C's reach
-	defer stop()
-	var outcome error
-	for batch := range remote.Survey(ctx, hosts) {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		var snapshots []devices.Snapshot
-		for _, answer := range batch {
-			if answer.Err != nil {
-				a.reportHost(answer)
-				outcome = exitStatus(exitFailed)
-			} else {
-				snapshots = append(snapshots, answer.Snapshot)
-			}
-		}
-		if len(snapshots) > 0 {
-			if err := a.printList(snapshots, flags, true); err != nil {
-				a.printError(err)
-				outcome = exitStatus(exitFailed)
-			}
-		}
-	}
-	return outcome
-}
-
-func (a *app) reportHost(failed remote.Answer) { a.warn(failed.Host.Name + ": " + failed.Err.Error()) }
-
-const cwdFlag = "cwd"
-
-func addCwdFlag(cmd *cobra.Command) {
-	cmd.Flags().String(cwdFlag, "", "with --host, start in this `DIR` there and not in the home; . means this same path")
+	return hosts, err
 }
 
 // remoteDir returns --cwd as [remote.Host.Dir] takes it.
-func remoteDir(cmd *cobra.Command) (string, error) {
-	dir, _ := cmd.Flags().GetString(cwdFlag) // "" for a command without that flag
-	switch first, rest, _ := strings.Cut(dir, "/"); {
-	case dir == "" && cmd.Flags().Changed(cwdFlag):
+func remoteDir(cwd textFlag) (string, error) {
+	switch first, rest, _ := strings.Cut(cwd.text, "/"); {
+	case cwd.text == "" && cwd.given:
 		return "", usagef("--cwd needs a directory: try --cwd . for this same path")
 	case first == "." || first == "..":
-		return filepath.Abs(dir)
+		return filepath.Abs(cwd.text)
 	case first == "~":
 		return cmp.Or(rest, "."), nil
 	}
-	return dir, nil
+	return cwd.text, nil
 }
 
-// runOnHosts picks a host and runs the command there. A refusal gets no second try, since it
-// cannot be told from a command that itself exits with 75.
-func (a *app) runOnHosts(cmd *cobra.Command, hosts []remote.Host, request devices.Request, argv []string) error {
-	if _, err := exec.LookPath("ssh"); err != nil {
-		return fmt.Errorf("--host needs OpenSSH's client: %w", err)
+func fleetOf(p *program, hosts []remote.Host) *machine.Fleet {
+	fleet := &machine.Fleet{Warn: p.here.Warn}
+	for _, host := range hosts {
+		client := remote.New(host, func(line string) { p.warn(host.Name + ": " + line) })
+		fleet.Members = append(fleet.Members, machine.Member{Name: host.Name, Service: client})
 	}
-	host, err := a.pickHost(cmd.Context(), hosts, request, remote.Survey)
-	if err != nil {
-		return err
-	}
-	if len(hosts) > 1 {
-		a.warn("running on " + host.Name)
-	}
-	return a.runOn(cmd, host, argv)
+	return fleet
 }
 
-type surveyFunc func(context.Context, []remote.Host) iter.Seq[[]remote.Answer]
+// serviceHandler is a command's work on the machines that it is for.
+type serviceHandler func(ctx context.Context, service machine.Service, args []string) error
 
-func (a *app) pickHost(ctx context.Context, hosts []remote.Host, request devices.Request, survey surveyFunc) (remote.Host, error) {
-	ctx, stop := interruptible(ctx)
-	defer stop()
-	host, err := remote.Pick(survey(ctx, hosts), request, a.reportHost)
-	return host, cmp.Or(context.Cause(ctx), err)
-}
-
-// runOn runs the same command on a host, with this process's streams and its terminal.
-func (a *app) runOn(cmd *cobra.Command, host remote.Host, argv []string) error {
-	ctx, stop := interruptible(cmd.Context())
-	defer stop()
-	// A remote terminal would merge the two output streams and rewrite line endings in a pipe.
-	terminal := term.IsTerminal(syscall.Stdin) && term.IsTerminal(syscall.Stdout) && term.IsTerminal(syscall.Stderr)
-	code, err := host.Run(ctx, remote.Command{Args: remoteArgs(cmd, argv), Terminal: terminal})
-	switch stop(); {
-	case errors.As(context.Cause(ctx), new(interruption)):
-		return context.Cause(ctx)
-	case err != nil:
-		return codedError{code, fmt.Errorf("%s: %w", host.Name, err)}
-	}
-	return exitStatus(code)
-}
-
-// remoteArgs returns the same command for another host. A file for -f goes there as standard input.
-func remoteArgs(cmd *cobra.Command, args []string) []string {
-	words := []string{cmd.Name()}
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if flag.Name == fileFlag {
-			words = append(words, "--"+fileFlag+"=-")
-		} else if !slices.Contains([]string{"host", "remote-path", "demo", cwdFlag, debugFlag}, flag.Name) {
-			for _, value := range flagValues(flag) {
-				words = append(words, "--"+flag.Name+"="+value)
-			}
+// on returns a handler that does the work on this machine, or on the hosts that the flags name.
+func (w *where) on(p *program, work serviceHandler) handler {
+	return func(ctx context.Context, args []string) error {
+		hosts, err := w.remoteHosts(p)
+		if err != nil {
+			return err
+		} else if hosts == nil {
+			return work(ctx, p.here, args)
 		}
-	})
-	return slices.Concat(words, []string{"--"}, args)
+		return untilSignal(ctx, func(ctx context.Context) error { // each ssh has a session of its own, out of Ctrl-C's reach
+			fleet := fleetOf(p, hosts)
+			defer fleet.Close()
+			return work(ctx, fleet, args)
+		})
+	}
 }
 
-func flagValues(flag *pflag.Flag) []string {
-	if list, ok := flag.Value.(pflag.SliceValue); ok {
-		return list.GetSlice()
-	}
-	return []string{flag.Value.String()}
+// serve gives a command --host, and work as all that it does.
+func (w *where) serve(p *program, cmd *cobra.Command, work serviceHandler) *cobra.Command {
+	w.addHostFlags(cmd.Flags())
+	cmd.RunE = w.on(p, work).runE
+	return cmd
 }

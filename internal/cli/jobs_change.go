@@ -1,18 +1,16 @@
 package cli
 
 import (
-	"cmp"
+	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
-	"github.com/devtop/devtop/internal/job/local"
+	"github.com/devtop/devtop/internal/machine"
 )
 
 const keptByDefault = 30 * 24 * time.Hour
@@ -23,97 +21,119 @@ type changedResult struct {
 	IDs []int `json:"ids"`
 }
 
-func (a *app) printChanged(jobs *local.Jobs, ids []int) error {
-	listing, err := jobs.Describe(ids)
+func printChanged(ctx context.Context, p *program, service machine.Service, ids []int) error {
+	ids = append([]int{}, ids...)
+	listing, err := machine.First(service.Jobs(ctx, job.Query{IDs: ids}))
 	if err != nil {
 		return err
 	}
-	return printJSON(a, changedResult{listing, append([]int{}, ids...)})
+	return printJSON(p.stdout, changedResult{listing, ids})
 }
 
-// reportChange prints "cancelled 5 jobs: 3-7", or the JSON.
-func (a *app) reportChange(cmd *cobra.Command, jobs *local.Jobs, ids []int, verb string) error {
+// serveChange is serve for a command that changes jobs. It prints "bumped 5 jobs: 3-7", or the JSON.
+func (o *jobOptions) serveChange(p *program, cmd *cobra.Command, verb string, change func(context.Context, machine.Service, job.Selection) ([]int, error)) *cobra.Command {
+	return o.serve(p, cmd, func(ctx context.Context, service machine.Service, s job.Selection) error {
+		ids, err := change(ctx, service, s)
+		if err != nil {
+			return err
+		}
+		return reportChange(ctx, p, service, ids, verb, o.asJSON)
+	})
+}
+
+func reportChange(ctx context.Context, p *program, service machine.Service, ids []int, verb string, asJSON bool) error {
 	switch {
-	case wantsJSON(cmd):
-		return a.printChanged(jobs, ids)
+	case asJSON:
+		return printChanged(ctx, p, service, ids)
 	case len(ids) == 0:
-		a.printLine(verb + " no job")
+		p.printLines(verb + " no job")
 	case len(ids) == 1:
-		a.printLine(fmt.Sprint(verb, " job ", ids[0]))
+		p.printLines(fmt.Sprint(verb, " job ", ids[0]))
 	default:
-		a.printLine(fmt.Sprintf("%s %d jobs: %s", verb, len(ids), units.Ranges(ids)))
+		p.printLines(fmt.Sprintf("%s %d jobs: %s", verb, len(ids), units.Ranges(ids)))
 	}
 	return nil
 }
 
-func (a *app) retryCommand() *cobra.Command {
-	var failed bool
+func cancelCommand(p *program) *cobra.Command {
+	var o jobOptions
+	var all bool
+	r := machine.CancelRequest{Await: true}
+	cmd := &cobra.Command{
+		Use:   "cancel {JOB... | --queued | --all}",
+		Short: "Take jobs out of the queue, or end them",
+		Long: "Take queued jobs out of the queue, and end running ones. It returns when they have ended.\n" +
+			"A job's main program gets TERM, and its --grace to save its work. Then the rest get TERM, and KILL after 10 s.\n" +
+			"JOB is an id, a range, a name, or the id that devtop queue shows for one of your runs.",
+		Example:           "  devtop cancel 17\n  devtop cancel lr\n  devtop cancel --queued",
+		ValidArgsFunction: completeJobs(p, func(s job.State) bool { return !s.Ended() }),
+	}
+	cmd.Flags().BoolVar(&r.Queued, "queued", false, "cancel all your jobs that have not started")
+	cmd.Flags().BoolVarP(&all, "all", "a", false, "cancel all your submitted jobs")
+	return o.serve(p, cmd, func(ctx context.Context, service machine.Service, s job.Selection) error {
+		switch r.Selection = s; {
+		case len(s.Jobs) == 0 && !r.Queued && !all:
+			return usagef("say which jobs: devtop cancel 17, devtop cancel --queued or devtop cancel --all")
+		case len(s.Jobs) > 0 && (r.Queued || all) || r.Queued && all:
+			return usagef("give only one of JOB, --queued and --all")
+		}
+		return cancel(ctx, p, service, r, o.asJSON)
+	})
+}
+
+func cancel(ctx context.Context, p *program, service machine.Service, r machine.CancelRequest, asJSON bool) error {
+	cancelled, err := service.Cancel(ctx, r)
+	if err != nil {
+		return err
+	}
+	if len(cancelled.Runs) > 0 && !asJSON {
+		if p.printLines("cancelled " + strings.Join(cancelled.Runs, ", ")); len(cancelled.Jobs) == 0 {
+			return nil
+		}
+	}
+	return reportChange(ctx, p, service, cancelled.Jobs, "cancelled", asJSON)
+}
+
+func retryCommand(p *program) *cobra.Command {
+	var o jobOptions
+	var r machine.RetryRequest
 	cmd := &cobra.Command{
 		Use:               "retry {JOB... | --failed}",
 		Short:             "Queue ended jobs again, and print their new ids",
 		Long:              "Queue ended jobs again as new jobs, with the directory and environment that they had.",
 		Example:           "  devtop retry 17\n  devtop retry lr --failed\n  devtop retry --failed",
-		ValidArgsFunction: a.completeJobs(job.State.Ended),
+		ValidArgsFunction: completeJobs(p, job.State.Ended),
 	}
-	cmd.Flags().BoolVar(&failed, "failed", false, "only jobs that failed, timed out or were lost, and were not retried before")
-	return a.jobCommand(cmd, func(cmd *cobra.Command, jobs *local.Jobs, args []string) error {
-		if len(args) == 0 && !failed {
+	cmd.Flags().BoolVar(&r.Failed, "failed", false, "only jobs that failed, timed out or were lost, and were not retried before")
+	return o.serve(p, cmd, func(ctx context.Context, service machine.Service, s job.Selection) error {
+		if r.Selection = s; len(s.Jobs) == 0 && !r.Failed {
 			return usagef("say which jobs: devtop retry 17, or devtop retry --failed")
 		}
-		named, err := jobs.Select(args)
+		ids, err := service.Retry(ctx, r)
 		if err != nil {
 			return err
+		} else if len(ids) == 0 {
+			p.warn("there is no failed job to retry")
 		}
-		picked := slices.DeleteFunc(slices.Clone(named), func(b local.Brief) bool {
-			return b.Replaced || !b.State.Ended() || failed && !b.State.WentWrong()
-		})
-		if len(picked) == 0 && failed {
-			a.warn("there is no failed job to retry")
-		} else if len(picked) == 0 {
-			picked = named // they stand for their replacements, or the error says why not
-		}
-		ids, err := jobs.Retry(cmd.Context(), briefIDs(picked))
-		if err != nil {
-			return err
-		}
-		return a.printNewJobs(cmd, jobs, ids)
+		return printNewJobs(ctx, p, service, ids, o)
 	})
 }
 
-func (a *app) bumpCommand() *cobra.Command {
+func bumpCommand(p *program) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "bump JOB...",
 		Short:             "Move queued jobs to the front of your own",
 		Long:              "Move queued jobs to the front of your own jobs. Other users' turns stay as they are.",
 		Example:           "  devtop bump 42",
 		Args:              arguments(1, -1),
-		ValidArgsFunction: a.completeJobs(func(s job.State) bool { return s == job.Queued }),
+		ValidArgsFunction: completeJobs(p, func(s job.State) bool { return s == job.Queued }),
 	}
-	return a.jobCommand(cmd, func(cmd *cobra.Command, jobs *local.Jobs, args []string) error {
-		picked, err := jobs.Select(args)
-		if err == nil {
-			err = jobs.Bump(cmd.Context(), briefIDs(picked))
-		}
-		if err != nil {
-			return err
-		}
-		return a.reportChange(cmd, jobs, briefIDs(slices.DeleteFunc(picked, func(b local.Brief) bool { return b.State != job.Queued })), "bumped")
+	return new(jobOptions).serveChange(p, cmd, "bumped", func(ctx context.Context, service machine.Service, s job.Selection) ([]int, error) {
+		return service.Bump(ctx, s)
 	})
 }
 
-// ageFlag is a duration that may also be 0.
-type ageFlag struct{ durationFlag }
-
-func (f *ageFlag) String() string { return cmp.Or(f.durationFlag.String(), "0") }
-
-func (f *ageFlag) Set(typed string) error {
-	if f.durationFlag = 0; slices.Contains([]string{"0", "0s", "0m", "0h", "0d"}, strings.ToLower(strings.TrimSpace(typed))) {
-		return nil
-	}
-	return f.durationFlag.Set(typed)
-}
-
-func (a *app) cleanCommand() *cobra.Command {
+func cleanCommand(p *program) *cobra.Command {
 	var older ageFlag
 	cmd := &cobra.Command{
 		Use:   "clean [JOB...]",
@@ -121,24 +141,14 @@ func (a *app) cleanCommand() *cobra.Command {
 		Long: "Delete those jobs, or with none named all that ended over 30 days ago.\n" +
 			"It keeps unfinished jobs, and those that one of them comes after.",
 		Example:           "  devtop clean\n  devtop clean lr\n  devtop clean --older 0",
-		ValidArgsFunction: a.completeJobs(job.State.Ended),
+		ValidArgsFunction: completeJobs(p, job.State.Ended),
 	}
 	cmd.Flags().Var(&older, "older", "only jobs that ended longer ago than this, such as 7d; 0 is all")
-	return a.jobCommand(cmd, func(cmd *cobra.Command, jobs *local.Jobs, args []string) error {
-		age := time.Duration(older.durationFlag)
-		if len(args) == 0 && !cmd.Flags().Changed("older") {
-			age = keptByDefault
+	return new(jobOptions).serveChange(p, cmd, "deleted", func(ctx context.Context, service machine.Service, s job.Selection) ([]int, error) {
+		r := machine.CleanRequest{Selection: s, Age: time.Duration(older.durationFlag)}
+		if len(s.Jobs) == 0 && !older.given {
+			r.Age = keptByDefault
 		}
-		cleaned, err := jobs.Clean(args, age)
-		if err != nil {
-			return err
-		}
-		if cleaned.Needed > 0 {
-			a.warn("kept " + text.Count(cleaned.Needed, "job") + " that an unfinished one comes after")
-		}
-		if cleaned.Unfinished > 0 && len(args) > 0 {
-			a.warn("kept " + text.Count(cleaned.Unfinished, "unfinished job"))
-		}
-		return a.reportChange(cmd, jobs, cleaned.IDs, "deleted")
+		return service.Clean(ctx, r)
 	})
 }

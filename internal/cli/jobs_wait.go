@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"syscall"
@@ -12,94 +13,88 @@ import (
 
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
-	"github.com/devtop/devtop/internal/job/local"
+	"github.com/devtop/devtop/internal/machine"
 )
 
 // shownFailures is how many jobs that are not done get a line of their own when the wait is over.
 const shownFailures = 10
 
-func (a *app) waitCommand() *cobra.Command {
+func waitCommand(p *program) *cobra.Command {
+	var o jobOptions
 	cmd := &cobra.Command{
 		Use:   "wait [JOB...]",
 		Short: "Wait until jobs have ended",
 		Long: "Wait until those jobs, or all that devtop remembers, have ended. It exits with 0 if all are done, and else with 1.\n" +
 			"A job that was retried counts as its replacement. Ctrl-C ends the wait, and not the jobs.",
 		Example:           "  devtop wait lr && python plot.py\n  devtop wait $(devtop submit -f sweep.txt)",
-		ValidArgsFunction: a.completeJobs(anyState),
+		ValidArgsFunction: completeJobs(p, anyState),
 	}
-	return a.jobCommand(cmd, func(cmd *cobra.Command, jobs *local.Jobs, args []string) error {
-		picked, err := jobs.Select(args)
-		if err != nil {
-			return err
-		}
-		ids, err := a.awaitJobs(cmd, jobs, briefIDs(picked))
-		if err != nil {
-			return err
-		}
-		listing, err := jobs.Describe(ids)
-		if err != nil {
-			return err
-		}
-		if wantsJSON(cmd) {
-			err = printJSON(a, changedResult{listing, ids})
-		} else {
-			a.printEnds(listing)
-		}
-		if err == nil && listing.Counts[job.Done] < len(ids) {
-			return exitStatus(exitFailed)
-		}
+	return o.serve(p, cmd, func(ctx context.Context, service machine.Service, s job.Selection) error {
+		return untilSignal(ctx, func(ctx context.Context) error { return wait(ctx, p, service, s, o.asJSON) })
+	})
+}
+
+func wait(ctx context.Context, p *program, service machine.Service, s job.Selection, asJSON bool) error {
+	line := progressLine{program: p}
+	listing, err := service.Wait(ctx, s, line.show)
+	if line.draw(""); err != nil {
 		return err
-	})
+	}
+	if asJSON {
+		result := changedResult{listing, []int{}}
+		for _, j := range listing.Jobs {
+			result.IDs = append(result.IDs, j.ID)
+		}
+		err = printJSON(p.stdout, result)
+	} else {
+		printEnds(p, listing)
+	}
+	if err == nil && listing.Counts[job.Done] < len(listing.Jobs) {
+		return exitStatus(machine.ExitFailed)
+	}
+	return err
 }
 
-// awaitJobs waits, with a live line on a terminal, and tells of each problem once.
-func (a *app) awaitJobs(cmd *cobra.Command, jobs *local.Jobs, ids []int) ([]int, error) {
-	ctx, stop := interruptible(cmd.Context())
-	defer stop()
-	var told []string
-	shown, muted := "", a.styles(a.stderr).Muted
-	show := func(line string) {
-		if width, _, _ := term.GetSize(syscall.Stderr); line != shown && width > 1 && audienceOfStderr() == watching {
-			fmt.Fprint(a.stderr, "\r", muted.Render(ansi.Truncate(line, width-1, "...")), ansi.EraseLineRight)
-			shown = line
+// progressLine is a live line on a terminal. It tells of each problem once.
+type progressLine struct {
+	*program
+	drawn string
+	told  []string
+}
+
+func (l *progressLine) show(progress job.Progress) {
+	for _, problem := range progress.Problems {
+		if !slices.Contains(l.told, problem) {
+			l.draw("")
+			l.warn(problem)
+			l.told = append(l.told, problem)
 		}
 	}
-	defer show("")
-	return jobs.Wait(ctx, ids, func(p local.Progress) {
-		for _, problem := range p.Problems {
-			if !slices.Contains(told, problem) {
-				show("")
-				a.warn(problem)
-				told = append(told, problem)
-			}
-		}
-		line := a.prefix() + job.Tally(p.Counts)
-		if p.Left >= time.Second {
-			line += "; about " + units.Span(p.Left) + " left"
-		}
-		show(line)
-	})
+	line := l.prefix() + job.Tally(progress.Counts)
+	if progress.Left >= time.Second {
+		line += "; about " + units.Span(progress.Left) + " left"
+	}
+	l.draw(line)
 }
 
-func (a *app) printEnds(listing job.Listing) {
+func (l *progressLine) draw(line string) {
+	if width, _, _ := term.GetSize(syscall.Stderr); line != l.drawn && width > 1 && audienceOfStderr() == watching {
+		fmt.Fprint(l.stderr, "\r", l.stylesFor(syscall.Stderr).Muted.Render(ansi.Truncate(line, width-1, "...")), ansi.EraseLineRight)
+		l.drawn = line
+	}
+}
+
+func printEnds(p *program, listing job.Listing) {
 	shown := 0
 	for _, j := range listing.Jobs {
 		if j.State != job.Done && shown < shownFailures {
-			a.printLine(j.Sentence())
+			p.printLines(j.Sentence())
 			shown++
 		}
 	}
 	if len(listing.Jobs) == 0 {
-		a.warn("there are no jobs to wait for")
+		p.warn("there are no jobs to wait for")
 	} else if len(listing.Jobs) > 1 || shown == 0 {
-		a.printLine(job.Tally(listing.Counts))
+		p.printLines(job.Tally(listing.Counts))
 	}
-}
-
-func briefIDs(briefs []local.Brief) []int {
-	ids := make([]int, len(briefs))
-	for i, b := range briefs {
-		ids[i] = b.ID
-	}
-	return ids
 }

@@ -2,9 +2,11 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -13,9 +15,10 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/cli/kernel"
-	"github.com/devtop/devtop/internal/cli/shellenv"
 	"github.com/devtop/devtop/internal/host/self"
+	"github.com/devtop/devtop/internal/host/shellenv"
 	"github.com/devtop/devtop/internal/job/launch"
+	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
 
@@ -27,7 +30,7 @@ type kernelResult struct {
 	Simulated string `json:"simulated,omitempty"`
 }
 
-func (a *app) kernelCommand() *cobra.Command {
+func kernelCommand(p *program) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "kernel",
 		Short:   "Add a Jupyter kernel that runs on a locked GPU",
@@ -35,25 +38,30 @@ func (a *app) kernelCommand() *cobra.Command {
 		Args:    arguments(0, 0),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(a.kernelInstallCommand(), a.kernelStartCommand())
+	cmd.AddCommand(kernelInstallCommand(p), kernelStartCommand(p))
 	return cmd
 }
 
-// registerForKernel adds run's flags but those that wait, since Jupyter gives up on a kernel that is slow to start.
-func (r *runFlags) registerForKernel(cmd *cobra.Command) *pflag.FlagSet {
-	all, kept := &cobra.Command{}, pflag.NewFlagSet("", pflag.ContinueOnError)
-	r.register(all)
-	for _, name := range []string{"count", "devices", "share", "min-free", "note", "threads", "lazy-alloc"} {
-		kept.AddFlag(all.Flags().Lookup(name))
-	}
-	cmd.Flags().AddFlagSet(kept)
+// kernelFlags returns run's flags but those that wait or end a job, since Jupyter gives up on a kernel that is slow to start.
+func kernelFlags(r *machine.RunRequest) *pflag.FlagSet {
+	kept := pflag.NewFlagSet("", pflag.ContinueOnError)
+	runFlags(r).VisitAll(func(flag *pflag.Flag) {
+		if !slices.Contains([]string{"wait", "timeout", "time", "grace"}, flag.Name) {
+			kept.AddFlag(flag)
+		}
+	})
 	return kept
 }
 
-func (a *app) kernelInstallCommand() *cobra.Command {
-	var flags runFlags
-	var python, name, title, prefix string
-	var asJSON bool
+type kernelOptions struct {
+	machine.RunRequest
+	python, name, title, prefix string
+	asJSON                      bool
+}
+
+func kernelInstallCommand(p *program) *cobra.Command {
+	var o kernelOptions
+	passed := kernelFlags(&o.RunRequest)
 	cmd := &cobra.Command{
 		Use:   "install",
 		Short: "Add the kernel, for Jupyter and VS Code",
@@ -61,114 +69,100 @@ func (a *app) kernelInstallCommand() *cobra.Command {
 			"until its kernel shuts down. If none is free, the kernel starts without one and its cells say why.",
 		Example: "  devtop kernel install\n  devtop kernel install --name two-gpus -n 2 --python ~/envs/llm/bin/python",
 		Args:    arguments(0, 0),
+		RunE:    handler(func(ctx context.Context, _ []string) error { return installKernel(ctx, p, o, given(passed)) }).runE,
 	}
-	passed := flags.registerForKernel(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := errors.Join(flags.check(cmd), a.checkKernelRequest(cmd, flags)); err != nil {
-			return err
-		}
-		name, err := kernel.CleanName(name)
-		if err != nil {
-			return usagef("--name: %w", err)
-		}
-		found, err := kernel.FindPython(cmd.Context(), python)
-		if err != nil {
-			return usagef("%w", err)
-		}
-		starter, err := a.kernelStarter(passed)
-		if err != nil {
-			return err
-		}
-		if prefix != "" {
-			found.DataDir = filepath.Join(prefix, "share", "jupyter")
-		}
-		title = cmp.Or(title, strings.TrimSpace("Python on a GPU ("+name+") "+a.simulated()))
-		path, err := kernel.Install(found, name, title, starter)
-		if err != nil {
-			return err
-		}
-		if asJSON {
-			return printJSON(a, kernelResult{1, name, path, found.Path, a.simulated()})
-		}
-		a.printLine(`added the kernel "` + title + `" in ` + path)
-		a.printLine("it runs " + found.Path)
-		return nil
-	}
-	cmd.Flags().StringVar(&python, "python", "python3", "the `interpreter` to run, which needs ipykernel")
-	cmd.Flags().StringVar(&name, "name", "devtop", "the kernel's name; installing a name again replaces it")
-	cmd.Flags().StringVar(&title, "display-name", "", "what the list of kernels shows")
-	cmd.Flags().StringVar(&prefix, "prefix", "", "add it to the environment in this `directory`, and not for your user")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().AddFlagSet(passed)
+	cmd.Flags().StringVar(&o.python, "python", "python3", "the `interpreter` to run, which needs ipykernel")
+	cmd.Flags().StringVar(&o.name, "name", "devtop", "the kernel's name; installing a name again replaces it")
+	cmd.Flags().StringVar(&o.title, "display-name", "", "what the list of kernels shows")
+	cmd.Flags().StringVar(&o.prefix, "prefix", "", "add it to the environment in this `directory`, and not for your user")
+	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print JSON")
 	return cmd
+}
+
+// installKernel adds a kernel that is started with these flags.
+func installKernel(ctx context.Context, p *program, o kernelOptions, flags []string) error {
+	if err := checkKernelRequest(ctx, p, o.Request); err != nil {
+		return err
+	}
+	if p.demo {
+		flags = slices.Insert(flags, 0, "--demo")
+	}
+	name, err := kernel.CleanName(o.name)
+	if err != nil {
+		return usagef("--name: %v", err)
+	}
+	found, err := kernel.FindPython(ctx, o.python)
+	if err != nil {
+		return usagef("%v", err)
+	}
+	program, err := self.Path()
+	if err != nil {
+		return err
+	}
+	if o.prefix != "" {
+		found.DataDir = filepath.Join(o.prefix, "share", "jupyter")
+	}
+	title := cmp.Or(o.title, strings.TrimSpace("Python on a GPU ("+name+") "+p.here.Mark()))
+	path, err := kernel.Install(found, name, title, slices.Concat([]string{program, "kernel", "start"}, flags, []string{"--"}))
+	if err != nil {
+		return err
+	}
+	if o.asJSON {
+		return printJSON(p.stdout, kernelResult{1, name, path, found.Path, p.here.Mark()})
+	}
+	p.printLines(`added the kernel "` + title + `" in ` + path)
+	p.printLines("it runs " + found.Path)
+	return nil
 }
 
 // checkKernelRequest finds a mistake now that would otherwise show in every notebook. The devices
 // need not be free, or even be here: a home directory is often shared between machines.
-func (a *app) checkKernelRequest(cmd *cobra.Command, flags runFlags) error {
-	system := a.open()
-	defer system.Close()
-	flags.AllowCPU = true
-	_, err := system.Choose(cmd.Context(), flags.Request)
+func checkKernelRequest(ctx context.Context, p *program, r devices.Request) error {
+	r.AllowCPU = true
+	_, err := p.here.System().Choose(ctx, r)
 	switch {
 	case errors.Is(err, devices.ErrMalformedName) || errors.Is(err, devices.ErrInvalid):
 		return err
 	case errors.Is(err, devices.ErrNotFound):
-		a.warn(err.Error())
+		p.warn(err.Error())
 	}
 	return nil
 }
 
-// kernelStarter returns the command that the kernel's own is put after.
-func (a *app) kernelStarter(passed *pflag.FlagSet) ([]string, error) {
-	program, err := self.Path()
-	words := []string{program, "kernel", "start"}
-	if a.demo {
-		words = append(words, "--demo")
-	}
-	passed.VisitAll(func(f *pflag.Flag) {
-		if list, isList := f.Value.(pflag.SliceValue); isList && f.Changed {
-			words = append(words, "--"+f.Name+"="+strings.Join(list.GetSlice(), ","))
-		} else if f.Changed {
-			words = append(words, "--"+f.Name+"="+f.Value.String())
-		}
-	})
-	return append(words, "--"), err
-}
-
 // kernelStartCommand is what installed kernels run, so it must keep its name and its flags.
-func (a *app) kernelStartCommand() *cobra.Command {
-	var flags runFlags
+func kernelStartCommand(p *program) *cobra.Command {
+	var r machine.RunRequest
 	cmd := &cobra.Command{
-		Use:               "start [flags] -- KERNEL...",
-		Short:             "Become a kernel, on devices or with the reason why there are none",
-		Hidden:            true,
-		Args:              arguments(1, -1),
-		PersistentPreRunE: func(*cobra.Command, []string) error { return nil }, // the notebook must show bad settings too
-		RunE: func(cmd *cobra.Command, argv []string) error {
-			refusal := a.prepare(cmd, argv)
+		Use:         "start [flags] -- KERNEL...",
+		Short:       "Become a kernel, on devices or with the reason why there are none",
+		Hidden:      true,
+		Args:        arguments(1, -1),
+		Annotations: startsQuietly, // the notebook must show bad settings too
+		RunE: handler(func(ctx context.Context, args []string) error {
+			r.Args, r.Note = raw(args), cmp.Or(r.Note, "Jupyter kernel")
+			refusal := p.checkStart()
 			if refusal == nil {
-				flags.Note = cmp.Or(flags.Note, "Jupyter kernel")
-				refusal = a.run(cmd, flags, argv)
+				refusal = run(ctx, p, r)
 			}
 			if _, interrupted := errors.AsType[interruption](refusal); interrupted {
 				return refusal
 			}
-			return a.startKernelWithoutDevices(cmd, argv, refusal)
-		},
+			return startKernelWithoutDevices(ctx, p, args, refusal)
+		}).runE,
 	}
-	flags.registerForKernel(cmd)
+	cmd.Flags().AddFlagSet(kernelFlags(&r))
 	return cmd
 }
 
-func (a *app) startKernelWithoutDevices(cmd *cobra.Command, argv []string, refusal error) error {
-	command, err := launch.Find(argv)
+func startKernelWithoutDevices(ctx context.Context, p *program, args []string, refusal error) error {
+	command, err := launch.Find(args)
 	if err != nil {
-		return withLaunchCode(err)
+		return err
 	}
-	a.printError(refusal)
-	system := a.open()
-	cpu, err := system.Choose(cmd.Context(), devices.Request{Devices: []string{"cpu"}, AllowCPU: true})
-	if _ = system.Close(); err != nil { // it is excluded, or the selection is damaged
+	p.printError(refusal)
+	cpu, err := p.here.System().Choose(ctx, devices.Request{Devices: []string{"cpu"}, AllowCPU: true})
+	if _ = p.here.Close(); err != nil { // it is excluded, or the selection is damaged
 		cpu.Variables = mask.Env{mask.CUDA: "", mask.HIP: "-1", mask.Level0: "-1"}
 	}
 	// Exported as to a shell, the masks hide every GPU without keeping a later claim from one.

@@ -11,58 +11,48 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/action"
 	"github.com/devtop/devtop/internal/config"
-	"github.com/devtop/devtop/internal/demo"
-	"github.com/devtop/devtop/internal/host/self"
-	"github.com/devtop/devtop/internal/stream/cluster"
-	"github.com/devtop/devtop/internal/stream/recording"
-	"github.com/devtop/devtop/internal/stream/remote"
+	"github.com/devtop/devtop/internal/machine"
+	"github.com/devtop/devtop/internal/machine/cluster"
+	"github.com/devtop/devtop/internal/machine/remote"
+	"github.com/devtop/devtop/internal/recording"
 	"github.com/devtop/devtop/internal/ui/terminal"
 	"github.com/devtop/devtop/model"
-	"github.com/devtop/devtop/sampler"
 	"github.com/devtop/devtop/themes"
 )
 
-type monitorFlags struct {
-	theme, replay   string
-	ascii, readOnly bool
+type monitorOptions struct {
+	where
+	theme    string
+	replay   textFlag
+	interval intervalFlag
+	ascii    switchFlag
+	readOnly bool
 }
 
-func (a *app) addMonitor(root *cobra.Command) {
-	var flags monitorFlags
-	addIntervalFlag(root)
-	addHostFlags(root)
-	addSlurmFlags(root)
-	root.Flags().StringVar(&flags.theme, "theme", "", "use the colour theme of this `NAME`; the key c shows them all")
-	root.Flags().BoolVar(&flags.ascii, "ascii", false, "draw with ASCII characters only")
-	root.Flags().BoolVar(&flags.readOnly, "readonly", false, "turn off the keys that change something")
-	root.Flags().StringVar(&flags.replay, "replay", "", "play a `FILE` from devtop record, or - for standard input")
-	root.RunE = func(cmd *cobra.Command, _ []string) error { return a.monitor(cmd, flags) }
+func addMonitor(p *program, root *cobra.Command) {
+	var o monitorOptions
+	flags := root.Flags()
+	o.interval.add(flags)
+	o.addHostFlags(flags)
+	o.addClusterFlags(flags)
+	flags.StringVar(&o.theme, "theme", "", "use the colour theme of this `NAME`; the key c shows them all")
+	flags.VarPF(&o.ascii, "ascii", "", "draw with ASCII characters only").NoOptDefVal = "true"
+	flags.BoolVar(&o.readOnly, "readonly", false, "turn off the keys that change something")
+	flags.Var(&o.replay, "replay", "play a `FILE` from devtop record, or - for standard input")
+	root.RunE = handler(func(ctx context.Context, _ []string) error { return monitor(ctx, p, o) }).runE
 }
 
-func (a *app) monitor(cmd *cobra.Command, flags monitorFlags) error {
-	options, err := a.monitorOptions(cmd, flags)
-	if err != nil {
+func monitor(ctx context.Context, p *program, o monitorOptions) error {
+	options, optionsErr := o.forModel(p)
+	hosts, hostsErr := o.remoteHosts(p)
+	if err := cmp.Or(optionsErr, hostsErr, checkReplay(o.replay, p.demo || hosts != nil || o.cluster() != nil)); err != nil {
 		return err
 	}
-	if wantsSlurm(cmd) {
-		return a.monitorSlurm(cmd, options, flags.readOnly)
-	}
-	hosts, err := a.hosts(cmd)
-	if err != nil {
-		return err
-	}
-	replaying := cmd.Flags().Changed("replay")
 	screen, hasScreen := terminal.Open()
 	switch {
-	case replaying && (hosts != nil || a.demo):
-		return usagef("--replay shows what was recorded, so it cannot go with --host or --demo")
-	case replaying && flags.replay == "":
-		return usagef("--replay needs a file, or - for standard input")
-	case replaying:
-		recorded, err := recording.Open(flags.replay)
+	case o.replay.given:
+		recorded, err := recording.Open(o.replay.text)
 		if err != nil {
 			return err
 		}
@@ -71,53 +61,43 @@ func (a *app) monitor(cmd *cobra.Command, flags monitorFlags) error {
 			return usagef("--replay needs a terminal; a recording is JSON lines, which jq can read")
 		}
 	case !hasScreen:
-		return a.list(cmd, listFlags{})
-	case hosts == nil:
-		system := a.open()
-		defer system.Close()
-		poller := sampler.Local(system, options.Interval, devices.View{Live: true, Jobs: true, HostLoad: true})
-		if options.Hosts = []model.Host{{Source: a.watched(poller), Performer: a.performer(system), Jobs: a.jobService(nil), Usage: a.usageService(nil)}}; a.demo {
-			options.Hosts[0].Source = demo.Source{Poller: poller}
+		return o.on(p, func(ctx context.Context, service machine.Service, _ []string) error {
+			return list(ctx, p, service, o.cluster(), listOptions{})
+		})(ctx, nil)
+	case o.cluster() != nil && hosts != nil:
+		return usagef("--slurm cannot go with --host here: try ssh -t %s devtop --slurm", hosts[0].Name)
+	case o.cluster() != nil:
+		site, err := p.here.Site(*o.cluster(), options.Interval)
+		if err != nil {
+			return err
 		}
+		feed := cluster.Follow(site)
+		defer feed.Close()
+		options.Hosts, options.Cluster = []model.Host{{Service: p.here}}, feed.Updates()
+	default:
+		options.Hosts = watch(p, hosts, options.Interval)
+		defer closeSources(options.Hosts)
 	}
-	for _, host := range hosts {
-		link := remote.Dial(host, options.Interval)
-		options.Hosts = append(options.Hosts, model.Host{Name: host.Name, Source: link, Performer: link, Jobs: a.jobService(&host), Usage: a.usageService(&host)})
-	}
-	defer closeSources(options.Hosts)
-	if flags.readOnly {
-		for i := range options.Hosts {
-			options.Hosts[i].Performer = nil
-		}
-	}
-	return show(cmd.Context(), screen, options)
+	p.here.Warn = func(string) {} // the screen has no room for them
+	return show(ctx, screen, options)
 }
 
-func (a *app) monitorSlurm(cmd *cobra.Command, options model.Options, readOnly bool) error {
-	screen, hasScreen := terminal.Open()
-	if !hasScreen {
-		return a.listSlurm(cmd, listFlags{})
+// watch returns the hosts with their snapshots, or with none this machine.
+func watch(p *program, hosts []remote.Host, interval time.Duration) (watched []model.Host) {
+	if hosts == nil {
+		return []model.Host{{Service: p.here, Source: p.here.Watch(machine.WatchRequest{Interval: interval, Live: true})}}
 	}
-	site, closeSite, err := a.site(cmd, options.Interval)
-	if err != nil {
-		return err
+	for _, host := range hosts {
+		client := remote.New(host, func(string) {})
+		watched = append(watched, model.Host{Name: host.Name, Service: client, Source: client.Watch(machine.WatchRequest{Interval: interval})})
 	}
-	defer closeSite()
-	feed := cluster.Follow(site)
-	defer feed.Close()
-	login := model.Host{Jobs: a.slurmJobs()}
-	defer login.Jobs.Close()
-	if !readOnly {
-		system := a.open()
-		defer system.Close()
-		login.Performer = action.Local(system)
-	}
-	options.Hosts, options.Cluster = []model.Host{login}, feed.Updates()
-	return show(cmd.Context(), screen, options)
+	return watched
 }
 
 func show(ctx context.Context, screen *terminal.Terminal, options model.Options) error {
-	stayLight()
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50) // a monitor stays for weeks
+	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	monitor := model.New(ctx, options)
@@ -127,47 +107,25 @@ func show(ctx context.Context, screen *terminal.Terminal, options model.Options)
 	return monitor.Err()
 }
 
-// stayLight keeps Go from sizing its heap and its collector for all the cores of a large server.
-// The rest waits until the first frames are drawn, which a collection would delay.
-func stayLight() {
-	if os.Getenv("GOMAXPROCS") == "" {
-		self.LimitThreads()
-	}
-	time.AfterFunc(500*time.Millisecond, func() {
-		self.EndIdleThreads() // each GPU's first sample had its own
-		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(50)
-		}
-	})
-}
-
 func closeSources(hosts []model.Host) {
 	var closing sync.WaitGroup
 	for _, host := range hosts {
 		closing.Go(func() { host.Source.Close() })
-		if host.Jobs != nil {
-			closing.Go(func() { _ = host.Jobs.Close() })
-		}
 	}
 	closing.Wait()
 }
 
-// monitorOptions lets flags win over the settings, and those over what the terminal seems to be.
-func (a *app) monitorOptions(cmd *cobra.Command, flags monitorFlags) (model.Options, error) {
-	options := model.Options{
-		Lease: a.settings.Lease, Columns: a.settings.Columns, Keys: a.settings.Keys, Simulated: a.demo,
-		ThemeDir: config.Dir(), Colours: terminal.Colours(), ASCII: a.settings.ASCII || terminal.LacksUnicode(),
+// forModel lets flags win over the settings, and those over what the terminal seems to be.
+func (o monitorOptions) forModel(p *program) (options model.Options, err error) {
+	settings := p.here.Settings
+	options = model.Options{
+		Interval: o.interval.or(settings), Lease: settings.Lease, Columns: settings.Columns, Keys: settings.Keys,
+		Simulated: p.demo, ReadOnly: o.readOnly,
+		ThemeDir: config.Dir(), Colours: terminal.Colours(), ASCII: o.ascii.Or(settings.ASCII || terminal.LacksUnicode()),
 	}
-	if cmd.Flags().Changed("ascii") {
-		options.ASCII = flags.ascii
-	}
-	var err error
-	if options.Interval, err = a.interval(cmd); err != nil {
-		return options, err
-	}
-	theme := a.themeName(options.Colours)
-	if options.Theme, err = themes.Load(cmp.Or(strings.TrimSpace(flags.theme), theme), config.Dir()); err != nil && flags.theme != "" {
-		return options, usagef("--theme: %w", err)
+	theme := cmp.Or(strings.TrimSpace(o.theme), themeName(settings, options.Colours))
+	if options.Theme, err = themes.Load(theme, config.Dir()); err != nil && o.theme != "" {
+		return options, usagef("--theme: %v", err)
 	}
 	return options, err
 }

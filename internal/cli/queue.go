@@ -2,18 +2,17 @@ package cli
 
 import (
 	"cmp"
-	"os"
+	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/claim/keeper"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/cli/table"
-	"github.com/devtop/devtop/internal/host/procinfo"
+	"github.com/devtop/devtop/internal/machine"
+	"github.com/devtop/devtop/internal/usage"
 )
 
 type queueResult struct {
@@ -44,39 +43,74 @@ type queuedWaiter struct {
 	Place int `json:"place"`
 }
 
-func (a *app) queueCommand() *cobra.Command {
+type hostsQueueResult struct {
+	Version int               `json:"version"`
+	Hosts   []queueResult     `json:"hosts"`
+	Users   []usage.UserLocks `json:"users"`
+	// Unanswered names the hosts that the totals leave out.
+	Unanswered []string `json:"unanswered,omitempty"`
+}
+
+func queueCommand(p *program) *cobra.Command {
 	var asJSON bool
+	var w where
 	cmd := &cobra.Command{
 		Use:     "queue",
 		Short:   "Show who holds devices, who is waiting and who has booked",
 		Example: "  devtop queue\n  devtop queue --host all\n  devtop queue --json | jq '.waiters | length'",
 		Args:    arguments(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			system := a.open()
-			defer system.Close()
-			s, err := system.Look(cmd.Context(), devices.View{})
-			if err != nil {
-				return err
-			}
-			if err := a.reportProblems(false, s); err != nil {
-				return err
-			}
-			commands := ownCommands(lockfile.At(a.places().locks))
-			a.nameSubmittedJobs(s, commands)
-			if asJSON {
-				return printJSON(a, describeQueue(s, commands))
-			}
-			return table.Queue(a.stdout, a.styles(a.stdout), table.HostQueue{Snapshot: s, Holders: holders(s), Commands: commands})
-		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return a.orOnHosts(cmd, a.queueOnHosts)
+	return w.serve(p, cmd, func(ctx context.Context, service machine.Service, _ []string) error {
+		if fleet, ok := service.(*machine.Fleet); ok {
+			return printQueues(ctx, p, fleet, asJSON)
+		}
+		q, err := machine.First(service.Queue(ctx))
+		if err = cmp.Or(err, reportProblems(p, false, q.Snapshot)); err != nil {
+			return err
+		} else if asJSON {
+			return printJSON(p.stdout, describeQueue(q.Snapshot, q.Commands))
+		}
+		return table.Queue(p.stdout, p.styles(), forTable(q))
+	})
+}
+
+func forTable(q machine.Queue) table.HostQueue {
+	return table.HostQueue{Snapshot: q.Snapshot, Holders: machine.Holders(q.Snapshot), Commands: q.Commands}
+}
+
+// printQueues prints the hosts' queues together, and each user's totals.
+func printQueues(ctx context.Context, p *program, fleet *machine.Fleet, asJSON bool) error {
+	all, failed := fleet.Queue(ctx)
+	result := hostsQueueResult{Version: devices.SnapshotVersion, Hosts: []queueResult{}}
+	var snapshots []devices.Snapshot
+	var queues []table.HostQueue
+	for _, q := range all {
+		if err := reportProblems(p, true, q.Snapshot); err != nil {
+			p.printError(err)
+			failed = cmp.Or[error](failed, exitStatus(machine.ExitFailed))
+			continue
+		}
+		snapshots, queues = append(snapshots, q.Snapshot), append(queues, forTable(q))
+		result.Hosts = append(result.Hosts, describeQueue(q.Snapshot, q.Commands))
+	}
+	for _, host := range fleet.Members {
+		if !slices.ContainsFunc(snapshots, func(s devices.Snapshot) bool { return s.Host == host.Name }) {
+			result.Unanswered = append(result.Unanswered, host.Name)
+		}
+	}
+	if result.Users = usage.LocksByUser(snapshots); asJSON {
+		return cmp.Or(printJSON(p.stdout, result), failed)
+	} else if len(queues) == 0 {
+		return failed
+	}
+	return cmp.Or(table.Queues(p.stdout, p.styles(), queues, result.Users), failed)
 }
 
 func describeQueue(s devices.Snapshot, commands map[string]string) queueResult {
 	result := queueResult{s.Version, s.Host, s.Time, s.Simulated, []queuedHolder{}, []queuedWaiter{}, []queuedHolder{}}
 	details := func(c devices.Claim) queueDetails { return queueDetails{lockfile.ShortID(c.ID), commands[c.ID]} }
-	for _, c := range holders(s) {
+	for _, c := range machine.Holders(s) {
 		result.Holders = append(result.Holders, queuedHolder{c, details(c)})
 	}
 	for _, c := range s.Bookings {
@@ -86,58 +120,4 @@ func describeQueue(s devices.Snapshot, commands map[string]string) queueResult {
 		result.Waiters = append(result.Waiters, queuedWaiter{w, details(w.Claim), i + 1})
 	}
 	return result
-}
-
-// ownCommands returns, by id, the whole command of each of the user's holds and waiters. They come
-// from the processes, because a record, which everyone can read, never has a command's arguments.
-func ownCommands(locks *lockfile.Dir) map[string]string {
-	commands := map[string]string{}
-	entries, _ := locks.Scan(lockfile.Hold, lockfile.Wait) // the snapshot has reported a fault
-	for _, e := range entries {
-		if _, running := keeper.Process(e); e.UID != os.Geteuid() || !running {
-			continue
-		}
-		process, found := procinfo.Find(e.PID)
-		if !found || process.UID != e.UID {
-			continue
-		}
-		commands[e.ID] = process.Command
-		// A waiting `devtop run` is shown as the job that it will become.
-		if _, job, dashed := strings.Cut(process.Command, " -- "); dashed && e.Kind == lockfile.Wait && !e.Adopted && process.Program() != e.Command {
-			commands[e.ID] = job
-		}
-	}
-	return commands
-}
-
-// nameSubmittedJobs puts the user's jobs in place of their runner, in whose name they are queued.
-func (a *app) nameSubmittedJobs(s devices.Snapshot, commands map[string]string) {
-	for id, command := range commands {
-		if strings.HasPrefix(command, procinfo.RunnerTitle+" ") {
-			commands[id] = "the next of your submitted jobs"
-		}
-	}
-	jobs := a.localJobs()
-	defer jobs.Close()
-	running := jobs.ByClaim()
-	for _, d := range s.Devices {
-		for i, c := range d.Locks {
-			if j, submitted := running[c.ID]; submitted {
-				commands[c.ID], d.Locks[i].PID = j.Title()+": "+j.Command, cmp.Or(j.PID, c.PID)
-			}
-		}
-	}
-}
-
-// holders returns each lock once, however many devices it is on.
-func holders(s devices.Snapshot) []devices.Claim {
-	claims := []devices.Claim{}
-	for _, d := range s.Devices {
-		for _, c := range d.Locks {
-			if !slices.ContainsFunc(claims, func(listed devices.Claim) bool { return listed.ID == c.ID }) {
-				claims = append(claims, c)
-			}
-		}
-	}
-	return claims
 }

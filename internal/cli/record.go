@@ -1,79 +1,74 @@
 package cli
 
 import (
+	"context"
 	"os"
+	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/stream"
-	"github.com/devtop/devtop/internal/stream/recording"
+	"github.com/devtop/devtop/internal/machine/remote"
+	"github.com/devtop/devtop/internal/recording"
 	"github.com/devtop/devtop/sampler"
 )
 
-type recordFlags struct {
+type recordOptions struct {
 	count              int
+	interval           intervalFlag
 	all, gzip, control bool
 }
 
-func (a *app) recordCommand() *cobra.Command {
-	var flags recordFlags
+func recordCommand(p *program) *cobra.Command {
+	var o recordOptions
 	cmd := &cobra.Command{
 		Use:   "record",
 		Short: "Print snapshots as JSON lines, for --replay or a logger",
 		Example: "  devtop record --gzip > night.jsonl.gz\n" +
 			"  devtop --replay night.jsonl.gz",
-		Args: arguments(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if cmd.Flags().Changed("count") && flags.count < 1 {
-				return usagef("--count must be 1 or more; leave it out to record until stopped")
+		Args:        arguments(0, 0),
+		Annotations: startsQuietly,
+		RunE: handler(func(ctx context.Context, _ []string) error {
+			ctx, stop := interruptible(ctx)
+			defer stop()
+			if o.control {
+				return answerAnotherHost(ctx, p)
 			}
-			if flags.gzip && flags.control {
-				return usagef("--gzip cannot go with --control")
-			}
-			if flags.gzip && term.IsTerminal(syscall.Stdout) {
-				return usagef("--gzip writes binary data: redirect it, as in > night.jsonl.gz")
-			}
-			return a.record(cmd, flags)
-		},
+			return record(ctx, p, o)
+		}).runE,
 	}
-	addIntervalFlag(cmd)
-	cmd.Flags().IntVar(&flags.count, "count", 0, "stop after `N` snapshots")
-	cmd.Flags().BoolVar(&flags.all, "all", false, "also the devices that only OpenCL or Vulkan shows")
-	cmd.Flags().BoolVar(&flags.gzip, "gzip", false, "compress, and still write each snapshot at once")
-	cmd.Flags().BoolVar(&flags.control, "control", false, "also answer requests on standard input, as --host needs, and end with it")
+	o.interval.add(cmd.Flags())
+	cmd.Flags().Var((*countFlag)(&o.count), "count", "stop after `N` snapshots")
+	cmd.Flags().BoolVar(&o.all, "all", false, "also the devices that only OpenCL or Vulkan shows")
+	cmd.Flags().BoolVar(&o.gzip, "gzip", false, "compress, and still write each snapshot at once")
+	cmd.Flags().BoolVar(&o.control, "control", false, "answer the requests of another devtop's --host, on standard input")
 	return cmd
 }
 
-func (a *app) record(cmd *cobra.Command, flags recordFlags) error {
-	interval, err := a.interval(cmd)
-	if err != nil {
+func record(ctx context.Context, p *program, o recordOptions) error {
+	if err := p.checkStart(); err != nil {
 		return err
 	}
-	ctx, stop := interruptible(cmd.Context())
-	defer stop()
-	system := a.open()
-	defer system.Close()
-	view := devices.View{Detail: devices.Full, Secondary: flags.all, Jobs: true, HostLoad: true}
-	if flags.control {
-		view.Detail = devices.Brief // the viewer's focus asks for more
+	write := recording.Record
+	if o.gzip {
+		if write = recording.RecordGzip; term.IsTerminal(syscall.Stdout) {
+			return usagef("--gzip writes binary data: redirect it, as in > night.jsonl.gz")
+		}
 	}
-	poller := sampler.Local(system, interval, view)
+	poller := sampler.Local(p.here.System(), o.interval.or(p.here.Settings), devices.View{Detail: devices.Full, Secondary: o.all, Jobs: true, HostLoad: true})
 	defer poller.Close()
+	return write(ctx, p.stdout, poller, o.count)
+}
 
-	if flags.gzip {
-		return recording.RecordGzip(ctx, a.stdout, poller, flags.count)
+// answerAnotherHost goes on despite broken settings, which doctor must be able to name.
+func answerAnotherHost(ctx context.Context, p *program) error {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // so that the calls under way are undone when the client has gone
+	server := remote.NewServer(p.stdout, p.version)
+	p.here.Warn = server.Warn
+	if err := p.checkStart(); err != nil {
+		server.Warn(err.Error())
 	}
-	recorder := stream.NewRecorder(a.stdout)
-	if !flags.control {
-		return recorder.Record(ctx, poller, flags.count)
-	}
-	source := a.watched(poller) // this end of another host's monitor
-	defer source.Close()
-	done := make(chan error, 2)
-	go func() { done <- recorder.Record(ctx, source, flags.count) }()
-	go func() { done <- recorder.Answer(ctx, os.Stdin, poller, a.performer(system)) }()
-	return <-done
+	return server.Serve(ctx, p.here, os.Stdin)
 }

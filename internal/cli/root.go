@@ -1,45 +1,40 @@
-// Package cli is devtop's command line, and wires its packages together.
+// Package cli is devtop's command line. A command parses its flags, calls a [machine.Service] and prints.
 package cli
 
 import (
 	"cmp"
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	_ "github.com/devtop/devtop/devices/all" // every back end
-	"github.com/devtop/devtop/internal/claim/keeper"
-	"github.com/devtop/devtop/internal/config"
-	"github.com/devtop/devtop/internal/host/account"
-	"github.com/devtop/devtop/internal/ui/pages"
-	_ "github.com/devtop/devtop/internal/ui/termquiet" // no terminal queries at start-up
-)
-
-// The groups of commands in the help.
-const (
-	groupWatch  = "watch"
-	groupChoose = "choose"
-	groupJobs   = "jobs"
+	"github.com/devtop/devtop/internal/machine/local"
 )
 
 // Main runs devtop with the program's arguments, its name included, and returns the exit code.
 func Main(args []string, version string) int {
-	a := &app{version: cmp.Or(version, builtVersion()), settings: config.Defaults(), stdout: os.Stdout, stderr: os.Stderr}
-	if isKeeper, err := keeper.Main(args); isKeeper {
-		return a.exit(err)
+	stayLight()
+	p := &program{version: cmp.Or(version, builtVersion()), stdout: &checkedWriter{Writer: os.Stdout}, stderr: os.Stderr}
+	if isHelper, code, err := local.Help(p.options(nil), args); isHelper {
+		return cmp.Or(p.exit(err), code)
 	}
-	if isOne, err := a.keeperProcess(args); isOne {
-		return a.exit(err)
-	}
-	if isOne, err := a.jobProcess(args); isOne {
-		return a.exit(err)
-	}
-	root := a.rootFor(args[1:])
+	root := rootCommand(p)
 	root.SetArgs(args[1:])
-	return a.exit(root.ExecuteContext(context.Background()))
+	err := root.ExecuteContext(context.Background())
+	if p.here != nil {
+		_ = p.here.Close() // nothing is at stake any more
+	}
+	return p.exit(cmp.Or(err, p.stdout.err))
+}
+
+// stayLight keeps Go from sizing itself for all the cores of a large server, where a user may have
+// hundreds of devtops and a limit on threads. Children are not affected.
+func stayLight() {
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 2))
+	}
 }
 
 func builtVersion() string {
@@ -49,24 +44,8 @@ func builtVersion() string {
 	return "dev"
 }
 
-// rootFor leaves the other commands out for those that start by the thousand, at every prompt, or
-// stay for weeks. Building them all takes time, and memory that is never given back.
-func (a *app) rootFor(args []string) *cobra.Command {
-	if len(args) == 0 {
-		return a.bareRoot()
-	}
-	build, alone := map[string]func() *cobra.Command{"run": a.runCommand, "submit": a.submitCommand, "env": a.envCommand}[args[0]]
-	if !alone {
-		return a.rootCommand()
-	}
-	root := a.bareRoot()
-	root.CompletionOptions.DisableDefaultCmd = true
-	root.AddCommand(build())
-	return root
-}
-
-// bareRoot is the monitor, with no command under it.
-func (a *app) bareRoot() *cobra.Command {
+func rootCommand(p *program) *cobra.Command {
+	var debugFile textFlag
 	root := &cobra.Command{
 		Use:   "devtop",
 		Short: "Watch, choose and lock GPUs",
@@ -76,72 +55,41 @@ func (a *app) bareRoot() *cobra.Command {
   devtop --demo                   try it on eight simulated GPUs
   devtop run -- python train.py   run on a free GPU, and lock it until the job ends
   devtop --host alpha,beta        watch two servers over SSH`,
-		Version:           a.version,
-		SilenceErrors:     true,
-		SilenceUsage:      true,
-		Args:              noUnknownCommand,
-		PersistentPreRunE: a.prepare,
-		PersistentPostRun: refreshCallingShell,
+		Version:       p.version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		Args:          noUnknownCommand,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			return p.start(cmd.CommandPath(), debugFile, cmd.Annotations[startKey])
+		},
 	}
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
+	root.SetOut(p.stdout)
+	root.SetErr(p.stderr)
 	root.SetFlagErrorFunc(flagError)
-	root.PersistentFlags().BoolVar(&a.demo, "demo", false, "use eight simulated GPUs, with locks and a selection of their own")
-	addDebugFlag(root)
-	a.addMonitor(root)
-	return root
-}
+	root.PersistentFlags().BoolVar(&p.demo, "demo", false, "use eight simulated GPUs, with locks and a selection of their own")
+	root.PersistentFlags().Var(&debugFile, "debug", "add to `FILE` why devices were chosen or passed over, and which driver calls were slow")
+	addMonitor(p, root)
 
-// rootCommand has every command.
-func (a *app) rootCommand() *cobra.Command {
-	root := a.bareRoot()
-	root.AddGroup(&cobra.Group{ID: groupWatch, Title: "Watching:"}, &cobra.Group{ID: groupChoose, Title: "Choosing and locking:"},
-		&cobra.Group{ID: groupJobs, Title: "Jobs in the background:"})
-	add := func(group string, commands ...*cobra.Command) {
-		for _, cmd := range commands {
-			cmd.GroupID = group
+	group := func(title string, commands ...func(*program) *cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, build := range commands {
+			cmd := build(p)
+			cmd.GroupID = title
 			root.AddCommand(cmd)
 		}
 	}
-	add(groupWatch, a.listCommand(), a.whyCommand(), a.queryCommand(), a.statsCommand(), a.queueCommand(), a.reportCommand(), a.recordCommand(), a.serveCommand())
-	add(groupChoose, a.runCommand(), a.lockCommand(), a.unlockCommand(), a.defaultCommand(),
-		a.excludeCommand(), a.includeCommand(), a.envCommand(), a.initCommand())
-	add(groupJobs, a.jobCommands()...)
-	a.addSetUp(root)
+	const setUp = "Setting up:"
+	group("Watching:", listCommand, whyCommand, queryCommand, statsCommand, queueCommand, reportCommand, recordCommand, serveCommand)
+	group("Choosing and locking:", runCommand, lockCommand, unlockCommand, defaultCommand, excludeCommand, includeCommand, envCommand, initCommand)
+	group("Jobs in the background:", submitCommand, jobsCommand, logsCommand, waitCommand, cancelCommand, retryCommand, bumpCommand, cleanCommand)
+	group(setUp, doctorCommand, configCommand, kernelCommand, completionCommand, manCommand, claimCommand)
+	root.SetHelpCommand(helpCommand())
+	root.SetHelpCommandGroupID(setUp)
+	addCompletions(p, root)
 	return root
 }
 
-// prepare reads the settings. The commands that help with a broken file run despite one.
-func (a *app) prepare(cmd *cobra.Command, _ []string) error {
-	if err := a.openDebugLog(cmd); err != nil {
-		return err
-	}
-	settings, warnings, err := config.Load(pages.Keys())
-	a.settings = settings
-	a.showNotices(cmd.Name())
-	top := cmd
-	for top.HasParent() && top.Parent().HasParent() {
-		top = top.Parent()
-	}
-	if slices.Contains([]string{"doctor", "help", "completion", "man", cobra.ShellCompRequestCmd}, top.Name()) || cmd.Flags().Changed(ifChangedFlag) {
-		return nil
-	}
-	a.warn(warnings...)
-	a.warnOfHome()
-	a.keepLeases()
-	return err
-}
+// handler is a command's work, given its arguments.
+type handler func(ctx context.Context, args []string) error
 
-// warnOfHome explains why the user's settings or saved choices have no effect.
-func (a *app) warnOfHome() {
-	_, configErr := account.ConfigDir()
-	_, stateErr := account.StateDir()
-	switch {
-	case configErr != nil && stateErr != nil:
-		a.warn(configErr.Error() + ", so your settings, default and exclusions are not used")
-	case configErr != nil:
-		a.warn(configErr.Error() + ", so your settings are not used")
-	case stateErr != nil:
-		a.warn(stateErr.Error() + ", so your default and exclusions are not used")
-	}
-}
+func (h handler) runE(cmd *cobra.Command, args []string) error { return h(cmd.Context(), args) }

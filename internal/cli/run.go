@@ -1,106 +1,135 @@
 package cli
 
 import (
-	"errors"
+	"context"
+	"fmt"
+	"os/exec"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/job/launch"
+	"github.com/devtop/devtop/internal/job/store"
+	"github.com/devtop/devtop/internal/machine"
+	"github.com/devtop/devtop/internal/machine/local"
+	"github.com/devtop/devtop/internal/machine/remote"
 )
 
-// runFlags are the flags of a command that starts a job.
-type runFlags struct {
-	requestFlags
-	threads   int
-	lazyAlloc bool
+// addLockFlags adds the flags that every request for devices has.
+func addLockFlags(flags *pflag.FlagSet, r *machine.LockRequest) {
+	flags.VarP((*countFlag)(&r.Count), "count", "n", "how many devices, all or nothing (default 1, or all those named)")
+	flags.BoolVar(&r.Wait, "wait", false, "join the queue if they are not free")
+	flags.Var((*durationFlag)(&r.Timeout), "timeout", "wait, but give up after this long, such as 30m")
+	flags.Var(&sizeFlag{bytes: &r.Share}, "share", "claim only this much of a device's memory, such as 20G")
+	flags.Var(&sizeFlag{bytes: &r.MinFree}, "min-free", "pass over devices with less memory free")
+	flags.StringVar(&r.Note, "note", "", "tell others what it is for")
 }
 
-func (r *runFlags) register(cmd *cobra.Command) {
-	r.requestFlags.register(cmd)
-	cmd.Flags().StringArrayVarP(&r.Devices, "devices", "d", nil, "use these `devices`, or with -n choose among them")
-	cmd.Flags().IntVar(&r.threads, "threads", 0, "set OMP_NUM_THREADS and similar variables")
-	cmd.Flags().BoolVar(&r.lazyAlloc, "lazy-alloc", false, "make TensorFlow and JAX take GPU memory on demand")
-	cmd.Flags().Var((*durationFlag)(&r.TimeLimit), "time", "end the job after it has run this long, such as 2h")
+// runFlags returns the flags of a command that starts a job.
+func runFlags(r *machine.RunRequest) *pflag.FlagSet {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	addLockFlags(flags, &r.LockRequest)
+	flags.StringArrayVarP(&r.Devices, "devices", "d", nil, "use these `devices`, or with -n choose among them")
+	flags.Var((*countFlag)(&r.Threads), "threads", "set OMP_NUM_THREADS and similar variables")
+	flags.BoolVar(&r.LazyAlloc, "lazy-alloc", false, "make TensorFlow and JAX take GPU memory on demand")
+	flags.Var((*durationFlag)(&r.TimeLimit), "time", "end the job after it has run this long, such as 2h")
+	flags.Var((*durationFlag)(&r.Grace), "grace", "when the job is ended, give it this long to save its work (default 30s)")
+	return flags
 }
 
-// setEnviron sets the variables that the flags ask for in this process, for the job to inherit.
-func (r *runFlags) setEnviron(cmd *cobra.Command) error {
-	if cmd.Flags().Changed("threads") {
-		if err := devices.SetThreads(r.threads); err != nil {
-			return err
+// given returns the flags that were given, as another devtop takes them.
+func given(flags *pflag.FlagSet) (words []string) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
 		}
-	}
-	if r.lazyAlloc {
-		return devices.EnableLazyAllocation()
-	}
-	return nil
+		for _, value := range values {
+			if flag.Changed {
+				words = append(words, "--"+flag.Name+"="+value)
+			}
+		}
+	})
+	return words
 }
 
-func (a *app) runCommand() *cobra.Command {
-	var flags runFlags
+func raw(args []string) []store.Raw {
+	words := make([]store.Raw, len(args))
+	for i, arg := range args {
+		words[i] = store.Raw(arg)
+	}
+	return words
+}
+
+func runCommand(p *program) *cobra.Command {
+	var r machine.RunRequest
+	var w where
+	flags := runFlags(&r)
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND...",
 		Short: "Choose devices, lock them and run a command on them",
 		Long: "Choose devices, lock them and run the command on them. The lock ends when the command ends.\n" +
 			"If nothing suitable is free, devtop exits with 75, or with --wait joins the queue.",
 		Example: `  devtop run -- python train.py
-  devtop run -n 4 --wait -- torchrun --nproc-per-node 4 train.py
+  devtop run -n 4 --wait -- torchrun --standalone --nproc-per-node 4 train.py
   devtop run --share 20G --note eval -- python eval.py`,
 		Args: arguments(1, -1),
-		RunE: func(cmd *cobra.Command, argv []string) error {
-			if err := flags.check(cmd); err != nil {
-				return err
-			}
-			hosts, err := a.hosts(cmd)
+		RunE: handler(func(ctx context.Context, args []string) error {
+			r.Args, r.Wait = raw(args), r.Wait || r.Timeout > 0
+			hosts, err := w.remoteHosts(p)
 			if err != nil {
 				return err
+			} else if hosts == nil {
+				return run(ctx, p, r)
 			}
-			if hosts != nil {
-				return a.runOnHosts(cmd, hosts, flags.Request, argv)
-			}
-			return a.run(cmd, flags, argv)
-		},
+			return untilSignal(ctx, func(ctx context.Context) error {
+				return runOnBestHost(ctx, p, hosts, r.Request, slices.Concat(given(flags), []string{"--"}, args))
+			})
+		}).runE,
 	}
 	cmd.Flags().SetInterspersed(false)
-	flags.register(cmd)
-	addHostFlags(cmd)
-	addCwdFlag(cmd)
+	cmd.Flags().AddFlagSet(flags)
+	w.addHostFlags(cmd.Flags())
+	w.addCwdFlag(cmd.Flags())
 	return cmd
 }
 
-func (a *app) run(cmd *cobra.Command, flags runFlags, argv []string) error {
-	if err := refuseSrun(argv, "put devtop inside, as in srun devtop run -- python train.py"); err != nil {
+// run turns this process into the job, so it returns only an error.
+func run(ctx context.Context, p *program, r machine.RunRequest) error {
+	var granted local.Granted
+	line := newWaitLine(p)
+	err := untilSignal(ctx, func(ctx context.Context) (err error) {
+		defer line.end()
+		granted, err = p.here.Acquire(ctx, r, line.show)
 		return err
-	}
-	if err := flags.setEnviron(cmd); err != nil {
-		return err
-	}
-	if _, err := launch.Find(argv); err != nil {
-		return withLaunchCode(err)
-	}
-
-	system := a.open()
-	defer system.Close()
-	flags.AllowCPU, flags.Command = true, argv[0]
-	lock, err := a.acquire(cmd.Context(), flags.requestFlags, system.Acquire)
+	})
 	if err != nil {
 		return err
 	}
-	if a.demo || audienceOfStderr() == watching {
-		a.warn("running on " + lock.Variables["DEVTOP_DEVICES"])
+	if p.warn(granted.Warnings...); p.demo || audienceOfStderr() == watching {
+		p.warn("running on " + granted.Variables["DEVTOP_DEVICES"])
 	}
-	command, err := launch.Find(argv) // again, as it may have moved during a long wait
-	if err == nil {
-		err = launch.Job{Command: command, Env: inherited(), Lock: lock, TimeLimit: flags.TimeLimit}.Exec(system)
-	}
-	return withLaunchCode(err)
+	return granted.Exec()
 }
 
-// withLaunchCode gives a command that could not be started the exit code that a shell would.
-func withLaunchCode(err error) error {
-	if failure, ok := errors.AsType[*launch.Error](err); ok {
-		return codedError{failure.ExitCode(), err}
+// runOnBestHost gives a refusal no second try, since it cannot be told from a command that itself exits with 75.
+func runOnBestHost(ctx context.Context, p *program, hosts []remote.Host, r devices.Request, args []string) error {
+	if _, err := exec.LookPath("ssh"); err != nil {
+		return fmt.Errorf("--host needs OpenSSH's client: %w", err)
 	}
-	return err
+	fleet := fleetOf(p, hosts)
+	best, err := fleet.Pick(ctx, r, false)
+	if _ = fleet.Close(); err != nil {
+		return err
+	}
+	host := hosts[best]
+	if len(hosts) > 1 {
+		p.warn("running on " + host.Name)
+	}
+	code, err := host.Run(ctx, args)
+	if err != nil {
+		return &machine.Error{Code: code, Message: host.Name + ": " + err.Error()}
+	}
+	return exitStatus(code)
 }

@@ -7,14 +7,19 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/host/clock"
+	"github.com/devtop/devtop/internal/machine/local"
 	"github.com/devtop/devtop/internal/metrics"
+	"github.com/devtop/devtop/internal/usage/ledger"
+	"github.com/devtop/devtop/internal/usage/meter"
 )
 
-func (a *app) serveCommand() *cobra.Command {
+func serveCommand(p *program) *cobra.Command {
 	var listen, webConfig string
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -22,14 +27,14 @@ func (a *app) serveCommand() *cobra.Command {
 		Example: "  devtop serve\n" +
 			"  devtop serve --listen :9835 --web-config web.yml",
 		Args: arguments(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), listen, webConfig) },
+		RunE: handler(func(ctx context.Context, _ []string) error { return serve(ctx, p, listen, webConfig) }).runE,
 	}
 	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:9835", "the `ADDRESS` to listen on; a bare port means loopback")
 	cmd.Flags().StringVar(&webConfig, "web-config", "", "a Prometheus web configuration `FILE`, for TLS and authentication")
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, listen, webConfig string) error {
+func serve(ctx context.Context, p *program, listen, webConfig string) error {
 	address, err := listenAddress(listen)
 	if err != nil {
 		return err
@@ -44,8 +49,7 @@ func (a *app) serve(ctx context.Context, listen, webConfig string) error {
 		return err
 	}
 	defer listener.Close()
-	system := a.open()
-	defer system.Close()
+	system := p.here.System()
 	// This look loads the drivers and finds any hung device, so that no scrape has to.
 	first, err := system.Snapshot(ctx)
 	if ctx.Err() != nil {
@@ -54,14 +58,14 @@ func (a *app) serve(ctx context.Context, listen, webConfig string) error {
 		return err
 	}
 
-	log := slog.New(slog.NewTextHandler(a.stderr, nil))
-	if a.demo {
-		log = log.With("devices", simulatedMark)
+	log := slog.New(slog.NewTextHandler(p.stderr, nil))
+	if p.demo {
+		log = log.With("devices", local.Simulated)
 	}
 	if webConfig == "" && !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		log.Warn("Anyone who can reach this port can read user names and lock notes. See --web-config.")
 	}
-	watcher := a.watcher()
+	watcher := meter.Watch(p.here.Locks())
 	defer watcher.Close()
 	watcher.Observe(&first)
 	go watchBetweenScrapes(ctx, watcher, system)
@@ -72,7 +76,7 @@ func (a *app) serve(ctx context.Context, listen, webConfig string) error {
 		}
 		return snapshot, err
 	}
-	return metrics.Exporter{Look: look, Usage: a.ledger().Counter(), Version: a.version, WebConfig: webConfig, Log: log}.Serve(ctx, listener)
+	return metrics.Exporter{Look: look, Usage: ledger.At(p.here.Locks()).Counter(), Version: p.version, WebConfig: webConfig, Log: log}.Serve(ctx, listener)
 }
 
 func listenAddress(typed string) (string, error) {
@@ -88,4 +92,19 @@ func listenAddress(typed string) (string, error) {
 		return "", usagef("--listen %q is not an address with a port: try 9835, 127.0.0.1:9835 or :9835", typed)
 	}
 	return address, nil
+}
+
+// unscrapedInterval is how long serve goes without a look if nobody scrapes it.
+const unscrapedInterval = 30 * time.Second
+
+// watchBetweenScrapes keeps the ledger going until ctx ends.
+func watchBetweenScrapes(ctx context.Context, watcher *meter.Watcher, system *devices.System) {
+	for clock.Sleep(ctx, max(time.Until(watcher.Last().Add(unscrapedInterval)), time.Second)) == nil {
+		if time.Since(watcher.Last()).Abs() < unscrapedInterval {
+			continue
+		}
+		if snapshot, err := system.Look(ctx, devices.View{Live: true, Fresh: true}); err == nil {
+			watcher.Observe(&snapshot)
+		}
+	}
 }

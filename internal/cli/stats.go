@@ -11,9 +11,10 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/machine/local"
 )
 
-func (a *app) statsCommand() *cobra.Command {
+func statsCommand(p *program) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "stats [DEVICE...]",
@@ -21,34 +22,33 @@ func (a *app) statsCommand() *cobra.Command {
 		Long: "Print readings as a flat map, for loggers.\n" +
 			"With no device or several, an accelerator's names start with its own: cuda:0/power_watts.",
 		Example: "  devtop stats cpu --json\n  devtop stats cuda:1",
-		RunE: func(cmd *cobra.Command, args []string) error {
-			stats, err := a.stats(cmd.Context(), args)
+		RunE: handler(func(ctx context.Context, args []string) error {
+			stats, err := stats(ctx, p, args)
 			if err != nil {
 				return err
 			}
-			if a.demo {
-				stats[simulatedMark] = devices.Known(1.0)
+			if p.demo {
+				stats[local.Simulated] = devices.Known(1.0)
 			}
 			if asJSON {
-				return printJSON(a, stats)
+				return printJSON(p.stdout, stats)
 			}
 			for _, name := range slices.Sorted(maps.Keys(stats)) {
 				shown := "-"
 				if value, known := stats[name].Get(); known {
 					shown = strconv.FormatFloat(value, 'f', -1, 64)
 				}
-				fmt.Fprintln(a.stdout, text.Clean(name), shown)
+				fmt.Fprintln(p.stdout, text.Clean(name), shown)
 			}
 			return nil
-		},
+		}).runE,
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
 
-func (a *app) stats(ctx context.Context, names []string) (map[string]devices.Reading[float64], error) {
-	system := a.open()
-	defer system.Close()
+func stats(ctx context.Context, p *program, names []string) (map[string]devices.Reading[float64], error) {
+	system := p.here.System()
 	var snapshot devices.Snapshot
 	var err error
 	if len(names) > 0 {

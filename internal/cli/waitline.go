@@ -19,6 +19,8 @@ import (
 	"github.com/devtop/devtop/internal/cli/table"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/machine"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 const (
@@ -58,25 +60,25 @@ type waitLine struct {
 	began  time.Time
 
 	mu          sync.Mutex
-	busy        *devices.BusyError
+	busy        machine.Waiting
 	redraw      *time.Timer
 	drawn       string // the live line that is on the screen
 	said, ended bool
 	fault       string // the last that was said
 }
 
-func (a *app) newWaitLine() *waitLine {
+func newWaitLine(p *program) *waitLine {
 	return &waitLine{
-		out: a.stderr, prefix: a.prefix(), began: time.Now(),
-		styles: sync.OnceValue(func() table.Styles { return a.styles(a.stderr) }),
+		out: p.stderr, prefix: p.prefix(), began: time.Now(),
+		styles: sync.OnceValue(func() table.Styles { return p.stylesFor(syscall.Stderr) }),
 	}
 }
 
-func (l *waitLine) show(busy *devices.BusyError) {
+func (l *waitLine) show(busy machine.Waiting) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.busy = busy
-	if busy.Fault != nil && busy.Summary != l.fault {
+	if busy.Faulty && busy.Summary != l.fault {
 		l.erase()
 		l.fault = busy.Summary
 		fmt.Fprintln(l.out, text.Clean(l.prefix+"still waiting, despite a fault: "+l.fault))
@@ -94,7 +96,7 @@ func (l *waitLine) show(busy *devices.BusyError) {
 }
 
 func (l *waitLine) sayOnce() {
-	if !l.said && l.busy.Fault == nil {
+	if !l.said && !l.busy.Faulty {
 		fmt.Fprintln(l.out, text.Clean(fmt.Sprintf("%swaiting, #%d in the queue; %s", l.prefix, l.busy.Place, summarize(l.busy))))
 		l.said = true
 	}
@@ -152,7 +154,7 @@ func (l *waitLine) end() {
 }
 
 // summarize lists what is in the way, with devices that share a reason together and locks first.
-func summarize(busy *devices.BusyError) string {
+func summarize(busy machine.Waiting) string {
 	if len(busy.Obstacles) == 0 {
 		return busy.Summary
 	}
@@ -187,7 +189,7 @@ func groupObstacles(obstacles []devices.Obstacle, reasonOf func(devices.Obstacle
 		}
 	}
 	for i, reason := range reasons {
-		if reasons[i] = strings.Join(ids[reason], ",") + " " + reason; len(ids[reason]) > 2 {
+		if reasons[i] = naming.FormatList(ids[reason]) + " " + reason; len(ids[reason]) > 2 {
 			reasons[i] = text.Count(len(ids[reason]), "device") + " " + reason
 		}
 	}

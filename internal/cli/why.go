@@ -4,160 +4,102 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"time"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/cli/why"
-	"github.com/devtop/devtop/internal/demo"
+	"github.com/devtop/devtop/internal/cli/table"
 	"github.com/devtop/devtop/internal/format/text"
-	"github.com/devtop/devtop/internal/format/units"
-	"github.com/devtop/devtop/internal/host/procinfo"
-	"github.com/devtop/devtop/internal/job"
-	"github.com/devtop/devtop/internal/stream/recording"
-	"github.com/devtop/devtop/sampler"
+	"github.com/devtop/devtop/internal/machine"
+	"github.com/devtop/devtop/internal/recording"
+	"github.com/devtop/devtop/internal/usage/why"
 )
 
-const (
-	usualWatch = 10 * time.Second
-	// A watch takes about this many looks, but at most four and at least one a second.
-	watchLooks = 60
-)
-
-type whyFlags struct {
-	pid         int
-	length      durationFlag
-	job, replay string
+type whyOptions struct {
+	machine.WhyRequest
+	job, replay textFlag
 	asJSON      bool
 }
 
-func (a *app) whyCommand() *cobra.Command {
-	var flags whyFlags
+func whyCommand(p *program) *cobra.Command {
+	var o whyOptions
+	var w where
 	cmd := &cobra.Command{
 		Use:   "why [DEVICE...]",
 		Short: "Say whether each GPU is really working, and if not, why",
 		Long: "Say whether each GPU is really working, and if not, why.\n" +
 			"It watches for 10 seconds. A leak needs --for 30s or more to show, and a hang --for 4m.",
-		Example: "  devtop why\n  devtop why cuda:1 --for 1m\n  devtop why --replay night.jsonl.gz",
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, stop := interruptible(cmd.Context())
-			defer stop()
-			if wantsSlurm(cmd) && cmd.Flags().Changed("job") {
-				return usagef("--job finds a job on Slurm by itself, so leave out --slurm")
-			} else if id := a.runningOnSlurm(ctx, flags.job); id != "" {
-				_ = cmd.Flags().Set(slurmJobFlag, id) // it takes any text
-			}
-			if wantsSlurm(cmd) {
-				return a.whySlurm(ctx, cmd, args, flags)
-			}
-			report, err := a.why(ctx, cmd, &why.Question{Names: args, PID: flags.pid}, flags)
-			if err == nil && flags.asJSON {
-				err = printJSON(a, report)
-			} else if err == nil {
-				err = report.Write(a.stdout, a.styles(a.stdout))
-			}
-			return cmp.Or(context.Cause(ctx), err) // Ctrl-C still gives the answer so far
-		},
+		Example: "  devtop why\n  devtop why cuda:1 --for 1m\n  devtop why --host alpha --job 17\n  devtop why --replay night.jsonl.gz",
 	}
-	cmd.Flags().IntVar(&flags.pid, "pid", 0, "only the devices of the job that has this `PID`")
-	cmd.Flags().StringVar(&flags.job, "job", "", "only the submitted job with this `ID`; one that has ended is read from its record")
-	_ = cmd.RegisterFlagCompletionFunc("job", a.completeJobs(func(s job.State) bool { return s != job.Queued })) // the flag exists
-	cmd.Flags().Var(&flags.length, "for", "how long to watch (default 10s); with --replay, read only so much of its end")
-	cmd.Flags().StringVar(&flags.replay, "replay", "", "read a `FILE` from devtop record, or - for standard input")
-	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print JSON")
-	addSlurmFlags(cmd)
-	return cmd
+	cmd.Flags().Var((*countFlag)(&o.PID), "pid", "only the devices of the job that has this `PID`")
+	cmd.Flags().Var(&o.job, "job", "only the submitted job with this `ID`; one that has ended is read from its record")
+	cmd.Flags().Var((*durationFlag)(&o.Length), "for", "how long to watch (default 10s); with --replay, read only so much of its end")
+	cmd.Flags().Var(&o.replay, "replay", "read a `FILE` from devtop record, or - for standard input")
+	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print JSON")
+	w.addClusterFlags(cmd.Flags())
+	return w.serve(p, cmd, func(ctx context.Context, service machine.Service, names []string) error {
+		o.Devices, o.Cluster = names, w.cluster()
+		o.Job = o.job.trimmed()
+		if err := o.check(p.demo || w.hosts != nil); err != nil {
+			return err
+		}
+		return untilSignal(ctx, func(ctx context.Context) error { return explain(ctx, p, service, o) }) // Ctrl-C still gives the answer so far
+	})
 }
 
-func (a *app) why(ctx context.Context, cmd *cobra.Command, q *why.Question, flags whyFlags) (why.Report, error) {
-	replaying := cmd.Flags().Changed("replay")
+func (o whyOptions) check(elsewhere bool) error {
 	switch {
-	case cmd.Flags().Changed("pid") && flags.pid < 1:
-		return why.Report{}, usagef("--pid must be 1 or more")
-	case cmd.Flags().Changed("job") && (replaying || flags.pid != 0 || len(q.Names) > 0):
-		return why.Report{}, usagef("--job names its own devices, so it cannot go with a device, --pid or --replay")
-	case cmd.Flags().Changed("job"):
-		return a.whyJob(ctx, q, flags)
-	case replaying && a.demo:
-		return why.Report{}, usagef("--replay explains what was recorded, so it cannot go with --demo")
-	case replaying && flags.replay == "":
-		return why.Report{}, usagef("--replay needs a file, or - for standard input")
-	case replaying:
-		recorded, err := recording.Open(flags.replay)
-		if err != nil {
-			return why.Report{}, err
-		}
-		defer recorded.Close()
-		defer func() { a.warn(recorded.Warnings()...) }()
-		return q.Replay(ctx, recorded, time.Duration(flags.length))
+	case o.job.given && o.Job == "":
+		return usagef("the job's id is empty")
+	case o.job.given && o.Cluster != nil:
+		return usagef("--job finds a job on Slurm by itself, so leave out --slurm")
+	case o.job.given && (o.replay.given || o.PID != 0 || len(o.Devices) > 0):
+		return usagef("--job names its own devices, so it cannot go with a device, --pid or --replay")
+	case o.Cluster != nil && o.PID != 0:
+		return usagef("--slurm cannot go with --pid")
 	}
-	if q.PID != 0 && !a.demo {
-		q.Related = relatives(q.PID)
-	}
-	return a.watchFor(ctx, q, time.Duration(flags.length))
+	return checkReplay(o.replay, elsewhere || o.Cluster != nil)
 }
 
-func (a *app) whyJob(ctx context.Context, q *why.Question, flags whyFlags) (why.Report, error) {
-	listing, err := a.findJobs(ctx, flags.job)
+func checkReplay(replay textFlag, elsewhere bool) error {
+	switch {
+	case replay.given && elsewhere:
+		return usagef("--replay reads what was recorded, so it cannot go with --host, --slurm or --demo")
+	case replay.given && replay.text == "":
+		return usagef("--replay needs a file, or - for standard input")
+	}
+	return nil
+}
+
+func explain(ctx context.Context, p *program, service machine.Service, o whyOptions) (err error) {
+	var explanations []machine.Explanation
+	if o.replay.given {
+		explanations, err = explainRecording(ctx, p, o)
+	} else {
+		explanations, err = service.Why(ctx, o.WhyRequest)
+	}
+	for i, e := range explanations {
+		if o.asJSON {
+			err = cmp.Or(printJSON(p.stdout, e.Report), err)
+			continue
+		}
+		if e.Title != "" {
+			fmt.Fprint(p.stdout, strings.Repeat("\n", min(i, 1)), p.styles().Accent.Render(text.Clean(e.Title)), "\n")
+		}
+		err = cmp.Or(table.Why(p.stdout, p.styles(), e.Report), err)
+	}
+	return err
+}
+
+func explainRecording(ctx context.Context, p *program, o whyOptions) ([]machine.Explanation, error) {
+	recorded, err := recording.Open(o.replay.text)
 	if err != nil {
-		return why.Report{}, err
+		return nil, err
 	}
-	if len(listing.Jobs) != 1 {
-		return why.Report{}, usagef("--job %q means %s: give one id", flags.job, text.Count(len(listing.Jobs), "job"))
+	defer recorded.Close()
+	report, err := (&why.Question{Names: o.Devices, PID: o.PID}).Replay(ctx, recorded, o.Length)
+	if p.warn(recorded.Warnings()...); err != nil {
+		return nil, err
 	}
-	switch j := listing.Jobs[0]; {
-	case j.Attempts == 0 || j.State == job.Queued:
-		return why.Report{}, fmt.Errorf("job %d has not started: it is %s", j.ID, j.State.Words())
-	case len(j.Devices) == 0 || j.Devices[0] == "cpu":
-		return why.Report{}, fmt.Errorf("job %d has no GPU to explain", j.ID)
-	case j.State.Ended():
-		return why.FromRecord(listing, j), nil
-	default:
-		related := relatives(j.PID)
-		q.Names, q.Owns = j.Devices, func(p devices.Process) bool { return p.PID == j.PID || related(p.PID) || p.Birth == 0 }
-		return a.watchFor(ctx, q, time.Duration(flags.length))
-	}
-}
-
-// watchFor takes a length of 0 as the usual one. The demo then answers at once, from its simulated past.
-func (a *app) watchFor(ctx context.Context, q *why.Question, length time.Duration) (why.Report, error) {
-	system := a.open()
-	defer system.Close()
-	view := devices.View{Detail: devices.Slow, Jobs: true}
-	if a.demo && length == 0 {
-		now, err := system.Look(ctx, view)
-		if err != nil {
-			return why.Report{}, err
-		}
-		for _, snapshot := range append(slices.Collect(demo.Before(now, time.Second)), now) {
-			if err := q.Add(&snapshot); err != nil {
-				return why.Report{}, err
-			}
-		}
-		return q.Report()
-	}
-	length = cmp.Or(length, usualWatch)
-	source := sampler.Local(system, watchInterval(length), view)
-	defer source.Close()
-	return q.Watch(ctx, source, length, func() { a.warn("watching for " + units.Typed(length)) })
-}
-
-func watchInterval(length time.Duration) time.Duration {
-	return min(max(length/watchLooks, time.Second/4), time.Second)
-}
-
-// relatives returns a test for the processes that are now above or below pid.
-func relatives(pid int) func(int) bool {
-	family, _ := procinfo.Family() // without it, only the ranks and their parents are found
-	descends := func(child, ancestor int) bool {
-		for range len(family) {
-			if child = family[child].Parent; child == ancestor || child == 0 {
-				break
-			}
-		}
-		return child == ancestor
-	}
-	return func(other int) bool { return other > 0 && (descends(other, pid) || descends(pid, other)) }
+	return []machine.Explanation{{Report: report}}, nil
 }

@@ -6,14 +6,15 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/action"
 	"github.com/devtop/devtop/internal/host/slurm"
-	"github.com/devtop/devtop/internal/stream/cluster"
+	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/sampler"
 )
 
 // Cluster is a simulated Slurm, whose nodes all show the simulated GPUs.
 type Cluster struct {
+	// Service and System are the login node's, which stands in for every node.
+	Service  machine.Service
 	System   *devices.System
 	Interval time.Duration
 	// Only, if set, is the one job to list.
@@ -48,14 +49,13 @@ func (Cluster) Steps(_ context.Context, j slurm.Job) (steps []slurm.Step, _ erro
 }
 
 // Dial implements [cluster.Site].
-func (c Cluster) Dial(step slurm.Step) cluster.Link {
+func (c Cluster) Dial(step slurm.Step) (machine.Service, machine.Stream) {
 	poller := sampler.Local(c.System, c.Interval, devices.View{Jobs: true, HostLoad: true})
-	return slurmNode{Source{poller}, action.Local(c.System), step}
+	return c.Service, slurmNode{Source{poller}, step}
 }
 
 type slurmNode struct {
 	Source
-	action.Performer
 	step slurm.Step
 }
 

@@ -1,8 +1,8 @@
-// Package job describes submitted jobs, and what can be done with them here or on another host.
-// The packages below it store and run them.
+// Package job describes submitted jobs. The packages below it store and run them.
 package job
 
 import (
+	"slices"
 	"time"
 
 	"github.com/devtop/devtop/devices"
@@ -78,7 +78,7 @@ type Job struct {
 	Evidence               string                   `json:"evidence,omitempty"`
 	Advice                 string                   `json:"advice,omitempty"`
 	Findings               []usage.Finding          `json:"findings"`
-	// Usage is the whole summary that those come from, if the job is on this host and was watched.
+	// Usage is the whole summary that those come from, if the job was watched. It does not leave its host.
 	Usage *usage.Summary `json:"-"`
 }
 
@@ -105,4 +105,17 @@ type Listing struct {
 	Counts map[State]int `json:"counts"`
 	// Problems says what keeps jobs from starting, or from being listed.
 	Problems []string `json:"problems,omitempty"`
+}
+
+// Add takes in the listing of another store of the same host, whose ids differ from these.
+func (l *Listing) Add(other Listing) {
+	if l.Counts == nil {
+		*l = other
+		return
+	}
+	l.Jobs, l.Problems = append(l.Jobs, other.Jobs...), append(l.Problems, other.Problems...)
+	slices.SortFunc(l.Jobs, func(a, b Job) int { return a.ID - b.ID })
+	for state, count := range other.Counts {
+		l.Counts[state] += count
+	}
 }

@@ -156,7 +156,7 @@ def test_the_claim_outlives_a_killed_keeper_and_can_still_be_released(machine):
         for path in Path("/proc").glob("[0-9]*/cmdline"):
             with contextlib.suppress(OSError):
                 words = path.read_text(errors="replace").split("\0")
-                if words[0] == "devtop-keeper" and machine.env["DEVTOP_LOCK_DIR"] in words:
+                if words[:2] == ["devtop-job", str(holder.pid)]:
                     yield int(path.parent.name)
 
     (keeper,) = keepers()

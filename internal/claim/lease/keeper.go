@@ -15,7 +15,6 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/limits"
 	"github.com/devtop/devtop/internal/claim/lockfile"
-	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job/notify"
 	"github.com/devtop/devtop/internal/usage/meter"
 )
@@ -58,7 +57,6 @@ type running struct {
 
 // Run keeps the user's leases until there are none. It returns at once if another process does that.
 func (k Keeper) Run() error {
-	self.Rename(Title)
 	for {
 		status, err := k.becomeOnlyKeeper()
 		if status == nil {
@@ -119,7 +117,6 @@ func (r *running) sampled(snapshot *devices.Snapshot) {
 		r.meter.Observe(snapshot)
 		r.releaseIdle(snapshot)
 	}
-	self.FreeMemory()
 }
 
 // planSample sets the time of the next sample. A short idle_release still gets several samples to rest on.

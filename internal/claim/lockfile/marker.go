@@ -15,10 +15,6 @@ import (
 // devices, with its short id as the number. A [Backup] has markers too.
 const markerBits = 4 * shortIDDigits
 
-// KeeperName is what the process that keeps a hold is called. Its next two arguments are the
-// lock directory and the job's PID.
-const KeeperName = "devtop-keeper"
-
 // ErrDeleted means that a job runs whose record is missing.
 var ErrDeleted = errors.New("the lock of a running job was deleted, and is not back yet")
 

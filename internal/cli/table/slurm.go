@@ -3,7 +3,7 @@ package table
 import (
 	"io"
 
-	"github.com/devtop/devtop/internal/stream/cluster"
+	"github.com/devtop/devtop/internal/machine/cluster"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 

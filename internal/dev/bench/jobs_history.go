@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/internal/host/procinfo"
-	"github.com/devtop/devtop/internal/job/local"
+	"github.com/devtop/devtop/internal/host/self"
+	"github.com/devtop/devtop/internal/job/manage"
 	"github.com/devtop/devtop/internal/job/store"
 )
 
@@ -37,7 +38,7 @@ func timeHistory(t *table, a account) error {
 func (a account) runnerPeak() (float64, error) {
 	pids, err := procinfo.PIDs()
 	for _, pid := range pids {
-		if procinfo.Title(pid) == procinfo.RunnerTitle && procinfo.StartedWith(pid, "HOME="+a.home) {
+		if procinfo.Title(pid) == string(self.Runner) && procinfo.StartedWith(pid, "HOME="+a.home) {
 			return status(pid, "VmHWM")
 		}
 	}
@@ -47,27 +48,27 @@ func (a account) runnerPeak() (float64, error) {
 // copyFinished adds jobs with the whole record of job 1, which really ran. Each is a submission of
 // its own, which is the most to read.
 func (a account) copyFinished(count int) error {
-	jobs := local.ChannelIn(a.home + "/.local/state/devtop").Store()
-	book := jobs.Book()
-	defer book.Close()
+	jobs := manage.ChannelIn(a.home + "/.local/state/devtop").Store()
+	index := jobs.Index()
+	defer index.Close()
 	w, err := jobs.Write()
 	if err != nil {
 		return err
 	}
 	defer w.Close()
-	if err := book.Refresh(); err != nil || book.Find(1) == nil {
+	if err := index.Refresh(); err != nil || index.Find(1) == nil {
 		return errors.Join(errors.New("job 1 has no record"), err)
 	}
-	model := book.Find(1)
-	submission, submissionErr := book.Submission(model.Batch)
-	start, startErr := book.Start(model)
-	end, endErr := book.End(model)
+	model := index.Find(1)
+	submission, submissionErr := index.Submission(model.Batch)
+	start, startErr := index.Start(model)
+	end, endErr := index.End(model)
 	first, err := w.Reserve(count, 0)
 	var lines store.Lines
 	for id := first; id < first+count; id++ {
 		lines.Submit(id, *submission, []store.Command{{Line: store.Raw("python train.py --config large.yaml --seed " + strconv.Itoa(id))}})
 		lines.Start(id, 1, start)
-		lines.Process(id, start.Parent)
+		lines.Process(id, start.Supervisor)
 		lines.End(id, time.Now(), end)
 	}
 	return errors.Join(submissionErr, startErr, endErr, err, w.Append(lines))

@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/devtop/devtop/internal/claim/lease"
 	"github.com/devtop/devtop/internal/dev/testrig"
 	"github.com/devtop/devtop/internal/host/procinfo"
+	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/usage/report"
 )
 
@@ -36,7 +36,7 @@ func usageOf(t *testing.T, m *testrig.Machine, flags ...string) (map[string]repo
 func leaseKeepersOf(m *testrig.Machine) (pids []int) {
 	all, _ := procinfo.PIDs()
 	for _, pid := range all {
-		if p, _ := procinfo.Find(pid); p.Command == lease.Title+" "+m.Getenv("DEVTOP_LOCK_DIR") {
+		if p, _ := procinfo.Find(pid); p.Command == string(self.Leases)+" "+m.Getenv("DEVTOP_LOCK_DIR") {
 			pids = append(pids, pid)
 		}
 	}

@@ -66,11 +66,11 @@ func awaitRecords(t *testing.T, m *testrig.Machine, kind string, count int) {
 // keeperOf finds the keeper that watches a job, by its arguments.
 func keeperOf(t *testing.T, m *testrig.Machine, job int) (keeper int) {
 	t.Helper()
-	prefix := fmt.Sprintf("devtop-keeper %s %d ", m.Getenv("DEVTOP_LOCK_DIR"), job)
+	prefix := fmt.Sprint("devtop-job ", job)
 	testrig.Eventually(t, "the keeper", func() bool {
 		pids, _ := procinfo.PIDs()
 		for _, pid := range pids {
-			if p, _ := procinfo.Find(pid); strings.HasPrefix(p.Command, prefix) {
+			if p, _ := procinfo.Find(pid); strings.TrimSpace(p.Command) == prefix {
 				keeper = pid
 			}
 		}

@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/cli/why"
 	"github.com/devtop/devtop/internal/dev/testrig"
 	"github.com/devtop/devtop/internal/usage"
+	"github.com/devtop/devtop/internal/usage/why"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/devtop/devtop/internal/cli/why"
 	"github.com/devtop/devtop/internal/usage"
+	"github.com/devtop/devtop/internal/usage/why"
 )
 
 //go:embed testdata/loads.py

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/internal/host/procinfo"
+	"github.com/devtop/devtop/internal/host/self"
 )
 
 const (
@@ -62,7 +63,7 @@ func (w *Watcher) Read(members []Member, holders map[string]int, now time.Time) 
 			}
 			for _, root := range w.roots(group, holders, isMember) {
 				if _, visible := lookup(root); visible {
-					w.walk(&tree, root, 0, isMember, lookup)
+					w.walk(&tree, root, isMember, lookup)
 				}
 			}
 			trees = append(trees, tree)
@@ -100,9 +101,9 @@ func (w *Watcher) relate(members []Member, lookup lookupFunc) map[int]bool {
 }
 
 func (w *Watcher) ancestor(pid int, matches func(int) bool) int {
-	for range deepest {
-		if pid = w.lineage.Parent(pid); pid == 0 || matches(pid) {
-			return pid
+	for above := range procinfo.Ancestors(pid, w.lineage.Parent) {
+		if matches(above) {
+			return above
 		}
 	}
 	return 0
@@ -135,7 +136,7 @@ func (w *Watcher) roots(group []Member, holders map[string]int, isMember map[int
 func (w *Watcher) topBelow(holder, pid int) int {
 	isTop := func(pid int) bool { return w.lineage.Parent(w.lineage.Parent(pid)) == holder }
 	switch {
-	case procinfo.Title(holder) != procinfo.RunnerTitle:
+	case procinfo.Title(holder) != string(self.Runner):
 		return holder
 	case isTop(pid):
 		return pid
@@ -144,34 +145,40 @@ func (w *Watcher) topBelow(holder, pid int) int {
 }
 
 // walk adds pid and all below it. It stops at the ranks of other groups.
-func (w *Watcher) walk(tree *Tree, pid, rank int, isMember map[int]bool, lookup lookupFunc) {
-	if isMember[pid] {
-		if rank = pid; !tree.own[pid] {
-			return
+func (w *Watcher) walk(tree *Tree, root int, isMember map[int]bool, lookup lookupFunc) {
+	ranks := map[int]int{}
+	children := func(pid int) (alive []int) {
+		for _, child := range w.lineage.Children(pid) {
+			if p, found := lookup(child); found && p.Parent == pid {
+				alive, ranks[child] = append(alive, child), ranks[pid]
+			} else {
+				w.lineage.Forget(child)
+			}
 		}
+		return alive
 	}
-	found, _ := lookup(pid)
-	m := w.meters[pid]
-	switch {
-	case m == nil || m.birth != found.Birth:
-		m = &meter{birth: found.Birth}
-		w.meters[pid] = m
-	case m.round == w.round:
-		return
-	}
-	m.round, m.parent = w.round, found.Parent
-	tree.Processes = append(tree.Processes, Process{Process: found, PID: pid, Rank: rank})
-	for _, child := range w.lineage.Children(pid) {
-		if len(tree.Processes) >= MaxProcesses {
+	procinfo.Walk([]int{root}, children, func(pid int) bool {
+		if isMember[pid] {
+			if ranks[pid] = pid; !tree.own[pid] {
+				return false
+			}
+		}
+		found, _ := lookup(pid)
+		m := w.meters[pid]
+		switch {
+		case len(tree.Processes) >= MaxProcesses:
 			tree.Cut = true
-			return
+			return false
+		case m == nil || m.birth != found.Birth:
+			m = &meter{birth: found.Birth}
+			w.meters[pid] = m
+		case m.round == w.round:
+			return false
 		}
-		if p, alive := lookup(child); alive && p.Parent == pid {
-			w.walk(tree, child, rank, isMember, lookup)
-		} else {
-			w.lineage.Forget(child)
-		}
-	}
+		m.round, m.parent = w.round, found.Parent
+		tree.Processes = append(tree.Processes, Process{Process: found, PID: pid, Rank: ranks[pid]})
+		return true
+	})
 }
 
 // forgetEnded also keeps a worker's reads from counting twice: when it ends, the kernel adds them to its parent's.

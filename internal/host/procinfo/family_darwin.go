@@ -1,7 +1,9 @@
 package procinfo
 
 import (
-	"bytes"
+	"path/filepath"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/shirou/gopsutil/v3/process"
@@ -41,11 +43,34 @@ func Title(pid int) string {
 	return ""
 }
 
-// StartedWith reports whether a process was started with the variable, given as NAME=value.
-// Other users' processes yield false without privileges.
-func StartedWith(pid int, variable string) bool {
+// environment has a NUL before and after each variable.
+func environment(pid int) string {
 	argumentsAndEnvironment, _ := unix.SysctlRaw("kern.procargs2", pid)
-	return bytes.Contains(argumentsAndEnvironment, []byte("\x00"+variable+"\x00"))
+	return string(argumentsAndEnvironment)
+}
+
+// Catches reports whether a process has a handler for the signal.
+func Catches(pid int, sig syscall.Signal) bool {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	return err == nil && info.Proc.P_sigcatch&(1<<(sig-1)) != 0
+}
+
+// Stopped reports whether a signal has suspended the process.
+func Stopped(pid int) bool {
+	const stopped = 4 // SSTOP
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	return err == nil && info.Proc.P_stat == stopped
+}
+
+// Executable returns the name of the file that a process runs. For a script, that is its interpreter.
+func Executable(pid int) string { return filepath.Base(strings.TrimPrefix(Title(pid), "-")) }
+
+// Work returns the CPU time that a process has had. macOS does not tell the bytes that it has moved.
+func Work(pid int) (cpu time.Duration, moved uint64) {
+	if times, err := (&process.Process{Pid: int32(pid)}).Times(); err == nil {
+		cpu = time.Duration((times.User + times.System) * float64(time.Second))
+	}
+	return cpu, 0
 }
 
 // Boot names this boot of the machine.

@@ -3,8 +3,13 @@ package procinfo
 import (
 	"bytes"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
+	"time"
+
+	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
 const maxEnvironBytes = 8 << 20
@@ -46,10 +51,40 @@ func Title(pid int) string {
 	return title
 }
 
-// StartedWith reports whether a process was started with the variable, given as NAME=value.
-// Other users' processes yield false without privileges.
-func StartedWith(pid int, variable string) bool {
-	return strings.Contains("\x00"+string(plainReader().read(pid, "/environ", maxEnvironBytes)), "\x00"+variable+"\x00")
+// environment has a NUL before and after each variable.
+func environment(pid int) string {
+	return "\x00" + string(plainReader().read(pid, "/environ", maxEnvironBytes))
+}
+
+// Catches reports whether a process has a handler for the signal.
+func Catches(pid int, sig syscall.Signal) bool {
+	status := sysfs.ParsePairs(string(plainReader().read(pid, "/status", 16<<10)), ":")
+	caught, _ := strconv.ParseUint(strings.TrimSpace(status["SigCgt"]), 16, 64)
+	return caught&(1<<(sig-1)) != 0
+}
+
+// Stopped reports whether a signal has suspended the process.
+func Stopped(pid int) bool {
+	p, _ := plainReader().stat(pid, false)
+	return p.State == 'T'
+}
+
+// Executable returns the name of the file that a process runs. For a script, that is its interpreter.
+func Executable(pid int) string {
+	path, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/exe")
+	return filepath.Base(strings.TrimSuffix(path, " (deleted)"))
+}
+
+// Work returns the CPU time that a process has had, and the bytes that it has read and written.
+func Work(pid int) (cpu time.Duration, moved uint64) {
+	r := plainReader()
+	p, _ := r.stat(pid, false)
+	io := sysfs.ParsePairs(string(r.read(pid, "/io", statBytes)), ":")
+	for _, counter := range []string{"rchar", "wchar"} {
+		bytes, _ := strconv.ParseUint(strings.TrimSpace(io[counter]), 10, 64)
+		moved += bytes
+	}
+	return p.cpuTime, moved
 }
 
 // Boot names this boot of the machine.

@@ -30,7 +30,7 @@ func (c Client) Allocation() Allocation {
 		named = ""
 	}
 	self, _ := procinfo.Find(os.Getpid()) // without /proc there is no proof
-	a := Allocation{Job: named, Proven: self.SlurmJob != "" || named != "" && belowStep(self.Parent)}
+	a := Allocation{Job: named, Proven: self.SlurmJob != "" || named != "" && belowStep(os.Getpid())}
 	if text.IsDigits(self.SlurmJob) {
 		a.Job = self.SlurmJob
 	}
@@ -43,13 +43,10 @@ func (c Client) Allocation() Allocation {
 }
 
 func belowStep(pid int) bool {
-	const deepest = 64
-	for range deepest {
-		p, found := procinfo.Find(pid)
-		if !found || p.Program() == "slurmstepd" {
-			return found
+	for above := range procinfo.Ancestors(pid, func(pid int) int { p, _ := procinfo.Find(pid); return p.Parent }) {
+		if p, _ := procinfo.Find(above); p.Program() == "slurmstepd" {
+			return true
 		}
-		pid = p.Parent
 	}
 	return false
 }

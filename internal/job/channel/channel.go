@@ -1,4 +1,4 @@
-// Package channel is how a user's job commands, runner and parents reach each other on one host.
+// Package channel is how a user's job commands, runner and supervisors reach each other on one host.
 // It keeps locks and named pipes in a local directory, since a home on NFS may have neither.
 package channel
 

@@ -6,9 +6,9 @@ import (
 	"os"
 )
 
-// Post leaves a note under a name for this user's other processes. A note is never more than a
+// WriteNote leaves a note under a name for this user's other processes. A note is never more than a
 // hint, and one that is read while it is written looks absent.
-func Post[Note any](c Channel, name string, note Note) error {
+func WriteNote[Note any](c Channel, name string, note Note) error {
 	file, err := c.open(name+".json", os.O_WRONLY|os.O_CREATE)
 	if err != nil {
 		return err
@@ -17,8 +17,8 @@ func Post[Note any](c Channel, name string, note Note) error {
 	return errors.Join(json.NewEncoder(file).Encode(note), file.Close())
 }
 
-// Posted returns the note with that name, or the zero value.
-func Posted[Note any](c Channel, name string) (note Note) {
+// ReadNote returns the note with that name, or the zero value.
+func ReadNote[Note any](c Channel, name string) (note Note) {
 	file, err := c.open(name+".json", os.O_RDONLY)
 	if err != nil {
 		return note

@@ -20,8 +20,8 @@ type Pipe struct {
 // Runner returns the pipe that tells the runner to read the journal.
 func (c Channel) Runner() Pipe { return Pipe{c, "runner"} }
 
-// Parent returns the pipe that tells the parent of the attempt with that key to end it.
-func (c Channel) Parent(key string) Pipe { return Pipe{c, "job-" + key} }
+// Supervisor returns the pipe for commands to the supervisor of the attempt with that key.
+func (c Channel) Supervisor(key string) Pipe { return Pipe{c, "job-" + key} }
 
 // Listen makes the pipe and returns its reading end, which another process may inherit.
 func (p Pipe) Listen() (*os.File, error) {
@@ -40,8 +40,8 @@ func (p Pipe) Listen() (*os.File, error) {
 	return os.NewFile(uintptr(fd), path), nil
 }
 
-// Calls returns a channel that receives after each ring of a pipe's reading end.
-func Calls(listener *os.File) <-chan struct{} {
+// Notifications returns a channel that receives after each write to a pipe's reading end.
+func Notifications(listener *os.File) <-chan struct{} {
 	calls := make(chan struct{}, 1)
 	go func() {
 		for buffer := make([]byte, 512); ; {
@@ -57,11 +57,14 @@ func Calls(listener *os.File) <-chan struct{} {
 	return calls
 }
 
-// Heard reports whether someone listens.
-func (p Pipe) Heard() bool { return p.write(nil) }
+// HasReader reports whether someone listens.
+func (p Pipe) HasReader() bool { return p.write(nil) }
 
-// Ring wakes the listener, and reports whether there is one.
-func (p Pipe) Ring() bool { return p.write([]byte{0}) }
+// Notify wakes the listener, and reports whether there is one.
+func (p Pipe) Notify() bool { return p.Send(0) }
+
+// Send gives the listener a byte, and reports whether there is one.
+func (p Pipe) Send(b byte) bool { return p.write([]byte{b}) }
 
 func (p Pipe) write(data []byte) bool {
 	file, err := p.channel.open(p.name, os.O_WRONLY|unix.O_NONBLOCK)
@@ -76,9 +79,9 @@ func (p Pipe) write(data []byte) bool {
 	return true
 }
 
-// Leads reports whether the pipe's name still leads to the listener, as it does not once its
+// IsSameFile reports whether the pipe's name still leads to the listener, as it does not once its
 // directory has been deleted.
-func (p Pipe) Leads(listener *os.File) bool {
+func (p Pipe) IsSameFile(listener *os.File) bool {
 	named, namedErr := os.Stat(filepath.Join(p.channel.link(), p.name))
 	open, openErr := listener.Stat()
 	return namedErr == nil && openErr == nil && os.SameFile(named, open)

@@ -1,17 +1,13 @@
-// Package launch starts a command on the devices of a lock, and ties the lock to its life.
+// Package launch starts a command on the devices of a lock.
 package launch
 
 import (
 	"errors"
 	"os"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/claim/keeper"
-	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
 
@@ -21,41 +17,52 @@ const recordFD = 100
 // Job is a command and the devices that it was granted.
 type Job struct {
 	Command
-	// Env is the environment, to which the lock's variables are added.
-	Env  mask.Env
-	Lock *devices.Lock
-	// TimeLimit, unless it is 0, is how long the job may run before its whole tree is ended.
-	TimeLimit time.Duration
+	// Env is the environment, to which Variables are added.
+	Env       mask.Env
+	Variables map[string]string
+	// Record is the hold's, or nil. The job gets a copy, so that the hold outlives its supervisor.
+	Record *os.File
 }
 
-// Exec turns this process into the job, so it returns only an error. A keeper and the job each get
-// the lock's record, so that the lock outlives either. Exec closes the system that granted the lock.
-func (j Job) Exec(system *devices.System) error {
-	if record := j.Lock.Detach(); record != nil || j.TimeLimit > 0 {
-		defer record.Close()
-		if err := keepWithThisProcess(record, j.TimeLimit); err != nil {
-			return err
-		}
-	}
-	_ = system.Close() // the job must not inherit the driver's descriptors; a failure cannot hurt it
-	err := syscall.Exec(j.Path, j.Args, environ(j.Env, j.Lock.Variables))
-	if errors.Is(err, syscall.ENOEXEC) {
-		script := j.throughShell()
-		err = syscall.Exec(script.Path, script.Args, environ(j.Env, j.Lock.Variables))
-	}
-	return &Error{j.Args[0], err}
+// Exec turns this process into the job, so it returns only an [*Error].
+func (j Job) Exec() error {
+	return j.try(func(c Command, env []string) error { return syscall.Exec(c.Path, c.Args, env) })
 }
 
-func keepWithThisProcess(record *os.File, limit time.Duration) error {
-	self, found := procinfo.Find(os.Getpid())
-	if !found {
-		return errors.New("cannot watch the job: /proc is not mounted")
+// Start runs the job as a child in a session of its own, with no input, and both its output streams
+// in output. The caller must wait for the PID. The error is an [*Error].
+func (j Job) Start(output *os.File) (pid int, err error) {
+	input, err := os.Open(os.DevNull)
+	if err != nil {
+		return 0, &Error{j.Args[0], err}
 	}
-	if err := keeper.StartWithLimit(record, os.Getpid(), self.Birth, limit); err != nil || record == nil {
+	defer input.Close()
+	err = j.try(func(c Command, env []string) (err error) {
+		pid, err = syscall.ForkExec(c.Path, c.Args, &syscall.ProcAttr{
+			Env: env, Files: []uintptr{input.Fd(), output.Fd(), output.Fd()}, Sys: &syscall.SysProcAttr{Setsid: true},
+		})
 		return err
+	})
+	return pid, err
+}
+
+func (j Job) try(start func(Command, []string) error) error {
+	if j.Record != nil {
+		inherited, err := bequeath(j.Record)
+		if err != nil {
+			return &Error{j.Args[0], err}
+		}
+		defer syscall.Close(inherited)
 	}
-	_, err := bequeath(record)
-	return err
+	env := environ(j.Env, j.Variables)
+	err := start(j.Command, env)
+	if errors.Is(err, syscall.ENOEXEC) {
+		err = start(j.throughShell(), env)
+	}
+	if err != nil {
+		return &Error{j.Args[0], err}
+	}
+	return nil
 }
 
 // bequeath returns a copy of the record's descriptor that the job will inherit.

@@ -69,7 +69,7 @@ func (c *Cluster) messages(first, index int) string {
 }
 
 // Cancel asks Slurm to end the jobs.
-func (c *Cluster) Cancel(ctx context.Context, book *store.Book, entries []*store.Entry) error {
+func (c *Cluster) Cancel(ctx context.Context, book *store.Index, entries []*store.Entry) error {
 	var ids []string
 	for _, g := range byArray(book, entries) {
 		if g.whole() {
@@ -93,7 +93,7 @@ type group struct {
 func (g group) whole() bool { return len(g.indices) == g.Size }
 
 // byArray takes entries in the order of their ids.
-func byArray(book *store.Book, entries []*store.Entry) (groups []group) {
+func byArray(book *store.Index, entries []*store.Entry) (groups []group) {
 	for _, e := range entries {
 		task := book.Task(e)
 		if last := len(groups) - 1; last >= 0 && groups[last].Array == task.Array {

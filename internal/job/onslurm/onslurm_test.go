@@ -23,11 +23,11 @@ func must(t *testing.T, err error) {
 
 // sample returns a copy of a store of version 1, with no Slurm to ask. It has jobs 1 to 3 in two
 // arrays. The first has posted its end, and the second its start.
-func sample(t *testing.T) (*Cluster, *store.Book) {
+func sample(t *testing.T) (*Cluster, *store.Index) {
 	t.Setenv("PATH", "")
 	c := &Cluster{Dir: t.TempDir()}
 	must(t, os.CopyFS(c.Dir, os.DirFS("testdata/v1")))
-	book := c.Store().Book()
+	book := c.Store().Index()
 	t.Cleanup(book.Close)
 	must(t, errors.Join(book.Refresh(), c.Sync(book)))
 	return c, book

@@ -38,7 +38,7 @@ type plan struct {
 
 // Submit hands all of the commands to Slurm, or none, and records them under the ids from first on,
 // together with the lines in also. The book must have been refreshed under the lock.
-func (c *Cluster) Submit(ctx context.Context, w *store.Writer, book *store.Book, first int, s store.Submission, commands []store.Command, also store.Lines) (warnings []string, err error) {
+func (c *Cluster) Submit(ctx context.Context, w *store.Writer, book *store.Index, first int, s store.Submission, commands []store.Command, also store.Lines) (warnings []string, err error) {
 	s.Slurm = &store.Slurm{Flags: s.Slurm.Flags}
 	defer func() {
 		if err == nil {
@@ -65,7 +65,7 @@ func (c *Cluster) Submit(ctx context.Context, w *store.Writer, book *store.Book,
 }
 
 // handOver submits as many arrays as the site's limit makes necessary, and notes them in s.
-func (c *Cluster) handOver(ctx context.Context, book *store.Book, first int, s *store.Submission, commands []store.Command) (warnings []string, err error) {
+func (c *Cluster) handOver(ctx context.Context, book *store.Index, first int, s *store.Submission, commands []store.Command) (warnings []string, err error) {
 	after, afterErr := awaited(book, s)
 	program, programErr := c.Program()
 	env, envErr := c.Store().Env(s.Env)
@@ -110,7 +110,7 @@ func writePlan(dir string, p plan) error {
 }
 
 // awaited returns Slurm's dependencies for the unfinished jobs that s comes after.
-func awaited(book *store.Book, s *store.Submission) (dependencies []string, err error) {
+func awaited(book *store.Index, s *store.Submission) (dependencies []string, err error) {
 	var entries []*store.Entry
 	for _, ids := range s.After {
 		for _, e := range book.Range(ids[0], ids[1]) {

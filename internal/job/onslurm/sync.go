@@ -43,7 +43,7 @@ func (q queue) fresh(size int64) bool {
 func (c *Cluster) queuePath() string { return filepath.Join(c.Dir, "queue.json") }
 
 // due reports whether it is time to ask the controller.
-func (c *Cluster) due(book *store.Book) bool {
+func (c *Cluster) due(book *store.Index) bool {
 	if len(book.Unfinished()) == 0 || c.queue.fresh(book.Size()) {
 		return false
 	}
@@ -58,7 +58,7 @@ func (c *Cluster) due(book *store.Book) bool {
 func (c *Cluster) Waiting() map[int]string { return c.queue.Waiting }
 
 // Problem returns why the states of unfinished jobs may be old, or "".
-func (c *Cluster) Problem(book *store.Book) string {
+func (c *Cluster) Problem(book *store.Index) string {
 	if c.queue.Failure == "" || len(book.Unfinished()) == 0 {
 		return ""
 	}
@@ -67,7 +67,7 @@ func (c *Cluster) Problem(book *store.Book) string {
 
 // Sync brings a refreshed book up to date with the jobs' posts, and now and then with the controller.
 // It takes the lock only if there is something to write.
-func (c *Cluster) Sync(book *store.Book) error {
+func (c *Cluster) Sync(book *store.Index) error {
 	var known map[string]slurm.Job
 	newest, asking := 0, c.due(book)
 	if asking {
@@ -124,7 +124,7 @@ func (c *Cluster) ask() map[string]slurm.Job {
 }
 
 // settle ends a job that Slurm is done with, but that has posted no end.
-func (c *Cluster) settle(lines *store.Lines, book *store.Book, e *store.Entry, listed slurm.Job) {
+func (c *Cluster) settle(lines *store.Lines, book *store.Index, e *store.Entry, listed slurm.Job) {
 	if listed.State != "" && !listed.Ended() {
 		if listed.State == "PENDING" && listed.Reason != "" {
 			c.queue.Waiting[e.ID] = "Slurm: " + listed.Reason
@@ -185,7 +185,7 @@ type doom struct {
 }
 
 // doomed returns the queued jobs that come after one which will never be done. Slurm drops them by itself.
-func doomed(book *store.Book) (list []doom) {
+func doomed(book *store.Index) (list []doom) {
 	var last *store.Batch
 	var broken string
 	ids := map[int]bool{}
@@ -201,7 +201,7 @@ func doomed(book *store.Book) (list []doom) {
 	return list
 }
 
-func (c *Cluster) removeFinishedArrays(book *store.Book) {
+func (c *Cluster) removeFinishedArrays(book *store.Index) {
 	needed := map[string]bool{}
 	for _, e := range book.Unfinished() {
 		needed[strconv.Itoa(book.Task(e).First)] = true

@@ -18,8 +18,8 @@ import (
 	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/notify"
-	"github.com/devtop/devtop/internal/job/parent"
 	"github.com/devtop/devtop/internal/job/store"
+	"github.com/devtop/devtop/internal/job/supervisor"
 	"github.com/devtop/devtop/internal/job/tree"
 )
 
@@ -36,7 +36,8 @@ const (
 // RunTask is the life of a batch script on its node: it runs one job of the array that starts with
 // the id first. It returns the exit code for Slurm, which is 0 only if the job is done.
 func (c *Cluster) RunTask(first int, open func(...devices.Option) *devices.System, notifyCommand string) (int, error) {
-	self.Rename(parent.Title)
+	self.Rename(string(self.Supervisor))
+	commands := supervisor.Signals()
 	stopped, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
 	index, _ := strconv.Atoi(c.Client.Env["SLURM_ARRAY_TASK_ID"]) // one job alone has none
@@ -44,9 +45,9 @@ func (c *Cluster) RunTask(first int, open func(...devices.Option) *devices.Syste
 	if err != nil {
 		return 0, err
 	}
-	a := parent.Attempt{ID: first + index, Submission: p.Submission, Command: p.Commands[index], Variables: maps.Clone(c.Client.Env)}
+	a := supervisor.Attempt{ID: first + index, Submission: p.Submission, Command: p.Commands[index], Variables: maps.Clone(c.Client.Env)}
 	delete(a.Variables, "PWD")
-	if a.Start.Parent, err = tree.Find(os.Getpid()); err != nil {
+	if a.Start.Supervisor, err = tree.Find(os.Getpid()); err != nil {
 		return 0, err
 	}
 	system := open()
@@ -54,15 +55,15 @@ func (c *Cluster) RunTask(first int, open func(...devices.Option) *devices.Syste
 	c.claim(stopped, system, &a)
 
 	jobs := c.Store()
-	means := parent.Means{
-		Store: jobs, Stop: stopped.Done(), Started: func(tree.Process) {},
+	resources := supervisor.Resources{
+		Store: jobs, Commands: commands, Started: func(tree.Process) {},
 		Open: func(...devices.Option) *devices.System { return system },
 	}
 	for a.Number = 1; ; a.Number++ {
 		if _, err := os.Lstat(jobs.LogPath(a.ID, a.Number)); err == nil { // Slurm has run it before
 			continue
 		}
-		end, bySlurm, err := c.attempt(a, means, first)
+		end, bySlurm, err := c.attempt(a, resources, first)
 		if err != nil {
 			return 0, err
 		}
@@ -91,7 +92,7 @@ func (c *Cluster) readPlan(first, index int) (p plan, err error) {
 
 // claim gives the attempt the devices that Slurm gave the job. It holds them if it can, so that
 // others see whose they are, but Slurm's word needs no lock, and its masks stay as they are.
-func (c *Cluster) claim(ctx context.Context, system *devices.System, a *parent.Attempt) {
+func (c *Cluster) claim(ctx context.Context, system *devices.System, a *supervisor.Attempt) {
 	a.Start.Node = c.Client.NodeName()
 	snapshot, _ := system.Look(ctx, devices.View{}) // without a driver, the job itself will say so
 	for _, d := range snapshot.Devices {
@@ -113,15 +114,15 @@ func (c *Cluster) claim(ctx context.Context, system *devices.System, a *parent.A
 }
 
 // attempt runs the job once, and posts its start and its end. It reports whether Slurm ended it.
-func (c *Cluster) attempt(a parent.Attempt, means parent.Means, first int) (end store.End, bySlurm bool, err error) {
+func (c *Cluster) attempt(a supervisor.Attempt, resources supervisor.Resources, first int) (end store.End, bySlurm bool, err error) {
 	a.Start.Key = rand.Text()
 	name := fmt.Sprintf("%d.%04d.", a.ID, a.Number)
 	var lines store.Lines
 	lines.Start(a.ID, a.Number, a.Start)
-	if err := means.Store.Post(name+"1-start", lines); err != nil {
+	if err := resources.Store.Post(name+"1-start", lines); err != nil {
 		return end, false, err
 	}
-	end, ended, err := a.Run(means)
+	end, ended, err := a.Run(resources)
 	if err != nil {
 		return end, false, err
 	}
@@ -132,7 +133,7 @@ func (c *Cluster) attempt(a parent.Attempt, means parent.Means, first int) (end 
 	// The start is repeated, since a listing of the inbox may catch this post and miss the first.
 	lines.End(a.ID, ended, end)
 	for began := time.Now(); ; time.Sleep(postRetry) {
-		if err = means.Store.Post(name+"2-end", lines); err == nil || time.Since(began) > postTimeout {
+		if err = resources.Store.Post(name+"2-end", lines); err == nil || time.Since(began) > postTimeout {
 			return end, bySlurm, err
 		}
 	}
@@ -143,7 +144,7 @@ func (c *Cluster) announce(id int, command string) {
 	if command == "" {
 		return
 	}
-	book := c.Store().Book()
+	book := c.Store().Index()
 	defer book.Close()
 	w, err := c.Store().Write()
 	if err != nil {
@@ -151,7 +152,7 @@ func (c *Cluster) announce(id int, command string) {
 	}
 	_, _ = w.TakePosts(), book.Refresh() // with no record of the end, there is no event
 	w.Close()
-	for _, event := range parent.Events(book, []int{id}) {
+	for _, event := range supervisor.Events(book, []int{id}) {
 		_ = notify.Send(context.Background(), command, event) // nobody is here to be told
 	}
 }

@@ -1,42 +1,40 @@
 package runner
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
-	"syscall"
-	"time"
 
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/channel"
 	"github.com/devtop/devtop/internal/job/store"
+	"github.com/devtop/devtop/internal/job/supervisor"
 	"github.com/devtop/devtop/internal/job/tree"
 )
 
 // attempt is a running job's processes.
 type attempt struct {
 	store.Start
-	first tree.Process // zero until its parent has recorded it
+	first tree.Process // zero until its supervisor has recorded it
 }
 
-func attemptOf(book *store.Book, e *store.Entry) (attempt, error) {
-	start, startErr := book.Start(e)
-	first, firstErr := book.Process(e)
+func attemptOf(index *store.Index, e *store.Entry) (attempt, error) {
+	start, startErr := index.Start(e)
+	first, firstErr := index.Process(e)
 	return attempt{start, first}, errors.Join(startErr, firstErr)
 }
 
-func (a attempt) hasParent(c channel.Channel) bool {
-	return a.Parent.Running() || !a.Parent.Visible() && c.Parent(a.Key).Heard()
+func (a attempt) hasSupervisor(c channel.Channel) bool {
+	return a.Supervisor.Running() || c.Supervisor(a.Key).HasReader()
 }
 
-func (a attempt) gone(c channel.Channel) bool { return !a.hasParent(c) && !a.first.Running() }
+func (a attempt) gone(c channel.Channel) bool { return !a.hasSupervisor(c) && !a.first.Running() }
 
 // AnyGone reports whether [Settle] may have something to do.
-func AnyGone(c channel.Channel, book *store.Book) bool {
-	for _, e := range book.Unfinished() {
+func AnyGone(c channel.Channel, index *store.Index) bool {
+	for _, e := range index.Unfinished() {
 		if e.State == job.Running {
-			if a, err := attemptOf(book, e); err == nil && a.gone(c) {
+			if a, err := attemptOf(index, e); err == nil && a.gone(c) {
 				return true
 			}
 		}
@@ -50,64 +48,64 @@ type Settled struct {
 	Requeued bool
 }
 
-// Settle records the fate of each job that counts as running, but whose parent and process have
-// both gone. The book must have been refreshed under the lock.
-func Settle(c channel.Channel, w *store.Writer, book *store.Book) (settled Settled, err error) {
+// Settle records the fate of each job that counts as running, but whose supervisor and process have
+// both gone. The index must have been refreshed under the lock.
+func Settle(c channel.Channel, w *store.Writer, index *store.Index) (settled Settled, err error) {
 	var lines store.Lines
-	for _, e := range book.Unfinished() {
+	for _, e := range index.Unfinished() {
 		if e.State != job.Running {
 			continue
 		}
-		a, err := attemptOf(book, e)
+		a, err := attemptOf(index, e)
 		if err != nil || !a.gone(c) {
 			continue
 		}
-		c.Parent(a.Key).Remove()
-		// A parent makes the log before it starts the command. Only a power cut could hide that.
-		if _, err := os.Lstat(c.Store().LogPath(e.ID, e.Attempts)); errors.Is(err, fs.ErrNotExist) && a.Parent.ThisBoot() && a.first.PID == 0 {
+		c.Supervisor(a.Key).Remove()
+		// A supervisor makes the log before it starts the command. Only a power cut could hide that.
+		if _, err := os.Lstat(c.Store().LogPath(e.ID, e.Attempts)); errors.Is(err, fs.ErrNotExist) && a.Supervisor.ThisBoot() && a.first.PID == 0 {
 			lines.Unstart(e.ID)
 			settled.Requeued = true
 			continue
 		}
-		reason := "its end was not seen: its parent process was killed"
-		if !a.Parent.ThisBoot() {
+		reason := "its end was not seen: its supervisor was killed"
+		if !a.Supervisor.ThisBoot() {
 			reason = "the machine restarted while it ran"
 		}
 		lines.GiveUp(e.ID, job.Lost, reason)
 		settled.Ended = append(settled.Ended, e.ID)
 	}
-	return settled, commit(w, book, lines)
+	return settled, commit(w, index, lines)
 }
 
-// stopOverdue ends the running jobs that were cancelled, in case the command that cancelled them
-// did not live to do so. For a job whose parent was killed, it also keeps the time limit.
-func (r *runner) stopOverdue() {
-	for _, e := range r.book.Unfinished() {
+// watchSupervisors sees to it that each running job has a supervisor at work, which has heard of
+// any cancellation. It needs no lock, so a time limit holds while another command keeps that.
+func (r *runner) watchSupervisors() {
+	for _, e := range r.index.Unfinished() {
 		if e.State != job.Running {
 			continue
 		}
-		s, _ := r.book.Submission(e.Batch)
-		late := s.TimeLimit > 0 && time.Since(e.Started()) > s.TimeLimit
-		if !e.Cancelling && !late {
+		a, err := attemptOf(r.index, e)
+		if err != nil {
 			continue
 		}
-		switch a, err := attemptOf(r.book, e); {
-		case err != nil || r.ending[a.Key]:
-		case !a.hasParent(r.Channel):
-			r.ending[a.Key] = true
-			r.errands.Go(func() {
-				_ = tree.Tree{Root: cmp.Or(a.first, a.Parent), Mark: a.Mark()}.End(tree.Grace) // it stays listed as running
-				r.poke()
-			})
-		case e.Cancelling:
-			Stop(r.Channel, a.Start)
+		if a.Supervisor.Continue(); !a.hasSupervisor(r.Channel) && a.first.Running() {
+			r.replaceSupervisor(e, a)
+		}
+		if e.Cancelling {
+			supervisor.Stop(r.Channel, a.Start)
 		}
 	}
 }
 
-// Stop tells an attempt's parent to end it.
-func Stop(c channel.Channel, start store.Start) {
-	if !c.Parent(start.Key).Ring() {
-		_ = start.Parent.Signal(syscall.SIGTERM) // if it has gone, the runner ends the job
+// replaceSupervisor starts one that keeps the time limit and takes commands. It cannot learn the
+// exit code, which only a parent is told. A failure is tried again in a second.
+func (r *runner) replaceSupervisor(e *store.Entry, a attempt) {
+	commands, err := r.Channel.Supervisor(a.Key).Listen()
+	if err != nil {
+		return
 	}
+	defer commands.Close()
+	s, _ := r.index.Submission(e.Batch)
+	limit := supervisor.Limit{Time: s.TimeLimit, Since: e.Started(), Grace: s.Grace}
+	_ = supervisor.Beside{Job: tree.Tree{Root: a.first, Mark: a.Mark()}, Limit: limit}.Start(nil, commands)
 }

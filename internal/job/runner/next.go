@@ -41,11 +41,11 @@ func compete(a, b store.Want) bool {
 
 // candidates returns the jobs to ask devices for, in their order.
 func (r *runner) candidates() (next []candidate) {
-	unfinished, running, freeCores := r.book.Unfinished(), map[*store.Batch]int{}, r.cores
+	unfinished, running, freeCores := r.index.Unfinished(), map[*store.Batch]int{}, r.cores
 	for _, e := range unfinished {
 		if e.State == job.Running {
 			running[e.Batch]++
-			if s, _ := r.book.Submission(e.Batch); s.Want.CPU && s.MaxParallel == 0 {
+			if s, _ := r.index.Submission(e.Batch); s.Want.CPU && s.MaxParallel == 0 {
 				freeCores -= r.coresFor(s)
 			}
 		}
@@ -56,17 +56,17 @@ func (r *runner) candidates() (next []candidate) {
 			continue
 		}
 		last = e.Batch
-		s, err := r.book.Submission(e.Batch)
+		s, err := r.index.Submission(e.Batch)
 		switch {
 		case err != nil || slices.ContainsFunc(next, func(c candidate) bool { return c.submission.Want.Equal(s.Want) }):
 			continue
-		case s.MaxParallel > 0 && running[e.Batch] >= s.MaxParallel, r.book.Dependencies(s, nil) != store.Dependencies{}:
+		case s.MaxParallel > 0 && running[e.Batch] >= s.MaxParallel, r.index.Dependencies(s, nil) != store.Dependencies{}:
 			continue
 		case s.Want.CPU && s.MaxParallel == 0 && r.coresFor(s) > freeCores: // no lock holds a sweep on the CPU back
 			freeCores = 0
 			continue
 		}
-		if command, err := r.book.Command(e); err == nil {
+		if command, err := r.index.Command(e); err == nil {
 			next = append(next, candidate{e, s, command})
 		}
 		if len(next) == maxCandidates {
@@ -85,7 +85,7 @@ func (r *runner) giveUp(w *store.Writer) (ids []int, err error) {
 	var state job.State
 	var reason string
 	doomed := map[int]bool{}
-	for _, e := range r.book.Unfinished() {
+	for _, e := range r.index.Unfinished() {
 		if e.State != job.Queued || e.Attempts > 0 {
 			continue
 		}
@@ -101,7 +101,7 @@ func (r *runner) giveUp(w *store.Writer) (ids []int, err error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	if err := commit(w, r.book, lines); err != nil {
+	if err := commit(w, r.index, lines); err != nil {
 		return nil, err
 	}
 	return ids, nil
@@ -109,11 +109,11 @@ func (r *runner) giveUp(w *store.Writer) (ids []int, err error) {
 
 // fate returns the state for a batch's jobs that have never started.
 func (r *runner) fate(batch *store.Batch, doomed map[int]bool) (job.State, string) {
-	s, err := r.book.Submission(batch)
+	s, err := r.index.Submission(batch)
 	if err != nil {
 		return job.Queued, ""
 	}
-	if broken := r.book.Dependencies(s, doomed).Broken; broken != "" {
+	if broken := r.index.Dependencies(s, doomed).Broken; broken != "" {
 		return job.Cancelled, broken
 	}
 	// As with run, the timeout never cuts short the first look at the devices.

@@ -12,51 +12,46 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job/channel"
-	"github.com/devtop/devtop/internal/job/parent"
 	"github.com/devtop/devtop/internal/job/store"
-	"github.com/devtop/devtop/internal/job/tree"
+	"github.com/devtop/devtop/internal/job/supervisor"
 )
 
-// upkeepInterval is how often the runner looks for what nobody tells it, such as a parent's death.
+// upkeepInterval is how often the runner looks for what nobody tells it, such as a supervisor's death.
 const upkeepInterval = time.Second
 
 type runner struct {
-	parent.Setting
+	supervisor.Setting
 	store      store.Store
-	book       *store.Book
+	index      *store.Index
 	lock, pipe *os.File
 
 	cores   int
 	waiters waiters
-	status  Status // as it was last posted
-	// changed receives when a waiter or a parent has news.
+	status  Status // as it was last written
+	// changed receives when a waiter or a supervisor has something to tell.
 	changed chan struct{}
 	// restUntil keeps jobs from starting for a moment after a fault, which fault then names.
-	restUntil time.Time
-	fault     string
-	ending    map[string]bool // the keys of the attempts whose trees the runner is ending itself
-	errands   sync.WaitGroup
+	restUntil  time.Time
+	fault      string
+	background sync.WaitGroup
 }
 
 // Main is a runner's whole life, which ends with the last job.
-func Main(s parent.Setting) error {
-	self.Rename(tree.RunnerTitle)
-	syscall.CloseOnExec(lockFD)
-	syscall.CloseOnExec(pipeFD)
+func Main(s supervisor.Setting) error {
 	syscall.Umask(0o077)
-	if err := syscall.SetNonblock(pipeFD, true); err != nil { // so that closing it ends the read
+	if err := self.SetNonblock(pipeFile); err != nil { // so that closing it ends the read
 		return err
 	}
 	r := &runner{
-		Setting: s, store: s.Channel.Store(), book: s.Channel.Store().Book(), ending: map[string]bool{}, cores: devices.Threads(),
-		lock: os.NewFile(lockFD, "lock"), pipe: os.NewFile(pipeFD, "pipe"), changed: make(chan struct{}, 1),
+		Setting: s, store: s.Channel.Store(), index: s.Channel.Store().Index(), cores: devices.Threads(),
+		lock: self.File(lockFile), pipe: self.File(pipeFile), changed: make(chan struct{}, 1), status: Status{Generation: generation},
 	}
 	r.waiters = waiters{open: s.Open, changed: r.poke}
-	defer r.errands.Wait()
+	defer r.background.Wait()
 	defer r.waiters.close()
-	_ = channel.Post(s.Channel, statusNote, r.status)
-	for calls, upkeep := channel.Calls(r.pipe), time.Tick(upkeepInterval); r.store.Exists(); {
-		if !s.Channel.Runner().Leads(r.pipe) { // a cleaner took the local directory, and the lock with it
+	_ = channel.WriteNote(s.Channel, statusNote, r.status)
+	for calls, upkeep := channel.Notifications(r.pipe), time.Tick(upkeepInterval); r.store.Exists(); {
+		if !s.Channel.Runner().IsSameFile(r.pipe) { // a cleaner took the local directory, and the lock with it
 			if r.waiters.close(); Wake(s) == nil {
 				return nil
 			}
@@ -66,7 +61,7 @@ func Main(s parent.Setting) error {
 			r.rest(err)
 			r.waiters.close()
 		}
-		r.post()
+		r.writeStatus()
 		select {
 		case <-calls:
 		case <-r.changed:
@@ -90,33 +85,33 @@ func (r *runner) rest(fault error) {
 // step does all that can be done now. It holds the store's lock, so that no job is cancelled while
 // it starts, and none is submitted while the runner leaves.
 func (r *runner) step() (finished bool, err error) {
-	if err := r.book.Refresh(); err != nil { // most of the reading needs no lock
+	if err := r.index.Refresh(); err != nil { // most of the reading needs no lock
 		return false, err
 	}
+	r.watchSupervisors()
 	w, err := r.store.Write()
 	if err != nil {
 		return false, err
 	}
 	defer w.Close()
-	if err := r.book.Refresh(); err != nil {
+	if err := r.index.Refresh(); err != nil {
 		return false, err
 	}
-	r.stopOverdue()
-	settled, err := Settle(r.Channel, w, r.book)
+	settled, err := Settle(r.Channel, w, r.index)
 	if err != nil {
 		return false, err
 	}
 	if settled.Requeued {
-		r.restUntil = time.Now().Add(upkeepInterval / 2) // parents that cannot start must not make a busy loop
+		r.restUntil = time.Now().Add(upkeepInterval / 2) // supervisors that cannot start must not make a busy loop
 	}
 	impossible, err := r.giveUp(w)
 	if ended := slices.Concat(settled.Ended, impossible); len(ended) > 0 {
-		r.errands.Go(func() { r.Announce(ended...) })
+		r.background.Go(func() { r.Announce(ended...) })
 	}
 	if err != nil {
 		return false, err
 	}
-	if len(r.book.Unfinished()) == 0 {
+	if len(r.index.Unfinished()) == 0 {
 		r.waiters.close()
 		_, _ = r.pipe.Close(), r.lock.Close()
 		return true, nil
@@ -133,10 +128,10 @@ func (r *runner) step() (finished bool, err error) {
 	return false, r.startJobs(w)
 }
 
-// commit writes lines, and reads them back into the book.
-func commit(w *store.Writer, book *store.Book, lines store.Lines) error {
+// commit writes lines, and reads them back into the index.
+func commit(w *store.Writer, index *store.Index, lines store.Lines) error {
 	if err := w.Append(lines); err != nil {
 		return err
 	}
-	return book.Refresh()
+	return index.Refresh()
 }

@@ -9,12 +9,12 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/job"
-	"github.com/devtop/devtop/internal/job/parent"
 	"github.com/devtop/devtop/internal/job/store"
+	"github.com/devtop/devtop/internal/job/supervisor"
 	"github.com/devtop/devtop/internal/job/tree"
 )
 
-// recordTimeout is more than a parent needs to find the cause of a failure, and to record it.
+// recordTimeout is more than a supervisor needs to find the cause of a failure, and to record it.
 const recordTimeout = 3 * time.Second
 
 // startJobs starts the jobs that have their devices, and asks for those of the next.
@@ -27,7 +27,7 @@ func (r *runner) startJobs(w *store.Writer) error {
 			return err
 		}
 		r.waiters.match(r.candidates())
-	} else if !slices.ContainsFunc(r.book.Unfinished(), func(e *store.Entry) bool { return e.State == job.Queued }) {
+	} else if !slices.ContainsFunc(r.index.Unfinished(), func(e *store.Entry) bool { return e.State == job.Queued }) {
 		r.waiters.close()
 	}
 	return nil
@@ -36,34 +36,34 @@ func (r *runner) startJobs(w *store.Writer) error {
 // followsUnrecordedEnd reports whether a grant is for the device of a job that has let go of it, but
 // still counts as running. That job's end may put another first: its next attempt, or one that
 // comes after it.
-func (r *runner) followsUnrecordedEnd(grant news) bool {
+func (r *runner) followsUnrecordedEnd(grant progress) bool {
 	if claim := grant.lock.Claim; claim.ID == "" || claim.ShareBytes > 0 || time.Since(grant.granted) > recordTimeout {
 		return false
 	}
-	return slices.ContainsFunc(r.book.Unfinished(), func(e *store.Entry) bool {
+	return slices.ContainsFunc(r.index.Unfinished(), func(e *store.Entry) bool {
 		if e.State != job.Running {
 			return false
 		}
-		start, _ := r.book.Start(e)
+		start, _ := r.index.Start(e)
 		return slices.ContainsFunc(grant.lock.Devices, func(d devices.Info) bool { return slices.Contains(start.Devices, d.ID) })
 	})
 }
 
-// start hands a job and its hold to a new parent. The parent hears of the job only once the start
+// start hands a job and its hold to a new supervisor. The supervisor hears of the job only once the start
 // is on disk, so no crash can make a job run twice.
 func (r *runner) start(w *store.Writer, granted *waiter) (err error) {
 	if err := r.store.CheckRoom(); err != nil {
 		return err
 	}
 	lock := granted.latest().lock
-	a := parent.Attempt{
+	a := supervisor.Attempt{
 		ID: granted.entry.ID, Number: granted.entry.Attempts + 1, Submission: *granted.submission, Command: granted.command,
 		Start: store.Start{Key: rand.Text(), Claim: lock.Claim.ID}, Variables: lock.Variables,
 	}
 	for _, d := range lock.Devices {
 		a.Start.Devices, a.Keys = append(a.Start.Devices, d.ID), append(a.Keys, d.Key)
 	}
-	pipe := r.Channel.Parent(a.Start.Key)
+	pipe := r.Channel.Supervisor(a.Start.Key)
 	listener, err := pipe.Listen()
 	if err != nil {
 		return err
@@ -82,14 +82,14 @@ func (r *runner) start(w *store.Writer, granted *waiter) (err error) {
 	if err != nil {
 		return fmt.Errorf("cannot start a process: %w", err)
 	}
-	if a.Start.Parent, err = tree.Find(cmd.Process.Pid); err == nil {
+	if a.Start.Supervisor, err = tree.Find(cmd.Process.Pid); err == nil {
 		var lines store.Lines
 		lines.Start(a.ID, a.Number, a.Start)
-		err = commit(w, r.book, lines)
+		err = commit(w, r.index, lines)
 	}
 	go func(recorded bool) {
 		if recorded {
-			_ = json.NewEncoder(input).Encode(a) // a parent that has died is settled later
+			_ = json.NewEncoder(input).Encode(supervisor.Order{Attempt: &a}) // a supervisor that has died is settled later
 		}
 		_ = input.Close()
 		_ = cmd.Wait()

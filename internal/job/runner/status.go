@@ -6,10 +6,16 @@ import (
 	"github.com/devtop/devtop/internal/job/channel"
 )
 
-const statusNote = "status"
+const (
+	statusNote = "status"
+	// generation rises whenever the journal gains something that an earlier runner would get wrong.
+	generation = 1
+)
 
 // Status is what the runner says about the jobs that have not started.
 type Status struct {
+	// Generation tells which records the runner can follow.
+	Generation int `json:"generation"`
 	// Paused is the fault that keeps all jobs from starting, such as a full disk.
 	Paused string `json:"paused,omitempty"`
 	// Waiting says, by id, what is in the way of the jobs that are next.
@@ -18,16 +24,16 @@ type Status struct {
 
 // Ask returns the runner's status, or false if there is no runner.
 func Ask(c channel.Channel) (Status, bool) {
-	if !c.Runner().Heard() {
+	if !c.Runner().HasReader() {
 		return Status{}, false
 	}
-	return channel.Posted[Status](c, statusNote), true
+	return channel.ReadNote[Status](c, statusNote), true
 }
 
-func (r *runner) post() {
-	now := Status{Paused: r.fault, Waiting: r.waiters.reasons()}
+func (r *runner) writeStatus() {
+	now := Status{Generation: generation, Paused: r.fault, Waiting: r.waiters.reasons()}
 	if now.Paused != r.status.Paused || !maps.Equal(now.Waiting, r.status.Waiting) {
-		if channel.Post(r.Channel, statusNote, now) == nil {
+		if channel.WriteNote(r.Channel, statusNote, now) == nil {
 			r.status = now
 		}
 	}

@@ -25,12 +25,12 @@ type waiter struct {
 	cancel context.CancelFunc
 	done   chan struct{}
 
-	mu   sync.Mutex
-	news news
+	mu       sync.Mutex
+	progress progress
 }
 
-// news is how a waiter stands. Both are empty until its first look at the devices.
-type news struct {
+// progress is how a waiter stands. Both are empty until its first look at the devices.
+type progress struct {
 	lock    *devices.Lock
 	granted time.Time
 	reason  string
@@ -39,20 +39,20 @@ type news struct {
 func newWaiter(c candidate, serial int, system *devices.System, changed func()) *waiter {
 	ctx, cancel := context.WithCancel(context.Background())
 	w := &waiter{candidate: c, serial: serial, cancel: cancel, done: make(chan struct{})}
-	tell := func(n news) {
+	tell := func(n progress) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if n != w.news {
-			w.news = n
+		if n != w.progress {
+			w.progress = n
 			changed()
 		}
 	}
 	request := c.request()
 	request.OnWait = func(busy *devices.BusyError) {
 		if busy.Fault != nil {
-			tell(news{reason: describe(busy.Fault)})
+			tell(progress{reason: describe(busy.Fault)})
 		} else {
-			tell(news{reason: fmt.Sprintf("#%d in the machine's queue: %s", busy.Place, busy.Summary)})
+			tell(progress{reason: fmt.Sprintf("#%d in the machine's queue: %s", busy.Place, busy.Summary)})
 		}
 	}
 	go func() {
@@ -60,10 +60,10 @@ func newWaiter(c candidate, serial int, system *devices.System, changed func()) 
 		for {
 			lock, err := system.Acquire(ctx, request)
 			if err == nil {
-				tell(news{lock: lock, granted: time.Now()})
+				tell(progress{lock: lock, granted: time.Now()})
 				return
 			}
-			if tell(news{reason: describe(err)}); clock.Sleep(ctx, askAgain) != nil {
+			if tell(progress{reason: describe(err)}); clock.Sleep(ctx, askAgain) != nil {
 				return
 			}
 		}
@@ -78,10 +78,10 @@ func describe(refusal error) string {
 	return text.Clip(strings.ReplaceAll(refusal.Error(), "\n", "; "), 512)
 }
 
-func (w *waiter) latest() news {
+func (w *waiter) latest() progress {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.news
+	return w.progress
 }
 
 // leave gives up the place, and any devices that it was granted.

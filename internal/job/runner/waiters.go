@@ -75,14 +75,14 @@ func (ws *waiters) system(s *store.Submission) *devices.System {
 }
 
 // take removes and returns the first waiter whose job may start now, or nil.
-func (ws *waiters) take(tooSoon func(news) bool) *waiter {
+func (ws *waiters) take(tooSoon func(progress) bool) *waiter {
 	for i, w := range ws.list {
-		news := w.latest()
-		if news.lock == nil || tooSoon(news) {
+		progress := w.latest()
+		if progress.lock == nil || tooSoon(progress) {
 			continue
 		}
 		passes := slices.ContainsFunc(ws.list[:i], func(earlier *waiter) bool { return compete(earlier.submission.Want, w.submission.Want) })
-		if left := passingDelay - time.Since(news.granted); passes && left > 0 {
+		if left := passingDelay - time.Since(progress.granted); passes && left > 0 {
 			time.AfterFunc(left, ws.changed)
 			continue
 		}

@@ -16,14 +16,14 @@ type Dependencies struct {
 
 // Dependencies looks at the jobs that s comes after. A job that was retried counts as its
 // replacement. The jobs in doomed, which may be nil, count as cancelled.
-func (b *Book) Dependencies(s *Submission, doomed map[int]bool) (d Dependencies) {
+func (ix *Index) Dependencies(s *Submission, doomed map[int]bool) (d Dependencies) {
 	for _, ids := range s.After {
-		found := b.Range(ids[0], ids[1])
+		found := ix.Range(ids[0], ids[1])
 		if len(found) <= ids[1]-ids[0] {
 			return Dependencies{Broken: "a job that it comes after has no record"}
 		}
 		for _, e := range found {
-			switch e = b.Latest(e); {
+			switch e = ix.Latest(e); {
 			case doomed[e.ID]:
 				return broken(e.ID, job.Cancelled)
 			case e.State.Ended() && e.State != job.Done:

@@ -10,9 +10,9 @@ import (
 )
 
 // Submission returns what a batch's jobs share. The caller must not change it.
-func (b *Book) Submission(batch *Batch) (*Submission, error) {
+func (ix *Index) Submission(batch *Batch) (*Submission, error) {
 	if batch.submission == nil {
-		s, err := body[Submission](b, batch.line)
+		s, err := body[Submission](ix, batch.line)
 		if err != nil {
 			return &s, err
 		}
@@ -22,34 +22,34 @@ func (b *Book) Submission(batch *Batch) (*Submission, error) {
 }
 
 // Command returns what the job runs.
-func (b *Book) Command(e *Entry) (Command, error) { return body[Command](b, e.command) }
+func (ix *Index) Command(e *Entry) (Command, error) { return body[Command](ix, e.command) }
 
 // Start returns the start of the job's latest attempt.
-func (b *Book) Start(e *Entry) (Start, error) { return body[Start](b, e.start) }
+func (ix *Index) Start(e *Entry) (Start, error) { return body[Start](ix, e.start) }
 
 // Process returns the first process of the latest attempt. It is zero until that is recorded.
-func (b *Book) Process(e *Entry) (tree.Process, error) { return body[tree.Process](b, e.process) }
+func (ix *Index) Process(e *Entry) (tree.Process, error) { return body[tree.Process](ix, e.process) }
 
 // End returns the end of the job's latest attempt. Until then it has only the job's state.
-func (b *Book) End(e *Entry) (End, error) {
-	end, err := body[End](b, e.end)
+func (ix *Index) End(e *Entry) (End, error) {
+	end, err := body[End](ix, e.end)
 	end.State = e.State
 	return end, err
 }
 
 // Job returns all that is known of a job. If a part cannot be read, its reason says so.
-func (b *Book) Job(e *Entry) job.Job {
-	s, submissionErr := b.Submission(e.Batch)
-	command, commandErr := b.Command(e)
-	start, startErr := b.Start(e)
-	end, endErr := b.End(e)
+func (ix *Index) Job(e *Entry) job.Job {
+	s, submissionErr := ix.Submission(e.Batch)
+	command, commandErr := ix.Command(e)
+	start, startErr := ix.Start(e)
+	end, endErr := ix.End(e)
 	j := job.Job{
 		ID: e.ID, Name: s.Name, State: e.State, ExitCode: end.ExitCode, Signal: end.Signal, Reason: end.Reason,
 		Command: command.String(), Directory: string(s.Directory), Note: s.Note, Devices: append([]string{}, start.Devices...),
 		Submission: e.Batch.First, Attempts: e.Attempts, RetriedAs: e.RetriedAs, TimeLimitSeconds: s.TimeLimit.Seconds(),
-		Submitted: e.Batch.Submitted, Log: b.store.LogPath(e.ID, e.Attempts),
+		Submitted: e.Batch.Submitted, Log: ix.store.LogPath(e.ID, e.Attempts),
 		Started: devices.KnownIf(e.Started(), e.Attempts > 0 && e.State != job.Queued), Ended: devices.KnownIf(e.Ended(), e.State.Ended()),
-		SlurmJob: b.Task(e).String(), Node: start.Node, Verdict: usage.Unknown, Findings: []usage.Finding{},
+		SlurmJob: ix.Task(e).String(), Node: start.Node, Verdict: usage.Unknown, Findings: []usage.Finding{},
 	}
 	if u := end.Usage; u != nil {
 		j.Usage = u
@@ -61,7 +61,7 @@ func (b *Book) Job(e *Entry) job.Job {
 	}
 	switch {
 	case e.State == job.Running:
-		process, _ := b.Process(e)
+		process, _ := ix.Process(e)
 		if j.PID = process.PID; e.Cancelling {
 			j.Reason = "being cancelled"
 		}

@@ -19,39 +19,39 @@ type span struct {
 }
 
 // Refresh reads what has been added to the journal. If the journal was rewritten, it starts
-// again, and the book has new entries.
-func (b *Book) Refresh() error {
-	before := b.identity
-	if err := b.open(); err != nil {
+// again, and the index has new entries.
+func (ix *Index) Refresh() error {
+	before := ix.identity
+	if err := ix.open(); err != nil {
 		return err
 	}
-	if b.file == nil || !os.SameFile(before, b.identity) || !b.lastLineIsStillThere() {
-		b.contents = contents{}
+	if ix.file == nil || !os.SameFile(before, ix.identity) || !ix.lastLineIsStillThere() {
+		ix.contents = contents{}
 	}
-	if b.file == nil || b.size == b.offset {
+	if ix.file == nil || ix.size == ix.offset {
 		return nil
 	}
-	if err := b.checkVersion(); err != nil {
+	if err := ix.checkVersion(); err != nil {
 		return err
 	}
 	var err error
-	b.offset, err = b.scan(b.offset, func(l line, ok bool, raw []byte, at span) {
-		b.lastLine = at.offset
-		b.lastStart = append(b.lastStart[:0], raw[:min(len(raw), checksumDigits)]...)
+	ix.offset, err = ix.scan(ix.offset, func(l line, ok bool, raw []byte, at span) {
+		ix.lastLine = at.offset
+		ix.lastStart = append(ix.lastStart[:0], raw[:min(len(raw), checksumDigits)]...)
 		if ok {
-			b.apply(l, at)
+			ix.apply(l, at)
 		} else if !bytes.HasSuffix(raw, []byte(tornMark)) {
-			b.Damaged++
+			ix.Damaged++
 		}
 	})
 	return err
 }
 
 // open opens the journal afresh, as NFS shows other hosts' changes only then.
-func (b *Book) open() error {
-	file, err := os.Open(b.store.journalPath())
+func (ix *Index) open() error {
+	file, err := os.Open(ix.store.journalPath())
 	if errors.Is(err, fs.ErrNotExist) {
-		b.Close()
+		ix.Close()
 		return nil
 	} else if err != nil {
 		return err
@@ -60,30 +60,30 @@ func (b *Book) open() error {
 	if err != nil {
 		return errors.Join(err, file.Close())
 	}
-	b.Close()
-	b.file, b.identity, b.size = file, info, info.Size()
+	ix.Close()
+	ix.file, ix.identity, ix.size = file, info, info.Size()
 	return nil
 }
 
 // lastLineIsStillThere is false if a writer has taken its lines back, as it does on a full disk.
-func (b *Book) lastLineIsStillThere() bool {
-	start := make([]byte, len(b.lastStart))
-	_, err := b.file.ReadAt(start, b.lastLine)
-	return err == nil && b.size >= b.offset && bytes.Equal(start, b.lastStart)
+func (ix *Index) lastLineIsStillThere() bool {
+	start := make([]byte, len(ix.lastStart))
+	_, err := ix.file.ReadAt(start, ix.lastLine)
+	return err == nil && ix.size >= ix.offset && bytes.Equal(start, ix.lastStart)
 }
 
-func (b *Book) checkVersion() error {
-	first, _ := bufio.NewReader(io.NewSectionReader(b.file, 0, 4096)).ReadSlice('\n')
+func (ix *Index) checkVersion() error {
+	first, _ := bufio.NewReader(io.NewSectionReader(ix.file, 0, 4096)).ReadSlice('\n')
 	if l, ok := parseLine(first); ok && string(l.kind) == kindStore && l.number() > version {
-		return fmt.Errorf("the jobs in %s are from a newer devtop (format %d): upgrade this one", b.store.Dir, l.number())
+		return fmt.Errorf("the jobs in %s are from a newer devtop (format %d): upgrade this one", ix.store.Dir, l.number())
 	}
 	return nil
 }
 
 // scan visits the whole lines from an offset on, and returns the offset after the last.
-func (b *Book) scan(offset int64, visit func(l line, ok bool, raw []byte, at span)) (int64, error) {
+func (ix *Index) scan(offset int64, visit func(l line, ok bool, raw []byte, at span)) (int64, error) {
 	const bufferBytes = 64 << 10
-	reader := bufio.NewReaderSize(io.NewSectionReader(b.file, offset, b.size-offset), int(min(b.size-offset, bufferBytes)))
+	reader := bufio.NewReaderSize(io.NewSectionReader(ix.file, offset, ix.size-offset), int(min(ix.size-offset, bufferBytes)))
 	for {
 		raw, err := reader.ReadSlice('\n')
 		if errors.Is(err, bufio.ErrBufferFull) {
@@ -103,26 +103,26 @@ func (b *Book) scan(offset int64, visit func(l line, ok bool, raw []byte, at spa
 }
 
 // body reads a line's body. No line gives the zero value.
-func body[Body any](b *Book, at span) (value Body, err error) {
+func body[Body any](ix *Index, at span) (value Body, err error) {
 	if at.length == 0 {
 		return value, nil
 	}
 	raw := make([]byte, at.length)
-	if _, err := b.file.ReadAt(raw, at.offset); err != nil {
+	if _, err := ix.file.ReadAt(raw, at.offset); err != nil {
 		return value, err
 	}
 	l, ok := parseLine(raw)
 	if !ok {
-		return value, fmt.Errorf("a record in %s is damaged", b.store.journalPath())
+		return value, fmt.Errorf("a record in %s is damaged", ix.store.journalPath())
 	}
 	err = json.Unmarshal(l.body, &value)
 	return value, err
 }
 
 // Close closes the journal. A later Refresh opens it again.
-func (b *Book) Close() {
-	if b.file != nil {
-		_ = b.file.Close()
-		b.file = nil
+func (ix *Index) Close() {
+	if ix.file != nil {
+		_ = ix.file.Close()
+		ix.file = nil
 	}
 }

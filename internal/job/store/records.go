@@ -41,6 +41,15 @@ func (r *Raw) UnmarshalJSON(data []byte) error {
 	return err
 }
 
+// Strings returns raw arguments as a program takes them.
+func Strings(args []Raw) []string {
+	words := make([]string, len(args))
+	for i, arg := range args {
+		words[i] = string(arg)
+	}
+	return words
+}
+
 // Command is what one job runs: a line for sh, or else a program with its arguments.
 type Command struct {
 	Line Raw   `json:"line,omitempty"`
@@ -52,11 +61,7 @@ func (c Command) Argv() []string {
 	if len(c.Args) == 0 {
 		return []string{"/bin/sh", "-c", string(c.Line)}
 	}
-	argv := make([]string, len(c.Args))
-	for i, arg := range c.Args {
-		argv[i] = string(arg)
-	}
-	return argv
+	return Strings(c.Args)
 }
 
 // String returns the command as one would type it.
@@ -86,6 +91,11 @@ type Want struct {
 	Masks []string `json:"masks,omitempty"`
 	// Locks is the lock directory.
 	Locks Raw `json:"locks"`
+}
+
+// WantOf returns what the store keeps of a request.
+func WantOf(r devices.Request, locks string) Want {
+	return Want{Devices: r.Devices, Count: r.Count, Share: r.Share, MinFree: r.MinFree, Locks: Raw(locks)}
 }
 
 // Equal reports whether two wants are for the same devices.
@@ -122,6 +132,8 @@ type Submission struct {
 	MaxParallel int           `json:"max_parallel,omitempty"`
 	Retries     int           `json:"retries,omitempty"`
 	TimeLimit   time.Duration `json:"time_limit,omitempty"`
+	// Grace is its time to save its work when it is ended. Zero means the usual.
+	Grace time.Duration `json:"grace,omitempty"`
 	// Timeout is how long a job may wait to start.
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Slurm is nil unless Slurm runs the jobs.
@@ -136,9 +148,9 @@ func (s *Submission) TimedOut() End {
 // Start is the start of an attempt.
 type Start struct {
 	// Key is random. It names the attempt's pipe, and marks its processes.
-	Key     string       `json:"key"`
-	Parent  tree.Process `json:"parent"`
-	Devices []string     `json:"devices"`
+	Key        string       `json:"key"`
+	Supervisor tree.Process `json:"parent"`
+	Devices    []string     `json:"devices"`
 	// Claim is the id of its hold, which the CPU does not have.
 	Claim string `json:"claim,omitempty"`
 	// Node is set for a job on Slurm.

@@ -11,8 +11,8 @@ import (
 )
 
 // Remove deletes ended jobs with their logs, the environments that only they had, and damaged lines.
-// The book must have been refreshed under the lock.
-func (w *Writer) Remove(b *Book, gone []*Entry) error {
+// The index must have been refreshed under the lock.
+func (w *Writer) Remove(ix *Index, gone []*Entry) error {
 	// The logs go first, which makes room for the new journal on a full disk.
 	removed := make(map[int]bool, len(gone))
 	for _, e := range gone {
@@ -24,9 +24,9 @@ func (w *Writer) Remove(b *Book, gone []*Entry) error {
 		}
 	}
 	batches, envs := map[int]bool{}, map[string]bool{}
-	for _, e := range b.Entries {
+	for _, e := range ix.Entries {
 		if !removed[e.ID] {
-			s, err := b.Submission(e.Batch)
+			s, err := ix.Submission(e.Batch)
 			if err != nil {
 				return err
 			}
@@ -41,15 +41,15 @@ func (w *Writer) Remove(b *Book, gone []*Entry) error {
 			}
 		}
 	}
-	return w.rewrite(b, func(l line) bool {
+	return w.rewrite(ix, func(l line) bool {
 		if string(l.kind) == kindSubmission {
 			return batches[l.id]
 		}
-		return string(l.kind) != kindStore && !removed[l.id] && b.Find(l.id) != nil
+		return string(l.kind) != kindStore && !removed[l.id] && ix.Find(l.id) != nil
 	})
 }
 
-func (w *Writer) rewrite(b *Book, keep func(line) bool) error {
+func (w *Writer) rewrite(ix *Index, keep func(line) bool) error {
 	last, err := w.store.LastID()
 	if err == nil {
 		err = w.store.saveCounter(last, 0, true) // its offset is about to lose its meaning
@@ -64,7 +64,7 @@ func (w *Writer) rewrite(b *Book, keep func(line) bool) error {
 	defer func() { _ = file.Cleanup() }()
 	out := bufio.NewWriter(file) // which reports any failure on Flush
 	_, _ = out.Write(header(last))
-	_, err = b.scan(0, func(l line, ok bool, raw []byte, _ span) {
+	_, err = ix.scan(0, func(l line, ok bool, raw []byte, _ span) {
 		if ok && keep(l) {
 			_, _ = out.Write(raw)
 		}

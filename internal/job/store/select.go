@@ -11,7 +11,7 @@ import (
 )
 
 // Select returns the jobs that people named, in the order of ids. Each name must match some job.
-func (b *Book) Select(typed []string) ([]*Entry, error) {
+func (ix *Index) Select(typed []string) ([]*Entry, error) {
 	selectors, err := job.ParseSelectors(typed)
 	if err != nil {
 		return nil, err
@@ -20,12 +20,12 @@ func (b *Book) Select(typed []string) ([]*Entry, error) {
 	for _, s := range selectors {
 		var found []*Entry
 		if s.Name == "" {
-			found = b.Range(s.First, s.Last)
+			found = ix.Range(s.First, s.Last)
 		} else {
-			found = b.named(s.Name)
+			found = ix.named(s.Name)
 		}
 		if len(found) == 0 {
-			return nil, b.missing(s)
+			return nil, ix.missing(s)
 		}
 		selected = append(selected, found...)
 	}
@@ -49,9 +49,9 @@ func ByEnd(x, y *Entry) int {
 	return cmp.Or(cmp.Compare(end(x), end(y)), ByID(x, y))
 }
 
-func (b *Book) named(name string) (found []*Entry) {
-	for _, e := range b.Entries {
-		if s, _ := b.Submission(e.Batch); strings.EqualFold(s.Name, name) {
+func (ix *Index) named(name string) (found []*Entry) {
+	for _, e := range ix.Entries {
+		if s, _ := ix.Submission(e.Batch); strings.EqualFold(s.Name, name) {
 			found = append(found, e)
 		}
 	}
@@ -59,10 +59,10 @@ func (b *Book) named(name string) (found []*Entry) {
 }
 
 // Names returns the names that jobs have, in order.
-func (b *Book) Names() []string {
+func (ix *Index) Names() []string {
 	var names []string
-	for _, e := range b.Entries {
-		if s, _ := b.Submission(e.Batch); s.Name != "" {
+	for _, e := range ix.Entries {
+		if s, _ := ix.Submission(e.Batch); s.Name != "" {
 			names = append(names, s.Name)
 		}
 	}
@@ -70,10 +70,10 @@ func (b *Book) Names() []string {
 	return slices.Compact(names)
 }
 
-func (b *Book) missing(s job.Selector) error {
+func (ix *Index) missing(s job.Selector) error {
 	switch {
 	case s.Name != "":
-		return job.Invalidf("no job is named %q%s", text.Clip(s.Name, 80), text.Suggest(s.Name, b.Names()))
+		return job.Invalidf("no job is named %q%s", text.Clip(s.Name, 80), text.Suggest(s.Name, ix.Names()))
 	case s.IsID():
 		return job.Invalidf("there is no job %d", s.First)
 	}

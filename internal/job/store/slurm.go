@@ -37,8 +37,8 @@ func (t Task) String() string {
 }
 
 // Task returns the zero value for a job that Slurm never had.
-func (b *Book) Task(e *Entry) Task {
-	s, _ := b.Submission(e.Batch)
+func (ix *Index) Task(e *Entry) Task {
+	s, _ := ix.Submission(e.Batch)
 	if s.Slurm == nil || s.Slurm.Size < 1 {
 		return Task{}
 	}
@@ -97,4 +97,4 @@ func (l *Lines) Add(other Lines) {
 }
 
 // Size returns the journal's length at the last refresh.
-func (b *Book) Size() int64 { return b.size }
+func (ix *Index) Size() int64 { return ix.size }

@@ -18,14 +18,14 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func open(t *testing.T, dir string) (*Writer, *Book) {
+func open(t *testing.T, dir string) (*Writer, *Index) {
 	s := Store{Dir: dir, Lock: func() (func(), error) { return func() {}, nil }}
 	w, err := s.Write()
 	check(t, err)
-	book := s.Book()
-	t.Cleanup(book.Close)
-	check(t, book.Refresh())
-	return w, book
+	index := s.Index()
+	t.Cleanup(index.Close)
+	check(t, index.Refresh())
+	return w, index
 }
 
 func submit(t *testing.T, w *Writer, commands ...Command) int {
@@ -38,13 +38,13 @@ func submit(t *testing.T, w *Writer, commands ...Command) int {
 }
 
 func TestAStoreOfVersion1OpensWhole(t *testing.T) {
-	_, book := open(t, "testdata/v1")
+	_, index := open(t, "testdata/v1")
 	var jobs []job.Job
-	for _, e := range book.Entries {
-		jobs = append(jobs, book.Job(e))
-		s, err := book.Submission(e.Batch)
+	for _, e := range index.Entries {
+		jobs = append(jobs, index.Job(e))
+		s, err := index.Submission(e.Batch)
 		check(t, err)
-		if env, err := book.store.Env(s.Env); err != nil || !slices.Contains(env, "PYTHONUNBUFFERED=1") {
+		if env, err := index.store.Env(s.Env); err != nil || !slices.Contains(env, "PYTHONUNBUFFERED=1") {
 			t.Errorf("job %d has the environment %q: %v", e.ID, env, err)
 		}
 	}
@@ -53,18 +53,18 @@ func TestAStoreOfVersion1OpensWhole(t *testing.T) {
 	var listing job.Listing
 	check(t, json.Unmarshal(stored, &listing))
 	got, _ := json.Marshal(jobs)
-	if want, _ := json.Marshal(listing.Jobs); string(got) != string(want) || book.Damaged > 0 {
+	if want, _ := json.Marshal(listing.Jobs); string(got) != string(want) || index.Damaged > 0 {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
 
 func TestANewerStoreIsLeftAlone(t *testing.T) {
-	w, book := open(t, t.TempDir())
+	w, index := open(t, t.TempDir())
 	var lines Lines
 	lines.note(kindStore, 0, version+1)
 	check(t, os.WriteFile(w.store.journalPath(), lines.buffer, 0o600))
 	_, reserveErr := w.Reserve(1, 0)
-	for _, err := range []error{book.Refresh(), reserveErr} {
+	for _, err := range []error{index.Refresh(), reserveErr} {
 		if err == nil || !strings.Contains(err.Error(), "newer devtop") {
 			t.Error(err)
 		}
@@ -72,10 +72,10 @@ func TestANewerStoreIsLeftAlone(t *testing.T) {
 }
 
 func TestASubmissionCutAtAnyByteIsWholeOrAbsent(t *testing.T) {
-	w, book := open(t, t.TempDir())
+	w, index := open(t, t.TempDir())
 	submit(t, w, Command{Line: "a"})
-	check(t, book.Refresh())
-	before := int(book.size)
+	check(t, index.Refresh())
+	before := int(index.size)
 	submit(t, w, Command{Line: "b"}, Command{Args: []Raw{"c", "caf\xe9"}})
 	journal, err := os.ReadFile(w.store.journalPath())
 	check(t, err)
@@ -84,24 +84,24 @@ func TestASubmissionCutAtAnyByteIsWholeOrAbsent(t *testing.T) {
 		next.Submit(4, Submission{}, []Command{{Line: "d"}})
 		check(t, os.WriteFile(w.store.journalPath(), journal[:size], 0o600))
 		check(t, w.Append(next))
-		_, book := open(t, w.store.Dir)
-		ids := IDs(book.Entries)
-		if whole := slices.Equal(ids, []int{1, 2, 3, 4}); !whole && (size == len(journal) || !slices.Equal(ids, []int{1, 4})) || book.Damaged > 0 {
-			t.Fatalf("cut at %d: jobs %v, %d damaged", size, ids, book.Damaged)
-		} else if whole && book.Job(book.Find(3)).Command != "c 'caf\xe9'" {
-			t.Fatal(book.Job(book.Find(3)).Command)
+		_, index := open(t, w.store.Dir)
+		ids := IDs(index.Entries)
+		if whole := slices.Equal(ids, []int{1, 2, 3, 4}); !whole && (size == len(journal) || !slices.Equal(ids, []int{1, 4})) || index.Damaged > 0 {
+			t.Fatalf("cut at %d: jobs %v, %d damaged", size, ids, index.Damaged)
+		} else if whole && index.Job(index.Find(3)).Command != "c 'caf\xe9'" {
+			t.Fatal(index.Job(index.Find(3)).Command)
 		}
-		book.Close()
+		index.Close()
 	}
 }
 
 func TestIDsAreNeverGivenOutAgain(t *testing.T) {
-	w, book := open(t, t.TempDir())
+	w, index := open(t, t.TempDir())
 	submit(t, w, Command{Line: "a"}, Command{Line: "b"})
 	check(t, os.WriteFile(w.store.counterPath(), []byte("junk"), 0o600))
 	third := submit(t, w, Command{Line: "c"})
-	check(t, book.Refresh())
-	check(t, w.Remove(book, book.Entries))
+	check(t, index.Refresh())
+	check(t, w.Remove(index, index.Entries))
 	check(t, os.Remove(w.store.counterPath()))
 	if fourth := submit(t, w, Command{Line: "d"}); third != 3 || fourth != 4 {
 		t.Errorf("got ids %d and %d", third, fourth)
@@ -109,16 +109,16 @@ func TestIDsAreNeverGivenOutAgain(t *testing.T) {
 }
 
 func TestAReaderForgetsLinesThatWereTakenBack(t *testing.T) {
-	w, book := open(t, t.TempDir())
+	w, index := open(t, t.TempDir())
 	submit(t, w, Command{Line: "a"})
-	check(t, book.Refresh())
-	size := book.size
+	check(t, index.Refresh())
+	size := index.size
 	submit(t, w, Command{Line: "b"})
-	check(t, book.Refresh())
+	check(t, index.Refresh())
 	check(t, os.Truncate(w.store.journalPath(), size))
 	submit(t, w, Command{Line: "c"})
-	if check(t, book.Refresh()); !slices.Equal(IDs(book.Entries), []int{1, 3}) {
-		t.Error(IDs(book.Entries))
+	if check(t, index.Refresh()); !slices.Equal(IDs(index.Entries), []int{1, 3}) {
+		t.Error(IDs(index.Entries))
 	}
 }
 
@@ -141,15 +141,15 @@ func TestWhatFollowsACancelOrALoss(t *testing.T) {
 		{[]func(*Lines){start, end(job.Lost), end(job.Queued)}, job.Failed},
 		{[]func(*Lines){start, end(job.Done), end(job.Lost)}, job.Done},
 	} {
-		w, book := open(t, t.TempDir())
+		w, index := open(t, t.TempDir())
 		submit(t, w, Command{Line: "a"})
 		var lines Lines
 		for _, step := range c.steps {
 			step(&lines)
 		}
 		check(t, w.Append(lines))
-		if check(t, book.Refresh()); book.Find(1).State != c.want {
-			t.Errorf("case %d: got %s", i, book.Find(1).State)
+		if check(t, index.Refresh()); index.Find(1).State != c.want {
+			t.Errorf("case %d: got %s", i, index.Find(1).State)
 		}
 	}
 }

@@ -14,7 +14,7 @@ type Writer struct {
 	unlock func()
 }
 
-// Write takes the store's lock. Refresh a [Book] after this, to decide on what is really there.
+// Write takes the store's lock. Refresh an [Index] after this, to decide on what is really there.
 func (s Store) Write() (*Writer, error) {
 	unlock, err := s.Lock()
 	return &Writer{s, unlock}, err
@@ -103,17 +103,17 @@ func (s Store) lastID() (last int, size int64, err error) {
 	if _, err := fmt.Sscanf(string(saved), "%d %d\n", &last, &size); err != nil {
 		last, size = 0, 0
 	}
-	book := s.Book()
-	defer book.Close()
-	if err := book.open(); err != nil || book.file == nil {
+	index := s.Index()
+	defer index.Close()
+	if err := index.open(); err != nil || index.file == nil {
 		return last, 0, err
 	}
-	if size > book.size || size < 0 {
+	if size > index.size || size < 0 {
 		size = 0
 	}
-	err = book.checkVersion()
+	err = index.checkVersion()
 	if err == nil {
-		size, err = book.scan(size, func(l line, ok bool, _ []byte, _ span) {
+		size, err = index.scan(size, func(l line, ok bool, _ []byte, _ span) {
 			if ok {
 				last = max(last, l.id)
 			}

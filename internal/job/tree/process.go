@@ -61,3 +61,10 @@ func (p Process) Signal(sig syscall.Signal) error {
 	}
 	return procinfo.Signal(p.PID, p.Birth, sig)
 }
+
+// Continue lets the process go on if something has suspended it.
+func (p Process) Continue() {
+	if p.Running() && procinfo.Stopped(p.PID) {
+		_ = p.Signal(syscall.SIGCONT) // the caller tries again
+	}
+}

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/devtop/devtop/internal/dev/testrig"
 )
 
 // start runs a script that prints count PIDs, one a line.
@@ -70,5 +72,47 @@ func TestAPIDThatMeansAnotherProcessIsLeftAlone(t *testing.T) {
 		if err := (Tree{Root: root}).End(0); !errors.Is(err, want) || !job.Root.Running() {
 			t.Errorf("%+v: got %v, and the process is running: %v", root, err, job.Root.Running())
 		}
+	}
+}
+
+// saver saves when it gets TERM, but only if its worker is still there, as a trainer's loader must be.
+const saver = `import os, signal, sys, time
+worker = os.fork()
+if worker == 0:
+    time.sleep(600)
+def save(*_):
+    time.sleep(0.2)
+    if os.waitpid(worker, os.WNOHANG) == (0, 0):
+        print("saved", file=sys.stderr)
+        open(sys.argv[1] + "/saved", "w").close()
+    os._exit(0)
+signal.signal(signal.SIGTERM, save)
+print(os.getpid(), flush=True)
+time.sleep(600)
+`
+
+func TestTheMainProgramSavesBeforeAnythingElseEnds(t *testing.T) {
+	python := testrig.Need(t, "python3")
+	for name, script := range map[string]string{
+		"by itself":         `exec $main`,
+		"under a script":    `$main && touch $dir/next`,
+		"before a pipe":     `$main 2>&1 | cat; touch $dir/next`,
+		"with a clean-up":   `exec bash -c "trap 'rm $dir/main.py' EXIT; $main; touch $dir/next"`,
+		"in the background": `$main & wait; touch $dir/next`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			if err := os.WriteFile(dir+"/main.py", []byte(saver), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			job, _, _ := start(t, "dir="+dir+"; main=\""+python+" $dir/main.py $dir\"; "+script, 1)
+			err := job.End(time.Minute)
+			_, notSaved := os.Stat(dir + "/saved")
+			_, noNext := os.Stat(dir + "/next")
+			if left, _ := job.Members(); err != nil || notSaved != nil || noNext == nil || len(left) > 0 {
+				t.Errorf("%v; saved: %v; went on to the next command: %v; left: %v", err, notSaved == nil, noNext == nil, left)
+			}
+		})
 	}
 }

@@ -11,9 +11,9 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/action"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/ui/keymap"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
@@ -29,8 +29,8 @@ type subject struct {
 
 func deviceKeys() []key {
 	return group(groupDevice,
-		key{action: "default", keys: "d", help: "make it your default", risk: keymap.Changes, do: onDevice(request(action.MakeDefault))},
-		key{action: "exclude", keys: "x", help: "exclude or include it", risk: keymap.Changes, do: onDevice(request(action.ToggleExclude))},
+		key{action: "default", keys: "d", help: "make it your default", risk: keymap.Changes, do: onDevice(request(machine.MakeDefault))},
+		key{action: "exclude", keys: "x", help: "exclude or include it", risk: keymap.Changes, do: onDevice(request(machine.ToggleExclude))},
 		key{action: "lock", keys: "l", help: "take a lease, or end yours", risk: keymap.Changes, do: onDevice(toggleLease)},
 		key{action: "lock_for", keys: "L", help: "lease with length and note", risk: keymap.Changes, do: onDevice(askForLease)},
 		key{action: "adopt", keys: "a", help: "lock it for your running job", risk: keymap.Changes, do: onSubject(adoptOwnJob, adoptProcess)},
@@ -103,9 +103,9 @@ func onSubject(forDevice deviceHandler, forProcesses processHandler) handler {
 
 func onDevice(do deviceHandler) handler { return onSubject(do, nil) }
 
-func request(kind action.Kind) deviceHandler {
+func request(kind machine.ActionKind) deviceHandler {
 	return func(m *Monitor, d *devices.Status) tea.Cmd {
-		return m.Request(d.ID, action.Action{Kind: kind, Device: d.Key})
+		return m.Request(d.ID, machine.Action{Kind: kind, Device: d.Key})
 	}
 }
 
@@ -118,11 +118,11 @@ func usualLease(m *Monitor) time.Duration {
 }
 
 func toggleLease(m *Monitor, d *devices.Status) tea.Cmd {
-	return m.Request(d.ID, action.Action{Kind: action.ToggleLease, Device: d.Key, Duration: usualLease(m)})
+	return m.Request(d.ID, machine.Action{Kind: machine.ToggleLease, Device: d.Key, Duration: usualLease(m)})
 }
 
 func askForLease(m *Monitor, d *devices.Status) tea.Cmd {
-	id, lease := d.ID, action.Action{Kind: action.Lease, Device: d.Key}
+	id, lease := d.ID, machine.Action{Kind: machine.Lease, Device: d.Key}
 	usual := units.Typed(usualLease(m))
 	withNote := Question{Label: "note:", Hint: "optional; everyone sees it", Accept: func(note string) (tea.Cmd, error) {
 		lease.Note = note
@@ -160,16 +160,16 @@ func adoptProcess(m *Monitor, rows []screen.Row) tea.Cmd {
 }
 
 func adopt(m *Monitor, p *devices.Process) tea.Cmd {
-	return m.Request(fmt.Sprint("process ", p.PID), action.Action{Kind: action.Adopt, PID: p.PID, Birth: p.Birth})
+	return m.Request(fmt.Sprint("process ", p.PID), machine.Action{Kind: machine.Adopt, PID: p.PID, Birth: p.Birth})
 }
 
 // signal asks first. The answer covers the processes as they were then, whatever the cursor is on by now.
 func signal(name string) handler {
 	return onSubject(nil, func(m *Monitor, rows []screen.Row) tea.Cmd {
-		var signals []action.Action
+		var signals []machine.Action
 		var pids, owners []string
 		for _, row := range rows {
-			signals = append(signals, action.Action{Kind: action.Signal, PID: row.PID, Birth: row.Birth, Signal: name})
+			signals = append(signals, machine.Action{Kind: machine.Signal, PID: row.PID, Birth: row.Birth, Signal: name})
 			pids, owners = append(pids, strconv.Itoa(row.PID)), append(owners, row.User.Or("an unknown user"))
 		}
 		slices.Sort(owners)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/ui/draw"
 	"github.com/devtop/devtop/internal/ui/keymap"
 	"github.com/devtop/devtop/internal/ui/screen"
@@ -93,7 +94,7 @@ func (p *Jobs) refresh(m *Monitor) tea.Cmd {
 	p.fetches++
 	ctx, service, readLog := m.Context(), m.Host().Jobs, p.log.reader()
 	return func() tea.Msg {
-		listing, err := service.List(ctx, job.Query{MaxQueued: maxQueuedJobs})
+		listing, err := machine.First(service.Jobs(ctx, job.Query{MaxQueued: maxQueuedJobs}))
 		addToLog := readLog(ctx, service)
 		return Result(func(m *Monitor) tea.Cmd {
 			p.fetching = false
@@ -197,7 +198,7 @@ func (p *Jobs) point(m *Monitor, mouse tea.MouseEvent) tea.Cmd {
 }
 
 // onJob makes a handler for the job under the cursor at the moment of the key.
-func onJob(do func(m *Monitor, service job.Service, j job.Job) tea.Cmd) handler {
+func onJob(do func(m *Monitor, service machine.Service, j job.Job) tea.Cmd) handler {
 	return func(m *Monitor) tea.Cmd {
 		p, visible := m.Page().(*Jobs)
 		if !visible {
@@ -213,33 +214,35 @@ func onJob(do func(m *Monitor, service job.Service, j job.Job) tea.Cmd) handler 
 
 func nameOfJob(j job.Job) string { return "job " + strconv.Itoa(j.ID) }
 
-func cancelJob(m *Monitor, service job.Service, j job.Job) tea.Cmd {
+func cancelJob(m *Monitor, service machine.Service, j job.Job) tea.Cmd {
 	if j.State.Ended() {
 		return m.warn(nameOfJob(j) + " has ended already")
 	}
 	m.Confirm("cancel "+nameOfJob(j)+"? "+j.Command, func() tea.Cmd {
 		return m.Enqueue(nameOfJob(j), func(ctx context.Context) (string, error) {
-			return "cancelled " + nameOfJob(j), service.Cancel(ctx, []int{j.ID})
+			_, err := service.Cancel(ctx, machine.CancelRequest{Selection: job.WithID(j.ID)})
+			return "cancelled " + nameOfJob(j), err
 		})
 	})
 	return nil
 }
 
-func retryJob(m *Monitor, service job.Service, j job.Job) tea.Cmd {
+func retryJob(m *Monitor, service machine.Service, j job.Job) tea.Cmd {
 	if !j.State.Ended() {
 		return m.warn(nameOfJob(j) + " has not ended yet")
 	}
 	return m.Enqueue(nameOfJob(j), func(ctx context.Context) (string, error) {
-		ids, err := service.Retry(ctx, []int{j.ID})
+		ids, err := service.Retry(ctx, machine.RetryRequest{Selection: job.WithID(j.ID)})
 		return nameOfJob(j) + " is queued again, as job " + units.Ranges(ids), err
 	})
 }
 
-func bumpJob(m *Monitor, service job.Service, j job.Job) tea.Cmd {
+func bumpJob(m *Monitor, service machine.Service, j job.Job) tea.Cmd {
 	if j.State != job.Queued {
 		return m.warn(nameOfJob(j) + " is not in the queue")
 	}
 	return m.Enqueue(nameOfJob(j), func(ctx context.Context) (string, error) {
-		return nameOfJob(j) + " is now the first of your jobs", service.Bump(ctx, []int{j.ID})
+		_, err := service.Bump(ctx, job.WithID(j.ID))
+		return nameOfJob(j) + " is now the first of your jobs", err
 	})
 }

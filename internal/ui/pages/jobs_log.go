@@ -10,6 +10,7 @@ import (
 
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/ui/canvas"
 )
 
@@ -40,16 +41,16 @@ type jobLog struct {
 func (l *jobLog) unread() bool { return l.id != 0 && !l.fetched }
 
 // reader returns the slow half of a fetch, which runs in a command. That returns the half that changes l.
-func (l *jobLog) reader() func(context.Context, job.Service) func() {
+func (l *jobLog) reader() func(context.Context, machine.Service) func() {
 	id, offset := l.id, l.next
 	if !l.fetched || l.behind {
 		offset = -maxLogBytes
 	}
 	if id == 0 || l.paused {
-		return func(context.Context, job.Service) func() { return func() {} }
+		return func(context.Context, machine.Service) func() { return func() {} }
 	}
-	return func(ctx context.Context, service job.Service) func() {
-		chunk, err := service.Log(ctx, id, offset)
+	return func(ctx context.Context, service machine.Service) func() {
+		chunk, err := service.Log(ctx, job.LogQuery{Selection: job.WithID(id), Offset: offset, Bytes: 2 * maxLogBytes})
 		return func() {
 			if l.id == id && !l.paused {
 				l.add(chunk, offset < 0, err)

@@ -7,7 +7,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/devtop/devtop/internal/action"
+	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/ui/keymap"
 	"github.com/devtop/devtop/internal/ui/replay"
 	"github.com/devtop/devtop/internal/ui/screen"
@@ -20,7 +20,7 @@ type Services interface {
 	// Confirm asks a question to which only y is yes.
 	Confirm(label string, then func() tea.Cmd)
 	// Request has the selected host carry out actions, after those requested before.
-	Request(subject string, actions ...action.Action) tea.Cmd
+	Request(subject string, actions ...machine.Action) tea.Cmd
 	// Enqueue is Request for a change that the page makes itself.
 	Enqueue(subject string, work Work) tea.Cmd
 	// Context ends with the monitor.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/units"
-	"github.com/devtop/devtop/internal/stream/cluster"
+	"github.com/devtop/devtop/internal/machine/cluster"
 	"github.com/devtop/devtop/internal/ui/canvas"
 	"github.com/devtop/devtop/internal/ui/draw"
 	"github.com/devtop/devtop/internal/ui/screen"

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/devtop/devtop/internal/stream/cluster"
+	"github.com/devtop/devtop/internal/machine/cluster"
 )
 
 // Cluster is the user's Slurm jobs.

@@ -6,8 +6,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/units"
-	"github.com/devtop/devtop/internal/job"
-	"github.com/devtop/devtop/internal/usage/report"
+	"github.com/devtop/devtop/internal/machine"
 )
 
 // Host is one machine's newest snapshot, its past, and the cursor on its devices.
@@ -22,9 +21,9 @@ type Host struct {
 	Err     error
 	History *History
 	// Jobs is nil if the user's jobs there cannot be reached, as in a replay.
-	Jobs job.Service
+	Jobs machine.Service
 	// Usage is nil if its ledger cannot be reached.
-	Usage report.Service
+	Usage machine.Service
 	// Ready says that some snapshot had no back end still starting.
 	Ready  bool
 	chosen bool

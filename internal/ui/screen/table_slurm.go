@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/internal/format/units"
-	"github.com/devtop/devtop/internal/stream/cluster"
+	"github.com/devtop/devtop/internal/machine/cluster"
 	"github.com/devtop/devtop/internal/ui/column"
 )
 

@@ -11,10 +11,7 @@ import (
 )
 
 const (
-	// LookTitle is what the process that takes one look is called. Its argument is the lock
-	// directory, and it prints a snapshot.
-	LookTitle = "devtop-look"
-	// LookTimeout is how long that may take: a driver without persistence mode needs seconds for each GPU.
+	// LookTimeout is how long a look may take: a driver without persistence mode needs seconds for each GPU.
 	LookTimeout = time.Minute
 	// LookInterval is the time between a keeper's looks, once its lock is that old.
 	LookInterval = time.Minute
@@ -32,7 +29,7 @@ func Look(locks *lockfile.Dir) <-chan *devices.Snapshot {
 	result := make(chan *devices.Snapshot, 1)
 	go func() {
 		var out bytes.Buffer
-		cmd := self.Command(LookTitle, locks.Path())
+		cmd := self.Reader.Command(locks.Path())
 		cmd.Stdout, cmd.WaitDelay = &out, time.Second
 		snapshot := new(devices.Snapshot)
 		if cmd.Start() == nil {

@@ -3,7 +3,6 @@ package report
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -34,11 +33,6 @@ var Groupings = []By{ByUser, ByDevice, ByDay}
 type Query struct {
 	Since, Until time.Time
 	By           By
-}
-
-// Service reports on one host.
-type Service interface {
-	Report(ctx context.Context, q Query) (Report, error)
 }
 
 // Report is the usage of one or more hosts.

@@ -1,0 +1,92 @@
+package table
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/charmbracelet/lipgloss"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/usage"
+	"github.com/devtop/devtop/internal/usage/why"
+)
+
+const whyCommandCells = 60
+
+// Why prints a paragraph for each device in use, and one line for those that do nothing.
+func Why(out io.Writer, styles Styles, r why.Report) error {
+	var paragraphs, unused []string
+	if r.Simulated != "" {
+		paragraphs = append(paragraphs, styles.Warning.Render("SIMULATED GPUs")+"\n")
+	}
+	for _, d := range r.Devices {
+		if d.Verdict == usage.Idle && d.Job == nil && d.Advice == "" && len(r.Devices) > 1 {
+			unused = append(unused, text.Clean(d.ID))
+		} else {
+			paragraphs = append(paragraphs, whyParagraph(d, styles))
+		}
+	}
+	if len(unused) > 0 {
+		paragraphs = append(paragraphs, styles.Muted.Render("idle, with no job: "+strings.Join(unused, ", "))+"\n")
+	}
+	if len(r.Devices) == 0 {
+		paragraphs = append(paragraphs, "There is no GPU or other accelerator to explain.\n")
+	}
+	_, err := io.WriteString(out, strings.Join(paragraphs, "\n"))
+	return err
+}
+
+func whyParagraph(d why.Device, styles Styles) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s is %s: %s\n", styles.Heading.Render(text.Clean(d.ID)), verdictStyle(d.Verdict, styles).Render(string(d.Verdict)), text.Clean(d.Evidence))
+	width := len("next")
+	for _, f := range d.Findings {
+		width = max(width, len(f.Kind))
+	}
+	line := func(style lipgloss.Style, label, words string) {
+		if words != "" {
+			fmt.Fprintf(&b, "  %s%s  %s\n", style.Render(label), strings.Repeat(" ", width-len(label)), text.Clean(words))
+		}
+	}
+	if d.Job != nil {
+		line(styles.Muted, "job", describeWhyJob(d.Job))
+	}
+	for _, f := range d.Findings {
+		line(styles.Warning, string(f.Kind), f.Evidence)
+	}
+	line(styles.Accent, "next", d.Advice)
+	return b.String()
+}
+
+func describeWhyJob(j *why.Job) string {
+	var facts []string
+	if j.User != "" {
+		facts = append(facts, j.User)
+	}
+	if j.PID != 0 {
+		facts = append(facts, fmt.Sprint("PID ", j.PID))
+	}
+	if j.Partial {
+		facts = append(facts, "seen only in part")
+	}
+	command := ansi.Truncate(text.Clean(j.Command), whyCommandCells, "...")
+	if len(facts) == 0 {
+		return command
+	}
+	return strings.TrimSpace(command + " (" + strings.Join(facts, ", ") + ")")
+}
+
+func verdictStyle(v usage.Verdict, styles Styles) lipgloss.Style {
+	switch v {
+	case usage.Working:
+		return styles.Good
+	case usage.Stuck:
+		return styles.Danger
+	case usage.Idle, usage.Unknown:
+		return styles.Muted
+	default:
+		return styles.Warning
+	}
+}

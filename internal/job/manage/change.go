@@ -1,0 +1,165 @@
+package manage
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/store"
+	"github.com/devtop/devtop/internal/job/supervisor"
+	"github.com/devtop/devtop/internal/job/tree"
+)
+
+// Cancel cancels the named jobs, or all, with no moment in which another could start. It returns
+// their ids, and the longest that they may take to end.
+func (j *Jobs) Cancel(named []string, onlyQueued bool) (ids []int, grace time.Duration, err error) {
+	err = j.change(func(w *store.Writer, index *store.Index) error {
+		picked, err := pick(index, named)
+		if len(named) > 0 && len(picked) == 1 && hasEnded(picked[0]) {
+			j.warn(fmt.Sprintf("job %d has ended already: it %s", picked[0].ID, picked[0].State.Past()))
+		}
+		picked = slices.DeleteFunc(picked, func(e *store.Entry) bool { return hasEnded(e) || onlyQueued && e.State == job.Running })
+		if len(picked) == 0 {
+			return err
+		}
+		if j.slurm != nil {
+			if err := j.slurm.Cancel(context.Background(), index, picked); err != nil {
+				return fmt.Errorf("nothing was cancelled: %w", err)
+			}
+		}
+		var lines store.Lines
+		for _, e := range picked {
+			lines.Cancel(e.ID)
+			s, _ := index.Submission(e.Batch)
+			grace = max(grace, cmp.Or(s.Grace, tree.UsualGrace))
+		}
+		ids, err = store.IDs(picked), w.Append(lines)
+		// Even if that failed: the job to end may be the one that has filled the disk.
+		for _, e := range picked {
+			if start, unread := index.Start(e); e.State == job.Running && unread == nil && j.slurm == nil {
+				supervisor.Stop(j.setting.Channel, start)
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("running jobs were told to end, but queued ones stay queued: %w", err)
+		}
+		return nil
+	})
+	return ids, grace, err
+}
+
+// AwaitCancelled returns when the jobs have ended, or should have long ago.
+func (j *Jobs) AwaitCancelled(ctx context.Context, ids []int, grace time.Duration) error {
+	limit := grace + 3*tree.LastGrace
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("some jobs have not ended after %s: see devtop jobs", units.Typed(limit)))
+	defer cancel()
+	_, err := j.await(ctx, ids, func(job.Progress) {})
+	return err
+}
+
+// Bump moves queued jobs to the front, in their order, and returns their ids.
+func (j *Jobs) Bump(named []string) (ids []int, err error) {
+	if j.slurm != nil {
+		return nil, job.Invalidf("Slurm decides the order of its jobs: try scontrol top, where the site allows it")
+	}
+	err = j.change(func(w *store.Writer, index *store.Index) error {
+		picked, err := index.Select(named)
+		if len(picked) == 0 {
+			return err
+		}
+		ids = store.IDs(slices.DeleteFunc(slices.Clone(picked), func(e *store.Entry) bool { return e.State != job.Queued }))
+		if len(ids) == 0 {
+			return notNow(picked[0], "bump")
+		}
+		var lines store.Lines
+		for _, e := range slices.Backward(picked) {
+			lines.Bump(e.ID)
+		}
+		return w.Append(lines)
+	})
+	return ids, err
+}
+
+// Retry queues ended jobs again, and returns the new ids. One that was retried before stands for its replacement.
+func (j *Jobs) Retry(ctx context.Context, named []string, onlyFailed bool) (added []int, err error) {
+	err = j.change(func(w *store.Writer, index *store.Index) error {
+		all, err := pick(index, named)
+		picked := slices.DeleteFunc(slices.Clone(all), func(e *store.Entry) bool {
+			return e.RetriedAs > 0 || !hasEnded(e) || onlyFailed && !e.State.WentWrong()
+		})
+		if len(picked) == 0 && !onlyFailed {
+			picked = all // they stand for their replacements, or the error says why not
+		}
+		if len(picked) == 0 {
+			return err
+		}
+		for i, e := range picked {
+			switch picked[i] = index.Latest(e); {
+			case picked[i].State.Ended():
+			case picked[i] != e:
+				return fmt.Errorf("job %d was retried as job %d, which %s", e.ID, picked[i].ID, picked[i].State.Past())
+			default:
+				return notNow(e, "retry")
+			}
+		}
+		picked = store.Ordered(picked)
+		first, err := j.reserve(w, len(picked))
+		if err != nil {
+			return err
+		}
+		parts, err := again(index, picked, first)
+		if added = consecutive(first, len(picked)); err != nil {
+			return err
+		} else if j.slurm != nil {
+			return j.retryOnSlurm(ctx, w, index, parts)
+		}
+		var lines store.Lines
+		for _, part := range parts {
+			lines.Submit(part.first, part.submission, part.commands)
+			lines.Add(part.retried)
+		}
+		return w.Append(lines)
+	})
+	return added, err
+}
+
+// repeat is jobs of one submission that are to be queued again.
+type repeat struct {
+	first      int
+	submission store.Submission
+	commands   []store.Command
+	retried    store.Lines
+}
+
+// again prepares the jobs under the ids from first on. Those of one submission stay together.
+func again(index *store.Index, old []*store.Entry, first int) (parts []repeat, err error) {
+	var commands []store.Command
+	var retried store.Lines
+	for i, e := range old {
+		command, err := index.Command(e)
+		if err != nil {
+			return nil, err
+		}
+		retried.Retried(e.ID, first+i)
+		if commands = append(commands, command); i+1 < len(old) && old[i+1].Batch == e.Batch {
+			continue
+		}
+		s, err := index.Submission(e.Batch)
+		if err != nil {
+			return nil, err
+		}
+		submission := *s
+		var after []*store.Entry // without those that have been cleaned away since
+		for _, ids := range s.After {
+			after = append(after, index.Range(ids[0], ids[1])...)
+		}
+		submission.After = store.Ranges(after)
+		parts = append(parts, repeat{first + i + 1 - len(commands), submission, commands, retried})
+		commands, retried = nil, store.Lines{}
+	}
+	return parts, nil
+}

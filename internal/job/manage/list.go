@@ -1,0 +1,171 @@
+package manage
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/devtop/devtop/internal/claim/selection"
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/runner"
+	"github.com/devtop/devtop/internal/job/store"
+	"github.com/devtop/devtop/internal/job/supervisor"
+)
+
+// List returns the jobs that the query picks.
+func (j *Jobs) List(q job.Query) (listing job.Listing, err error) {
+	err = j.read(func(index *store.Index) error {
+		var counted []*store.Entry
+		for _, id := range q.IDs {
+			counted, q.All = append(counted, index.Range(id, id)...), true
+		}
+		if q.IDs == nil {
+			if counted, err = pick(index, q.Jobs); err != nil {
+				return err
+			}
+		}
+		listing = j.listing(index, counted, limit(index, store.Ordered(counted), q))
+		setPlaces(index, listing.Jobs)
+		listing.Problems = j.problems(index, q.Resume)
+		return nil
+	})
+	return listing, err
+}
+
+// setPlaces numbers the queued ones among jobs, which are in the order of their ids.
+func setPlaces(index *store.Index, jobs []job.Job) {
+	place := 0
+	for _, e := range index.Unfinished() {
+		if e.State != job.Queued {
+			continue
+		}
+		place++
+		if i, listed := slices.BinarySearchFunc(jobs, e.ID, func(j job.Job, id int) int { return cmp.Compare(j.ID, id) }); listed {
+			jobs[i].Place = place
+		}
+	}
+}
+
+// ByClaim returns the running jobs by the ids of their holds.
+func (j *Jobs) ByClaim() map[string]job.Job {
+	running := map[string]job.Job{}
+	if !j.store.Exists() {
+		return running
+	}
+	_ = j.read(func(index *store.Index) error { // devtop jobs reports a fault
+		for _, e := range index.Unfinished() {
+			if start, _ := index.Start(e); e.State == job.Running && start.Claim != "" {
+				running[start.Claim] = index.Job(e)
+			}
+		}
+		return nil
+	})
+	return running
+}
+
+// limit returns those of the entries that the query shows.
+func limit(index *store.Index, entries []*store.Entry, q job.Query) []*store.Entry {
+	var shown, ended []*store.Entry
+	for _, e := range entries {
+		if e.State.Ended() {
+			ended = append(ended, e)
+		}
+	}
+	if !q.All && len(q.Jobs) == 0 && len(ended) > job.RecentJobs {
+		slices.SortFunc(ended, store.ByEnd)
+		ended = ended[len(ended)-job.RecentJobs:]
+	}
+	queued := 0
+	for _, e := range index.Unfinished() {
+		if _, wanted := slices.BinarySearchFunc(entries, e, store.ByID); !wanted {
+			continue
+		}
+		if e.State == job.Queued {
+			if queued++; q.MaxQueued > 0 && queued > q.MaxQueued {
+				continue
+			}
+		}
+		shown = append(shown, e)
+	}
+	return store.Ordered(append(shown, ended...))
+}
+
+func (j *Jobs) listing(index *store.Index, counted, shown []*store.Entry) job.Listing {
+	listing := job.Listing{
+		Version: job.Version, Host: selection.Host(), Time: time.Now().UTC(),
+		Jobs: make([]job.Job, len(shown)), Counts: map[job.State]int{},
+	}
+	for _, e := range counted {
+		listing.Counts[e.State]++
+	}
+	waiting := j.waiting()
+	awaited := map[*store.Batch]int{}
+	for i, e := range shown {
+		listed := &listing.Jobs[i]
+		if *listed = index.Job(e); e.State != job.Queued || listed.Reason != "" {
+			continue
+		}
+		if _, known := awaited[e.Batch]; !known {
+			s, _ := index.Submission(e.Batch)
+			awaited[e.Batch] = index.Dependencies(s, nil).Awaited
+		}
+		if listed.Reason = waiting[e.ID]; awaited[e.Batch] > 0 {
+			listed.Reason = fmt.Sprint("after job ", awaited[e.Batch])
+		}
+	}
+	return listing
+}
+
+// waiting returns, by id, what queued jobs wait for.
+func (j *Jobs) waiting() map[int]string {
+	if j.slurm != nil {
+		return j.slurm.Waiting()
+	}
+	status, _ := runner.Ask(j.setting.Channel)
+	return status.Waiting
+}
+
+func (j *Jobs) problems(index *store.Index, resume bool) (problems []string) {
+	if j.slurm == nil {
+		problems = j.runnerProblems(index, resume)
+	} else if j.syncErr != nil {
+		problems = []string{"cannot record what has become of the jobs: " + j.syncErr.Error()}
+	} else if problem := j.slurm.Problem(index); problem != "" {
+		problems = []string{problem}
+	}
+	if index.Damaged > 0 {
+		problems = append(problems, fmt.Sprintf("skipped %s in %s; devtop clean drops such records", text.Count(index.Damaged, "damaged record"), j.store.Dir))
+	}
+	return problems
+}
+
+func (j *Jobs) runnerProblems(index *store.Index, resume bool) (problems []string) {
+	queued := 0
+	for _, e := range index.Unfinished() {
+		if e.State == job.Queued {
+			queued++
+		}
+	}
+	status, alive := runner.Ask(j.setting.Channel)
+	if !alive && len(index.Unfinished()) > 0 {
+		remedy := "devtop jobs starts one"
+		if resume {
+			remedy = "started one"
+			if err := j.wake(); err != nil {
+				remedy = err.Error()
+			}
+		}
+		if queued > 0 {
+			problems = append(problems, fmt.Sprintf("%s queued with no runner; %s", text.Count(queued, "job"), remedy))
+		}
+	}
+	if status.Paused != "" {
+		problems = append(problems, "the queue is paused, and will go on by itself: "+status.Paused)
+	}
+	if failure := supervisor.NotifyFailure(j.setting.Channel); failure != "" {
+		problems = append(problems, failure)
+	}
+	return problems
+}

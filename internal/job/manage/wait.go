@@ -1,0 +1,106 @@
+package manage
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/store"
+)
+
+// Wait returns the named jobs, or all, once they have ended. A job that was retried counts as its
+// replacement. It keeps a runner alive meanwhile, and calls report whenever something has changed.
+func (j *Jobs) Wait(ctx context.Context, named []string, report func(job.Progress)) (job.Listing, error) {
+	var ids []int
+	err := j.read(func(index *store.Index) error {
+		picked, err := pick(index, named)
+		ids = store.IDs(picked)
+		return err
+	})
+	if err == nil {
+		ids, err = j.await(ctx, ids, report)
+	}
+	if err != nil {
+		return job.Listing{}, err
+	}
+	return j.List(job.Query{IDs: ids})
+}
+
+// await returns the ids that count in the end.
+func (j *Jobs) await(ctx context.Context, ids []int, report func(job.Progress)) ([]int, error) {
+	var unfinished []int
+	var last job.Progress
+	for began := time.Now(); ; {
+		var p job.Progress
+		err := j.read(func(index *store.Index) error {
+			awaited := make([]*store.Entry, 0, len(ids))
+			for _, id := range ids {
+				if e := index.Find(id); e != nil {
+					awaited = append(awaited, index.Latest(e))
+				} else if _, missed := slices.BinarySearch(unfinished, id); missed {
+					return fmt.Errorf("job %d was cleaned away before its end was seen", id)
+				}
+			}
+			awaited = store.Ordered(awaited)
+			p, ids = progress(awaited), store.IDs(awaited)
+			unfinished = store.IDs(slices.DeleteFunc(awaited, hasEnded))
+			p.Problems = j.problems(index, true)
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		if !reflect.DeepEqual(p, last) {
+			report(p)
+		}
+		if last = p; len(unfinished) == 0 {
+			return ids, nil
+		}
+		if err := job.Pause(ctx, began); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func hasEnded(e *store.Entry) bool { return e.State.Ended() }
+
+// progress expects each job to take as long as those of its submission that are done, or else as
+// all that are done, and as many to run at once as do now.
+func progress(entries []*store.Entry) job.Progress {
+	type total struct {
+		time  time.Duration
+		count int
+	}
+	var all total
+	p, batches := job.Progress{Counts: map[job.State]int{}}, map[*store.Batch]total{}
+	for _, e := range entries {
+		if p.Counts[e.State]++; e.State == job.Done {
+			ran, batch := e.Ended().Sub(e.Started()), batches[e.Batch]
+			all, batches[e.Batch] = total{all.time + ran, all.count + 1}, total{batch.time + ran, batch.count + 1}
+		}
+	}
+	if all.count == 0 || p.Counts[job.Running] == 0 {
+		return p
+	}
+	var work float64 // a Duration would overflow at 300 years, which 200,000 jobs of a day pass
+	var longest time.Duration
+	for _, e := range entries {
+		if e.State.Ended() {
+			continue
+		}
+		like := batches[e.Batch]
+		if like.count == 0 {
+			like = all
+		}
+		left := like.time / time.Duration(like.count)
+		if e.State == job.Running {
+			left = max(left-time.Since(e.Started()), 0)
+		}
+		work, longest = work+float64(left), max(longest, left)
+	}
+	p.Left = max(time.Duration(min(work/float64(p.Counts[job.Running]), 1<<62)), longest).Truncate(time.Second)
+	return p
+}

@@ -1,0 +1,167 @@
+package store
+
+import (
+	"cmp"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/devtop/devtop/internal/job"
+)
+
+// Index is the state of every job, as far as the journal has been read. It keeps little for each
+// job, and reads the rest on demand. It is not safe for concurrent use.
+type Index struct {
+	store    Store
+	file     *os.File
+	identity fs.FileInfo
+	size     int64
+	contents
+}
+
+type contents struct {
+	// Entries is in the order of ids.
+	Entries []*Entry
+	// Damaged counts the lines that could not be read.
+	Damaged int
+
+	offset, lastLine int64
+	lastStart        []byte
+	unfinished       []*Entry // may still hold some that have ended
+	uncommitted      []*Entry // waiting for their submission's line
+	uncommittedFirst int
+}
+
+// Entry is one job.
+type Entry struct {
+	ID    int
+	Batch *Batch
+	State job.State
+	// Attempts counts its starts.
+	Attempts int
+	// Cancelling says that it was asked to end while it ran.
+	Cancelling bool
+	RetriedAs  int
+
+	bumped, started, ended       int64
+	command, start, process, end span
+}
+
+// Batch is the jobs of one submission.
+type Batch struct {
+	// First is the id of its first job, and Size the number of its jobs.
+	First, Size int
+	Submitted   time.Time
+
+	line       span
+	submission *Submission
+}
+
+// Index returns an empty index of the store. [Index.Refresh] fills it.
+func (s Store) Index() *Index { return &Index{store: s} }
+
+// Find returns the job with that id, or nil.
+func (ix *Index) Find(id int) *Entry {
+	if found := ix.Range(id, id); len(found) > 0 {
+		return found[0]
+	}
+	return nil
+}
+
+// Range returns the jobs with ids from first to last.
+func (ix *Index) Range(first, last int) []*Entry {
+	byID := func(e *Entry, id int) int { return cmp.Compare(e.ID, id) }
+	from, _ := slices.BinarySearchFunc(ix.Entries, first, byID)
+	to, found := slices.BinarySearchFunc(ix.Entries, last, byID)
+	if found {
+		to++
+	}
+	return ix.Entries[from:max(from, to)]
+}
+
+// Latest returns the job that has replaced e through any number of retries, or else e.
+func (ix *Index) Latest(e *Entry) *Entry {
+	for e.RetriedAs > e.ID && ix.Find(e.RetriedAs) != nil {
+		e = ix.Find(e.RetriedAs)
+	}
+	return e
+}
+
+// Unfinished returns the queued and running jobs in the order that they start. The result is
+// good until the next call or refresh.
+func (ix *Index) Unfinished() []*Entry {
+	ix.unfinished = slices.DeleteFunc(ix.unfinished, func(e *Entry) bool { return e.State.Ended() })
+	slices.SortFunc(ix.unfinished, func(x, y *Entry) int {
+		return cmp.Or(cmp.Compare(y.bumped, x.bumped), cmp.Compare(x.ID, y.ID))
+	})
+	return ix.unfinished
+}
+
+// Started returns when the latest attempt started.
+func (e *Entry) Started() time.Time { return time.UnixMicro(e.started).UTC() }
+
+// Ended returns when the job ended.
+func (e *Entry) Ended() time.Time { return time.UnixMicro(e.ended).UTC() }
+
+// RecordedAfter reports whether e's end was written after other's.
+func (e *Entry) RecordedAfter(other *Entry) bool { return e.end.offset > other.end.offset }
+
+func (ix *Index) apply(l line, at span) {
+	switch string(l.kind) {
+	case kindStore:
+	case kindJob:
+		if l.number() != ix.uncommittedFirst || l.id == ix.uncommittedFirst {
+			ix.uncommitted, ix.uncommittedFirst = nil, l.number()
+		}
+		ix.uncommitted = append(ix.uncommitted, &Entry{ID: l.id, State: job.Queued, command: at})
+	case kindSubmission:
+		isNew := len(ix.Entries) == 0 || ix.Entries[len(ix.Entries)-1].ID < l.id
+		if l.id == ix.uncommittedFirst && isNew {
+			batch := &Batch{First: l.id, Size: l.number(), Submitted: time.UnixMicro(l.time).UTC(), line: at}
+			for _, e := range ix.uncommitted {
+				e.Batch = batch
+			}
+			ix.Entries, ix.unfinished = append(ix.Entries, ix.uncommitted...), append(ix.unfinished, ix.uncommitted...)
+		}
+		ix.uncommitted = nil
+	default:
+		if e := ix.Find(l.id); e != nil {
+			e.apply(l, at)
+		}
+	}
+}
+
+func (e *Entry) apply(l line, at span) {
+	kind := string(l.kind)
+	switch {
+	case kind == kindRetried:
+		e.RetriedAs = l.number()
+	case kind == kindEnd && (!e.State.Ended() || e.State == job.Lost): // its parent may have been only out of sight
+		e.finish(job.State(l.word), l.time, at)
+	case e.State.Ended():
+	case kind == kindStart:
+		e.State, e.Attempts, e.started, e.start, e.process, e.end = job.Running, l.number(), l.time, at, span{}, span{}
+	case kind == kindProcess:
+		e.process = at
+	case kind == kindUnstart && e.State == job.Running:
+		e.Attempts, e.start = e.Attempts-1, span{}
+		e.finish(job.Queued, l.time, span{})
+	case kind == kindCancel && e.State == job.Queued:
+		e.State, e.ended = job.Cancelled, l.time
+	case kind == kindCancel:
+		e.Cancelling = true
+	case kind == kindBump:
+		e.bumped = at.offset
+	}
+}
+
+func (e *Entry) finish(state job.State, time int64, at span) {
+	switch {
+	case e.State == job.Lost && state == job.Queued:
+		state = job.Failed
+	case e.Cancelling && state != job.Done:
+		state = job.Cancelled
+	}
+	e.State, e.ended, e.end = state, time, at
+}

@@ -1,0 +1,97 @@
+package supervisor
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/devtop/devtop/internal/claim/selection"
+	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/channel"
+	"github.com/devtop/devtop/internal/job/notify"
+	"github.com/devtop/devtop/internal/job/store"
+)
+
+const notifyNote = "notify"
+
+// notifyFailure is left for `devtop jobs`, as nobody reads a parent's output.
+type notifyFailure struct {
+	Message string    `json:"message"`
+	Time    time.Time `json:"time"`
+}
+
+// NotifyFailure returns why the latest notification failed, if that was within a day.
+func NotifyFailure(c channel.Channel) string {
+	if failure := channel.ReadNote[notifyFailure](c, notifyNote); time.Since(failure.Time) < 24*time.Hour {
+		return failure.Message
+	}
+	return ""
+}
+
+// Announce runs the notify command for those of the jobs that have ended, and for the sweeps that
+// ended with them. Whoever recorded the ends calls it.
+func (s Setting) Announce(ids ...int) {
+	command := s.Notify()
+	if command == "" {
+		return
+	}
+	index := s.Channel.Store().Index()
+	err := index.Refresh()
+	events := Events(index, ids)
+	index.Close()
+	for _, event := range events {
+		if err = notify.Send(context.Background(), command, event); err != nil {
+			break
+		}
+	}
+	failure := notifyFailure{Time: time.Now()}
+	if err != nil {
+		failure.Message = err.Error()
+	}
+	_ = channel.WriteNote(s.Channel, notifyNote, failure)
+}
+
+// Events returns what there is to tell about the ends of jobs. A job that never started is told
+// of only as part of its sweep, or one failure could send thousands of messages.
+func Events(index *store.Index, ids []int) (events []notify.Event) {
+	host := selection.Host() + ": "
+	for _, id := range ids {
+		e := index.Find(id)
+		if e == nil || !e.State.Ended() {
+			continue
+		}
+		sweep := index.Range(e.Batch.First, e.Batch.First+e.Batch.Size-1)
+		endsSweep := len(sweep) > 1 && isLastToEnd(e, sweep)
+		if !endsSweep && e.Attempts == 0 && len(sweep) > 1 {
+			continue
+		}
+		j := index.Job(e)
+		encoded, _ := json.Marshal(j) // it came from JSON
+		if e.Attempts > 0 || len(sweep) == 1 {
+			events = append(events, notify.Event{Kind: notify.JobEnded, Message: host + j.Sentence(), JSON: encoded})
+		}
+		if endsSweep {
+			counts := map[job.State]int{}
+			for _, other := range sweep {
+				counts[other.State]++
+			}
+			title := fmt.Sprintf("jobs %d-%d", sweep[0].ID, sweep[len(sweep)-1].ID)
+			if j.Name != "" {
+				title += " (" + j.Name + ")"
+			}
+			events = append(events, notify.Event{Kind: notify.SweepEnded, Message: host + title + " have ended: " + job.Tally(counts), JSON: encoded})
+		}
+	}
+	return events
+}
+
+func isLastToEnd(e *store.Entry, sweep []*store.Entry) bool {
+	for _, other := range slices.Backward(sweep) { // the later ones are likelier to end later
+		if !other.State.Ended() || other.RecordedAfter(e) {
+			return false
+		}
+	}
+	return true
+}

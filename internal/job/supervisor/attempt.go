@@ -1,0 +1,150 @@
+package supervisor
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/host/procinfo"
+	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/launch"
+	"github.com/devtop/devtop/internal/job/store"
+	"github.com/devtop/devtop/internal/job/tree"
+	"github.com/devtop/devtop/internal/naming/mask"
+	"github.com/devtop/devtop/internal/usage"
+	"github.com/devtop/devtop/internal/usage/meter"
+)
+
+// Attempt is one run of a submitted job's command.
+type Attempt struct {
+	ID, Number int
+	Submission store.Submission
+	Command    store.Command
+	// Start names this process as the supervisor.
+	Start store.Start
+	// Keys are those of its devices, and Variables confine it to them.
+	Keys      []string
+	Variables map[string]string
+}
+
+// Resources is what an attempt runs with.
+type Resources struct {
+	Store store.Store
+	// Hold may be nil. Run keeps it fresh, and releases it.
+	Hold     *lockfile.Handle
+	Open     func(...devices.Option) *devices.System
+	Commands <-chan Command
+	// Started is told the job's first process. It may block.
+	Started func(tree.Process)
+}
+
+// Run runs the attempt, and returns how and when it ended. It takes over the process: its
+// directory, umask, PATH and orphans. An error means that the command was not tried.
+func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
+	s := supervision{
+		job: tree.Tree{Root: a.Start.Supervisor, Mark: a.Start.Mark()}, hold: r.Hold, commands: r.Commands,
+		limit: Limit{Time: a.Submission.TimeLimit, Since: time.Now(), Grace: a.Submission.Grace},
+	}
+	log, err := r.Store.CreateLog(a.ID, a.Number)
+	if err != nil {
+		return store.End{}, s.finish(), err
+	}
+	defer log.Close()
+	s.say = func(message string) { fmt.Fprintln(log, "devtop:", message) }
+	first, err := a.start(r, log)
+	if err != nil {
+		s.say(err.Error())
+		return a.orRetry(notStarted(err)), s.finish(), nil
+	}
+	reported := inBackground(func() { r.Started(first.Process) })
+	defer func() { <-reported }()
+	var window usage.Window
+	s.readings = a.startReadings(r, &window)
+	s.upkeep = func() { first.collectOrphans() }
+
+	why := s.until(first.exited)
+	s.limit.Time = 0
+	s.until(first.exited) // a process that is stuck in the driver outlasts KILL, and still has its devices
+	if why == exited && first.status != 0 && first.collectOrphans() {
+		s.until(inBackground(func() { _ = s.job.Sweep() })) // or its workers would keep the devices from the next job
+	}
+	ended := s.finish()
+	end := first.end(a.forcedEnd(why))
+	if s.readings != nil && s.readings.count > 0 {
+		end.Usage = new(window.Summary(a.Keys...))
+	}
+	if end.State == job.Failed && end.Reason == "" {
+		end.Reason = explain(end, log.Name(), r.Store.CheckRoom, func() string { return s.readings.fault(a.Start.Devices) })
+	}
+	return a.orRetry(end), ended, nil
+}
+
+// forcedEnd returns the end that holds whatever the job's exit code, which may be 0 after TERM.
+func (a Attempt) forcedEnd(why cause) store.End {
+	switch why {
+	case timedOut:
+		return a.Submission.TimedOut()
+	case cancelled:
+		return store.End{State: job.Cancelled, Reason: "cancelled while running"}
+	case terminated:
+		return store.End{State: job.Failed, Reason: "its supervisor was told to end it"}
+	}
+	return store.End{}
+}
+
+func (a Attempt) orRetry(end store.End) store.End {
+	if end.State.WentWrong() && a.Number <= a.Submission.Retries {
+		end.State = job.Queued
+	}
+	return end
+}
+
+// startReadings returns nil for a job on the CPU.
+func (a Attempt) startReadings(r Resources, window *usage.Window) *readings {
+	want := a.Submission.Want
+	if want.CPU {
+		return nil
+	}
+	if want.Share > 0 {
+		window.Owns = func(p devices.Process) bool { return procinfo.StartedWith(p.PID, a.Start.Mark()) }
+	}
+	readings := closeReadings(r.Open(want.Options()...)) // never closed: the process ends soon after the job
+	readings.observers = append(readings.observers, func(s *devices.Snapshot) { window.Add(s) })
+	if r.Hold != nil {
+		readings.meter = meter.New(lockfile.At(string(want.Locks)), r.Hold.Record)
+	}
+	readings.start()
+	return readings
+}
+
+func (a Attempt) start(r Resources, log *os.File) (*child, error) {
+	stored, err := r.Store.Env(a.Submission.Env)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read its environment: %w", err)
+	}
+	directory := string(a.Submission.Directory)
+	if err := os.Chdir(directory); err != nil {
+		return nil, fmt.Errorf("cannot enter its directory: %w", err)
+	}
+	defer func() { _ = os.Chdir("/") }()
+	env := mask.ParseEnv(stored)
+	env["PWD"], env[store.KeyVariable] = directory, a.Start.Key
+	env[store.IDVariable], env[store.AttemptVariable] = strconv.Itoa(a.ID), strconv.Itoa(a.Number)
+	if err := os.Setenv("PATH", env["PATH"]); err != nil {
+		return nil, err
+	}
+	command, err := launch.Find(a.Command.Argv())
+	if err != nil {
+		return nil, err
+	}
+	launched := launch.Job{Command: command, Env: env, Variables: a.Variables}
+	if r.Hold != nil {
+		launched.Record = r.Hold.File()
+	}
+	syscall.Umask(a.Submission.Umask)
+	return startChild(launched, log)
+}

@@ -1,0 +1,119 @@
+package supervisor
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/host/self"
+	"github.com/devtop/devtop/internal/job/tree"
+	"github.com/devtop/devtop/internal/usage/meter"
+)
+
+const (
+	pollInterval = 100 * time.Millisecond
+	// A job that has waited for its turn should not be lost to a brief shortage of processes or memory.
+	startAttempts = 10
+	startPause    = 500 * time.Millisecond
+)
+
+// Beside is a process that is not its supervisor's child. Its hold ends with it, whatever it does
+// with its own descriptors and children.
+type Beside struct {
+	// Job needs no mark if it has a hold.
+	Job   tree.Tree
+	Limit Limit
+	// These say which files the supervisor was given. Start sets them.
+	Locks           string
+	Listens, Marked bool
+}
+
+// Start starts the supervisor. It gets the hold's open record and a pipe for commands, and either may be nil.
+func (b Beside) Start(record, commands *os.File) (err error) {
+	var markers *os.File
+	if b.Listens = commands != nil; record != nil {
+		b.Locks = filepath.Dir(record.Name())
+		hold, err := lockfile.At(b.Locks).Inherit(record)
+		if err != nil {
+			return err
+		}
+		defer hold.Detach()
+		markers = hold.Markers()
+		b.Marked = markers != nil
+	}
+	order, err := json.Marshal(Order{Beside: &b})
+	if err != nil {
+		return err
+	}
+	for attempt := range startAttempts {
+		if attempt > 0 {
+			time.Sleep(startPause)
+		}
+		cmd := self.Supervisor.Command(strconv.Itoa(b.Job.Root.PID))
+		cmd.Stdin, cmd.ExtraFiles = bytes.NewReader(order), []*os.File{commands, record, markers}
+		if err = self.Detach(cmd); err == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("cannot start the job's supervisor: %w", err)
+}
+
+func (b Beside) supervise(commands chan Command) (err error) {
+	signal.Reset() // a signal to the supervisor is not meant for a process that it only watches
+	s := supervision{job: b.Job, limit: b.Limit, commands: commands, upkeep: func() {}, say: b.say}
+	if b.Listens {
+		go readCommands(self.File(commandsFile), commands)
+	}
+	if b.Locks != "" {
+		if s.hold, err = inheritHold(b.Locks); err != nil {
+			return err
+		}
+		if b.Marked {
+			_ = self.File(markersFile).Close()
+		}
+		s.job.Mark = cmp.Or(s.job.Mark, mark(s.hold.ID))
+		s.readings = rareReadings(lockfile.At(b.Locks))
+		s.readings.meter = meter.New(lockfile.At(b.Locks), s.hold.Record)
+		s.readings.start()
+	}
+	s.until(inBackground(func() { awaitExit(b.Job.Root) }))
+	s.finish()
+	return nil
+}
+
+func awaitExit(p tree.Process) {
+	exited, err := watchExit(p.PID)
+	if err != nil { // an old kernel, or a process that has already gone
+		exited = func(time.Duration) bool {
+			time.Sleep(pollInterval)
+			return false
+		}
+	}
+	// Checked once the watch is set, since the PID could have passed on before.
+	for alive := p.Running(); alive; {
+		alive = !exited(time.Hour) && p.Running()
+	}
+}
+
+// say writes to the job's standard error if that is a terminal or a pipe. In a file, the job
+// would write over it.
+func (b Beside) say(message string) {
+	stderr, err := os.OpenFile(fmt.Sprintf("/proc/%d/fd/2", b.Job.Root.PID), os.O_WRONLY|os.O_APPEND|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return
+	}
+	defer stderr.Close()
+	if info, err := stderr.Stat(); err == nil && info.Mode()&(fs.ModeCharDevice|fs.ModeNamedPipe) != 0 {
+		_ = stderr.SetWriteDeadline(time.Now().Add(pollInterval))
+		_, _ = stderr.WriteString("devtop: " + message + "\n")
+	}
+}

@@ -1,0 +1,52 @@
+package supervisor
+
+import (
+	"encoding/json"
+	"os"
+
+	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/host/self"
+	"github.com/devtop/devtop/internal/job/channel"
+)
+
+// The files that a supervisor is given.
+const (
+	commandsFile = iota
+	recordFile
+	markersFile // which keep the hold's markers until the supervisor has set its own
+)
+
+// Setting is what a supervisor or a runner needs from the program round it.
+type Setting struct {
+	Channel channel.Channel
+	// Args are given to each supervisor and runner, so that it can make the same Setting.
+	Args []string
+	Open func(...devices.Option) *devices.System
+	// Notify returns the user's command for events, as the settings are now.
+	Notify func() string
+}
+
+// Order tells a new supervisor its job, on its standard input. It has one of the two.
+type Order struct {
+	Attempt *Attempt
+	Beside  *Beside
+}
+
+// Main is a supervisor's whole life. Until it has read its order, it does nothing.
+func Main(s Setting) error {
+	commands := Signals()
+	var order Order
+	if err := json.NewDecoder(os.Stdin).Decode(&order); err != nil {
+		return err
+	}
+	if order.Attempt != nil {
+		return s.runAttempt(*order.Attempt, commands)
+	}
+	return order.Beside.supervise(commands)
+}
+
+// inheritHold takes over the record that this process was given.
+func inheritHold(locks string) (*lockfile.Handle, error) {
+	return lockfile.At(locks).Inherit(self.File(recordFile))
+}

@@ -1,0 +1,4 @@
+package sweep
+
+// MaxFileBytes is the size of the largest file of commands.
+const MaxFileBytes = maxTotalBytes

@@ -1,0 +1,51 @@
+// Package doctor explains what devtop finds on a machine, and what to do about what it does not.
+package doctor
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/devtop/devtop/internal/machine"
+)
+
+// section is a [machine.Section] that is being written.
+type section machine.Section
+
+func (s *section) add(v machine.Verdict, subject, message string) {
+	s.Findings = append(s.Findings, machine.Finding{Verdict: v, Subject: subject, Message: message})
+}
+
+// groups collects names under labels, in the order that the labels first come.
+type groups[Label comparable] struct {
+	labels []Label
+	names  map[Label][]string
+}
+
+func (g *groups[Label]) add(label Label, name string) {
+	if g.names == nil {
+		g.names = map[Label][]string{}
+	}
+	if g.names[label] == nil {
+		g.labels = append(g.labels, label)
+	}
+	g.names[label] = append(g.names[label], name)
+}
+
+// span lists device IDs, with a run of three or more as cuda:0-7.
+func span(ids []string) string {
+	var parts []string
+	for first := 0; first < len(ids); {
+		kind, digits, _ := strings.Cut(ids[first], ":")
+		number, err := strconv.Atoi(digits)
+		length := 1
+		for err == nil && first+length < len(ids) && ids[first+length] == kind+":"+strconv.Itoa(number+length) {
+			length++
+		}
+		if length < 3 {
+			parts, first = append(parts, ids[first]), first+1
+		} else {
+			parts, first = append(parts, ids[first]+"-"+strconv.Itoa(number+length-1)), first+length
+		}
+	}
+	return strings.Join(parts, ",")
+}

@@ -1,0 +1,112 @@
+package local
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/devtop/devtop/internal/claim/selection"
+	"github.com/devtop/devtop/internal/job/launch"
+	"github.com/devtop/devtop/internal/job/manage"
+	"github.com/devtop/devtop/internal/job/onslurm"
+	"github.com/devtop/devtop/internal/job/store"
+	"github.com/devtop/devtop/internal/job/sweep"
+	"github.com/devtop/devtop/internal/machine"
+)
+
+// Submit implements [machine.Service].
+func (m *Machine) Submit(ctx context.Context, r machine.SubmitRequest) ([]int, error) {
+	m.ShowNotices()
+	if r.Slurm {
+		return m.submitToSlurm(ctx, r)
+	}
+	if err := refuseSrun(store.Strings(r.Args), "use submit --slurm"); err != nil {
+		return nil, err
+	}
+	if manage.InSlurmJob() {
+		return nil, machine.Invalidf("this is Slurm job %s, and submitted jobs would die with it: use submit --slurm, or devtop run --wait", os.Getenv("SLURM_JOB_ID"))
+	}
+	order, err := m.order(r)
+	if err != nil {
+		return nil, err
+	}
+	return m.jobsHere().Submit(ctx, order)
+}
+
+func (m *Machine) submitToSlurm(ctx context.Context, r machine.SubmitRequest) ([]int, error) {
+	onCPU := len(r.Devices) == 1 && strings.EqualFold(strings.TrimSpace(r.Devices[0]), "cpu")
+	if r.Share > 0 || r.MinFree > 0 || r.Timeout > 0 || len(r.Devices) > 0 && !onCPU {
+		return nil, machine.Invalidf("Slurm chooses the GPUs and the time, so --slurm takes no --share, --min-free or --timeout, and no -d but -d cpu; " +
+			"for a kind of GPU, try --sbatch '--gres=gpu:h100:1'")
+	}
+	if m.Demo {
+		return nil, machine.Invalidf("the demo cannot run jobs on its simulated Slurm: leave out --slurm")
+	}
+	sbatch, err := onslurm.ParseFlags(r.Sbatch)
+	if err != nil {
+		return nil, err
+	}
+	order, err := m.order(r)
+	if err != nil {
+		return nil, err
+	}
+	order.Slurm, order.Want = &store.Slurm{Flags: sbatch}, store.Want{Count: r.Count, CPU: onCPU}
+	return m.jobsOnSlurm().Submit(ctx, order)
+}
+
+// order gathers all that the jobs take from this process.
+func (m *Machine) order(r machine.SubmitRequest) (o manage.Order, err error) {
+	directory, err := os.Getwd()
+	if err != nil {
+		return o, machine.Invalidf("the current directory is gone, so a job could not start in it: %v", err)
+	}
+	if o.Commands, err = commands(r); err != nil {
+		return o, err
+	}
+	if err := setEnviron(r.RunRequest); err != nil {
+		return o, err
+	}
+	umask := syscall.Umask(0o077)
+	syscall.Umask(umask)
+	o.Submission = store.Submission{
+		Name: r.Name, Note: r.Note, Directory: store.Raw(directory), Umask: umask, Threads: r.Threads,
+		MaxParallel: r.MaxParallel, Retries: r.Retries, TimeLimit: r.TimeLimit, Grace: r.Grace, Timeout: r.Timeout,
+		Want: store.WantOf(r.Request, m.Locks().Path()),
+	}
+	mine, everyones := m.Selections()
+	own, _ := mine.Load() // the check of the request reports a damaged file
+	shared, _ := everyones.Load()
+	saved, err := json.Marshal([]selection.Saved{own, shared})
+	o.Env, o.After = Inherited(), r.After
+	o.Selection = string(saved)
+	return o, err
+}
+
+// commands returns the jobs' commands. Only those that need no shell can be looked for.
+func commands(r machine.SubmitRequest) ([]store.Command, error) {
+	keys, err := sweep.ParseKeys(r.Each)
+	if err != nil {
+		return nil, err
+	}
+	if r.File.Name != "" {
+		lines, err := sweep.ReadFile(bytes.NewReader(r.File.Content))
+		if err != nil {
+			return nil, machine.Invalidf("%s: %v", r.File.Name, err)
+		}
+		return sweep.Lines(lines, keys)
+	}
+	commands, err := sweep.Args(store.Strings(r.Args), keys)
+	found := map[store.Raw]bool{}
+	for _, command := range commands {
+		if !found[command.Args[0]] {
+			if _, err := launch.Find(command.Argv()); err != nil {
+				return nil, err
+			}
+			found[command.Args[0]] = true
+		}
+	}
+	return commands, err
+}
