@@ -34,7 +34,7 @@ var importRules = []importRule{
 	{"a program links only the drivers that it asks for", []string{"devices", "sampler"}, []string{
 		"github.com/NVIDIA/go-nvml/...", "github.com/ebitengine/purego/...",
 	}},
-	{"the views only draw", []string{"tui", "themes"}, []string{"model", "sampler", "internal/machine/local"}},
+	{"the views only draw", []string{"tui", "themes"}, []string{"model", "internal/machine/local", "internal/machine/remote"}},
 	{"only the commands wire things up", []string{"model"}, []string{"internal/cli/...", "internal/config", "devices/all", "devices/nvidia"}},
 	{"the service knows nothing of commands or screens", []string{"internal/machine", "internal/machine/remote", "internal/job/..."}, []string{"github.com/spf13/cobra", "internal/cli/...", "internal/ui/pages", "model"}},
 	{"settings know nothing of the screen", []string{"internal/config"}, []string{"internal/ui/screen", "internal/ui/canvas", "tui", "model"}},

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -42,11 +43,9 @@ func open(ctx context.Context, host Host, t timeouts, warn func(string)) (*conne
 	ctx, cancel := context.WithTimeoutCause(ctx, t.greeting, errors.New("no answer in "+units.Typed(t.greeting)))
 	defer cancel()
 	spare := context.AfterFunc(ctx, l.kill)
-	if err = l.awaitGreeting(); !spare() {
-		err = context.Cause(ctx)
-	}
-	if err != nil {
-		return nil, l.end(err)
+	if err = l.awaitGreeting(); err != nil || !spare() {
+		err = l.end(err)
+		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	c := &connection{link: l, outgoing: make(chan message), closed: make(chan struct{}), calls: map[uint64]pending{}}
 	go c.write()

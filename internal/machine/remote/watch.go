@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/host/clock"
 	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/recording"
@@ -146,7 +145,7 @@ func (w *watcher) followLink(ctx context.Context) (wasUp bool, err error) {
 	defer connection.close()
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
-	dead := time.AfterFunc(t.reading, func() { giveUp(fmt.Errorf("no answer for %s; trying again", units.Typed(t.dead))) })
+	dead := time.AfterFunc(t.reading, func() { giveUp(errors.New("no answer; trying again")) })
 	defer dead.Stop()
 	go w.sendFocus(ctx, connection)
 	request, _ := json.Marshal(w.request) // it has only plain values
