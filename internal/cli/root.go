@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/devtop/devtop/devices/all" // the program has every back end
 	"github.com/devtop/devtop/internal/machine/local"
 )
 
