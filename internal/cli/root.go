@@ -33,9 +33,7 @@ func Main(args []string, version string) int {
 // stayLight keeps Go from sizing itself for all the cores of a large server, where a user may have
 // hundreds of devtops and a limit on threads. Children are not affected.
 func stayLight() {
-	if os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 2))
-	}
+	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 2))
 }
 
 func builtVersion() string {

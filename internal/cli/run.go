@@ -14,6 +14,7 @@ import (
 	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/machine/local"
 	"github.com/devtop/devtop/internal/machine/remote"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 // addLockFlags adds the flags that every request for devices has.
@@ -108,7 +109,7 @@ func run(ctx context.Context, p *program, r machine.RunRequest) error {
 		return err
 	}
 	if p.warn(granted.Warnings...); p.demo || audienceOfStderr() == watching {
-		p.warn("running on " + granted.Variables["DEVTOP_DEVICES"])
+		p.warn("running on " + naming.FormatList(chosenIDs(granted.Choice)))
 	}
 	return granted.Exec()
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/naming"
 	"github.com/devtop/devtop/internal/usage"
 	"github.com/devtop/devtop/internal/usage/why"
 )
@@ -29,7 +30,7 @@ func Why(out io.Writer, styles Styles, r why.Report) error {
 		}
 	}
 	if len(unused) > 0 {
-		paragraphs = append(paragraphs, styles.Muted.Render("idle, with no job: "+strings.Join(unused, ", "))+"\n")
+		paragraphs = append(paragraphs, styles.Muted.Render("idle, with no job: "+naming.FormatList(unused))+"\n")
 	}
 	if len(r.Devices) == 0 {
 		paragraphs = append(paragraphs, "There is no GPU or other accelerator to explain.\n")
@@ -40,7 +41,7 @@ func Why(out io.Writer, styles Styles, r why.Report) error {
 
 func whyParagraph(d why.Device, styles Styles) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s is %s: %s\n", styles.Heading.Render(text.Clean(d.ID)), verdictStyle(d.Verdict, styles).Render(string(d.Verdict)), text.Clean(d.Evidence))
+	fmt.Fprintf(&b, "%s is %s: %s\n", styles.Heading.Render(text.Clean(naming.FormatList(strings.Split(d.ID, ",")))), verdictStyle(d.Verdict, styles).Render(string(d.Verdict)), text.Clean(d.Evidence))
 	width := len("next")
 	for _, f := range d.Findings {
 		width = max(width, len(f.Kind))

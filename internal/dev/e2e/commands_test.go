@@ -87,7 +87,7 @@ func TestMistakesExitTwoWithAHint(t *testing.T) {
 		"query banana": "try cuda:1", "run --share 20 -- true": "try 20G", "run --min-free lots -- true": "20G", "lock --for 4": "4h",
 		"lock --for 8d": "7d at most", "lock -n 0": "1 or more", "lock -n two": "whole number", "lock cpu": "cannot be locked",
 		"lsit": `did you mean "list"`, "list --jsno": `did you mean "--json"`, "run": "no command given: try `devtop run -- python train.py`", "default 1,2": "only one default",
-		"run --threads 0 -- true": "1 to 4096", "init tcsh": "bash, zsh or fish", "unlock --force": "--all",
+		"run --threads 5000 -- true": "1 to 4096", "init tcsh": "bash, zsh or fish", "unlock --force": "--all",
 		"status": `did you mean "list"`, "run --gpus 2 -- true": `did you mean "--count"`,
 		"list --wait": "it is a flag of ", "list --dome": "--dome; see",
 	} {

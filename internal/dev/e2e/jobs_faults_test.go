@@ -120,7 +120,7 @@ func TestAJobIsSeenAndCancelledFromAnotherPIDNamespace(t *testing.T) {
 func TestAJobThatIgnoresTERMIsKilled(t *testing.T) {
 	t.Parallel()
 	m := jobMachine(t, 1)
-	submitScript(t, m, "", `trap "" TERM; echo up > started; sleep 600`)
+	submitScript(t, m, "--grace 200ms", `trap "" TERM; echo up > started; sleep 600`)
 	awaitWords(t, m, "started", 1)
 	expect(t, m, 0, "cancel 1 --json", `"state":"cancelled"`, `"signal":"SIGKILL"`)
 	awaitNoProcesses(t, m)

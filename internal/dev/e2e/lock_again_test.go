@@ -61,7 +61,7 @@ func TestLockingAProcessAgainLeavesOneHoldThatUnlockEnds(t *testing.T) {
 
 	expect(t, m, 0, lock+" 1,2", "holding cuda:1,2")
 	expect(t, m, 0, lock+" 2,3", "holding cuda:3 ")
-	expect(t, m, 1, "unlock 1", "name all of cuda:1,cuda:2")
+	expect(t, m, 1, "unlock 1", "name all of cuda:1,2")
 	expect(t, m, 0, fmt.Sprint("unlock --pid ", pid), "cuda:1,2", "cuda:3")
 	awaitRecords(t, m, "", 0)
 	expectNoError(t, syscall.Kill(pid, 0))

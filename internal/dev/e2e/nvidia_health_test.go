@@ -25,8 +25,8 @@ func deviceOrRefusal(t *testing.T, m *testrig.Machine, flags ...string) string {
 func TestRunPassesOverASickGPUAndDoctorExplains(t *testing.T) {
 	t.Parallel()
 	for fault, want := range map[string]struct{ device, finding string }{
-		"":                {"cuda:0", "ok cuda:0,cuda:1 persistence mode is on"},
-		"no-persistence":  {"cuda:0", "note cuda:0,cuda:1 persistence mode is off.*nvidia-persistenced"},
+		"":                {"cuda:0", "ok cuda:0,1 persistence mode is on"},
+		"no-persistence":  {"cuda:0", "note cuda:0,1 persistence mode is off.*nvidia-persistenced"},
 		"remap-pending:0": {"cuda:0", "note cuda:0 a repair of its memory"},
 		"remap:0":         {"cuda:1", "FAULT cuda:0 degraded: row remapping failed.*replaced"},
 		"recovery1:0":     {"cuda:1", "FAULT cuda:0 degraded: the driver asks for a reset.*--gpu-reset"},

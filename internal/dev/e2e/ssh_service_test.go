@@ -2,6 +2,17 @@
 
 package e2e
 
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/devtop/devtop/internal/usage/why"
+)
+
 func TestSSHWhyExplainsEachHost(t *testing.T) {
 	t.Parallel()
 	viewer, _ := sshLab(t, "alpha", "beta")

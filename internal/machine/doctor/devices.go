@@ -27,7 +27,7 @@ func Backends(snapshot devices.Snapshot) machine.Section {
 		}
 	}
 	for _, m := range found.labels {
-		message := span(found.names[m]) + ": " + m.name
+		message := naming.FormatList(found.names[m]) + ": " + m.name
 		if m.driver != "" {
 			message += ", driver " + m.driver
 		}
@@ -53,7 +53,7 @@ func Devices(snapshot devices.Snapshot) machine.Section {
 		}
 	}
 	for _, f := range found.labels {
-		s.add(f.Verdict, span(found.names[f]), f.Message)
+		s.add(f.Verdict, naming.FormatList(found.names[f]), f.Message)
 	}
 	if len(s.Findings) == 0 {
 		s.add(machine.Fine, "all", "healthy")
@@ -65,7 +65,7 @@ func Devices(snapshot devices.Snapshot) machine.Section {
 		}
 	}
 	if len(persistent) > 0 {
-		s.add(machine.Fine, span(persistent), "persistence mode is on")
+		s.add(machine.Fine, naming.FormatList(persistent), "persistence mode is on")
 	}
 	return machine.Section(s)
 }
@@ -140,7 +140,7 @@ func Masks(snapshot devices.Snapshot, inherited mask.Env) machine.Section {
 		}
 	}
 	for _, reason := range hidden.labels {
-		s.add(machine.Notable, span(hidden.names[reason]), reason)
+		s.add(machine.Notable, naming.FormatList(hidden.names[reason]), reason)
 	}
 	if len(s.Findings) == 0 {
 		s.add(machine.Fine, "none", "no inherited variable hides a device")

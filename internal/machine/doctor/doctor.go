@@ -2,9 +2,6 @@
 package doctor
 
 import (
-	"strconv"
-	"strings"
-
 	"github.com/devtop/devtop/internal/machine"
 )
 
@@ -29,23 +26,4 @@ func (g *groups[Label]) add(label Label, name string) {
 		g.labels = append(g.labels, label)
 	}
 	g.names[label] = append(g.names[label], name)
-}
-
-// span lists device IDs, with a run of three or more as cuda:0-7.
-func span(ids []string) string {
-	var parts []string
-	for first := 0; first < len(ids); {
-		kind, digits, _ := strings.Cut(ids[first], ":")
-		number, err := strconv.Atoi(digits)
-		length := 1
-		for err == nil && first+length < len(ids) && ids[first+length] == kind+":"+strconv.Itoa(number+length) {
-			length++
-		}
-		if length < 3 {
-			parts, first = append(parts, ids[first]), first+1
-		} else {
-			parts, first = append(parts, ids[first]+"-"+strconv.Itoa(number+length-1)), first+length
-		}
-	}
-	return strings.Join(parts, ",")
 }
