@@ -266,7 +266,7 @@ func TestASweepLeavesTheTerminalQuiet(t *testing.T) {
 	awaitRecords(t, m, ".wait", 22)
 	terminal.WaitFor(t, "in the queue")
 	terminal.Type("seq 30 >&9; wait; $DEVTOP run -n 8 --wait -- echo all ended.\n")
-	terminal.WaitFor(t, "running on cuda:0,1")
+	terminal.WaitFor(t, "running on cuda:0-7")
 	var messages []string
 	for line := range strings.Lines(terminal.Screen()) {
 		if strings.Contains(line, "devtop:") {
