@@ -76,7 +76,7 @@ func (t *acquirer) enterQueue() error {
 
 // queueIsFull counts by the file names first, and opens them all only to rule out dead ones.
 func (t *acquirer) queueIsFull() bool {
-	if tallies, _ := t.attempt.tally(); tallies[t.system.uid].Count <= maxWaiters {
+	if len(slices.DeleteFunc(t.attempt.everyWant(), func(w queue.Want) bool { return w.UID != t.system.uid })) <= maxWaiters {
 		return false
 	}
 	entries, _ := t.system.locks.Scan(lockfile.Wait) // publishing will report a fault
@@ -165,34 +165,22 @@ func (t *acquirer) aheadInLine() ([]lockfile.Entry, int) {
 // rivals returns, by slot, the ids of the waiters that will be served before the request.
 func (t *acquirer) rivals() map[int][]string {
 	a := t.attempt
-	// By its ticket, which also finds a record that it has just replaced.
-	isOwn := func(w queue.Want) bool { return w.UID == a.uid && w.Ticket == a.want.Ticket }
-	return a.machine.Rivals(a.want, slices.DeleteFunc(slices.Clone(a.wants), isOwn))
+	return a.machine.Rivals(a.want, slices.DeleteFunc(slices.Clone(a.wants), a.isOwn))
 }
 
-// tally counts every user's waiters, this one included, and the user's own that are ahead of it.
-func (a *attempt) tally() (tallies map[int]queue.Tally, ownAhead int) {
-	own, ticket := a.uid, a.want.Ticket
-	tallies = map[int]queue.Tally{own: {Count: 1, First: ticket}}
-	count := func(uid int, since int64) {
-		if uid != own || since != ticket {
-			tallies[uid] = tallies[uid].Add(since)
-		}
-		if uid == own && since < ticket {
-			ownAhead++
-		}
-	}
-	for _, w := range a.wants {
-		count(w.UID, w.Ticket)
-	}
+// isOwn knows the request by its ticket, which also finds a record that it has just replaced.
+func (a *attempt) isOwn(w queue.Want) bool { return w.UID == a.uid && w.Ticket == a.want.Ticket }
+
+// everyWant returns the whole queue, with the request in it. Of those far back, only the user and the ticket are known.
+func (a *attempt) everyWant() []queue.Want {
+	wants := slices.Clone(a.wants)
 	for _, w := range a.front.Unread {
-		count(w.UID, w.Since)
+		wants = append(wants, queue.Want{UID: w.UID, Ticket: w.Since})
 	}
-	return tallies, ownAhead
+	return append(slices.DeleteFunc(wants, a.isOwn), a.want)
 }
 
 // place returns the position, from 1, in which the request will be served.
 func (a *attempt) place() int {
-	tallies, ownAhead := a.tally()
-	return a.machine.Place(tallies, a.uid, ownAhead)
+	return 1 + slices.IndexFunc(a.machine.ServingOrder(a.everyWant()), a.isOwn)
 }

@@ -22,12 +22,7 @@ type Revocation struct {
 	Note string
 }
 
-// ForceUnlock is [System.Unlock] for everyone's locks. Only root may call it.
-func (s *System) ForceUnlock(ctx context.Context, names ...string) ([]Claim, error) {
-	return s.Revoke(ctx, Revocation{Names: names})
-}
-
-// Revoke is [System.ForceUnlock] with a choice of user, and a reason. The owner's next devtop
+// Revoke is [System.Unlock] for everyone's locks, and only root may call it. The owner's next devtop
 // command tells them who ended what, and why.
 func (s *System) Revoke(ctx context.Context, r Revocation) ([]Claim, error) {
 	uid, found := account.UID(r.User)

@@ -124,7 +124,7 @@ func readMemory(ctx context.Context, s *Sample) {
 
 // shrinkableZFSCache returns what ZFS gives back on demand, which the kernel counts as used.
 func shrinkableZFSCache() uint64 {
-	stats := sysfs.ParsePairs(string(sysfs.Read(string(sysfs.Proc("spl/kstat/zfs/arcstats")), nil, 64<<10)), " ")
+	stats := sysfs.ParsePairs(sysfs.Proc().Fact("spl/kstat/zfs/arcstats"), " ")
 	figure := func(name string) uint64 { // a line is "name type figure"
 		n, _ := strconv.ParseUint(stats[name][strings.LastIndexByte(stats[name], ' ')+1:], 10, 64)
 		return n

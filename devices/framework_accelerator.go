@@ -42,7 +42,7 @@ type AcceleratorInfo struct {
 
 var (
 	acceleratorsMu sync.Mutex
-	accelerators   = sync.OnceValue(builtInAccelerators)
+	accelerators   = builtInAccelerators()
 )
 
 // RegisterAccelerator adds an accelerator. It fails with [ErrInvalid] if the name is taken.
@@ -53,10 +53,10 @@ func RegisterAccelerator(info AcceleratorInfo) error {
 	if info.Name == "" || info.New == nil {
 		return classified{ErrInvalid, "an accelerator needs a name and a New function"}
 	}
-	if _, taken := accelerators()[info.Name]; taken {
+	if _, taken := accelerators[info.Name]; taken {
 		return classified{ErrInvalid, fmt.Sprintf("the accelerator %q is already registered", info.Name)}
 	}
-	accelerators()[info.Name] = info
+	accelerators[info.Name] = info
 	return nil
 }
 
@@ -66,7 +66,7 @@ func acceleratorName(typed string) string { return strings.ToLower(strings.TrimS
 func Accelerators() []AcceleratorInfo {
 	acceleratorsMu.Lock()
 	defer acceleratorsMu.Unlock()
-	return slices.SortedFunc(maps.Values(accelerators()), func(a, b AcceleratorInfo) int { return strings.Compare(a.Name, b.Name) })
+	return slices.SortedFunc(maps.Values(accelerators), func(a, b AcceleratorInfo) int { return strings.Compare(a.Name, b.Name) })
 }
 
 // Accelerator returns a new accelerator of that name, or [ErrNotFound].

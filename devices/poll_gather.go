@@ -185,11 +185,6 @@ func (r *round) wantsSecond(s *sensor) bool {
 
 func (r *round) collect() readings {
 	out := readings{frontOfQueue: r.frontOfQueue}
-	count := 0
-	for _, d := range r.drivers {
-		count += len(d.sensors)
-	}
-	out.primary = make([]Sample, 0, count)
 	for _, d := range r.drivers {
 		switch {
 		case !r.needs(d) && !d.probed:

@@ -121,13 +121,12 @@ func recovering(work func() error) (err error) {
 
 // sleep releases the lock until a call returns, the deadline passes or ctx ends.
 func (p *pool) sleep(ctx context.Context, deadline time.Time) {
-	changed, timer := p.changed, time.NewTimer(time.Until(deadline))
-	defer timer.Stop()
+	changed := p.changed
 	p.mu.Unlock()
 	defer p.mu.Lock()
 	select {
 	case <-changed:
-	case <-timer.C:
+	case <-time.After(time.Until(deadline)):
 	case <-ctx.Done():
 	}
 }

@@ -2,7 +2,6 @@ package devices
 
 import (
 	"encoding/json"
-	"strconv"
 )
 
 // Reading is a measurement or its absence. The zero value is unknown, and is null in JSON.
@@ -47,25 +46,7 @@ func (r *Reading[T]) UnmarshalJSON(data []byte) error {
 	if string(data) == "null" {
 		return nil
 	}
-	if r.known = parseNumber(data, &r.value); r.known {
-		return nil
-	}
 	err := json.Unmarshal(data, &r.value)
 	r.known = err == nil
 	return err
-}
-
-// parseNumber is the short way for the hundreds of numbers in a snapshot. The decoder has
-// already checked their syntax.
-func parseNumber(data []byte, into any) bool {
-	var err error
-	switch value := into.(type) {
-	case *float64:
-		*value, err = strconv.ParseFloat(string(data), 64)
-	case *uint64:
-		*value, err = strconv.ParseUint(string(data), 10, 64)
-	default:
-		return false
-	}
-	return err == nil
 }

@@ -27,11 +27,7 @@ func (s Snapshot) Choose(r Request) (Choice, error) {
 	v := stateOf(s)
 	var named []int
 	if len(r.Devices) > 0 {
-		items, err := naming.ParseList(r.Devices, typeNames)
-		if err != nil {
-			return Choice{}, classified{ErrMalformedName, err.Error()}
-		}
-		if named, err = v.resolveAll(items); err != nil {
+		if named, err = v.slotsNamed(r.Devices); err != nil {
 			return Choice{}, err
 		}
 	}
@@ -60,6 +56,24 @@ func (s Snapshot) Choose(r Request) (Choice, error) {
 		c.Devices = append(c.Devices, v.Devices[slot].Info)
 	}
 	return c, nil
+}
+
+// Find returns the snapshot's devices with these names, which are as for [System.Find].
+func (s Snapshot) Find(names ...string) ([]Status, error) {
+	slots, err := stateOf(s).slotsNamed(names)
+	var found []Status
+	for _, slot := range slots {
+		found = append(found, s.Devices[slot])
+	}
+	return found, err
+}
+
+func (v *machineState) slotsNamed(names []string) ([]int, error) {
+	items, err := naming.ParseList(names, typeNames)
+	if err != nil {
+		return nil, classified{ErrMalformedName, err.Error()}
+	}
+	return v.resolveAll(items)
 }
 
 // stateOf rebuilds from a snapshot what the rules and the queue read.

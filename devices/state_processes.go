@@ -71,19 +71,14 @@ func (p *Process) identify(found procinfo.Process) {
 }
 
 // slotsRunning returns the slots that pid or one of its descendants computes on.
-func (v *machineState) slotsRunning(pid int) []int {
-	belongs := func(p Process) bool {
-		const deepest = 64
-		for ancestor, depth := p.PID, 0; ancestor > 0 && depth < deepest && !p.Graphics; depth++ {
-			if ancestor == pid {
-				return true
-			}
-			found, _ := procinfo.Find(ancestor)
-			ancestor = found.Parent
-		}
-		return false
+func (v *machineState) slotsRunning(pid int) (slots []int) {
+	parent := func(pid int) int {
+		found, _ := procinfo.Find(pid)
+		return found.Parent
 	}
-	var slots []int
+	belongs := func(p Process) bool {
+		return !p.Graphics && (p.PID == pid || slices.Contains(slices.Collect(procinfo.Ancestors(p.PID, parent)), pid))
+	}
 	for slot, d := range v.Devices {
 		if !v.split(slot) && slices.ContainsFunc(d.Processes, belongs) {
 			slots = append(slots, slot)

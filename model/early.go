@@ -80,5 +80,5 @@ func (m *Model) dropEarlyKeys() tea.Cmd {
 		m.actions.failures = []string{complaint}
 		return tea.Quit
 	}
-	return m.notify(complaint, screen.Danger)
+	return m.Notify(complaint, screen.Danger)
 }

@@ -9,7 +9,6 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/muesli/termenv"
 
-	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/machine/cluster"
 	"github.com/devtop/devtop/internal/ui/canvas"
@@ -31,23 +30,11 @@ type Host struct {
 	Service machine.Service
 }
 
-// Recording is a series of snapshots that can be read in any order, from any goroutine.
-type Recording interface {
-	// Len returns how many snapshots are known, at least 1, and whether that is all of them.
-	Len() (n int, complete bool)
-	Frame(i int) (devices.Snapshot, error)
-	// Time never decreases with i.
-	Time(i int) time.Time
-	// Search returns the last snapshot that is not after t, or 0.
-	Search(t time.Time) int
-	Warnings() []string
-}
-
 // Options says what the monitor shows, and how.
 type Options struct {
 	// Hosts has at least one host, unless there is a Recording to play instead.
 	Hosts     []Host
-	Recording Recording
+	Recording replay.Recording
 	// Cluster, if set, brings the user's Slurm jobs and their nodes. Hosts then has only the login node, with no Source.
 	Cluster <-chan cluster.Queue
 	// Interval is the time between the sources' snapshots, and Lease the length of a lease taken with one key.
@@ -100,7 +87,7 @@ func New(ctx context.Context, options Options) *Model {
 	if options.Cluster != nil {
 		m.state.Cluster, m.state.Remote = &screen.Cluster{}, true
 	}
-	m.pages = pages.New(m.state, services{m}, pages.Settings{Columns: options.Columns, Keys: options.Keys, Lease: options.Lease})
+	m.pages = pages.New(m.state, m, pages.Settings{Columns: options.Columns, Keys: options.Keys, Lease: options.Lease})
 	for i, host := range options.Hosts {
 		hosts[i].Name, hosts[i].Jobs = host.Name, host.Service
 		if options.Cluster == nil { // a login node's usage says nothing of the cluster's
@@ -186,3 +173,6 @@ func (m *Model) View() string {
 
 // Draw is View for devtop's own renderer, which sends only the cells that change. Other programs need only View.
 func (m *Model) Draw(onto *canvas.Canvas) { tui.Render(onto, m.state, m.skin) }
+
+// Context ends with the monitor.
+func (m *Model) Context() context.Context { return m.ctx }

@@ -22,7 +22,8 @@ type question struct {
 	input textinput.Model
 }
 
-func (m *Model) ask(q pages.Question) {
+// Ask opens a prompt for a line of text.
+func (m *Model) Ask(q pages.Question) {
 	input := textinput.New()
 	input.CharLimit = maxAnswerRunes
 	input.KeyMap.Paste.SetEnabled(false)      // the terminal pastes; this would run another program
@@ -33,8 +34,8 @@ func (m *Model) ask(q pages.Question) {
 	m.state.Prompt = &screen.Prompt{Label: q.Label, Hint: q.Hint, Value: q.Value, Cursor: input.Position()}
 }
 
-// confirm asks a question to which only y is yes.
-func (m *Model) confirm(label string, then func() tea.Cmd) {
+// Confirm asks a question to which only y is yes.
+func (m *Model) Confirm(label string, then func() tea.Cmd) {
 	m.state.Prompt = &screen.Prompt{Label: label, Hint: "y/N", Cursor: -1}
 	m.question = &question{Question: pages.Question{Accept: func(string) (tea.Cmd, error) { return then(), nil }}}
 }
@@ -65,7 +66,7 @@ func (m *Model) answer(pressed tea.KeyMsg) tea.Cmd {
 	case yesOrNo || pressed.Type == tea.KeyEscape:
 		m.state.Prompt, m.question, prompt.Value = nil, nil, ""
 		if q.Changed == nil {
-			return m.notify("cancelled", screen.Muted)
+			return m.Notify("cancelled", screen.Muted)
 		}
 	default:
 		q.edit(pressed)

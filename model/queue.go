@@ -54,10 +54,10 @@ func (m *Model) Err() error {
 	return errors.New(strings.Join(failures, "\n"))
 }
 
-// request queues actions as one. If one of them fails, the others are still tried.
-func (m *Model) request(subject string, actions ...machine.Action) tea.Cmd {
+// Request queues actions as one. If one of them fails, the others are still tried.
+func (m *Model) Request(subject string, actions ...machine.Action) tea.Cmd {
 	service := m.options.Hosts[m.state.HostCursor.Index].Service
-	return m.enqueue(subject, func(ctx context.Context) (string, error) {
+	return m.Enqueue(subject, func(ctx context.Context) (string, error) {
 		var done, failed []string
 		for _, a := range actions {
 			if message, err := service.Perform(ctx, a); err != nil {
@@ -73,10 +73,11 @@ func (m *Model) request(subject string, actions ...machine.Action) tea.Cmd {
 	})
 }
 
-func (m *Model) enqueue(subject string, work pages.Work) tea.Cmd {
+// Enqueue runs work after that which was requested before.
+func (m *Model) Enqueue(subject string, work pages.Work) tea.Cmd {
 	q := &m.actions
 	if len(q.waiting) >= maxWaitingActions {
-		return m.notify("too many actions are waiting", screen.Danger)
+		return m.Notify("too many actions are waiting", screen.Danger)
 	}
 	if q.waiting = append(q.waiting, request{work, m.state.HostCursor.Index, subject}); len(q.waiting) > 1 {
 		return nil
@@ -111,7 +112,7 @@ func (m *Model) finished(o outcome) tea.Cmd {
 	if len(q.failures) > 0 {
 		o.message, tone = strings.Join(q.failures, "; "), screen.Danger
 	}
-	notice := m.notify(o.message, tone)
+	notice := m.Notify(o.message, tone)
 	switch {
 	case len(q.waiting) > 0:
 		return tea.Batch(notice, m.perform(q.waiting[0]))
@@ -122,16 +123,17 @@ func (m *Model) finished(o outcome) tea.Cmd {
 	return notice
 }
 
-// quit lets the actions finish first, unless it is asked twice.
-func (m *Model) quit() tea.Cmd {
+// Quit lets the actions finish first, unless it is asked twice.
+func (m *Model) Quit() tea.Cmd {
 	if len(m.actions.waiting) == 0 || m.actions.quitting {
 		return tea.Quit
 	}
 	m.actions.quitting = true
-	return m.notify("finishing; "+m.state.Keys.Key(keymap.Quit)+" again quits at once", screen.Muted)
+	return m.Notify("finishing; "+m.state.Keys.Key(keymap.Quit)+" again quits at once", screen.Muted)
 }
 
-func (m *Model) notify(message string, tone screen.Tone) tea.Cmd {
+// Notify shows a message on the last line for a while.
+func (m *Model) Notify(message string, tone screen.Tone) tea.Cmd {
 	m.notices++
 	m.state.Notice = screen.Phrase{Text: message, Tone: tone}
 	expired := noticeExpired(m.notices)

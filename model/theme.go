@@ -17,10 +17,10 @@ type themeLoaded struct {
 	err     error
 }
 
-// nextTheme reads the files anew each time, so that a theme can be edited while the monitor runs.
-func (m *Model) nextTheme() tea.Cmd {
+// NextTheme reads the files anew each time, so that a theme can be edited while the monitor runs.
+func (m *Model) NextTheme() tea.Cmd {
 	if m.options.Colours == termenv.Ascii {
-		return m.notify("colours are off in this terminal", screen.Warning)
+		return m.Notify("colours are off in this terminal", screen.Warning)
 	}
 	m.themePresses++
 	first, dir, presses := m.options.Theme.Name, m.options.ThemeDir, m.themePresses
@@ -35,8 +35,8 @@ func (m *Model) applyTheme(loaded themeLoaded) tea.Cmd {
 	if loaded.presses != m.themePresses {
 		return nil
 	} else if loaded.err != nil {
-		return m.notify(loaded.err.Error(), screen.Danger)
+		return m.Notify(loaded.err.Error(), screen.Danger)
 	}
 	m.skin = tui.NewSkin(loaded.theme, m.options.Colours, m.options.ASCII)
-	return m.notify(`to keep this theme, set theme = "`+loaded.theme.Name+`" in config.toml`, screen.Plain)
+	return m.Notify(`to keep this theme, set theme = "`+loaded.theme.Name+`" in config.toml`, screen.Plain)
 }

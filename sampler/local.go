@@ -43,11 +43,9 @@ func (p *Poller) Next(ctx context.Context) (devices.Snapshot, error) {
 	p.mu.Lock()
 	due := p.due
 	p.mu.Unlock()
-	timer := time.NewTimer(time.Until(due))
-	defer timer.Stop()
 	woken := false
 	select {
-	case <-timer.C:
+	case <-time.After(time.Until(due)):
 	case <-p.wake:
 		woken = true
 	case <-p.ctx.Done():

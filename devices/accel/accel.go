@@ -152,7 +152,7 @@ func functions() []function {
 }
 
 func readID(dir sysfs.Dir, name string) uint16 {
-	id, _ := strconv.ParseUint(pci.Fact(dir, name), 0, 16)
+	id, _ := strconv.ParseUint(dir.Fact(name), 0, 16)
 	return uint16(id)
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/devices/internal/fill"
 	"github.com/devtop/devtop/devices/internal/openfiles"
-	"github.com/devtop/devtop/devices/internal/pci"
 	"github.com/devtop/devtop/internal/host/sysfs"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
@@ -33,7 +32,7 @@ func gaudi(f function) *accelerator {
 	if strings.HasPrefix(member.Name(), "accel") {
 		fill.Property(&a.info, mask.PropertyHiddenBy, openfiles.HiddenBy("accel", member.Name()))
 	}
-	if module, err := strconv.Atoi(pci.Fact(attributes, "module_id")); err == nil {
+	if module, err := strconv.Atoi(attributes.Fact("module_id")); err == nil {
 		fill.Property(&a.info, mask.PropertyModule, strconv.Itoa(module))
 	} else if attributes.Has("module_id") { // its index in the mask could name another card
 		fill.Property(&a.info, mask.PropertyHiddenBy, "its unreadable module id")

@@ -26,7 +26,7 @@ type node struct {
 func readNodes() []node {
 	var nodes []node
 	for _, dir := range sysfs.Sys("class/kfd/kfd/topology/nodes").Glob("[0-9]*") {
-		n := node{dir: dir, properties: sysfs.ParsePairs(pci.Fact(dir, "properties"), " "), gpuID: pci.Fact(dir, "gpu_id")}
+		n := node{dir: dir, properties: sysfs.ParsePairs(dir.Fact("properties"), " "), gpuID: dir.Fact("gpu_id")}
 		if n.properties["simd_count"] != "0" && n.gpuID != "0" {
 			nodes = append(nodes, n)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/devices/internal/fill"
 	"github.com/devtop/devtop/internal/format/units"
 )
 
@@ -99,7 +100,7 @@ func (c *counters) read(g *gpu, s *devices.Sample, detail devices.Detail, renew 
 	s.NeedsSecond = s.NeedsSecond || c.latest.first && detail >= devices.Full
 	for i, metric := range gpmMetrics {
 		if metric.name != instanceLoad {
-			put(s.Extra, metric.name, c.latest.values[i])
+			fill.Extra(s, metric.name, c.latest.values[i])
 		} else if s.Parent != "" {
 			s.UtilizationPercent = devices.KnownIf(math.Round(c.latest.values[i].Or(0)), c.latest.values[i] != devices.Reading[float64]{})
 		}
@@ -121,12 +122,10 @@ func (c *counters) collect(deadline time.Time) bool {
 	if len(c.running) > 0 {
 		deadline = time.Now().Add(time.Hour) // the result is there, and must win
 	}
-	timer := time.NewTimer(time.Until(deadline))
-	defer timer.Stop()
 	select {
 	case c.latest = <-c.running:
 		c.running = nil
-	case <-timer.C:
+	case <-time.After(time.Until(deadline)):
 	}
 	return c.running == nil
 }

@@ -2,26 +2,6 @@
 
 package nvidia
 
-/*
-#include <stddef.h>
-
-// Each function of the CUDA driver that devtop calls, through its address.
-static int cu_init(void *f) { return ((int (*)(unsigned))f)(0); }
-static int cu_error_name(void *f, int code, const char **name) { return ((int (*)(int, const char **))f)(code, name); }
-static int cu_count(void *f, int *count) { return ((int (*)(int *))f)(count); }
-static int cu_device(void *f, int *device, int ordinal) { return ((int (*)(int *, int))f)(device, ordinal); }
-static int cu_uuid(void *f, void *uuid, int device) { return ((int (*)(void *, int))f)(uuid, device); }
-static int cu_attribute(void *f, int *value, int attribute, int device) {
-	return ((int (*)(int *, int, int))f)(value, attribute, device);
-}
-static int cu_trim(void *get_pool, void *trim, int device) {
-	void *pool;
-	int code = ((int (*)(void **, int))get_pool)(&pool, device);
-	return code ? code : ((int (*)(void *, size_t))trim)(pool, 0);
-}
-*/
-import "C"
-
 import (
 	"cmp"
 	"context"
@@ -31,6 +11,8 @@ import (
 	"os"
 	"strings"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/devtop/devtop/devices"
 )
@@ -46,7 +28,7 @@ const (
 // cudaAttributes numbers them as CUdevice_attribute in cuda.h does.
 var cudaAttributes = [...]struct {
 	name   string
-	number C.int
+	number uintptr
 }{
 	{"max_threads_per_block", 1},
 	{"max_block_dim_x", 2}, {"max_block_dim_y", 3}, {"max_block_dim_z", 4},
@@ -84,10 +66,10 @@ func (b *backend) Attributes(_ context.Context, device devices.Info) (map[string
 	}
 	cu := cuda{lib}
 	initialise, get := cu.function("cuInit"), cu.function("cuDeviceGetAttribute")
-	if initialise == nil || get == nil {
+	if initialise == 0 || get == 0 {
 		return nil, errors.New(cudaLibrary + " is not the CUDA driver; check LD_LIBRARY_PATH")
 	}
-	if code := C.cu_init(initialise); code != 0 && code != cudaNoDevice {
+	if code := callC(initialise, 0); code != 0 && code != cudaNoDevice {
 		return nil, fmt.Errorf("%w; check that a CUDA program runs here", cu.failure("cuInit", code))
 	}
 	handle, err := cu.find(b.uuidOf(device))
@@ -100,8 +82,8 @@ func (b *backend) Attributes(_ context.Context, device devices.Info) (map[string
 	}
 	values := map[string]int64{}
 	for _, attribute := range cudaAttributes {
-		var value C.int
-		if C.cu_attribute(get, &value, attribute.number, handle) == 0 { // an older driver lacks some
+		var value int32
+		if callC(get, uintptr(unsafe.Pointer(&value)), attribute.number, handle) == 0 { // an older driver lacks some
 			values[attribute.name] = int64(value)
 		}
 	}
@@ -115,12 +97,12 @@ func (b *backend) Attributes(_ context.Context, device devices.Info) (map[string
 // EmptyCache neither loads nor starts the driver: a process that has not done so has nothing cached.
 func (b *backend) EmptyCache(_ context.Context, device devices.Info) error {
 	lib, loaded := loadedLibrary(cudaLibrary)
-	if !loaded {
+if !loaded {
 		return nil
 	}
 	cu := cuda{lib}
 	getPool, trim := cu.function("cuDeviceGetDefaultMemPool"), cu.function("cuMemPoolTrimTo")
-	if getPool == nil || trim == nil { // pools came with CUDA 11.2
+	if getPool == 0 || trim == 0 { // pools came with CUDA 11.2
 		return nil
 	}
 	handle, err := cu.find(b.uuidOf(device))
@@ -129,7 +111,12 @@ func (b *backend) EmptyCache(_ context.Context, device devices.Info) error {
 	} else if err != nil {
 		return err
 	}
-	if code := C.cu_trim(getPool, trim, handle); code != 0 && code != cudaNotSupported {
+	var pool uintptr
+	code := callC(getPool, uintptr(unsafe.Pointer(&pool)), handle)
+	if code == 0 {
+		code = callC(trim, pool, 0)
+	}
+	if code != 0 && code != cudaNotSupported {
 		return cu.failure("trimming the memory pool of "+device.ID, code)
 	}
 	return nil
@@ -145,31 +132,31 @@ func (b *backend) uuidOf(device devices.Info) string {
 }
 
 // find goes by UUID, because CUDA has its own order and numbers only what the mask leaves.
-func (cu cuda) find(uuid string) (C.int, error) {
+func (cu cuda) find(uuid string) (uintptr, error) {
 	getCount, getDevice := cu.function("cuDeviceGetCount"), cu.function("cuDeviceGet")
-	getUUID := cu.function("cuDeviceGetUuid_v2", "cuDeviceGetUuid") // only the first knows MIG instances
-	if getCount == nil || getDevice == nil || getUUID == nil {
+	getUUID := cmp.Or(cu.function("cuDeviceGetUuid_v2"), cu.function("cuDeviceGetUuid")) // only the first knows MIG instances
+	if getCount == 0 || getDevice == 0 || getUUID == 0 {
 		return 0, errors.New("the CUDA driver is too old to identify its GPUs; upgrade it")
 	}
-	var count C.int
-	if code := C.cu_count(getCount, &count); code != 0 && code != cudaNotInitialized && code != cudaNoDevice {
+	var count int32
+	if code := callC(getCount, uintptr(unsafe.Pointer(&count))); code != 0 && code != cudaNotInitialized && code != cudaNoDevice {
 		return 0, cu.failure("cuDeviceGetCount", code)
 	}
 	for ordinal := range count {
-		var handle C.int
+		var handle int32
 		var id [16]byte
-		if C.cu_device(getDevice, &handle, ordinal) == 0 && C.cu_uuid(getUUID, unsafe.Pointer(&id), handle) == 0 && //nolint:gocritic // about the code that cgo generates
+		if callC(getDevice, uintptr(unsafe.Pointer(&handle)), uintptr(ordinal)) == 0 && callC(getUUID, uintptr(unsafe.Pointer(&id)), uintptr(handle)) == 0 &&
 			(uuid == "" || uuid == hex.EncodeToString(id[:])) {
-			return handle, nil
+			return uintptr(handle), nil
 		}
 	}
 	return 0, errHiddenFromCUDA
 }
 
-func (cu cuda) failure(doing string, code C.int) error {
-	var name *C.char
-	if getName := cu.function("cuGetErrorName"); getName != nil && C.cu_error_name(getName, code, &name) == 0 { //nolint:gocritic // about the code that cgo generates
-		return fmt.Errorf("%s: %s", doing, C.GoString(name))
+func (cu cuda) failure(doing string, code int32) error {
+	var name *byte
+	if getName := cu.function("cuGetErrorName"); getName != 0 && callC(getName, uintptr(code), uintptr(unsafe.Pointer(&name))) == 0 {
+		return fmt.Errorf("%s: %s", doing, unix.BytePtrToString(name))
 	}
 	return fmt.Errorf("%s: CUDA error %d", doing, code)
 }

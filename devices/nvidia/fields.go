@@ -8,6 +8,7 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/devices/internal/fill"
 )
 
 // counterFields are the readings in Extra that come with one call for field values.
@@ -55,7 +56,7 @@ func (g *gpu) readFields(s *devices.Sample) {
 	}
 	if _, known := s.Extra[energyJoules]; !known {
 		millijoules, ok := ask(c, "nvmlDeviceGetTotalEnergyConsumption", g.device.GetTotalEnergyConsumption)
-		put(s.Extra, energyJoules, devices.KnownIf(float64(millijoules)/1e3, ok))
+		fill.Extra(s, energyJoules, devices.KnownIf(float64(millijoules)/1e3, ok))
 	}
 }
 

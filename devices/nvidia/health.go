@@ -3,7 +3,9 @@
 package nvidia
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -72,31 +74,20 @@ func describeThrottle(reasons uint64) string {
 			names = append(names, name)
 		}
 	}
-	if len(names) == 0 {
-		return "none"
-	}
-	return strings.Join(names, ", ")
+	return cmp.Or(strings.Join(names, ", "), "none")
 }
 
 // judgeHealth needs the sample's fields and periodic readings.
 func (g *gpu) judgeHealth(s *devices.Sample) {
 	var faults []string
-	add := func(fault string) {
-		if fault != "" {
-			faults = append(faults, fault)
-		}
-	}
 	if n := int(s.Extra[uncorrectedErrors]); n > 0 {
-		add(text.Count(n, "uncorrected ECC error"))
+		faults = append(faults, text.Count(n, "uncorrected ECC error"))
 	}
-	add(g.readRemapping(s))
-	add(fabricFaults[s.Labels[naming.Fabric]])
-	recovery := g.readRecovery(s)
-	add(recovery.advice)
+	remapping, recovery := g.readRemapping(s), g.readRecovery(s)
 	xid, xidNeedsReset := g.xids.judge(s, recovery.advice != "")
-	add(xid)
 	g.needsReset = recovery.isReset || xidNeedsReset
-	if len(faults) > 0 {
+	faults = append(faults, remapping, fabricFaults[s.Labels[naming.Fabric]], recovery.advice, xid)
+	if faults = slices.DeleteFunc(faults, func(fault string) bool { return fault == "" }); len(faults) > 0 {
 		s.Health, s.HealthNote = devices.HealthDegraded, strings.Join(faults, "; ")
 		if s.Slowdown != "" { // no fault by itself, but part of the picture
 			s.HealthNote = s.Slowdown + ", " + s.HealthNote

@@ -3,6 +3,7 @@
 package nvidia
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -10,8 +11,10 @@ import (
 	"strings"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
+	"golang.org/x/sys/unix"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/devices/internal/fill"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/naming"
 )
@@ -78,21 +81,16 @@ func (g *gpu) readFacts(device nvml.Device, uuid string) bool {
 // describe reads the static facts that choosing a device does not need.
 func (g *gpu) describe() {
 	c, device := g.calls, g.device
-	properties := map[string]string{}
-	word := func(name, value string) {
-		if value != "" {
-			properties[name] = value
-		}
-	}
+	described := devices.Sample{Info: g.info, Extra: map[string]float64{}}
+	word := func(name, value string) { fill.Property(&described.Info, name, value) }
 	count := func(name string, reading devices.Reading[float64]) {
 		if n, ok := reading.Get(); ok {
-			properties[name] = strconv.Itoa(int(n))
+			word(name, strconv.Itoa(int(n)))
 		}
 	}
 	serial, _ := ask(c, "nvmlDeviceGetSerial", device.GetSerial)
 	vbios, _ := ask(c, "nvmlDeviceGetVbiosVersion", device.GetVbiosVersion)
 	architecture, _ := ask(c, "nvmlDeviceGetArchitecture", device.GetArchitecture)
-	word(naming.UUID, g.info.Properties[naming.UUID])
 	word("serial", serial)
 	word("vbios", vbios)
 	word("architecture", architectureName(architecture))
@@ -102,27 +100,20 @@ func (g *gpu) describe() {
 	count("pcie_max_generation", number(c, "nvmlDeviceGetMaxPcieLinkGeneration", device.GetMaxPcieLinkGeneration))
 	count("pcie_max_width", number(c, "nvmlDeviceGetMaxPcieLinkWidth", device.GetMaxPcieLinkWidth))
 
-	limits := map[string]float64{}
-	put(limits, "max_clock_mhz", number(c, "nvmlDeviceGetMaxClockInfo", with(device.GetMaxClockInfo, nvml.CLOCK_SM)))
-	put(limits, "slowdown_temperature_celsius", number(c, "nvmlDeviceGetTemperatureThreshold/slowdown",
+	fill.Extra(&described, "max_clock_mhz", number(c, "nvmlDeviceGetMaxClockInfo", with(device.GetMaxClockInfo, nvml.CLOCK_SM)))
+	fill.Extra(&described, "slowdown_temperature_celsius", number(c, "nvmlDeviceGetTemperatureThreshold/slowdown",
 		with(device.GetTemperatureThreshold, nvml.TEMPERATURE_THRESHOLD_SLOWDOWN)))
-	put(limits, "shutdown_temperature_celsius", number(c, "nvmlDeviceGetTemperatureThreshold/shutdown",
+	fill.Extra(&described, "shutdown_temperature_celsius", number(c, "nvmlDeviceGetTemperatureThreshold/shutdown",
 		with(device.GetTemperatureThreshold, nvml.TEMPERATURE_THRESHOLD_SHUTDOWN)))
 	if c.fatal == nvml.SUCCESS {
-		g.info.Properties, g.limits = properties, limits
+		g.info.Properties, g.limits = described.Properties, described.Extra
 	}
 }
 
 // pciAddress turns NVML's 00000000:3B:00.0 into the kernel's 0000:3b:00.0.
 func pciAddress(pci nvml.PciInfo) string {
-	var id []byte
-	for _, char := range pci.BusId {
-		if char == 0 {
-			break
-		}
-		id = append(id, byte(char))
-	}
-	domain, rest, found := strings.Cut(strings.ToLower(string(id)), ":")
+	id, _ := binary.Append(nil, binary.NativeEndian, pci.BusId) // an array of bytes cannot fail
+	domain, rest, found := strings.Cut(strings.ToLower(unix.ByteSliceToString(id)), ":")
 	if !found {
 		return ""
 	}

@@ -2,25 +2,11 @@
 
 package nvidia
 
-/*
-#cgo LDFLAGS: -ldl
-#include <dlfcn.h>
-#include <stdlib.h>
-
-// dlerror is per thread, so it is read in the same call from Go.
-static void *open_library(const char *name, int flags, const char **reason) {
-	void *handle = dlopen(name, flags);
-	*reason = handle ? NULL : dlerror();
-	return handle;
-}
-*/
-import "C"
-
 import (
-	"errors"
 	"log/slog"
 	"runtime"
-	"unsafe"
+
+	"github.com/ebitengine/purego"
 )
 
 // wslLibraries is where WSL2 mounts the driver, which not every distribution tells its loader.
@@ -28,14 +14,14 @@ const wslLibraries = "/usr/lib/wsl/lib/"
 
 // library is a shared library. It is never unloaded, since a thread may be stuck inside it.
 type library struct {
-	handle  unsafe.Pointer
+	handle  uintptr
 	callLog *slog.Logger // nil unless calls are timed
 }
 
 func loadLibrary(name string) (library, error) {
-	lib, err := dlopen(name, C.RTLD_LAZY)
+	lib, err := dlopen(name, 0)
 	if err != nil {
-		if wsl, wslErr := dlopen(wslLibraries+name, C.RTLD_LAZY); wslErr == nil {
+		if wsl, wslErr := dlopen(wslLibraries+name, 0); wslErr == nil {
 			return wsl, nil
 		}
 	}
@@ -44,33 +30,32 @@ func loadLibrary(name string) (library, error) {
 
 // loadedLibrary returns a library only if the process has it already.
 func loadedLibrary(name string) (library, bool) {
-	lib, err := dlopen(name, C.RTLD_LAZY|C.RTLD_NOLOAD)
-	return lib, err == nil
+const noLoad = 4 // RTLD_NOLOAD
+lib, err := dlopen(name, noLoad)
+return lib, err == nil
 }
 
-func dlopen(name string, flags C.int) (library, error) {
-	runtime.LockOSThread() // the reason lives until this thread's next call to the loader
+func dlopen(name string, flags int) (library, error) {
+	runtime.LockOSThread() // the loader keeps the reason for a failure by thread
 	defer runtime.UnlockOSThread()
-	path := C.CString(name)
-	defer C.free(unsafe.Pointer(path))
-	var reason *C.char
-	if handle := C.open_library(path, flags, &reason); handle != nil { //nolint:gocritic // about the code that cgo generates
-		return library{handle: handle}, nil
-	}
-	return library{}, errors.New(C.GoString(reason))
+	handle, err := purego.Dlopen(name, purego.RTLD_LAZY|flags)
+	return library{handle: handle}, err
 }
 
-// function returns the first of the named functions that the library has, or nil.
-func (l library) function(names ...string) unsafe.Pointer {
-	for _, name := range names {
-		symbol := C.CString(name)
-		address := C.dlsym(l.handle, symbol)
-		C.free(unsafe.Pointer(symbol))
-		if address != nil {
-			return address
-		}
-	}
-	return nil
+// function returns the address of a function, or 0 if the library lacks it.
+func (l library) function(name string) uintptr {
+	runtime.LockOSThread() // as in dlopen
+	defer runtime.UnlockOSThread()
+	address, _ := purego.Dlsym(l.handle, name)
+	return address
 }
 
-func (l library) has(name string) bool { return l.function(name) != nil }
+func (l library) has(name string) bool { return l.function(name) != 0 }
+
+// callC calls a function whose arguments are integers and pointers, and returns its status.
+//
+//go:uintptrescapes
+func callC(function uintptr, args ...uintptr) int32 {
+	status, _, _ := purego.SyscallN(function, args...)
+	return int32(status)
+}

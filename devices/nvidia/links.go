@@ -13,6 +13,7 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/devices/internal/pci"
 	"github.com/devtop/devtop/internal/format/units"
 )
 
@@ -55,23 +56,7 @@ func (b *backend) Link(_ context.Context, from, to devices.Info) (devices.Link, 
 	if !ok {
 		return devices.Link{}, fmt.Errorf("the path from %s to %s is unknown (NVML error %d)", from.ID, to.ID, int(c.last))
 	}
-	return devices.Link{To: to.ID, Via: describePath(level), Distance: int(level)}, nil
-}
-
-func describePath(level nvml.GpuTopologyLevel) string {
-	switch level {
-	case nvml.TOPOLOGY_INTERNAL:
-		return "the same board"
-	case nvml.TOPOLOGY_SINGLE:
-		return "one PCIe switch"
-	case nvml.TOPOLOGY_MULTIPLE:
-		return "several PCIe switches"
-	case nvml.TOPOLOGY_HOSTBRIDGE:
-		return "one host bridge"
-	case nvml.TOPOLOGY_NODE:
-		return "one NUMA node"
-	}
-	return "across NUMA nodes"
+	return devices.Link{To: to.ID, Via: cmp.Or(pci.Paths[int(level)], pci.Paths[pci.Farthest]), Distance: int(level)}, nil
 }
 
 // activeLinks returns the numbers of the NVLinks that were up when first asked.
@@ -118,8 +103,8 @@ func (g *gpu) linkPeers(c *caller, device nvml.Device) map[string]int {
 		kind, _ := ask(c, "nvmlDeviceGetNvLinkRemoteDeviceType", with(device.GetNvLinkRemoteDeviceType, link))
 		if kind == nvml.NVLINK_DEVICE_TYPE_SWITCH {
 			peers[viaSwitch]++
-		} else if pci, ok := ask(c, "nvmlDeviceGetNvLinkRemotePciInfo_v2", with(device.GetNvLinkRemotePciInfo, link)); ok {
-			peers[pciAddress(pci)]++
+		} else if far, ok := ask(c, "nvmlDeviceGetNvLinkRemotePciInfo_v2", with(device.GetNvLinkRemotePciInfo, link)); ok {
+			peers[pciAddress(far)]++
 		}
 	}
 	delete(peers, "")

@@ -10,6 +10,7 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/devices/internal/fill"
 	"github.com/devtop/devtop/internal/naming"
 )
 
@@ -48,13 +49,13 @@ func (g *gpu) readPeriodic(now activity, detail devices.Detail) {
 	s.PowerLimitWatts = watts(c, "nvmlDeviceGetEnforcedPowerLimit", device.GetEnforcedPowerLimit)
 	s.FanPercent = number(c, "nvmlDeviceGetFanSpeed", device.GetFanSpeed)
 	s.ClockMHz = number(c, "nvmlDeviceGetClockInfo/sm", with(device.GetClockInfo, nvml.CLOCK_SM))
-	put(s.Extra, "pcie_generation", number(c, "nvmlDeviceGetCurrPcieLinkGeneration", device.GetCurrPcieLinkGeneration))
-	put(s.Extra, "pcie_width", number(c, "nvmlDeviceGetCurrPcieLinkWidth", device.GetCurrPcieLinkWidth))
+	fill.Extra(&s, "pcie_generation", number(c, "nvmlDeviceGetCurrPcieLinkGeneration", device.GetCurrPcieLinkGeneration))
+	fill.Extra(&s, "pcie_width", number(c, "nvmlDeviceGetCurrPcieLinkWidth", device.GetCurrPcieLinkWidth))
 	uncorrected := g.fields.value(nvml.FI_DEV_ECC_DBE_VOL_TOTAL)
 	if _, known := uncorrected.Get(); !known {
 		uncorrected = g.eccErrors(nvml.MEMORY_ERROR_TYPE_UNCORRECTED)
 	}
-	put(s.Extra, uncorrectedErrors, uncorrected)
+	fill.Extra(&s, uncorrectedErrors, uncorrected)
 	modes := [...]string{naming.ComputeDefault, naming.ComputeExclusiveThread, naming.ComputeProhibited, naming.ComputeExclusiveProcess}
 	if mode, ok := ask(c, "nvmlDeviceGetComputeMode", device.GetComputeMode); ok && uint(mode) < uint(len(modes)) {
 		s.Labels[naming.ComputeMode] = modes[mode]

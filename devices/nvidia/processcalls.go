@@ -2,17 +2,6 @@
 
 package nvidia
 
-/*
-static int list_processes(void *function, void *device, unsigned *count, void *records) {
-	return ((int (*)(void *, unsigned *, void *))function)(device, count, records);
-}
-
-static int list_loads(void *function, void *device, void *samples, unsigned *count, unsigned long long since) {
-	return ((int (*)(void *, void *, unsigned *, unsigned long long))function)(device, samples, count, since);
-}
-*/
-import "C"
-
 import (
 	"encoding/binary"
 	"reflect"
@@ -35,14 +24,14 @@ const (
 // processList is the newest version that the driver has of one list.
 type processList struct {
 	symbol      string
-	function    unsafe.Pointer
+	function    uintptr
 	recordBytes int
 	graphics    bool
 }
 
 type processCalls struct {
 	compute, mps, graphics processList
-	loads                  unsafe.Pointer
+	loads                  uintptr
 }
 
 func findProcessCalls(lib library) processCalls {
@@ -55,7 +44,7 @@ func findProcessCalls(lib library) processCalls {
 		for _, list = range []processList{
 			{symbol: name + "_v3", recordBytes: v3Bytes}, {symbol: name + "_v2", recordBytes: recordBytesV2}, {symbol: name, recordBytes: recordBytesV1},
 		} {
-			if list.function, list.graphics = lib.function(list.symbol), kind == "Graphics"; list.function != nil {
+			if list.function, list.graphics = lib.function(list.symbol), kind == "Graphics"; list.function != 0 {
 				break
 			}
 		}
@@ -68,19 +57,19 @@ func findProcessCalls(lib library) processCalls {
 type processBuffers struct {
 	records []byte
 	loads   []nvml.ProcessUtilizationSample
-	count   C.uint
+	count   uint32
 	// hadOthers says that the last lists of MPS clients and graphics processes were not both empty.
 	hadOthers bool
 }
 
-func handleOf(device nvml.Device) unsafe.Pointer {
-	return reflect.ValueOf(device).Field(0).UnsafePointer() // its only field
+func handleOf(device nvml.Device) uintptr {
+	return reflect.ValueOf(device).Field(0).Pointer() // its only field
 }
 
 // fill repeats call with more room until the list fits, and returns its length.
-func (b *processBuffers) fill(room int, call func(room int) C.int) (int, nvml.Return) {
+func (b *processBuffers) fill(room int, call func(room int) int32) (int, nvml.Return) {
 	for room = max(room, initialRecords); room <= maxRecords; room = 2 * max(room, int(b.count)) {
-		b.count = C.uint(room)
+		b.count = uint32(room)
 		switch code := nvml.Return(call(room)); code {
 		case nvml.ERROR_INSUFFICIENT_SIZE:
 		case nvml.SUCCESS:
@@ -92,28 +81,27 @@ func (b *processBuffers) fill(room int, call func(room int) C.int) (int, nvml.Re
 	return 0, nvml.ERROR_INSUFFICIENT_SIZE
 }
 
-// list tells visit how many records are left, its own included.
-func (b *processBuffers) list(list processList, handle unsafe.Pointer, visit func(pid int, memory uint64, left int)) nvml.Return {
-	n, code := b.fill(len(b.records)/recordBytesWide, func(room int) C.int {
+func (b *processBuffers) list(list processList, handle uintptr, visit func(pid int, memory uint64)) nvml.Return {
+	n, code := b.fill(len(b.records)/recordBytesWide, func(room int) int32 {
 		if len(b.records) < room*recordBytesWide { // room for the widest, in case a driver is misjudged
 			b.records = make([]byte, room*recordBytesWide)
 		}
-		return C.list_processes(list.function, handle, &b.count, unsafe.Pointer(&b.records[0]))
+		return callC(list.function, handle, uintptr(unsafe.Pointer(&b.count)), uintptr(unsafe.Pointer(&b.records[0])))
 	})
 	for i := range n {
 		record := b.records[i*list.recordBytes:]
-		visit(int(binary.NativeEndian.Uint32(record)), binary.NativeEndian.Uint64(record[8:]), n-i)
+		visit(int(binary.NativeEndian.Uint32(record)), binary.NativeEndian.Uint64(record[8:]))
 	}
 	return code
 }
 
-func (b *processBuffers) loadsSince(function, handle unsafe.Pointer, since time.Time) ([]nvml.ProcessUtilizationSample, nvml.Return) {
-	n, code := b.fill(len(b.loads), func(room int) C.int {
+func (b *processBuffers) loadsSince(function, handle uintptr, since time.Time) ([]nvml.ProcessUtilizationSample, nvml.Return) {
+	n, code := b.fill(len(b.loads), func(room int) int32 {
 		if len(b.loads) < room {
 			b.loads = make([]nvml.ProcessUtilizationSample, room)
 		}
 		clear(b.loads)
-		return C.list_loads(function, handle, unsafe.Pointer(&b.loads[0]), &b.count, C.ulonglong(since.UnixMicro()))
+		return callC(function, handle, uintptr(unsafe.Pointer(&b.loads[0])), uintptr(unsafe.Pointer(&b.count)), uintptr(since.UnixMicro()))
 	})
 	if code == nvml.ERROR_NOT_FOUND { // no process did anything
 		code = nvml.SUCCESS

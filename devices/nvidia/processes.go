@@ -48,10 +48,10 @@ func (g *gpu) addOthers(c *caller, device nvml.Device, computing []devices.Proce
 }
 
 func (g *gpu) appendList(c *caller, device nvml.Device, list processList, found []devices.Process) ([]devices.Process, bool) {
-	add := func(pid int, memory uint64, left int) {
+	add := func(pid int, memory uint64) {
 		// Both extremes are markers: for WDDM, and for some drivers in a container.
 		known := memory != math.MaxUint64 && memory != 0
-		found = append(slices.Grow(found, left), devices.Process{PID: pid, Graphics: list.graphics, MemoryBytes: devices.KnownIf(memory, known)})
+		found = append(found, devices.Process{PID: pid, Graphics: list.graphics, MemoryBytes: devices.KnownIf(memory, known)})
 	}
 	ok := c.do(list.symbol, func() nvml.Return { return g.buffers.list(list, handleOf(device), add) })
 	return found, ok

@@ -9,6 +9,7 @@ import (
 	"github.com/shirou/gopsutil/v3/mem"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/devices/internal/fill"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/naming"
 )
@@ -18,13 +19,6 @@ const (
 	pcieSent, pcieReceived     = "pcie_tx_bytes_per_second", "pcie_rx_bytes_per_second"
 	nvlinkSent, nvlinkReceived = "nvlink_tx_bytes_per_second", "nvlink_rx_bytes_per_second"
 )
-
-// put adds a known reading to extra.
-func put(extra map[string]float64, name string, reading devices.Reading[float64]) {
-	if value, ok := reading.Get(); ok {
-		extra[name] = value
-	}
-}
 
 func onOff(on bool) string {
 	if on {
@@ -48,7 +42,7 @@ func (g *gpu) readMIGMode(s *devices.Sample) {
 func readMemory(c *caller, device nvml.Device, s *devices.Sample) {
 	memory, ok := ask(c, "nvmlDeviceGetMemoryInfo_v2", device.GetMemoryInfo_v2)
 	if ok {
-		put(s.Extra, "memory_reserved_bytes", devices.Known(float64(memory.Reserved)))
+		fill.Extra(s, "memory_reserved_bytes", devices.Known(float64(memory.Reserved)))
 	} else {
 		var old nvml.Memory
 		old, ok = ask(c, "nvmlDeviceGetMemoryInfo", device.GetMemoryInfo)
@@ -69,7 +63,7 @@ func (g *gpu) readLoad(s *devices.Sample) {
 	load, ok := ask(g.calls, "nvmlDeviceGetUtilizationRates", g.device.GetUtilizationRates)
 	s.UtilizationPercent = devices.KnownIf(float64(load.Gpu), ok && load.Gpu <= 100)
 	s.NoLoadReading = g.migMode || g.calls.last == nvml.ERROR_NOT_SUPPORTED
-	put(s.Extra, "memory_activity_percent", devices.KnownIf(float64(load.Memory), ok && load.Memory <= 100))
+	fill.Extra(s, "memory_activity_percent", devices.KnownIf(float64(load.Memory), ok && load.Memory <= 100))
 }
 
 func (g *gpu) readPower(s *devices.Sample) {
@@ -85,17 +79,17 @@ func (g *gpu) readTemperature(s *devices.Sample) {
 }
 
 func (g *gpu) readDetails(s *devices.Sample) {
-	c, device, extra := g.calls, g.device, s.Extra
-	put(extra, "encoder_percent", number(c, "nvmlDeviceGetEncoderUtilization", first(device.GetEncoderUtilization)))
-	put(extra, "decoder_percent", number(c, "nvmlDeviceGetDecoderUtilization", first(device.GetDecoderUtilization)))
-	put(extra, "memory_clock_mhz", number(c, "nvmlDeviceGetClockInfo/memory", with(device.GetClockInfo, nvml.CLOCK_MEM)))
-	put(extra, "video_clock_mhz", number(c, "nvmlDeviceGetClockInfo/video", with(device.GetClockInfo, nvml.CLOCK_VIDEO)))
-	put(extra, "ecc_corrected_errors", g.eccErrors(nvml.MEMORY_ERROR_TYPE_CORRECTED))
+	c, device := g.calls, g.device
+	fill.Extra(s, "encoder_percent", number(c, "nvmlDeviceGetEncoderUtilization", first(device.GetEncoderUtilization)))
+	fill.Extra(s, "decoder_percent", number(c, "nvmlDeviceGetDecoderUtilization", first(device.GetDecoderUtilization)))
+	fill.Extra(s, "memory_clock_mhz", number(c, "nvmlDeviceGetClockInfo/memory", with(device.GetClockInfo, nvml.CLOCK_MEM)))
+	fill.Extra(s, "video_clock_mhz", number(c, "nvmlDeviceGetClockInfo/video", with(device.GetClockInfo, nvml.CLOCK_VIDEO)))
+	fill.Extra(s, "ecc_corrected_errors", g.eccErrors(nvml.MEMORY_ERROR_TYPE_CORRECTED))
 	if state, ok := ask(c, "nvmlDeviceGetPerformanceState", device.GetPerformanceState); ok && state != nvml.PSTATE_UNKNOWN {
 		s.Labels["pstate"] = "P" + strconv.Itoa(int(state))
 	}
 	if links := g.activeLinks(c, device); len(links) > 0 {
-		extra["nvlink_links"] = float64(len(links))
+		s.Extra["nvlink_links"] = float64(len(links))
 	}
 }
 

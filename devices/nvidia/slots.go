@@ -36,8 +36,7 @@ func (s slot) asleep() bool {
 
 // uuid wakes the GPU for a moment, and waits for that.
 func (s slot) uuid() string {
-	path := sysfs.Proc("driver", "nvidia", "gpus", s.dir.Name(), "information")
-	return sysfs.ParsePairs(string(sysfs.Read(string(path), nil, 4096)), ":")["GPU UUID"]
+	return sysfs.ParsePairs(sysfs.Proc("driver", "nvidia", "gpus", s.dir.Name()).Fact("information"), ":")["GPU UUID"]
 }
 
 // underWSL reports whether Windows owns the GPUs and their memory.

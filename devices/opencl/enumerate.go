@@ -131,21 +131,17 @@ func describe(platform, device object) icd.Device {
 			"vendor": device.text(deviceVendor), "api_version": device.text(deviceVersion),
 			"opencl_c_version": device.text(deviceOpenCLCVersion), "platform_version": platform.text(platformVersion),
 		},
-		Attributes: map[string]int64{},
+		Attributes: map[string]int64{
+			"compute_units": int64(device.number(deviceComputeUnits)), "clock_max_mhz": int64(device.number(deviceClock)),
+			"max_work_group_size": int64(device.number(deviceWorkGroupSize)), "local_memory_bytes": int64(device.number(deviceLocalMemory)),
+			"max_allocation_bytes": int64(device.number(deviceMaxAllocation)),
+		},
 	}
 	if slices.Contains(extensions, "cl_khr_device_uuid") {
 		copy(d.UUID[:], device.bytes(deviceUUID))
 	}
 	if slices.Contains(extensions, "cl_intel_device_attribute_query") {
 		d.DeviceID = uint32(device.number(deviceIDIntel))
-	}
-	for name, query := range map[string]uint32{
-		"compute_units": deviceComputeUnits, "clock_max_mhz": deviceClock, "max_work_group_size": deviceWorkGroupSize,
-		"local_memory_bytes": deviceLocalMemory, "max_allocation_bytes": deviceMaxAllocation,
-	} {
-		if value := int64(device.number(query)); value > 0 {
-			d.Attributes[name] = value
-		}
 	}
 	return d
 }

@@ -116,17 +116,13 @@ func (vk loader) describe(device uintptr) icd.Device {
 		Kind: kind(p.deviceType), Integrated: p.deviceType == typeIntegratedGPU,
 		VendorID: p.vendorID, DeviceID: p.deviceID, UUID: ids.uuid, MemoryBytes: vk.localMemory(device),
 		Properties: map[string]string{"api_version": version(p.apiVersion)},
-		Attributes: map[string]int64{},
+		Attributes: map[string]int64{
+			"subgroup_size": int64(subgroup.size), "max_work_group_size": int64(p.limits.workGroupInvocations),
+			"local_memory_bytes": int64(p.limits.sharedMemoryBytes),
+		},
 	}
 	if onBus {
 		d.Address = pci.Address(uint64(bus.domain), uint64(bus.bus), uint64(bus.slot), uint64(bus.function))
-	}
-	for name, value := range map[string]uint32{
-		"subgroup_size": subgroup.size, "max_work_group_size": p.limits.workGroupInvocations, "local_memory_bytes": p.limits.sharedMemoryBytes,
-	} {
-		if value > 0 {
-			d.Attributes[name] = int64(value)
-		}
 	}
 	return d
 }

@@ -152,7 +152,7 @@ func (m *moment) readJob(d *devices.Sample, job *devices.Job) {
 		sum(busyWorkers, devices.Known(float64(rank.BusyWorkers)))
 		if rank.CPUAffinity != "" && d.CPUAffinity != "" && m[far].Or(100) > 0 { // one rank nearby is enough
 			allowed, near := sysfs.ParseCPUs(rank.CPUAffinity), sysfs.ParseCPUs(d.CPUAffinity)
-			m[far] = share(allowed.Len() > 0 && near.Len() > 0 && !allowed.Overlaps(near))
+			m[far] = share(len(allowed) > 0 && len(near) > 0 && !slices.ContainsFunc(allowed, func(cpu int) bool { return slices.Contains(near, cpu) }))
 		}
 		for j := range d.Processes {
 			if percent, known := d.Processes[j].CPUPercent.Get(); known && d.Processes[j].PID == rank.PID {

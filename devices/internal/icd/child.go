@@ -66,29 +66,23 @@ func start(ctx context.Context, api API, driver string) *child {
 	c := &child{done: make(chan struct{})}
 	go func() {
 		defer close(c.done)
-		if driver == "" {
-			c.listing, c.err = run(ctx, api, nil)
-		} else {
-			c.listing, c.err = runIsolated(ctx, api, driver)
-		}
+		c.listing, c.err = run(ctx, api, driver)
 	}()
 	return c
 }
 
-func runIsolated(ctx context.Context, api API, driver string) (Listing, error) {
-	scratch, err := os.MkdirTemp("", "devtop-icd")
-	if err != nil {
-		return Listing{}, fmt.Errorf("could not be tried: %w", err)
+func run(ctx context.Context, api API, driver string) (Listing, error) {
+	var env []string
+	if driver != "" {
+		scratch, err := os.MkdirTemp("", "devtop-icd")
+		if err == nil {
+			defer os.RemoveAll(scratch)
+			env, err = api.Isolate(driver, scratch)
+		}
+		if err != nil {
+			return Listing{}, fmt.Errorf("could not be tried: %w", err)
+		}
 	}
-	defer os.RemoveAll(scratch)
-	env, err := api.Isolate(driver, scratch)
-	if err != nil {
-		return Listing{}, fmt.Errorf("could not be tried: %w", err)
-	}
-	return run(ctx, api, env)
-}
-
-func run(ctx context.Context, api API, env []string) (Listing, error) {
 	cmd, answers, err := spawn(api, env)
 	if err != nil {
 		return Listing{}, fmt.Errorf("could not be tried: %w", err)

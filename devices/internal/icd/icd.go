@@ -131,7 +131,9 @@ func (b *backend) Sample(_ context.Context, info devices.Info, _ devices.Detail)
 }
 
 func (b *backend) Attributes(_ context.Context, info devices.Info) (map[string]int64, error) {
-	return maps.Clone(b.found[info.ID].Attributes), nil
+	attributes := maps.Clone(b.found[info.ID].Attributes)
+	maps.DeleteFunc(attributes, func(_ string, value int64) bool { return value <= 0 }) // the driver did not say
+	return attributes, nil
 }
 
 func (b *backend) SecondaryType() devices.Type { return b.api.Type }

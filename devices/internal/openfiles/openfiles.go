@@ -19,13 +19,13 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/devices/internal/fill"
+	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
 const (
 	refresh        = 200 * time.Millisecond // calls closer together belong to one refresh
 	longestNeglect = 10 * time.Second
-	hostNamespace  = "pid:[4026531836]" // fixed by the kernel
 )
 
 // File is an open descriptor of a device file.
@@ -90,14 +90,10 @@ func List() Listing {
 }
 
 func (w *walker) walk() {
-	names, err := readNames(w.root)
+	pids, err := procinfo.PIDs()
 	listing := Listing{Listed: err == nil, Complete: err == nil && w.seesHost()}
-	now, alive := time.Now(), make(map[int]*process, len(names))
-	for _, name := range names {
-		if name[0] < '0' || name[0] > '9' {
-			continue
-		}
-		pid, _ := strconv.Atoi(name)
+	now, alive := time.Now(), make(map[int]*process, len(pids))
+	for _, pid := range pids {
 		p := cmp.Or(w.processes[pid], &process{firstSeen: now})
 		if now.Before(p.due) {
 			p.files = slices.DeleteFunc(p.files, func(f File) bool { return w.target(f.PID, f.FD) != f.Path })
@@ -120,8 +116,8 @@ func (w *walker) walk() {
 
 // seesHost reports false inside a PID namespace, and where hidepid hides other users.
 func (w *walker) seesHost() bool {
-	namespace, err := os.Readlink(string(w.root.Sub("self/ns/pid")))
-	return err != nil || namespace == hostNamespace && w.root.Has("1")
+	_, err := os.Readlink(string(w.root.Sub("self/ns/pid")))
+	return err != nil || !procinfo.Contained() && w.root.Has("1")
 }
 
 func (w *walker) inspect(pid int, p *process) {
@@ -154,15 +150,6 @@ func isDevice(path string) bool {
 	name, found := strings.CutPrefix(path, "/dev/")
 	return found && slices.ContainsFunc([]string{"dri/", "accel", "vfio/", "hl", "ipu", "nvgpu/", "nvhost-"},
 		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-}
-
-func readNames(dir sysfs.Dir) ([]string, error) {
-	file, err := os.Open(string(dir))
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return file.Readdirnames(0)
 }
 
 // Owners lists in s the processes that have a matching file open.

@@ -3,34 +3,26 @@ package pci
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"strings"
-	"sync"
 )
 
-var (
-	idFiles = []string{"/usr/share/hwdata/pci.ids", "/usr/share/misc/pci.ids", "/usr/share/pci.ids"}
-	models  sync.Map // by vendor and id, since a server has several of one card
-)
+var idFiles = []string{"/usr/share/hwdata/pci.ids", "/usr/share/misc/pci.ids", "/usr/share/pci.ids"}
 
 // Name returns the brand and the model from the system's PCI ids, else the brand and the ids.
 func Name(brand string, vendor, id uint16) string {
-	ids := fmt.Sprintf("%04x:%04x", vendor, id)
-	model, _ := models.LoadOrStore(ids, sync.OnceValue(func() string {
-		for _, path := range idFiles {
-			if file, err := os.Open(path); err == nil {
-				defer file.Close()
-				return findModel(file, vendor, id)
-			}
+	model := ""
+	for _, path := range idFiles {
+		if file, err := os.Open(path); err == nil {
+			model = findModel(file, vendor, id)
+			file.Close()
+			break
 		}
-		return ""
-	}))
-	if name := model.(func() string)(); name != "" {
-		return brand + " " + name
 	}
-	return brand + " " + ids
+	return brand + " " + cmp.Or(model, fmt.Sprintf("%04x:%04x", vendor, id))
 }
 
 // findModel prefers the name that a card is sold under, which follows the chip's in brackets.

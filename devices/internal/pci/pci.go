@@ -16,7 +16,6 @@ import (
 // Vendors that several back ends know.
 const (
 	AMD    = 0x1002
-	Apple  = 0x106b
 	Intel  = 0x8086
 	NVIDIA = 0x10de
 )
@@ -45,13 +44,6 @@ func Read(dir sysfs.Dir) (Device, bool) {
 		d.Driver = Target(dir.Sub("driver"))
 	}
 	return d, d.Vendor != 0 && isAddress(d.Address)
-}
-
-// Fact reads a file that the kernel answers from memory. Unlike a sensor it gets no deadline, since
-// giving up on it under load could wake a card or misdirect a job.
-func Fact(dir sysfs.Dir, name string) string {
-	const limit = 16 << 10
-	return strings.Trim(string(sysfs.Read(string(dir.Sub(name)), make([]byte, 0, 256), limit)), " \r\n\x00")
 }
 
 // Target returns the last element of the path that link leads to, or "".
@@ -103,7 +95,7 @@ func (d Device) numaNode() devices.Reading[int] {
 
 // Asleep reports whether the device in dir is suspended, or on its way there.
 func Asleep(dir sysfs.Dir) bool {
-	return strings.HasPrefix(Fact(dir, "power/runtime_status"), "suspend")
+	return strings.HasPrefix(dir.Fact("power/runtime_status"), "suspend")
 }
 
 // Unreadable returns the whole sample of a device that is gone or asleep. Any other may be read.

@@ -32,9 +32,8 @@ type Dir struct {
 	path string
 
 	mu       sync.Mutex
-	parsed   map[string]Record // by file name; records never change
-	watched  map[string]bool   // by file name
-	released chan struct{}     // closed and replaced when a watched record loses its flock
+	watched  map[string]bool // by file name
+	released chan struct{}   // closed and replaced when a watched record loses its flock
 }
 
 // At returns the lock directory at path.

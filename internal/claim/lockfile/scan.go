@@ -85,10 +85,7 @@ func (d *Dir) scanOnce(kinds []Kind, frontOnly bool) (Front, error) {
 		return Front{}, d.fail(fmt.Errorf("it has more than %d files: clean it up", maxFiles))
 	}
 
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	s := &scanner{dir: int(dir.Fd()), uid: os.Geteuid(), onEnd: d.OnEnd, onDead: d.OnDead, known: d.parsed, parsed: make(map[string]Record, len(d.parsed))}
-	d.parsed = s.parsed
+	s := &scanner{dir: int(dir.Fd()), uid: os.Geteuid(), onEnd: d.OnEnd, onDead: d.OnDead}
 	var f Front
 	for _, name := range names {
 		_, kind, ours := splitName(name)
@@ -97,9 +94,6 @@ func (d *Dir) scanOnce(kinds []Kind, frontOnly bool) (Front, error) {
 		case kind == temporary:
 			s.sweepTemporary(name)
 		case !slices.Contains(kinds, kind) && (kind != Booking || !slices.Contains(kinds, Lease)):
-			if r, cached := s.known[name]; cached {
-				s.parsed[name] = r
-			}
 		case kind == Wait:
 			f.waiters = append(f.waiters, name)
 		default:
@@ -140,8 +134,7 @@ func (s *scanner) dropSpentTurns(entries []Entry) []Entry {
 
 type scanner struct {
 	dir, uid      int
-	known, parsed map[string]Record // of the scan before, and of this one
-	buffer        []byte
+	buffer        [maxRecordBytes + 1]byte
 	onEnd, onDead func(Entry, time.Time)
 }
 
@@ -201,7 +194,6 @@ func (s *scanner) examine(name string, kind Kind) (e Entry, live bool, err error
 	case live && err != nil && kind != Wait:
 		return e, false, fmt.Errorf("cannot tell what %s of %s claims: %w", name, account.Name(e.UID), err)
 	case live && err == nil:
-		s.parsed[name] = e.Record
 		e.startIfDue()
 	}
 	return e, live && err == nil, nil
@@ -232,13 +224,7 @@ func (s *scanner) account(e Entry, fd int, name string, stat *unix.Stat_t) {
 func (s *scanner) maySweep(owner int) bool { return s.uid == 0 || s.uid == owner }
 
 func (s *scanner) read(fd int, name string) (Record, error) {
-	if r, cached := s.known[name]; cached {
-		return r, nil
-	}
-	if s.buffer == nil {
-		s.buffer = make([]byte, maxRecordBytes+1)
-	}
-	n, err := unix.Read(fd, s.buffer)
+	n, err := unix.Read(fd, s.buffer[:])
 	if err != nil || n > maxRecordBytes {
 		return Record{}, errGarbled
 	}

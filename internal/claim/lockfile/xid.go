@@ -1,16 +1,10 @@
 package lockfile
 
 import (
-	"cmp"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
-	"syscall"
 	"time"
 
 	"github.com/devtop/devtop/internal/host/procinfo"
@@ -23,8 +17,6 @@ const (
 	xidVersion   = 1
 	xidDir       = "xids"
 	xidSuffix    = ".xid"
-	maxXidNotes  = 1000
-	maxXidBytes  = 1024
 	xidClockSkew = time.Minute
 )
 
@@ -44,49 +36,24 @@ type XidNote struct {
 	path string
 }
 
-// xids is a directory of its own, so that looking for notes costs one call where there are none.
-func (d *Dir) xids() *Dir { return &Dir{path: filepath.Join(d.path, xidDir)} }
-
 // NoteXid publishes a note.
 func (d *Dir) NoteXid(note XidNote) error {
-	dir := d.xids()
-	if err := d.Ensure(); err != nil {
-		return err
-	}
-	if err := dir.Ensure(); err != nil {
-		return err
-	}
 	note.Version, note.Boot = xidVersion, procinfo.Boot()
-	file, err := os.CreateTemp(dir.path, "*.tmp")
-	if err != nil {
-		return dir.fail(err)
-	}
-	defer os.Remove(file.Name())
-	err = cmp.Or(json.NewEncoder(file).Encode(note), file.Chmod(0o444), file.Close())
-	if err == nil {
-		err = os.Rename(file.Name(), filepath.Join(dir.path, rand.Text()+xidSuffix))
-	}
-	if err != nil {
-		return dir.fail(err)
-	}
-	return nil
+	return d.writeNote(xidDir, rand.Text()+xidSuffix, note, -1, 0o444)
 }
 
 // XidNotes returns the notes about a device. It skips what it cannot read, and removes the notes of
 // earlier boots and those older than MaxXidAge, as far as it may.
 func (d *Dir) XidNotes(key string) []XidNote {
-	path := d.xids().path
-	dir, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(maxXidNotes) // an empty directory is an error here
 	var notes []XidNote
-	for _, name := range names {
-		note, ok := readXidNote(filepath.Join(path, name))
+	for _, path := range d.notes(xidDir, "*"+xidSuffix) {
+		note := XidNote{path: path}
+		info, ok := readNote(path, &note)
+		if !ok || note.Version != xidVersion {
+			continue
+		}
+		note.Seen = info.ModTime()
 		switch age := time.Since(note.Seen); {
-		case !ok:
 		case note.Boot != procinfo.Boot() || age > MaxXidAge || age < -xidClockSkew:
 			_ = note.Remove() // left to its owner or root otherwise
 		case note.Device == key:
@@ -94,23 +61,6 @@ func (d *Dir) XidNotes(key string) []XidNote {
 		}
 	}
 	return notes
-}
-
-func readXidNote(path string) (note XidNote, ok bool) {
-	if !strings.HasSuffix(path, xidSuffix) {
-		return note, false
-	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return note, false
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() || json.NewDecoder(io.LimitReader(file, maxXidBytes)).Decode(&note) != nil {
-		return note, false
-	}
-	note.Seen, note.path = info.ModTime(), path
-	return note, note.Version == xidVersion
 }
 
 // Remove deletes the note, which only its writer and root may do.

@@ -26,7 +26,7 @@ func TestOnlySoundXidNotesOfThisBootCount(t *testing.T) {
 	sound := strings.Replace(string(sample), "BOOT", procinfo.Boot(), 1)
 	for name, content := range map[string]string{
 		"sound.xid": sound, "rebooted.xid": string(sample), "newer.xid": strings.Replace(sound, `"v":1`, `"v":2`, 1),
-		"cut.xid": sound[:40], "huge.xid": strings.Repeat(" ", maxXidBytes) + sound, "foreign.txt": sound,
+		"cut.xid": sound[:40], "huge.xid": strings.Repeat(" ", maxRecordBytes) + sound, "foreign.txt": sound,
 	} {
 		check(os.WriteFile(path(name), []byte(content), 0o444))
 	}

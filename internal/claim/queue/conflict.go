@@ -2,7 +2,6 @@
 package queue
 
 import (
-	"iter"
 	"slices"
 )
 
@@ -48,35 +47,26 @@ func (m Machine) related(a, b int) bool {
 }
 
 // Conflicts returns the claims that keep c from having the slot.
-func (m Machine) Conflicts(c Claim, slot int) []Claim { return slices.Collect(m.conflicts(c, slot)) }
-
-// blocks reports whether there are any, and spares a plan the list.
-func (m Machine) blocks(c Claim, slot int) bool {
-	for range m.conflicts(c, slot) {
-		return true
-	}
-	return false
-}
-
-func (m Machine) conflicts(c Claim, slot int) iter.Seq[Claim] {
+func (m Machine) Conflicts(c Claim, slot int) []Claim {
 	isParentOrPart := func(s int) bool { return s != slot && m.related(s, slot) }
-	return func(yield func(Claim) bool) {
-		var sharing []Claim
-		for i := range m.Claims {
-			switch other := &m.Claims[i]; {
-			case !m.Overlaps(*other, slot) || other.ID == c.ID:
-			case other.UID == c.UID && (other.Lease || c.Lease):
-			case other.Share > 0 && c.Share > 0 && !m.Slots[slot].OneProcess && !slices.ContainsFunc(other.Slots, isParentOrPart):
-				sharing = append(sharing, *other)
-			case !yield(*other):
-				return
-			}
-		}
-		if len(sharing) > 0 && m.shared(c, slot) > m.Slots[slot].Memory {
-			slices.Values(sharing)(yield)
+	var conflicts, sharing []Claim
+	for _, other := range m.Claims {
+		switch {
+		case !m.Overlaps(other, slot) || other.ID == c.ID:
+		case other.UID == c.UID && (other.Lease || c.Lease):
+		case other.Share > 0 && c.Share > 0 && !m.Slots[slot].OneProcess && !slices.ContainsFunc(other.Slots, isParentOrPart):
+			sharing = append(sharing, other)
+		default:
+			conflicts = append(conflicts, other)
 		}
 	}
+	if len(sharing) > 0 && m.shared(c, slot) > m.Slots[slot].Memory {
+		return append(conflicts, sharing...)
+	}
+	return conflicts
 }
+
+func (m Machine) blocks(c Claim, slot int) bool { return m.Conflicts(c, slot) != nil }
 
 // shared returns the memory promised on a slot once c is there too. A user's jobs run
 // inside that user's lease, so each user counts for the larger of the two.

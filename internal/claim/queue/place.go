@@ -1,59 +1,27 @@
 package queue
 
 import (
-	"cmp"
 	"slices"
 )
 
 // ServingOrder sorts wants as they will really be served. [Machine.Order] holds only until the
 // next grant, which sends all of that user's wants to the back: so users take turns.
 func (m Machine) ServingOrder(wants []Want) []Want {
-	type place struct{ round, user int }
-	wants = m.Order(wants)
-	places, next := make(map[string]place, len(wants)), map[int]place{}
-	for _, w := range wants {
-		p, seen := next[w.UID]
-		if !seen {
-			p.user = len(next)
-		}
-		places[w.ID], next[w.UID] = p, place{p.round + 1, p.user}
-	}
-	slices.SortFunc(wants, func(a, b Want) int {
-		x, y := places[a.ID], places[b.ID]
-		return cmp.Or(cmp.Compare(x.round, y.round), cmp.Compare(x.user, y.user))
-	})
-	return wants
-}
-
-// Tally is how many wants a user has, and the first one's ticket.
-type Tally struct {
-	Count int
-	First int64
-}
-
-// Add counts one more want.
-func (t Tally) Add(ticket int64) Tally {
-	if t.Count > 0 {
-		ticket = min(ticket, t.First)
-	}
-	return Tally{t.Count + 1, ticket}
-}
-
-// Place returns the position, from 1, that [Machine.ServingOrder] gives the user's want with
-// ownAhead of their own before it. It needs only a tally for each uid, the user's included.
-func (m Machine) Place(tallies map[int]Tally, uid, ownAhead int) int {
-	var firsts []Want
-	for user, tally := range tallies {
-		firsts = append(firsts, Want{UID: user, Ticket: tally.First})
-	}
-	place, rounds := 0, ownAhead+1
-	for _, first := range m.Order(firsts) {
-		place += min(tallies[first.UID].Count, rounds)
-		if first.UID == uid {
-			rounds-- // the users after this one have had a turn less
+	var users []int
+	lines := map[int][]Want{}
+	for _, w := range m.Order(wants) {
+		if lines[w.UID] = append(lines[w.UID], w); len(lines[w.UID]) == 1 {
+			users = append(users, w.UID)
 		}
 	}
-	return place
+	served := make([]Want, 0, len(wants))
+	for round := 0; len(served) < len(wants); round++ {
+		users = slices.DeleteFunc(users, func(uid int) bool { return len(lines[uid]) == round })
+		for _, uid := range users {
+			served = append(served, lines[uid][round])
+		}
+	}
+	return served
 }
 
 // Rivals returns, for each of the want's slots, the ids of the wants that will be served before it

@@ -58,12 +58,8 @@ func (m Machine) Order(wants []Want) []Want {
 
 // Plan walks the wants in order and returns each one's turn. Every claimant computes the same plan.
 func (m Machine) Plan(wants []Want) []Turn {
-	p := planner{now: m, planned: Machine{Slots: m.Slots, Claims: slices.Clone(m.Claims)}, gathered: map[userSlot]bool{}}
+	p := planner{now: m, planned: Machine{Slots: m.Slots, Claims: slices.Clone(m.Claims)}}
 	p.jobless = Machine{Slots: m.Slots, Claims: slices.DeleteFunc(slices.Clone(m.Claims), func(c Claim) bool { return !c.Lease })}
-	p.hasJob = make([]bool, len(m.Slots))
-	for slot := range m.Slots {
-		p.hasJob[slot] = m.HasJob(slot)
-	}
 	turns := make([]Turn, 0, len(wants))
 	for _, w := range m.Order(wants) {
 		turns = append(turns, p.serve(w))
@@ -76,15 +72,11 @@ type planner struct {
 	planned   Machine    // with the waiters served so far
 	jobless   Machine    // once every job has ended
 	gathering []gatherer // each user's first waiter for each slot, in turn
-	gathered  map[userSlot]bool
-	hasJob    []bool // by slot
 }
 
-type userSlot struct{ uid, slot int }
-
 type gatherer struct {
-	userSlot
-	id string
+	uid, slot int
+	id        string
 }
 
 func (p *planner) serve(w Want) Turn {
@@ -120,8 +112,8 @@ func (p *planner) serve(w Want) Turn {
 	}
 	// A waiter gathers devices only if waiting for running jobs is enough to serve it.
 	for _, slot := range turn.Contested {
-		if key := (userSlot{w.UID, slot}); !p.gathered[key] {
-			p.gathering, p.gathered[key] = append(p.gathering, gatherer{key, w.ID}), true
+		if !slices.ContainsFunc(p.gathering, func(g gatherer) bool { return g.uid == w.UID && g.slot == slot }) {
+			p.gathering = append(p.gathering, gatherer{w.UID, slot, w.ID})
 		}
 	}
 	return turn
@@ -140,7 +132,7 @@ func (p *planner) isFreeAfterJobs(w Want, slot int) bool {
 		return false
 	}
 	s := p.now.Slots[slot]
-	endsSoon := p.hasJob[slot] || slices.Contains(w.Expects, slot)
+	endsSoon := p.now.HasJob(slot) || slices.Contains(w.Expects, slot)
 	return p.now.Fit(w, slot) == Fits || !s.Unusable && max(w.Share, w.MinFree) <= s.Memory && endsSoon
 }
 
@@ -168,13 +160,8 @@ func (p *planner) firstFullGroup(slots []int, w Want) []int {
 	if w.Named && len(slots) >= w.Count {
 		return slots
 	}
-	tried := map[string]bool{}
 	for _, first := range slots {
 		group := p.now.Slots[first].Group
-		if tried[group] {
-			continue
-		}
-		tried[group] = true
 		members := slices.DeleteFunc(slices.Clone(slots), func(s int) bool { return p.now.Slots[s].Group != group })
 		if len(members) >= w.Count {
 			return members

@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	gounits "github.com/docker/go-units"
@@ -22,16 +21,15 @@ const (
 
 const day = 24 * time.Hour
 
-// Compiled on first use, because most commands parse no size or duration.
 var (
-	sizeForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{1,16}(\.\d+)?|\.\d+)([kmgt]i?b?|b)$`) })
-	daysForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?)d(\d.*[hms])?$`) })
-	spaced   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d\s+[\d.]`) })
+	sizeForm = regexp.MustCompile(`^(\d{1,16}(\.\d+)?|\.\d+)([kmgt]i?b?|b)$`)
+	daysForm = regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?)d(\d.*[hms])?$`)
+	spaced   = regexp.MustCompile(`\d\s+[\d.]`)
 )
 
 // squeeze drops case and spaces, unless that would join two numbers.
 func squeeze(s string) string {
-	if spaced().MatchString(s) {
+	if spaced.MatchString(s) {
 		return s
 	}
 	return strings.ToLower(strings.Join(strings.Fields(s), ""))
@@ -40,8 +38,8 @@ func squeeze(s string) string {
 // ParseSize reads 20G, 20GB, 20GiB, "20 gb" or 1.5G, all as powers of 1024.
 func ParseSize(s string) (uint64, error) {
 	typed := squeeze(s)
-	if !sizeForm().MatchString(typed) {
-		if sizeForm().MatchString(typed + "g") {
+	if !sizeForm.MatchString(typed) {
+		if sizeForm.MatchString(typed + "g") {
 			return 0, fmt.Errorf("size %q has no unit: try %sG or %sM", s, typed, typed)
 		}
 		return 0, fmt.Errorf("%q is not a size: try 20G, 1.5G or 512M", s)
@@ -60,7 +58,7 @@ func ParseSize(s string) (uint64, error) {
 func ParseDuration(s string) (time.Duration, error) {
 	typed := squeeze(s)
 	var whole time.Duration
-	if m := daysForm().FindStringSubmatch(typed); m != nil {
+	if m := daysForm.FindStringSubmatch(typed); m != nil {
 		days, _ := strconv.ParseFloat(m[1], 64) // the pattern admits only numbers
 		whole, typed = time.Duration(days*float64(day)), m[2]+"0s"
 	}

@@ -11,8 +11,6 @@ import (
 // unlimitedFrom is where v1's "no limit", the largest multiple of the page size, begins.
 const unlimitedFrom = 1 << 62
 
-const maxFileBytes = 64 << 10
-
 // Limits are the tightest limits among the group and its ancestors. Zero means none.
 type Limits struct {
 	CPUs        float64
@@ -36,7 +34,7 @@ func Read() Limits { return ReadOf("self") }
 // ReadOf returns the limits of the process with that directory in /proc.
 func ReadOf(process string) Limits {
 	var l Limits
-	for line := range strings.SplitSeq(text(sysfs.Proc(process), "cgroup"), "\n") {
+	for line := range strings.SplitSeq(sysfs.Proc(process).Fact("cgroup"), "\n") {
 		fields := strings.SplitN(line, ":", 3)
 		if len(fields) < 3 {
 			continue
@@ -55,13 +53,13 @@ func (l *Limits) apply(controller string, groups []sysfs.Dir) {
 	for i, dir := range groups {
 		switch {
 		case controller == "":
-			quota, period, _ := strings.Cut(text(dir, "cpu.max"), " ")
+			quota, period, _ := strings.Cut(dir.Fact("cpu.max"), " ")
 			l.limitCPU(quota, period)
-			l.limitMemory(dir, memoryV2, text(dir, memoryV2.limit))
+			l.limitMemory(dir, memoryV2, dir.Fact(memoryV2.limit))
 		case controller == "cpu":
-			l.limitCPU(text(dir, "cpu.cfs_quota_us"), text(dir, "cpu.cfs_period_us"))
-		case i == 0 || text(dir, "memory.use_hierarchy") != "0":
-			l.limitMemory(dir, memoryV1, text(dir, memoryV1.limit))
+			l.limitCPU(dir.Fact("cpu.cfs_quota_us"), dir.Fact("cpu.cfs_period_us"))
+		case i == 0 || dir.Fact("memory.use_hierarchy") != "0":
+			l.limitMemory(dir, memoryV1, dir.Fact(memoryV1.limit))
 			if i == len(groups)-1 { // in a container, the ancestors above are out of sight
 				l.limitMemory(dir, memoryV1, statistic(dir, "hierarchical_memory_limit"))
 			}
@@ -75,7 +73,7 @@ func (l Limits) MemoryUsed() (uint64, bool) {
 	if l.MemoryBytes == 0 {
 		return 0, false
 	}
-	used, err := strconv.ParseUint(text(l.usageDir, l.files.usage), 10, 64)
+	used, err := strconv.ParseUint(l.usageDir.Fact(l.files.usage), 10, 64)
 	cache, _ := strconv.ParseUint(statistic(l.usageDir, l.files.idleCache), 10, 64)
 	return used - min(used, cache), err == nil
 }
@@ -97,14 +95,7 @@ func (l *Limits) limitMemory(dir sysfs.Dir, files memoryFiles, limitText string)
 	}
 }
 
-// text reads a file directly: unlike a device's, these cannot block.
-func text(dir sysfs.Dir, name string) string {
-	return strings.TrimSpace(string(sysfs.Read(string(dir.Sub(name)), nil, maxFileBytes)))
-}
-
 // statistic returns one figure of memory.stat, or "".
 func statistic(dir sysfs.Dir, name string) string {
-	_, after, _ := strings.Cut("\n"+text(dir, "memory.stat"), "\n"+name+" ")
-	figure, _, _ := strings.Cut(after, "\n")
-	return figure
+	return sysfs.ParsePairs(dir.Fact("memory.stat"), " ")[name]
 }

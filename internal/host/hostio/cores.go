@@ -17,11 +17,11 @@ type CoreGroup struct {
 // CoreGroups returns the NUMA nodes that have cores, else the sockets, else nothing if there is only one.
 func CoreGroups() []CoreGroup {
 	system := sysfs.Sys("devices/system")
-	online := sysfs.ParseCPUs(system.Text("cpu/online")).List()
+	online := sysfs.ParseCPUs(system.Text("cpu/online"))
 	var groups []CoreGroup
 	add := func(name, list string) (cpus []int) {
 		group := CoreGroup{Name: name}
-		cpus = sysfs.ParseCPUs(list).List()
+		cpus = sysfs.ParseCPUs(list)
 		for _, cpu := range cpus {
 			if position, found := slices.BinarySearch(online, cpu); found {
 				group.Cores = append(group.Cores, position)

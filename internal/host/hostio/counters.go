@@ -36,11 +36,8 @@ func Disks() (disks []Counter) {
 	const name, sectorsRead, sectorsWritten, busyMilliseconds, sectorBytes = 2, 5, 9, 12, 512
 	disk := ""
 	for line := range strings.Lines(read("diskstats", 4<<20)) {
-		if strings.Contains(line, " loop") {
-			continue
-		}
 		f := strings.Fields(line)
-		if len(f) <= busyMilliseconds || hasPrefix(f[name], "ram", "zram") || isPartition(f[name], disk) {
+		if len(f) <= busyMilliseconds || hasPrefix(f[name], "loop", "ram", "zram") || isPartition(f[name], disk) {
 			continue
 		}
 		disk = f[name]

@@ -55,9 +55,6 @@ func Mounts() (mounts []Mount) {
 }
 
 func unescape(path string) string {
-	if !strings.Contains(path, `\`) {
-		return path
-	}
 	return strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace(path)
 }
 

@@ -131,7 +131,7 @@ func (w *Watcher) readLimits(tree *Tree, now time.Time) {
 		}
 		p.Affinity, lists = m.affinity, append(lists, m.affinity)
 	}
-	tree.Cores, tree.MemoryLimit = float64(sysfs.ParseCPUs(lists...).Len()), limits.MemoryBytes
+	tree.Cores, tree.MemoryLimit = float64(len(sysfs.ParseCPUs(lists...))), limits.MemoryBytes
 	if limits.CPUs > 0 && (tree.Cores == 0 || limits.CPUs < tree.Cores) {
 		tree.Cores = limits.CPUs
 	}

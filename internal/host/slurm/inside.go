@@ -35,7 +35,7 @@ func (c Client) Allocation() Allocation {
 		a.Job = self.SlurmJob
 	}
 	if a.GPUsKnown = named != "" && a.Job == named; a.GPUsKnown {
-		a.GPUs = sysfs.ParseCPUs(cmp.Or(c.Env["SLURM_STEP_GPUS"], c.Env["SLURM_JOB_GPUS"])).List()
+		a.GPUs = sysfs.ParseCPUs(cmp.Or(c.Env["SLURM_STEP_GPUS"], c.Env["SLURM_JOB_GPUS"]))
 		// The interactive step of salloc says only how many it has.
 		a.GPUsKnown = len(a.GPUs) > 0 || cmp.Or(c.Env["SLURM_GPUS_ON_NODE"], "0") == "0"
 	}

@@ -78,7 +78,7 @@ func parseGres(list string) (count int, indices []int) {
 			named = append(named, strings.TrimSuffix(idx, ")"))
 		}
 	}
-	return count, sysfs.ParseCPUs(named...).List()
+	return count, sysfs.ParseCPUs(named...)
 }
 
 // parseTRES counts the GPUs in cpu=8,gres/gpu=2,gres/gpu:h100=2. Some sites track only the types.

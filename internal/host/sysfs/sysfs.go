@@ -61,6 +61,12 @@ func (d Dir) Text(name string) string {
 	return strings.TrimSpace(strings.ReplaceAll(readWithTimeout(string(d.Sub(name))), "\x00", ""))
 }
 
+// Fact is Text for a file that the kernel answers from memory. Unlike a sensor it gets no deadline,
+// since giving up on it under load could wake a card or misdirect a job.
+func (d Dir) Fact(name string) string {
+	return strings.Trim(string(Read(string(d.Sub(name)), nil, maxFileBytes)), " \t\r\n\x00")
+}
+
 // Bytes returns a binary file's content, or nothing.
 func (d Dir) Bytes(name string) []byte { return []byte(readWithTimeout(string(d.Sub(name)))) }
 
@@ -105,12 +111,10 @@ func readWithTimeout(path string) string {
 	}
 	result := make(chan string, 1)
 	go func() { result <- string(Read(path, make([]byte, 0, 256), maxFileBytes)) }()
-	timer := time.NewTimer(readTimeout)
-	defer timer.Stop()
 	select {
 	case content := <-result:
 		return content
-	case <-timer.C:
+	case <-time.After(readTimeout):
 		blocked.Store(path, true)
 		go func() { <-result; blocked.Delete(path) }()
 		return ""

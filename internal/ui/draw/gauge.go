@@ -42,40 +42,20 @@ type Plot struct {
 	Metric screen.Metric
 	Top    float64
 
-	past   past
+	past   *screen.Trend
 	stride int
-}
-
-// past is a reading at even steps of time.
-type past interface {
-	Len() int
-	Step() time.Duration
-	Ago(steps int) (value float64, known bool)
-	// Remaining is as in [screen.History].
-	Remaining(n int) int
 }
 
 // PlotOf returns the past of one of a device's metrics.
 func PlotOf(history *screen.History, d *devices.Status, m screen.Metric) Plot {
-	series := history.Of(d.Key)
-	p := Plot{Metric: m, Top: 100, past: &metricPast{history, series, m}, stride: 1}
+	p := PlotOfTrend(history.Of(d.Key, m), m, 100)
 	if m == screen.MetricPower {
 		if p.Top = d.PowerLimitWatts.Or(0); p.Top <= 0 {
-			p.Top = 50 * math.Ceil(max(series.Peak(m), 1)/50)
+			p.Top = 50 * math.Ceil(max(p.past.PeakOfLast(screen.HistorySteps), 1)/50)
 		}
 	}
 	return p
 }
-
-type metricPast struct {
-	*screen.History
-	series screen.Series
-	metric screen.Metric
-}
-
-func (p *metricPast) Len() int                      { return len(p.series) }
-func (p *metricPast) Step() time.Duration           { return p.History.Step }
-func (p *metricPast) Ago(steps int) (float64, bool) { return p.series.Ago(steps, p.metric) }
 
 // PlotOfTrend returns a trend on a scale from 0 to top, in the colours of a metric.
 func PlotOfTrend(trend *screen.Trend, colours screen.Metric, top float64) Plot {

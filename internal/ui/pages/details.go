@@ -64,7 +64,7 @@ var metricWords = [screen.Metrics]struct{ name, unit string }{{"load", "%"}, {"m
 func deviceCharts(history *screen.History, d *devices.Status) []draw.Chart {
 	var charts []draw.Chart
 	for m := range screen.Metrics {
-		if m <= screen.MetricMemory || history.Of(d.Key).Peak(m) > 0 {
+		if m <= screen.MetricMemory || history.Of(d.Key, m).Peak().Or(0) > 0 {
 			plot, words := draw.PlotOf(history, d, m), metricWords[m]
 			charts = append(charts, draw.Chart{Plot: plot, Title: words.name, Now: screen.Number(m.Read(d), words.unit), Scale: strconv.Itoa(int(plot.Top))})
 		}

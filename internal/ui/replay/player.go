@@ -22,7 +22,8 @@ const (
 	GrowthPoll = 500 * time.Millisecond
 )
 
-// Recording is what model.Recording describes.
+// Recording is a series of snapshots that can be read in any order, from any goroutine.
+// Package recording has the one that is used, and explains the methods.
 type Recording interface {
 	Len() (n int, complete bool)
 	Frame(i int) (devices.Snapshot, error)

@@ -36,105 +36,45 @@ func (m Metric) Read(d *devices.Status) devices.Reading[float64] {
 	return d.PowerWatts
 }
 
-// point holds each metric rounded and plus one, so that the zero value is a gap.
-type point [Metrics]uint16
-
-// Series is one device's past, oldest first.
-type Series []point
-
-// Ago returns the value of a metric so many steps before the newest.
-func (s Series) Ago(steps int, m Metric) (value float64, known bool) {
-	if steps < 0 || steps >= len(s) {
-		return 0, false
-	}
-	stored := s[len(s)-1-steps][m]
-	return float64(stored) - 1, stored > 0
-}
-
-// Peak returns the highest value of a metric, or 0 if there is none.
-func (s Series) Peak(m Metric) float64 {
-	peak := uint16(1)
-	for _, p := range s {
-		peak = max(peak, p[m])
-	}
-	return float64(peak - 1)
-}
-
 // History keeps the devices' readings at even steps of time, so that a graph's axis is true
 // however early or late the snapshots come.
 type History struct {
-	Step   time.Duration
-	length int
-	newest time.Time
-	taken  int // steps from the first snapshot to the newest
-	series map[string]Series
+	Step    time.Duration
+	length  int
+	devices map[string]*[Metrics]*Trend // by key
 
 	live    usage.Live
 	groups  map[string]*GroupPast
 	traffic map[trafficKey]*TrafficPast
-
-	// grouped holds the groups of the snapshot whose devices begin at groupedFrom.
-	grouped     []Group
-	groupedFrom *devices.Status
 }
 
-// NewHistory returns a history that keeps at least length steps.
+// NewHistory returns a history that keeps length steps.
 func NewHistory(step time.Duration, length int) *History {
-	return &History{Step: max(step, time.Millisecond), length: length, series: map[string]Series{}}
+	return &History{Step: max(step, time.Millisecond), length: length}
 }
 
-// Of returns the series of the device with that key.
-func (h *History) Of(key string) Series { return h.series[key] }
-
-// Remaining returns how many steps are still to come in the present group of n. Graphs that keep
-// to such groups move a whole cell at a time, which costs the terminal half the bytes.
-func (h *History) Remaining(n int) int { return n - 1 - (h.taken%n+n)%n }
+// Of returns the past of a device's metric.
+func (h *History) Of(key string, m Metric) *Trend {
+	if trends := h.devices[key]; trends != nil {
+		return trends[m]
+	}
+	return newTrend(h.Step, h.length)
+}
 
 // Add records a snapshot. One that is older than the newest rewinds the history to it.
 func (h *History) Add(snapshot *devices.Snapshot) {
-	steps := math.Round(float64(snapshot.Time.Sub(h.newest)) / float64(h.Step))
-	if math.Abs(steps) > float64(h.length) {
-		clear(h.series)
-		h.newest, steps = snapshot.Time, 0
-	}
-	h.newest = h.newest.Add(time.Duration(steps) * h.Step)
-	h.taken += int(steps)
-	previous := h.series
-	h.series = make(map[string]Series, len(snapshot.Devices))
+	current := make(map[string]*[Metrics]*Trend, len(snapshot.Devices))
 	for i := range snapshot.Devices {
 		d := &snapshot.Devices[i]
-		h.series[d.Key] = h.advance(previous[d.Key], int(steps), pointOf(d))
+		current[d.Key] = new([Metrics]*Trend)
+		for m := range Metrics {
+			value, known := m.Read(d).Get()
+			current[d.Key][m] = h.Of(d.Key, m)
+			current[d.Key][m].add(snapshot.Time, devices.KnownIf(math.Round(value), known && d.Health != devices.HealthStale))
+		}
 	}
+	h.devices = current
 	h.live.Add(snapshot)
 	h.addGroups(snapshot)
 	h.addTraffic(snapshot)
-}
-
-func (h *History) advance(s Series, steps int, p point) Series {
-	switch {
-	case len(s) == 0:
-	case steps <= 0:
-		s = s[:max(len(s)+steps-1, 0)]
-	case steps == 2:
-		s = append(s, p) // a source that drifts misses a step now and then, which is no outage
-	default:
-		s = append(s, make(Series, steps-1)...)
-	}
-	if len(s) >= h.length+h.length/4 {
-		s = s[:copy(s, s[len(s)-h.length:])]
-	}
-	return append(s, p)
-}
-
-func pointOf(d *devices.Status) point {
-	var p point
-	if d.Health == devices.HealthStale {
-		return p
-	}
-	for m := range Metrics {
-		if value, known := m.Read(d).Get(); known {
-			p[m] = uint16(min(max(value, 0), math.MaxUint16-2) + 1.5)
-		}
-	}
-	return p
 }

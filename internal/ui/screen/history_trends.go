@@ -41,26 +41,14 @@ func (h *History) Diagnosis(d *devices.Status) usage.Diagnosis {
 	return h.live.Of(d.Key)
 }
 
-// groupsOf is [GroupsOf], worked out once for the history and the process table.
-func (h *History) groupsOf(snapshot *devices.Snapshot) []Group {
-	if len(snapshot.Devices) == 0 {
-		return nil
-	}
-	if first := &snapshot.Devices[0]; first != h.groupedFrom {
-		h.grouped, h.groupedFrom = GroupsOf(snapshot), first
-	}
-	return h.grouped
-}
-
 func (h *History) addGroups(snapshot *devices.Snapshot) {
 	previous := h.groups
-	h.groupedFrom = nil // the same devices may have been changed in place
-	groups := h.groupsOf(snapshot)
+	groups := GroupsOf(snapshot)
 	h.groups = make(map[string]*GroupPast, len(groups))
 	for _, g := range groups[:min(len(groups), maxFollowedGroups)] {
 		past := previous[g.ID]
 		if past == nil {
-			trend := func() *Trend { return newTrend(h.Step, false) }
+			trend := func() *Trend { return newTrend(h.Step, 0) }
 			past = &GroupPast{Load: trend(), TrueLoad: trend(), GPUMemory: trend(), CPU: trend(), HostMemory: trend(), Reads: trend()}
 		}
 		h.groups[g.ID] = past
@@ -77,7 +65,7 @@ func (h *History) addGroups(snapshot *devices.Snapshot) {
 // addTrueLoad drops the estimates that stand in until the counters have their second sample.
 func (p *GroupPast) addTrueLoad(at time.Time, sum Sum) {
 	if _, known := sum.TrueLoad.Get(); known && !sum.Estimated && !p.counted {
-		p.counted, p.TrueLoad = true, newTrend(p.TrueLoad.first, false)
+		p.counted, p.TrueLoad = true, newTrend(p.TrueLoad.first, 0)
 	}
 	if p.counted && sum.Estimated {
 		sum.TrueLoad = devices.Reading[float64]{}
@@ -95,7 +83,7 @@ func (h *History) addTraffic(snapshot *devices.Snapshot) {
 	for _, t := range all[:min(len(all), maxFollowedTraffic)] {
 		past := previous[trafficKey{t.Kind, t.Name}]
 		if past == nil {
-			past = &TrafficPast{newTrend(h.Step, true), newTrend(h.Step, true)}
+			past = &TrafficPast{newTrend(h.Step, trendPoints), newTrend(h.Step, trendPoints)}
 		}
 		h.traffic[trafficKey{t.Kind, t.Name}] = past
 		past.In.add(snapshot.Time, t.InBytesPerSecond)

@@ -121,7 +121,7 @@ func (l *ProcessList) collect(host *Host) {
 	}
 	inGroup := map[*devices.Process]bool{}
 	if !l.OfHost && !l.Tree {
-		for _, g := range host.History.groupsOf(snapshot) {
+		for _, g := range GroupsOf(snapshot) {
 			add(g.row())
 			for _, member := range g.Members {
 				inGroup[member.Process] = true

@@ -18,7 +18,7 @@ func TestHistoryKeepsTimeTrue(t *testing.T) {
 	}{
 		"steady":           {[]int{0, 1000, 2000}, "0 1 2"},
 		"early and late":   {[]int{0, 1300, 1700, 3100}, "0 1 2 3"},
-		"twice in a step":  {[]int{0, 1000, 1200}, "0 2"},
+		"twice in a step":  {[]int{0, 1000, 1200}, "0 1.5"},
 		"an outage":        {[]int{0, 4000}, "0 - - - 1"},
 		"a clock set back": {[]int{0, 1000, 2000, 1000}, "0 3"},
 		"a long sleep":     {[]int{0, 1000, 9_000_000}, "2"},
@@ -30,8 +30,8 @@ func TestHistoryKeepsTimeTrue(t *testing.T) {
 			h.Add(&s)
 		}
 		var got []string
-		for series, ago := h.Of("GPU-0"), len(h.Of("GPU-0"))-1; ago >= 0; ago-- {
-			if value, known := series.Ago(ago, MetricLoad); known {
+		for series, ago := h.Of("GPU-0", MetricLoad), h.Of("GPU-0", MetricLoad).Len()-1; ago >= 0; ago-- {
+			if value, known := series.Ago(ago); known {
 				got = append(got, fmt.Sprint(value))
 			} else {
 				got = append(got, "-")
@@ -50,8 +50,8 @@ func TestHistoryIsBounded(t *testing.T) {
 		s.Devices[1].Key = fmt.Sprint("passing-", second)
 		h.Add(&s)
 	}
-	if n := len(h.Of("cpu")); n < 100 || n > 126 || len(h.series) != 2 {
-		t.Errorf("%d steps of %d devices are kept", n, len(h.series))
+	if n := h.Of("cpu", MetricLoad).Len(); n != 100 || len(h.devices) != 2 {
+		t.Errorf("%d steps of %d devices are kept", n, len(h.devices))
 	}
 }
 

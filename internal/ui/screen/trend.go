@@ -12,7 +12,7 @@ import (
 const trendPoints = 480
 
 // Trend is the past of one reading at even steps of time. When it is full, it either drops its oldest
-// half or joins its points in pairs. The second way keeps hours or days in the same memory.
+// points or joins its points in pairs. The second way keeps hours or days in the same memory.
 type Trend struct {
 	step time.Duration
 	// points holds each step's mean, oldest first. NaN is a gap.
@@ -21,13 +21,13 @@ type Trend struct {
 	// count is how many readings the newest point is the mean of.
 	count int
 	peak  devices.Reading[float64]
-	// rolls says that it drops old points, and so keeps its step.
-	rolls bool
-	first time.Duration
+	// keep is how many points stay when older ones are dropped. With 0 they are joined instead.
+	keep, dropped int
+	first         time.Duration
 }
 
-func newTrend(step time.Duration, rolls bool) *Trend {
-	return &Trend{step: step, first: step, rolls: rolls}
+func newTrend(step time.Duration, keep int) *Trend {
+	return &Trend{step: step, first: step, keep: keep}
 }
 
 // Step returns the time between two points.
@@ -45,8 +45,9 @@ func (t *Trend) Ago(steps int) (value float64, known bool) {
 	return value, !math.IsNaN(value)
 }
 
-// Remaining is as in [History].
-func (t *Trend) Remaining(n int) int { return n - 1 - (len(t.points)+n-1)%n }
+// Remaining returns how many steps are still to come in the present group of n. Graphs that keep
+// to such groups move a whole cell at a time, which costs the terminal half the bytes.
+func (t *Trend) Remaining(n int) int { return n - 1 - (t.dropped+len(t.points)+n-1)%n }
 
 // Peak returns the highest single reading, which a mean may hide.
 func (t *Trend) Peak() devices.Reading[float64] { return t.peak }
@@ -64,13 +65,21 @@ func (t *Trend) PeakOfLast(n int) float64 {
 
 func (t *Trend) place(at time.Time) int { return int((at.Sub(t.start) + t.first/2) / t.step) }
 
+// add records a reading. One that is older than the newest rewinds the trend to it.
 func (t *Trend) add(at time.Time, r devices.Reading[float64]) {
-	if len(t.points) == 0 || t.place(at) < len(t.points)-1 || t.rolls && t.place(at) >= 2*trendPoints {
-		*t = *newTrend(t.first, t.rolls)
+	if len(t.points) == 0 || at.Before(t.start.Add(-t.first/2)) || t.keep > 0 && t.place(at) >= len(t.points)+t.keep {
+		*t = *newTrend(t.first, t.keep)
 		t.start = at
 	}
-	for t.place(at) >= trendPoints {
-		t.makeRoom()
+	if t.place(at) < len(t.points)-1 {
+		t.points = t.points[:t.place(at)]
+	}
+	if old := t.place(at) + 1 - t.keep; t.keep > 0 && old > 0 {
+		t.points, t.dropped = t.points[old:], t.dropped+old
+		t.start = t.start.Add(time.Duration(old) * t.step)
+	}
+	for t.keep == 0 && t.place(at) >= trendPoints {
+		t.joinPairs()
 	}
 	gap := float32(math.NaN())
 	value, known := r.Get()
@@ -91,12 +100,7 @@ func (t *Trend) add(at time.Time, r devices.Reading[float64]) {
 	}
 }
 
-func (t *Trend) makeRoom() {
-	if t.rolls {
-		t.points = slices.Delete(t.points, 0, min(trendPoints/2, len(t.points)))
-		t.start = t.start.Add(trendPoints / 2 * t.step)
-		return
-	}
+func (t *Trend) joinPairs() {
 	joined := t.points[:0]
 	for pair := range slices.Chunk(t.points, 2) {
 		a, b := pair[0], pair[len(pair)-1]

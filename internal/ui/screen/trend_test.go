@@ -10,7 +10,7 @@ import (
 
 func TestATrendKeepsADayInBoundedMemory(t *testing.T) {
 	const day = 24 * 3600
-	trend := newTrend(time.Second, false)
+	trend := newTrend(time.Second, 0)
 	for second := range day {
 		reading := devices.KnownIf(float64(second), second < 3600 || second >= 7200)
 		if second == 100 {
@@ -32,7 +32,7 @@ func TestATrendKeepsADayInBoundedMemory(t *testing.T) {
 }
 
 func TestARollingTrendKeepsItsStep(t *testing.T) {
-	trend := newTrend(time.Second, true)
+	trend := newTrend(time.Second, trendPoints)
 	add := func(second int) {
 		trend.add(screentest.Start.Add(time.Duration(second)*time.Second), devices.Known(float64(second)))
 	}
