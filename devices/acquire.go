@@ -122,7 +122,7 @@ func (s *System) Acquire(ctx context.Context, r Request) (*Lock, error) {
 		if err = t.pause(ctx, err); err != nil {
 			return nil, t.explain(ctx, err)
 		}
-		if t.readAgain(ctx); t.hasTwin() { // what is left to take has changed
+		if t.readLocks(); t.hasTwin() { // what is left to take has changed
 			t.withdraw()
 			return s.Acquire(ctx, r)
 		}

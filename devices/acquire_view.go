@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/internal/claim/limits"
-	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/claim/queue"
 )
 
@@ -21,9 +20,6 @@ const (
 	untakenTimeout = 500 * time.Millisecond
 	// While a device is unlocked but kept for another, who may since have lost the right to it.
 	keptReadInterval = 10 * time.Second
-
-	// Readings taken for a turn that was about to come still serve for this long.
-	nextUpReadingsAge = 100 * time.Millisecond
 
 	// File times are coarse, so one this recent may yet stand for a second change.
 	fileTimeStep = 20 * time.Millisecond
@@ -39,9 +35,6 @@ type view struct {
 	readAt       time.Time
 	readInterval time.Duration
 	driverOpen   bool
-	nextUpUntil  time.Time // until then, the driver stays open for a turn that is about to come
-	// lastInTheWay has the holds of which each alone keeps the request from a device.
-	lastInTheWay []lockfile.Entry
 	// jobEnded has the slots that have been under a job since the devices were read, and when each
 	// was first seen without one. That is zero while the job runs.
 	jobEnded map[int]time.Time
@@ -83,17 +76,6 @@ func (t *acquirer) readLocks() {
 	}
 }
 
-// readAgain reads the locks, or at once the devices too if the end of a job has surely brought the turn.
-func (t *acquirer) readAgain(ctx context.Context) {
-	freed := slices.ContainsFunc(t.lastInTheWay, func(e lockfile.Entry) bool { return !t.system.locks.Alive(e) })
-	if t.lastInTheWay = nil; !freed {
-		t.readLocks()
-		return
-	}
-	t.readInterval = 0
-	t.readDevices(ctx)
-}
-
 // selectionStamp changes when the user's saved selection does, or everyone's, or the limits.
 type selectionStamp [3]struct{ modified, size int64 }
 
@@ -128,43 +110,12 @@ func (t *acquirer) needsReadings(planErr error) bool {
 	switch {
 	case t.state.locksErr != nil || t.state.selectionErr != nil || t.state.limitsErr != nil:
 		return false
-	case planErr != nil:
+	case planErr != nil || t.attempt.turn.Open != nil:
 		return true
-	case t.attempt.turn.Open != nil:
-		return !t.hasReadAhead()
 	}
 	_, sameAhead := t.aheadInLine()
-	if !t.driverOpen && t.isNextUp(sameAhead) {
-		t.nextUpUntil = time.Now().Add(untakenTimeout)
-		return true
-	}
 	due, _ := t.readingsDue()
 	return sameAhead == 0 && !due.IsZero() && (!t.request.Wait || !time.Now().Before(due))
-}
-
-// isNextUp reports whether enough jobs have just ended to serve the request and those before it.
-// Its turn comes only with their grants, so it starts its driver meanwhile, as they do.
-func (t *acquirer) isNextUp(sameAhead int) bool {
-	want := t.attempt.want
-	freed := slices.DeleteFunc(slices.Clone(want.Slots), func(slot int) bool {
-		return time.Since(t.jobEnded[slot]) > untakenTimeout || len(t.attempt.machine.Conflicts(t.attempt.claimLike(), slot)) > 0
-	})
-	if t.handle == nil || sameAhead >= frontRank || len(freed) < sameAhead+want.Count {
-		return false
-	}
-	before := len(t.rivals()[freed[0]])
-	return before < frontRank && before+want.Count <= len(freed)
-}
-
-// hasReadAhead reports whether it has just read the devices for this turn, and the plan counts on
-// no device that was under a job then.
-func (t *acquirer) hasReadAhead() bool {
-	for slot, ended := range t.jobEnded {
-		if !ended.IsZero() || slices.Contains(t.attempt.turn.Open, slot) {
-			return false
-		}
-	}
-	return time.Now().Before(t.nextUpUntil) && time.Since(t.readAt) < nextUpReadingsAge
 }
 
 // readingsDue returns when to read the devices even if it is not the request's turn, which is zero

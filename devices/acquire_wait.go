@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/devtop/devtop/internal/claim/lockfile"
-	"github.com/devtop/devtop/internal/claim/queue"
 	"github.com/devtop/devtop/internal/host/clock"
 )
 
@@ -33,12 +31,6 @@ const (
 	// It works out its place again after this long for each waiter ahead, if anything has changed.
 	linePlanStep = 5 * time.Second
 
-	// sweepPause is the longest time between two holds of a sweep whose driver stays open.
-	sweepPause = 10 * time.Second
-
-	// headStart is how long a waiter lets the job of one ahead of it start, before it plans again.
-	headStart = 25 * time.Millisecond
-
 	touchInterval = 2 * time.Second
 	aliveInterval = 500 * time.Millisecond
 	faultInterval = 250 * time.Millisecond
@@ -60,8 +52,7 @@ type alarm struct {
 func (t *acquirer) waitForTurn(ctx context.Context) error {
 	ahead, sameAhead := t.aheadInLine()
 	readingsDue, readingInTheWay := t.readingsDue()
-	nextUp := time.Now().Before(t.nextUpUntil)
-	if t.driverOpen && (sameAhead > 0 || !readingInTheWay) && !nextUp && !t.servesSweep() {
+	if t.driverOpen && (sameAhead > 0 || !readingInTheWay) {
 		t.system.pool.rest(sameAhead > 0)
 		t.driverOpen = false
 	}
@@ -82,14 +73,6 @@ func (t *acquirer) waitForTurn(ctx context.Context) error {
 	return t.sleep(ctx, until)
 }
 
-// servesSweep reports whether this process has just taken another hold, as the runner does for each
-// job of a sweep. Its driver then stays open, since opening it would delay the start of every job.
-func (t *acquirer) servesSweep() bool {
-	return slices.ContainsFunc(t.attempt.machine.Claims, func(c queue.Claim) bool {
-		return !c.Lease && c.UID == t.system.uid && t.attempt.records[c.ID].PID == os.Getpid() && time.Since(time.Unix(0, c.Since)) < sweepPause
-	})
-}
-
 // frontAlarm is for a waiter at the front of its line. Its rank is its best turn on any device.
 func (t *acquirer) frontAlarm(readingsDue time.Time) alarm {
 	a, rank := t.attempt, unlistedRank
@@ -105,9 +88,6 @@ func (t *acquirer) frontAlarm(readingsDue time.Time) alarm {
 			watch(c.ID)
 		}
 	}
-	if time.Now().Before(t.nextUpUntil) {
-		deadlines = append(deadlines, t.nextUpUntil)
-	}
 	rivals := t.rivals()
 	for i, slot := range a.want.Slots {
 		ahead := rivals[slot]
@@ -117,11 +97,7 @@ func (t *acquirer) frontAlarm(readingsDue time.Time) alarm {
 		if len(ahead) > 0 {
 			watch(ahead[max(len(ahead)-frontRank, 0)])
 		}
-		conflicts := a.machine.Conflicts(a.claimLike(), slot)
-		if len(ahead) == 0 && len(conflicts) == 1 && !conflicts[0].Lease && a.want.Count == 1 && t.handle != nil {
-			t.lastInTheWay = append(t.lastInTheWay, a.records[conflicts[0].ID])
-		}
-		for _, c := range conflicts {
+		for _, c := range a.machine.Conflicts(a.claimLike(), slot) {
 			if c.Lease && c.Granted {
 				deadlines = append(deadlines, a.records[c.ID].Until)
 			} else if len(ahead) < frontRank && t.handle != nil {
@@ -152,12 +128,7 @@ func (t *acquirer) sleep(ctx context.Context, until alarm) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-released:
-			holds := slices.DeleteFunc(slices.Clone(until.watched), func(e lockfile.Entry) bool { return e.Kind == lockfile.Wait })
-			released = locks.Watch(nil)
-			if wake = time.Now().Before(t.nextUpUntil) || slices.ContainsFunc(holds, gone); !wake {
-				until.latest, until.changesFrom = time.Now().Add(headStart), time.Now().Add(headStart)
-				continue
-			}
+			wake = true
 		case <-time.After(pause):
 		}
 		now := time.Now()

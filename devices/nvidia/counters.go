@@ -22,11 +22,8 @@ const (
 	briefCounterWait, fullCounterWait = 50 * time.Millisecond, 350 * time.Millisecond
 	// A call that takes this long counts as hung, and the next GPU gets its turn.
 	counterTurnLimit = 250 * time.Millisecond
-	// Each reading covers all the time since the last. So while the load stays within so many
-	// points, brief samples lose nothing by renewing them only this often.
-	steadyLoadPoints, steadyCounterWindow = 20, periodicAge
 	// Counters serve later samples until they are this old, so one late renewal does not blank them.
-	lateCounterAge = steadyCounterWindow + time.Second
+	lateCounterAge = wholeSampleAge + time.Second
 	counterRetry   = 30 * time.Second
 
 	// instanceLoad becomes a MIG instance's utilisation, and is no reading of its own.
@@ -61,7 +58,6 @@ type counters struct {
 	meter   meter
 	running chan counterResult // nil unless that goroutine was started and its result not yet taken
 	latest  counterResult
-	loads   [2]devices.Reading[float64] // at the start and the end of the time that latest covers
 }
 
 type counterResult struct {
@@ -79,14 +75,12 @@ type meter struct {
 	sampled      time.Time
 }
 
-// read adds the counters to s. With renew, a steady load is no reason to keep the last ones.
-// It gives up waiting for them at deadline.
-func (c *counters) read(g *gpu, s *devices.Sample, detail devices.Detail, renew bool, deadline time.Time) {
-	if c.collect(time.Time{}) && c.isDue(s, renew || detail > devices.Brief) && g.backend.session.join() {
+// read adds the counters to s. It gives up waiting for them at deadline.
+func (c *counters) read(g *gpu, s *devices.Sample, detail devices.Detail, deadline time.Time) {
+	if c.collect(time.Time{}) && c.isDue() && g.backend.session.join() {
 		running := make(chan counterResult, 1)
 		d, device := g.driver, g.device
 		c.running = running
-		c.loads[0], c.loads[1] = c.loads[1], s.UtilizationPercent
 		go func() {
 			result := c.meter.measure(d, device)
 			g.backend.session.leave()
@@ -130,24 +124,15 @@ func (c *counters) collect(deadline time.Time) bool {
 	return c.running == nil
 }
 
-func (c *counters) isDue(s *devices.Sample, renew bool) bool {
+func (c *counters) isDue() bool {
 	switch age := time.Since(c.latest.at); c.latest.code {
 	case nvml.SUCCESS:
-		return age > steadyCounterWindow || age > shortestCounterWindow && (renew || !c.isSteady(s))
+		return age > shortestCounterWindow
 	case nvml.ERROR_NOT_SUPPORTED:
 		return false
 	default: // some virtual GPUs claim to have counters, and then always fail
 		return age > counterRetry
 	}
-}
-
-// isSteady is false for a MIG instance, whose load comes from the counters themselves.
-func (c *counters) isSteady(s *devices.Sample) bool {
-	return !c.latest.first && isNear(s.UtilizationPercent, c.loads[0]) && isNear(s.UtilizationPercent, c.loads[1])
-}
-
-func isNear(load, earlier devices.Reading[float64]) bool {
-	return math.Abs(load.Or(math.NaN())-earlier.Or(math.NaN())) <= steadyLoadPoints
 }
 
 // close frees the samples, unless a hung call still has them.

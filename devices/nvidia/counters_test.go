@@ -41,25 +41,6 @@ func TestCountersComeWithBriefSamples(t *testing.T) {
 	m.until(0, "energy to grow", func(later devices.Sample) bool { return later.Extra[energyJoules] > s.Extra[energyJoules] })
 }
 
-func TestBriefSamplesRenewCountersOnlyWhenTheLoadMoves(t *testing.T) {
-	if !testrig.InChild(t) {
-		return
-	}
-	control, calls := controlled(t), traced(t)
-	control("SET=0:load=90,0:sm=80")
-	m := probe(t)
-	m.until(0, "counters", has(smActive))
-	calls()
-	m.gpus[0].counters.latest.at = time.Now().Add(-2 * shortestCounterWindow)
-	same(t, "kept", m.read(0, devices.Brief).Extra[smActive], 80)
-	same(t, "asked while steady", slices.ContainsFunc(calls(), isGPM), false)
-
-	control("SET=0:load=30,0:sm=20")
-	m.gpus[0].counters.latest.at = time.Now().Add(-2 * shortestCounterWindow)
-	m.read(0, devices.Brief)
-	same(t, "load at the last renewal", m.gpus[0].counters.loads[1].Or(0), 30)
-}
-
 func TestMIGInstancesGetCountersAndALoad(t *testing.T) {
 	if !testrig.InChild(t, "NVML_STANDIN_MACHINE=mig-slurm", "NVML_STANDIN_SET=0/1:load=70,0/1:sm=40") {
 		return
@@ -120,8 +101,8 @@ func TestARefreshOfEightGPUsMakesFewCalls(t *testing.T) {
 		}
 		time.Sleep(shortestCounterWindow) // the driver gives no counters sooner
 		for index, g := range m.gpus {
-			if g.periodic.at = time.Now(); refresh == 0 {
-				g.periodic.at = time.Now().Add(-periodicAge)
+			if g.sampled = time.Now(); refresh == 0 {
+				g.sampled = time.Now().Add(-wholeSampleAge)
 			}
 			m.overview(index)
 		}

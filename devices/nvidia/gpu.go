@@ -6,6 +6,7 @@ import (
 	"maps"
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -27,14 +28,13 @@ type gpu struct {
 	limits     map[string]float64 // nil until it has been described
 	samples    int                // since NVML was opened
 	last       devices.Sample
+	sampled    time.Time // when it was last read in whole
 	needsReset bool
 	migMode    bool
-	hadLoad    bool
 	noFabric   bool
 	instances  map[string]*instance // by UUID
 	buffers    processBuffers
 	fields     *fields // apart, because memory that C sees may hold no Go pointers
-	periodic   periodic
 	gpm        devices.Reading[bool]
 	counters   *counters
 	xids       xidWatch
@@ -67,8 +67,6 @@ func (g *gpu) forget() {
 	g.instances = nil
 	g.counters = &counters{}
 	g.xids.started = false
-	g.periodic = periodic{}
-	g.hadLoad = false
 	g.noFabric = false
 	g.samples = 0
 }
@@ -77,6 +75,7 @@ func (g *gpu) sample(detail devices.Detail) devices.Sample {
 	c := g.calls
 	c.fatal, g.needsReset = nvml.SUCCESS, false
 	g.samples++
+	g.sampled = time.Now()
 	if g.device == nil && !g.identify() {
 		return g.unreadable(c.last)
 	}
@@ -91,18 +90,10 @@ func (g *gpu) sample(detail devices.Detail) devices.Sample {
 	s := devices.Sample{Health: devices.HealthOK, Extra: make(map[string]float64, 32), Labels: map[string]string{}, Nodes: g.nodes}
 	maps.Copy(s.Extra, g.limits)
 	s.Info = g.info
-	// A GPU in MIG mode has no load, so one that had a load last time need not be asked its mode.
-	askMIG := detail >= devices.Full || !g.hadLoad
-	if askMIG {
-		g.readMIGMode(&s)
-	}
+	g.readMIGMode(&s)
 	readMemory(c, g.device, &s)
 	memoryCode := c.last
 	g.readLoad(&s)
-	if _, g.hadLoad = s.UtilizationPercent.Get(); !g.hadLoad && !askMIG {
-		return g.sample(detail)
-	}
-	g.hadLoad = g.hadLoad && !g.migMode
 	if memoryCode == c.last && (c.last == nvml.ERROR_UNKNOWN || c.last == nvml.ERROR_NO_PERMISSION) && !g.migMode {
 		return g.unreadable(c.last)
 	}
@@ -110,11 +101,12 @@ func (g *gpu) sample(detail devices.Detail) devices.Sample {
 	g.readTemperature(&s)
 	g.readThrottle(&s)
 	g.readFields(&s)
-	renewed := g.readProcessesAndPeriodic(&s, detail)
+	g.readProcesses(&s)
+	g.readSettings(&s)
 	g.judgeHealth(&s)
 	withCounters := watched && c.fatal == nvml.SUCCESS && g.hasCounters()
 	if withCounters && !g.migMode {
-		g.counters.read(g, &s, detail, renewed, counterDeadline(detail))
+		g.counters.read(g, &s, detail, counterDeadline(detail))
 	}
 	if detail >= devices.Full {
 		g.readDetails(&s)
@@ -131,24 +123,13 @@ func (g *gpu) sample(detail devices.Detail) devices.Sample {
 	return s
 }
 
-// readProcessesAndPeriodic reports whether it renewed the periodic readings.
-func (g *gpu) readProcessesAndPeriodic(s *devices.Sample, detail devices.Detail) (renewed bool) {
+func (g *gpu) readProcesses(s *devices.Sample) {
 	computing := g.listComputing(g.calls, g.device)
 	if g.calls.last == nvml.ERROR_NO_PERMISSION && !g.migMode {
 		s.HealthNote = "no permission to list its processes"
 	}
-	now := activityOf(s, computing)
-	afresh := detail >= devices.Full || len(g.xids.inbox) > 0 || !g.periodic.holdsFor(now)
-	// Beside the same compute processes, lists that were empty are periodic too.
-	if s.Processes = computing; afresh || len(computing) == 0 || g.migMode || g.buffers.hadOthers {
-		s.Processes = g.addOthers(g.calls, g.device, computing)
-	}
+	s.Processes = g.addOthers(g.calls, g.device, computing)
 	g.readProcessLoads(s)
-	if afresh {
-		g.readPeriodic(now, detail)
-	}
-	g.periodic.addTo(s)
-	return afresh
 }
 
 // unreadable keeps the row of a GPU that gives no readings.

@@ -77,7 +77,7 @@ func describeThrottle(reasons uint64) string {
 	return cmp.Or(strings.Join(names, ", "), "none")
 }
 
-// judgeHealth needs the sample's fields and periodic readings.
+// judgeHealth needs the sample's fields and settings.
 func (g *gpu) judgeHealth(s *devices.Sample) {
 	var faults []string
 	if n := int(s.Extra[uncorrectedErrors]); n > 0 {

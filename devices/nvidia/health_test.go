@@ -56,8 +56,7 @@ func TestAFaultThatEndsAJobIsSeenWithItsEnd(t *testing.T) {
 	control("FAULT=hot:0")
 	same(t, "note", m.read(0, devices.Brief).HealthNote, "thermal throttling, 3 uncorrected ECC errors")
 	control()
-	m.gpus[0].periodic.at = time.Now().Add(-periodicAge)
-	same(t, "health once the readings are due", m.read(0, devices.Brief).Health, devices.HealthOK)
+	same(t, "health afterwards", m.read(0, devices.Brief).Health, devices.HealthOK)
 }
 
 // raise has a watching back end see an Xid on GPU 0.

@@ -113,11 +113,8 @@ func (g *gpu) describe() {
 // pciAddress turns NVML's 00000000:3B:00.0 into the kernel's 0000:3b:00.0.
 func pciAddress(pci nvml.PciInfo) string {
 	id, _ := binary.Append(nil, binary.NativeEndian, pci.BusId) // an array of bytes cannot fail
-	domain, rest, found := strings.Cut(strings.ToLower(unix.ByteSliceToString(id)), ":")
-	if !found {
-		return ""
-	}
-	return fmt.Sprintf("%04s:%s", strings.TrimLeft(domain, "0"), rest)
+	address, ok := naming.PCIAddress(strings.ToLower(unix.ByteSliceToString(id)))
+	return devices.KnownIf(address, ok).Or("")
 }
 
 // members lists the bits that are set.

@@ -43,7 +43,7 @@ func (g *gpu) readInstances(s *devices.Sample, detail devices.Detail, withCounte
 		part := g.sampleInstance(in, device, s)
 		part.ID = s.ID + "/" + strconv.Itoa(index)
 		if _, known := in.counters.meter.instance.Get(); known && withCounters {
-			in.counters.read(g, &part, detail, false, deadline)
+			in.counters.read(g, &part, detail, deadline)
 			s.NeedsSecond = s.NeedsSecond || part.NeedsSecond
 		}
 		s.Parts = append(s.Parts, part)

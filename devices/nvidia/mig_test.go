@@ -62,6 +62,6 @@ func TestABriefSampleNoticesThatMIGWasSwitchedOn(t *testing.T) {
 	}
 	m := probe(t)
 	m.read(0, devices.Brief)
-	m.gpus[0].migMode, m.gpus[0].hadLoad = false, true // as before the switch
+	m.gpus[0].migMode = false // as before the switch
 	same(t, "instances", len(m.read(0, devices.Brief).Parts), 3)
 }

@@ -5,11 +5,16 @@ package nvidia
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/devtop/devtop/devices"
 )
+
+// wholeSampleAge is when an overview gives way to a whole sample. It lies half a refresh under the
+// 5 s that the repeated readings may be old.
+const wholeSampleAge = 4500 * time.Millisecond
 
 // overview reads load, memory, power and processes, and repeats the rest of the last sample. It fails
 // when the rest is due, or anything has happened that a whole sample should look into.
@@ -24,7 +29,8 @@ func (g *gpu) overview() (s devices.Sample, ok bool) {
 	g.readLoad(&s)
 	g.readPower(&s)
 	s.Processes = g.listComputing(c, g.device)
-	if _, hasLoad := s.UtilizationPercent.Get(); !hasLoad || c.last != nvml.SUCCESS || !g.periodic.holdsFor(activityOf(&s, s.Processes)) {
+	// A job's end may be a fault's doing, so a GPU that starts or stops work is read in whole.
+	if load, known := s.UtilizationPercent.Get(); !known || c.last != nvml.SUCCESS || (load > 0) != (g.last.UtilizationPercent.Or(0) > 0) {
 		return s, false
 	}
 	if g.buffers.hadOthers {
@@ -43,5 +49,6 @@ func (g *gpu) overview() (s devices.Sample, ok bool) {
 func (g *gpu) canRepeat() bool {
 	well := g.last.Health == devices.HealthOK && g.last.HealthNote == "" && len(g.xids.inbox) == 0
 	counted := g.counters.running == nil && !g.counters.latest.first
-	return g.samples > 1 && g.hadLoad && well && counted && g.periodic.isYoung()
+	_, hadLoad := g.last.UtilizationPercent.Get()
+	return g.samples > 1 && hadLoad && !g.migMode && well && counted && time.Since(g.sampled) < wholeSampleAge
 }

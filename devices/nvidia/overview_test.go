@@ -21,11 +21,11 @@ func (m machine) overview(index int) devices.Sample {
 	return s
 }
 
-// settled returns a machine whose first GPU's periodic readings stay young, however slow the test.
+// settled returns a machine whose first GPU's repeated readings stay young, however slow the test.
 func settled(t *testing.T) machine {
 	m := probe(t)
 	testrig.Eventually(t, "a sample to repeat", func() bool { m.overview(0); return m.gpus[0].canRepeat() })
-	m.gpus[0].periodic.at = time.Now().Add(time.Hour)
+	m.gpus[0].sampled = time.Now().Add(time.Hour)
 	return m
 }
 
@@ -56,7 +56,7 @@ func TestWhatEndsTheRepeating(t *testing.T) {
 	control := controlled(t)
 	for cause, read := range map[string]func(machine) devices.Sample{
 		"age": func(m machine) devices.Sample {
-			m.gpus[0].periodic.at = time.Now().Add(-periodicAge)
+			m.gpus[0].sampled = time.Now().Add(-wholeSampleAge)
 			return m.overview(0)
 		},
 		"the work's end": func(m machine) devices.Sample { control("FAULT=remap:0", "SET=0:load=0"); return m.overview(0) },

@@ -57,14 +57,6 @@ func (g *gpu) appendList(c *caller, device nvml.Device, list processList, found 
 	return found, ok
 }
 
-func pidsOf(processes []devices.Process) []int {
-	pids := make([]int, len(processes))
-	for i, p := range processes {
-		pids[i] = p.PID
-	}
-	return pids
-}
-
 // mergeByPID keeps one entry per process. Each list reports its whole memory, so nothing is summed.
 func mergeByPID(found []devices.Process) []devices.Process {
 	slices.SortFunc(found, func(a, b devices.Process) int { return cmp.Compare(a.PID, b.PID) })

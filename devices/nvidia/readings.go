@@ -78,6 +78,33 @@ func (g *gpu) readTemperature(s *devices.Sample) {
 	}
 }
 
+// readSettings reads what seldom changes while the same jobs run.
+func (g *gpu) readSettings(s *devices.Sample) {
+	c, device := g.calls, g.device
+	s.PowerLimitWatts = watts(c, "nvmlDeviceGetEnforcedPowerLimit", device.GetEnforcedPowerLimit)
+	s.FanPercent = number(c, "nvmlDeviceGetFanSpeed", device.GetFanSpeed)
+	s.ClockMHz = number(c, "nvmlDeviceGetClockInfo/sm", with(device.GetClockInfo, nvml.CLOCK_SM))
+	fill.Extra(s, "pcie_generation", number(c, "nvmlDeviceGetCurrPcieLinkGeneration", device.GetCurrPcieLinkGeneration))
+	fill.Extra(s, "pcie_width", number(c, "nvmlDeviceGetCurrPcieLinkWidth", device.GetCurrPcieLinkWidth))
+
+	uncorrected := g.fields.value(nvml.FI_DEV_ECC_DBE_VOL_TOTAL)
+	if _, known := uncorrected.Get(); !known {
+		uncorrected = g.eccErrors(nvml.MEMORY_ERROR_TYPE_UNCORRECTED)
+	}
+	fill.Extra(s, uncorrectedErrors, uncorrected)
+
+	modes := [...]string{naming.ComputeDefault, naming.ComputeExclusiveThread, naming.ComputeProhibited, naming.ComputeExclusiveProcess}
+	if mode, ok := ask(c, "nvmlDeviceGetComputeMode", device.GetComputeMode); ok && uint(mode) < uint(len(modes)) {
+		s.Labels[naming.ComputeMode] = modes[mode]
+	}
+	if mode, ok := ask(c, "nvmlDeviceGetPersistenceMode", device.GetPersistenceMode); ok {
+		s.Labels[naming.PersistenceMode] = onOff(mode == nvml.FEATURE_ENABLED)
+	}
+	if !g.noFabric {
+		g.readFabric(s)
+	}
+}
+
 func (g *gpu) readDetails(s *devices.Sample) {
 	c, device := g.calls, g.device
 	fill.Extra(s, "encoder_percent", number(c, "nvmlDeviceGetEncoderUtilization", first(device.GetEncoderUtilization)))

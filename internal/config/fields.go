@@ -31,7 +31,7 @@ func fields() []field {
 			func(s *Settings, v any) (err error) { s.ASCII, err = boolean(v); return err },
 			func(s Settings) string { return literal(s.ASCII) }},
 		{"in_use_threshold", "A device with this much memory held by compute processes is in use.",
-			func(s *Settings, v any) (err error) { s.InUseThreshold, err = size(v); return err },
+			func(s *Settings, v any) (err error) { s.InUseThreshold, err = parsed(v, units.ParseSize); return err },
 			func(s Settings) string { return literal(exactSize(s.InUseThreshold)) }},
 		{"gpu_counters", "Read NVIDIA's performance counters, which give the true load. Turn it off if that disturbs DCGM.",
 			func(s *Settings, v any) error { on, err := boolean(v); s.NoCounters = !on; return err },
@@ -61,14 +61,14 @@ func settingNames() []string {
 }
 
 func readInterval(s *Settings, value any) (err error) {
-	if s.Interval, err = duration(value); err != nil {
+	if s.Interval, err = parsed(value, units.ParseDuration); err != nil {
 		return err
 	}
 	return CheckInterval(s.Interval)
 }
 
 func readLease(s *Settings, value any) (err error) {
-	if s.Lease, err = duration(value); err == nil && s.Lease > lockfile.MaxLease {
+	if s.Lease, err = parsed(value, units.ParseDuration); err == nil && s.Lease > lockfile.MaxLease {
 		return fmt.Errorf("%s is too long: a lease lasts at most 7d", units.Span(s.Lease))
 	}
 	return err

@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
-
-	"github.com/devtop/devtop/internal/format/units"
 )
 
 // scalar returns a value as text, so that a bare number gets the hint about its unit.
@@ -27,20 +24,13 @@ func word(value any) (string, error) {
 	return s, err
 }
 
-func duration(value any) (time.Duration, error) {
+// parsed reads one value with a parser from package units.
+func parsed[T any](value any, parse func(string) (T, error)) (zero T, _ error) {
 	s, err := scalar(value)
 	if err != nil {
-		return 0, err
+		return zero, err
 	}
-	return units.ParseDuration(s)
-}
-
-func size(value any) (uint64, error) {
-	s, err := scalar(value)
-	if err != nil {
-		return 0, err
-	}
-	return units.ParseSize(s)
+	return parse(s)
 }
 
 func boolean(value any) (bool, error) {

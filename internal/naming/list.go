@@ -95,7 +95,7 @@ func parseWord(word, lastType string, types []string) ([]Item, error) {
 	if len(lower) < len("000-0000") && strings.Trim(lower, "0123456789-/") == "" {
 		return parseNumbers(word, lastType, lower)
 	}
-	if address, ok := pciAddress(lower); ok {
+	if address, ok := PCIAddress(lower); ok {
 		return []Item{{Typed: word, Index: -1, Identity: address}}, nil
 	}
 	if len(lower) < shortestPrefix {
@@ -148,8 +148,8 @@ func parseIndex(digits string) (int, bool) {
 	return int(n), err == nil && n <= maxIndex
 }
 
-// pciAddress converts 3b:00.0 and 00000000:3b:00.0 to the kernel's form.
-func pciAddress(word string) (string, bool) {
+// PCIAddress converts 3b:00.0 and 00000000:3b:00.0 to the kernel's form.
+func PCIAddress(word string) (string, bool) {
 	if strings.Count(word, ":") == 1 {
 		word = "0:" + word
 	}

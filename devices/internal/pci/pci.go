@@ -11,6 +11,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/devices/internal/fill"
 	"github.com/devtop/devtop/internal/host/sysfs"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 // Vendors that several back ends know.
@@ -61,9 +62,8 @@ func Address(domain, bus, slot, function uint64) string {
 }
 
 func isAddress(s string) bool {
-	var domain, bus, slot, function uint64
-	_, err := fmt.Sscanf(s, "%x:%x:%x.%x", &domain, &bus, &slot, &function)
-	return err == nil && s == Address(domain, bus, slot, function)
+	address, ok := naming.PCIAddress(s)
+	return ok && address == s
 }
 
 // Compare orders devices by address.

@@ -68,10 +68,6 @@ func (h *Handle) mark() {
 	}
 }
 
-func (h *Handle) unmark() {
-	_ = h.markers.Close() // nil and a second time are harmless
-}
-
 // Markers returns the file that keeps a hold's markers while any copy of it is open, or nil.
 func (h *Handle) Markers() *os.File { return h.markers }
 

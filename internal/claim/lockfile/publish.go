@@ -131,7 +131,7 @@ func (h *Handle) File() *os.File { return h.file }
 
 // Detach gives up the handle, and returns the open record for another process to [Dir.Inherit].
 func (h *Handle) Detach() *os.File {
-	h.unmark()
+	_ = h.markers.Close() // nil and a second time are harmless
 	return h.file
 }
 
@@ -141,7 +141,7 @@ func (h *Handle) Close() error { return h.Detach().Close() }
 
 // Release withdraws the claim.
 func (h *Handle) Release() error {
-	h.unmark() // first, or the record would look deleted
+	_ = h.markers.Close() // first, or the record would look deleted
 	err := os.Remove(h.path())
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil

@@ -18,6 +18,7 @@ func shortTrial(t *testing.T, grants int) *trial {
 	if testing.Short() {
 		t.Skip("a trial races real processes for many seconds")
 	}
+	t.Parallel()
 	return &trial{driver: testrig.NVML(t), dir: testrig.NewMachine(t).Getenv("TMPDIR"),
 		processes: 16, gpus: 8, grants: grants, seed: 1, progress: t.Output()}
 }

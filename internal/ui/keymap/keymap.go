@@ -62,8 +62,8 @@ type Binding struct {
 // Keymap holds a binding for each row of a table.
 type Keymap []Binding
 
-// Bind applies the user's bindings. An action gives up a default key that the file uses, so that
-// a file keeps working when a newer devtop adds an action.
+// Bind applies the user's bindings. A file that was written before an action existed must keep
+// working, so such an action gives up a key that the file uses.
 func (t Table) Bind(rebound map[string][]string) Keymap {
 	var usersKeys []string
 	for _, keys := range rebound {
@@ -75,7 +75,7 @@ func (t Table) Bind(rebound map[string][]string) Keymap {
 		own, isRebound := rebound[string(row.Action)]
 		if b.Bound = own; !isRebound {
 			for key := range strings.FieldsSeq(row.Keys) {
-				if slices.Contains(usersKeys, key) {
+				if slices.Contains(usersKeys, key) && !inFirstRelease(row.Action) {
 					b.Taken = key
 				} else {
 					b.Bound = append(b.Bound, key)
@@ -85,6 +85,16 @@ func (t Table) Bind(rebound map[string][]string) Keymap {
 		bindings[i] = b
 	}
 	return bindings
+}
+
+// inFirstRelease reports whether every settings file knew of an action. To take its key without
+// giving it another is then a mistake. This list never grows.
+func inFirstRelease(action Action) bool {
+	return slices.Contains(strings.Fields(`default exclude lock lock_for adopt
+		up down left right page_up page_down first last switch details back
+		filter sort_previous sort_next reverse tree terminate kill interrupt
+		pause step_back step_forward minute_back minute_forward hour_back hour_forward go_to slower faster
+		users theme help quit`), string(action))
 }
 
 // Names lists the actions in alphabetical order.
