@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
 	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/claim/queue"
 	"github.com/devtop/devtop/internal/host/clock"
 )
 
@@ -31,6 +33,9 @@ const (
 	// It works out its place again after this long for each waiter ahead, if anything has changed.
 	linePlanStep = 5 * time.Second
 
+	// sweepPause is the longest time between two holds of a sweep whose driver stays open.
+	sweepPause = 10 * time.Second
+
 	touchInterval = 2 * time.Second
 	aliveInterval = 500 * time.Millisecond
 	faultInterval = 250 * time.Millisecond
@@ -52,7 +57,7 @@ type alarm struct {
 func (t *acquirer) waitForTurn(ctx context.Context) error {
 	ahead, sameAhead := t.aheadInLine()
 	readingsDue, readingInTheWay := t.readingsDue()
-	if t.driverOpen && (sameAhead > 0 || !readingInTheWay) {
+	if t.driverOpen && (sameAhead > 0 || !readingInTheWay) && !t.servesSweep() {
 		t.system.pool.rest(sameAhead > 0)
 		t.driverOpen = false
 	}
@@ -71,6 +76,14 @@ func (t *acquirer) waitForTurn(ctx context.Context) error {
 	until := t.frontAlarm(time.Time{}) // the first in the line reads the devices for all
 	until.watched = append(until.watched, ahead[0])
 	return t.sleep(ctx, until)
+}
+
+// servesSweep reports whether this process has just taken another hold, as the runner does for each
+// job of a sweep. Its driver then stays open, since opening it would delay the start of every job.
+func (t *acquirer) servesSweep() bool {
+	return slices.ContainsFunc(t.attempt.machine.Claims, func(c queue.Claim) bool {
+		return !c.Lease && c.UID == t.system.uid && t.attempt.records[c.ID].PID == os.Getpid() && time.Since(time.Unix(0, c.Since)) < sweepPause
+	})
 }
 
 // frontAlarm is for a waiter at the front of its line. Its rank is its best turn on any device.

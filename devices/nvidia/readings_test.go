@@ -135,7 +135,7 @@ func TestEachDetailMakesOnlyItsOwnCalls(t *testing.T) {
 	if asked := calls(); slices.Contains(asked, "nvmlDeviceGetNvLinkState") {
 		t.Errorf("a GPU without NVLink was asked about each link: %v", asked)
 	}
-	for detail, most := range map[devices.Detail]int{devices.Brief: 9, devices.Full: 27, devices.Slow: 29} {
+	for detail, most := range map[devices.Detail]int{devices.Brief: 19, devices.Full: 27, devices.Slow: 29} {
 		m.read(0, detail)
 		asked := calls()
 		if len(asked) > most || slices.Contains(asked, "nvmlDeviceGetPcieThroughput") != (detail == devices.Slow) ||

@@ -60,7 +60,7 @@ func VerdictOn(d *devices.Status, snapshot *devices.Snapshot) Verdict {
 	case d.State == devices.StateYours,
 		d.State == devices.StateLocked && len(d.Locks) > 0 && !slices.ContainsFunc(d.Locks, func(c devices.Claim) bool { return c.User != user }):
 		return verdictYours
-	case d.State == devices.StateLocked && d.Mismatch == devices.MismatchIdle:
+	case d.State == devices.StateLocked && lockedButIdle(d, snapshot.Time):
 		return verdictIdle
 	}
 	switch d.State {
@@ -98,7 +98,7 @@ func Brief(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 	case held:
 		phrases = append(phrases, Phrase{holders(d, snapshot.User), Locked})
 	}
-	if d.Mismatch == devices.MismatchIdle {
+	if lockedButIdle(d, snapshot.Time) {
 		phrases = append(phrases, Phrase{Idleness(d, snapshot.Time), Warning})
 	}
 	if d.Waiting > 0 {
@@ -144,7 +144,7 @@ func Explain(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 		}
 		phrases = append(phrases, Phrase{holder + " " + wording.Words(claim).Term(snapshot.Time), Locked})
 	}
-	if d.Mismatch == devices.MismatchIdle {
+	if lockedButIdle(d, snapshot.Time) {
 		phrases = append(phrases, Phrase{Idleness(d, snapshot.Time), Warning})
 	}
 	if d.Waiting > 0 {
@@ -225,6 +225,12 @@ func appendNew(list []string, item string) []string {
 		return list
 	}
 	return append(list, item)
+}
+
+// lockedButIdle spares a lock its first minute, in which its job is still starting. A renewal gets none.
+func lockedButIdle(d *devices.Status, now time.Time) bool {
+	old := func(t time.Time) bool { return !t.IsZero() && now.Sub(t) >= time.Minute }
+	return d.Mismatch == devices.MismatchIdle && (old(d.IdleSince) || slices.ContainsFunc(d.Locks, func(c devices.Claim) bool { return old(c.Since) }))
 }
 
 // Idleness is a lower bound, since nobody knows what the device did before it was watched.
