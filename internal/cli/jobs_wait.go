@@ -24,7 +24,7 @@ func waitCommand(p *program) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait [JOB...]",
 		Short: "Wait until jobs have ended",
-		Long: "Wait until those jobs, or all that devtop remembers, have ended. It exits with 0 if all are done, and else with 1.\n" +
+		Long: "Wait until those jobs, or your latest, have ended. It exits with 0 if all are done, and else with 1.\n" +
 			"A job that was retried counts as its replacement. Ctrl-C ends the wait, and not the jobs.",
 		Example:           "  devtop wait lr && python plot.py\n  devtop wait $(devtop submit -f sweep.txt)",
 		ValidArgsFunction: completeJobs(p, anyState),
@@ -39,6 +39,10 @@ func wait(ctx context.Context, p *program, service machine.Service, s job.Select
 	listing, err := service.Wait(ctx, s, line.show)
 	if line.draw(""); err != nil {
 		return err
+	}
+	if len(listing.Jobs) == 0 {
+		line.show(job.Progress{Problems: listing.Problems})
+		line.draw("")
 	}
 	if asJSON {
 		result := changedResult{listing, []int{}}

@@ -42,7 +42,7 @@ type Job struct {
 	State    State                `json:"state"`
 	ExitCode devices.Reading[int] `json:"exit_code"`
 	// Signal names the signal that ended it, such as "SIGKILL".
-	Signal string `json:"signal,omitempty"`
+	Signal devices.Reading[string] `json:"signal"`
 	// Reason says why it ended badly, or what it is waiting for.
 	Reason    string   `json:"reason"`
 	Command   string   `json:"command"`
@@ -55,20 +55,21 @@ type Job struct {
 	SlurmJob string `json:"slurm_job,omitempty"`
 	Node     string `json:"node,omitempty"`
 	// PID is set while it runs.
-	PID int `json:"pid,omitempty"`
+	PID devices.Reading[int] `json:"pid"`
 	// Submission is the first id of the jobs that were submitted with it.
 	Submission int `json:"submission"`
 	// Attempts counts how often it has started. The other fields describe the latest attempt.
 	Attempts int `json:"attempts"`
 	// RetriedAs is the id of the job that has replaced it.
-	RetriedAs        int     `json:"retried_as,omitempty"`
-	TimeLimitSeconds float64 `json:"time_limit_seconds,omitempty"`
+	RetriedAs        devices.Reading[int] `json:"retried_as"`
+	TimeLimitSeconds float64              `json:"time_limit_seconds,omitempty"`
 
 	Submitted time.Time                  `json:"submitted"`
 	Started   devices.Reading[time.Time] `json:"started"`
 	Ended     devices.Reading[time.Time] `json:"ended"`
 	// Log is the path of its output, which exists once it has started.
-	Log string `json:"log"`
+	Log      string                  `json:"log"`
+	LogBytes devices.Reading[uint64] `json:"log_bytes"`
 
 	// These are known once it has ended.
 	PeakMemoryBytes        devices.Reading[uint64]  `json:"peak_memory_bytes"`

@@ -20,7 +20,9 @@ type Handle struct {
 	dir     *Dir
 	file    *os.File
 	markers *os.File
-	granted bool
+	// replaced is the record before [Handle.Reassign].
+	replaced *os.File
+	granted  bool
 }
 
 // Publish makes r visible as a pending claim under a new id.
@@ -126,6 +128,31 @@ func (h *Handle) Keep() (restored bool, err error) {
 	return false, err
 }
 
+// Reassign makes a granted hold name another process. The old record stays locked until the release,
+// since a scan that has just opened it would otherwise take the hold for dead.
+func (h *Handle) Reassign(pid int, birth uint64) error {
+	old := h.file
+	h.PID, h.Birth = pid, birth
+	h.file = nil
+	err := h.write()
+	if err != nil {
+		h.file = old
+	} else {
+		h.replaced = old
+	}
+	return err
+}
+
+// OpenUntouched opens the record of a hold that nobody has kept fresh for so long, or returns nil.
+func (d *Dir) OpenUntouched(hold Entry, age time.Duration) *os.File {
+	path := filepath.Join(d.path, hold.fileName())
+	if info, err := os.Lstat(path); err != nil || time.Since(info.ModTime()) < age {
+		return nil
+	}
+	file, _ := os.OpenFile(path, openToRead, 0)
+	return file
+}
+
 // File returns the open record. Its flock lasts while any copy of the descriptor is open.
 func (h *Handle) File() *os.File { return h.file }
 
@@ -146,6 +173,7 @@ func (h *Handle) Release() error {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
+	_ = h.replaced.Close() // nil is harmless
 	return errors.Join(err, h.Close())
 }
 

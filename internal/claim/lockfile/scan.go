@@ -17,6 +17,8 @@ const (
 	abandonedAfter = time.Minute
 	maxListings    = 1000
 	maxFiles       = 100_000
+	// A hold that is younger than this may still be given to another process, so it is read again.
+	reassignedWithin = 10 * time.Second
 
 	openToRead = unix.O_RDONLY | unix.O_NOFOLLOW | unix.O_NONBLOCK | unix.O_CLOEXEC
 )
@@ -201,7 +203,9 @@ func (s *scanner) examine(name string, kind Kind) (e Entry, live bool, err error
 	case live && err != nil && kind != Wait:
 		return e, false, fmt.Errorf("cannot tell what %s of %s claims: %w", name, account.Name(e.UID), err)
 	case live && err == nil:
-		s.parsed[name] = e.Record
+		if kind != Hold || time.Since(time.Unix(0, e.Since)) > reassignedWithin {
+			s.parsed[name] = e.Record
+		}
 		e.startIfDue()
 	}
 	return e, live && err == nil, nil

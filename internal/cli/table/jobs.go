@@ -30,7 +30,6 @@ func Job(out io.Writer, styles Styles, j job.Job, now time.Time) error {
 			fmt.Fprintf(&b, "%s %s\n", styles.Muted.Render(fmt.Sprintf("%-12s", label)), text.Clean(value))
 		}
 	}
-	number := func(n int) string { return known(devices.KnownIf(n, n > 0), strconv.Itoa) }
 	clock := func(t time.Time) string { return units.Clock(t, now) }
 	_, tone := screen.MarkOf(j.State)
 	fmt.Fprintln(&b, styles.of(screen.Cell{Tone: tone}).Render(text.Clean(j.Sentence())))
@@ -40,7 +39,7 @@ func Job(out io.Writer, styles Styles, j job.Job, now time.Time) error {
 	add("Slurm job", j.SlurmJob)
 	add("node", j.Node)
 	add("devices", naming.FormatList(j.Devices))
-	add("pid", number(j.PID))
+	add("pid", known(j.PID, strconv.Itoa))
 	add("submitted", clock(j.Submitted))
 	add("started", known(j.Started, clock))
 	add("ended", known(j.Ended, clock))
@@ -48,11 +47,11 @@ func Job(out io.Writer, styles Styles, j job.Job, now time.Time) error {
 	add("ran", known(devices.KnownIf(j.Ran(now)), units.Span))
 	add("time limit", known(devices.KnownIf(time.Duration(j.TimeLimitSeconds*float64(time.Second)), j.TimeLimitSeconds > 0), units.Typed))
 	add("exit code", known(j.ExitCode, strconv.Itoa))
-	add("signal", j.Signal)
+	add("signal", j.Signal.Or(""))
 	if j.Attempts > 1 {
-		add("attempts", number(j.Attempts))
+		add("attempts", strconv.Itoa(j.Attempts))
 	}
-	add("retried as", number(j.RetriedAs))
+	add("retried as", known(j.RetriedAs, strconv.Itoa))
 	add("peak memory", known(j.PeakMemoryBytes, units.Size))
 	add("mean load", wording.Plain.Number(j.MeanUtilizationPercent, "%"))
 	add("energy", known(j.EnergyJoules, wattHours))
@@ -64,6 +63,7 @@ func Job(out io.Writer, styles Styles, j job.Job, now time.Time) error {
 	}
 	add("advice", j.Advice)
 	add("log", j.Log)
+	add("log size", known(j.LogBytes, units.Size))
 	_, err := io.WriteString(out, b.String())
 	return err
 }

@@ -6,7 +6,11 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -14,95 +18,197 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/internal/dev/testrig"
+	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/store"
 )
 
 var (
-	crashKills = flag.Int("kills", 30, "how many runners, parents and submitters the crash test kills")
-	crashSeed  = flag.Uint64("seed", 1, "the crash test's seed")
+	crashFaults = flag.Int("faults", 32, "how many faults the crash test causes")
+	crashSeed   = flag.Uint64("seed", 1, "the crash test's seed")
 )
 
-const crashSweep = 3
+const crashSweep, crashMachines = 3, 4
 
 // crashScript is the job {i} of a sweep. The third of each fails. The directory shows a shared GPU.
 const crashScript = `echo start-%[1]d-{i} >> trace; mkdir $DEVTOP_DEVICES || echo clash >> trace; sleep 0.%02[2]d; rmdir $DEVTOP_DEVICES
 [ {i} != 3 ] || exit 1; echo end-%[1]d-{i} >> trace`
 
-func TestNoKillMakesAJobRunTwiceOrBeForgotten(t *testing.T) {
-	t.Parallel()
-	m, random := jobMachine(t, 4), rand.New(rand.NewPCG(*crashSeed, 0))
-	killed, printed := map[string]int{}, map[int]string{}
-	submitTook := 50 * time.Millisecond
-	for sweep := 0; killed["submit"]+killed["devtop-runner"]+killed["devtop-job"] < *crashKills; sweep++ {
-		victim := []string{"submit", "devtop-runner", "devtop-job"}[random.IntN(3)]
-		script, moment, choice := fmt.Sprintf(crashScript, sweep, random.IntN(10)), random.Float64(), random.IntN(1000)
-		var ids bytes.Buffer
-		submit := m.Command(t, "submit", "--each", fmt.Sprint("i=1..", crashSweep), "--", "sh", "-c", script)
-		submit.Stdout = &ids
-		began := time.Now()
-		expectNoError(t, submit.Start())
-		if victim == "submit" {
-			time.Sleep(time.Duration(moment * float64(submitTook)))
-			_ = submit.Process.Kill()
-		}
-		if err := submit.Wait(); err == nil {
-			submitTook = time.Since(began)
-		} else if submit.ProcessState.Exited() {
-			t.Fatal("submit:", err)
-		} else {
-			killed[victim]++
-		}
-		for i, word := range strings.Fields(ids.String()) {
-			id, _ := strconv.Atoi(word)
-			if printed[id] != "" {
-				t.Errorf("id %d was given out twice", id)
-			}
-			printed[id] = fmt.Sprintf("%d-%d", sweep, i+1)
-		}
-		time.Sleep(time.Duration(moment * float64(min(3*submitTook, 500*time.Millisecond))))
-		if pids := titled(m, victim); len(pids) > 0 && syscall.Kill(pids[choice%len(pids)], syscall.SIGKILL) == nil {
-			killed[victim]++
-		}
-		if sweep%20 == 19 { // keeps the queue short, so that the last wait is
-			m.Run(t, "wait")
-		}
-	}
-	m.Run(t, "wait")
-	awaitNoProcesses(t, m)
-	ids := len(printed)
-	t.Logf("seed %d: killed %v; %d ids printed; jobs: %s", *crashSeed, killed, ids, job.Tally(checkCrashedJobs(t, m, printed)))
-	expect(t, m, 0, "run -n 4 -- true")
+// crashRun is one machine of the crash test. A job on its CPU lasts throughout, so that some devtop
+// process outlives each fault, and the queue must go on with no further command.
+type crashRun struct {
+	*testing.T
+	m      *testrig.Machine
+	random *rand.Rand
+	round, sweep int
+	// lasting is that job's id.
+	lasting    int
+	submitTook time.Duration
+	// printed has the jobs that submit has promised, by id.
+	printed map[int]string
+	counts  map[string]int
 }
 
-func checkCrashedJobs(t *testing.T, m *testrig.Machine, printed map[int]string) map[job.State]int {
-	trace, counts, sweeps := map[string]int{}, map[job.State]int{}, map[int]int{}
-	for _, word := range strings.Fields(wordsIn(m, "trace")) {
-		if trace[word]++; trace[word] > 1 || word == "clash" {
-			t.Errorf("a job ran twice, or shared a GPU: %s", word)
+// crashKinds has each fault. It makes a submission of its own, and reports whether it struck.
+var crashKinds = map[string]func(*crashRun) bool{
+	"kill submit":       func(r *crashRun) bool { return r.submitWith(syscall.SIGKILL) },
+	"stop submit":       func(r *crashRun) bool { return r.submitWith(syscall.SIGSTOP) },
+	"kill runner":       func(r *crashRun) bool { return r.signalOne("devtop-runner", syscall.SIGKILL) },
+	"stop runner":       func(r *crashRun) bool { return r.signalOne("devtop-runner", syscall.SIGSTOP) },
+	"kill supervisor":   func(r *crashRun) bool { return r.signalOne("devtop-job", syscall.SIGKILL) },
+	"stop supervisor":   func(r *crashRun) bool { return r.signalOne("devtop-job", syscall.SIGSTOP) },
+	"forbid the writes": (*crashRun).cancelWhileUnwritable,
+	"delete the store":  (*crashRun).deleteStore,
+}
+
+func TestNoFaultMakesAJobRunTwiceOrBeForgotten(t *testing.T) {
+	t.Parallel()
+	kinds := slices.Sorted(maps.Keys(crashKinds))
+	for i := range uint64(crashMachines) {
+		t.Run(fmt.Sprint(i), func(t *testing.T) {
+			t.Parallel()
+			r := &crashRun{
+				T: t, m: jobMachine(t, 4).Ordinary(t), random: rand.New(rand.NewPCG(*crashSeed, i)),
+				submitTook: 50 * time.Millisecond, printed: map[int]string{}, counts: map[string]int{},
+			}
+			r.startLastingJob()
+			for struck := 0; struck < *crashFaults/crashMachines; r.round++ {
+				kind := kinds[(r.round+2*int(i))%len(kinds)]
+				if crashKinds[kind](r) {
+					r.counts[kind]++
+					struck++
+				}
+				r.awaitTheQueue(kind)
+			}
+			r.check()
+			letEnd(t, r.m, "all")
+			awaitNoProcesses(t, r.m)
+			expect(t, r.m, 0, "run -n 4 -- true")
+			t.Logf("seed %d: %v", *crashSeed, r.counts)
+		})
+	}
+}
+
+func (r *crashRun) startLastingJob() {
+	name := fmt.Sprint("lasting", r.sweep)
+	r.lasting, _ = strconv.Atoi(submitScript(r.T, r.m, "-d cpu --max-parallel 1", "echo up > "+name+"; until [ -e endall ] || [ ! -e "+name+" ]; do sleep 0.2; done"))
+	awaitWords(r.T, r.m, name, 1)
+}
+
+func (r *crashRun) pause(most time.Duration) {
+	time.Sleep(time.Duration(r.random.Float64() * float64(most)))
+}
+
+// submitWith submits a sweep, and sends the signal to submit unless it is 0.
+func (r *crashRun) submitWith(sig syscall.Signal) (struck bool) {
+	var ids bytes.Buffer
+	r.sweep++
+	submit := r.m.Command(r.T, "submit", "--each", fmt.Sprint("i=1..", crashSweep), "--", "sh", "-c", fmt.Sprintf(crashScript, r.sweep, r.random.IntN(10)))
+	submit.Stdout = &ids
+	began := time.Now()
+	expectNoError(r.T, submit.Start())
+	if sig != 0 {
+		r.pause(r.submitTook)
+		_, struck = procinfo.Running(submit.Process.Pid)
+		_ = submit.Process.Signal(sig)
+		r.pause(300 * time.Millisecond)
+		_ = submit.Process.Signal(syscall.SIGCONT)
+	}
+	if err := submit.Wait(); err != nil && submit.ProcessState.Exited() {
+		r.Fatal("submit:", err)
+	} else if sig == 0 {
+		r.submitTook = time.Since(began)
+	}
+	for i, word := range strings.Fields(ids.String()) {
+		id, _ := strconv.Atoi(word)
+		if r.printed[id] != "" {
+			r.Errorf("id %d was given out twice", id)
+		}
+		r.printed[id] = fmt.Sprintf("%d-%d", r.sweep, i+1)
+	}
+	return struck
+}
+
+// submitAndPause returns at some moment in the life of a new sweep.
+func (r *crashRun) submitAndPause() {
+	r.submitWith(0)
+	r.pause(min(4*r.submitTook, 500*time.Millisecond))
+}
+
+func (r *crashRun) signalOne(title string, sig syscall.Signal) bool {
+	r.submitAndPause()
+	pids := titled(r.m, title)
+	return len(pids) > 0 && syscall.Kill(pids[r.random.IntN(len(pids))], sig) == nil
+}
+
+func (r *crashRun) cancelWhileUnwritable() bool {
+	gate := fmt.Sprint("gate", r.round)
+	first := submitScript(r.T, r.m, "-d cpu --max-parallel 1", "until [ -e "+gate+" ]; do sleep 0.05; done")
+	second := submitScript(r.T, r.m, "--after "+first, "echo cancelled-job-ran >> trace")
+	r.submitAndPause()
+	mendStore := forbidWrites(r.T, jobStore(r.m))
+	expect(r.T, r.m, 0, "cancel "+second)
+	putFile(r.T, r.m, gate, "")
+	r.pause(300 * time.Millisecond)
+	mendStore()
+	return true
+}
+
+func (r *crashRun) deleteStore() bool {
+	r.check()
+	r.submitAndPause()
+	testrig.Eventually(r.T, "the store to go", func() bool { return os.RemoveAll(jobStore(r.m)) == nil })
+	old, _ := filepath.Glob(r.m.Dir + "/lasting*")
+	for _, path := range old {
+		expectNoError(r.T, os.Remove(path))
+	}
+	clear(r.printed)
+	r.startLastingJob()
+	r.submitWith(0)
+	return true
+}
+
+// awaitTheQueue reads the journal itself, as any command would mend the queue.
+func (r *crashRun) awaitTheQueue(after string) {
+	index := store.Store{Dir: jobStore(r.m)}.Index()
+	defer index.Close()
+	testrig.Eventually(r.T, fmt.Sprintf("the queue to go on after %q in round %d", after, r.round), func() bool {
+		helpers := slices.Concat(titled(r.m, "devtop-runner"), titled(r.m, "devtop-job"))
+		atRest := len(titled(r.m, "devtop-runner")) == 1 && len(helpers) == 2 && !slices.ContainsFunc(helpers, procinfo.Stopped)
+		return index.Refresh() == nil && slices.Equal(store.IDs(index.Unfinished()), []int{r.lasting}) && atRest
+	})
+}
+
+func (r *crashRun) check() {
+	trace, sweeps := map[string]int{}, map[int]int{}
+	for _, word := range strings.Fields(wordsIn(r.m, "trace")) {
+		if trace[word]++; trace[word] > 1 || word == "clash" || word == "cancelled-job-ran" {
+			r.Errorf("a job ran twice, shared a GPU, or ran although it was cancelled: %s", word)
 		}
 	}
-	for _, j := range listedJobs(t, m, "") {
-		_, rest, _ := strings.Cut(j.Command, "start-")
+	promised := maps.Clone(r.printed)
+	for _, j := range listedJobs(r.T, r.m, "") {
+		_, rest, inSweep := strings.Cut(j.Command, "start-")
+		if !inSweep {
+			continue
+		}
 		token, _, _ := strings.Cut(rest, " ")
-		started, ended, fails := trace["start-"+token] > 0, trace["end-"+token] > 0, strings.HasSuffix(token, "-3")
-		if truthful := j.State == job.Done && ended || j.State == job.Failed && started && fails || j.State == job.Lost; !truthful {
-			t.Errorf("job %d started: %v, ended well: %v, but is %+v", j.ID, started, ended, j)
+		started, ended := trace["start-"+token] > 0, trace["end-"+token] > 0
+		if truthful := j.State == job.Done && ended || j.State == job.Failed && started && strings.HasSuffix(token, "-3") || j.State == job.Lost; !truthful {
+			r.Errorf("job %d started: %v, ended well: %v, but is %+v", j.ID, started, ended, j)
 		}
-		if printed[j.ID] == token {
-			delete(printed, j.ID)
+		if promised[j.ID] == token {
+			delete(promised, j.ID)
 		}
-		delete(trace, "start-"+token)
-		delete(trace, "end-"+token)
-		counts[j.State]++
+		r.counts[string(j.State)]++
 		sweeps[j.Submission]++
 	}
 	for first, size := range sweeps {
 		if size != crashSweep {
-			t.Errorf("the sweep from job %d has %d jobs", first, size)
+			r.Errorf("the sweep from job %d has %d jobs", first, size)
 		}
 	}
-	if len(printed)+len(trace) > 0 || counts[job.Done] == 0 {
-		t.Errorf("forgotten ids: %v; ran with no record: %v; done: %d", printed, trace, counts[job.Done])
+	if len(promised) > 0 {
+		r.Errorf("forgotten ids: %v", promised)
 	}
-	return counts
 }

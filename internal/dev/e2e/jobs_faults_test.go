@@ -37,7 +37,7 @@ func TestAJobOutlivesItsRunnerAndItsParent(t *testing.T) {
 	expect(t, m, 0, "jobs", "2 queued, 1 done", "no runner")
 
 	awaitWords(t, m, "started", 2)
-	testrig.Eventually(t, "its process to be recorded", func() bool { return listedJobs(t, m, "2")[0].PID > 0 })
+	testrig.Eventually(t, "its process to be recorded", func() bool { return listedJobs(t, m, "2")[0].PID.Or(0) > 0 })
 	killAndAwait(t, titled(m, "devtop-job")[0])
 	expectEqual(t, jobStates(t, m), "done running queued")
 	expect(t, m, 75, "run -- true")

@@ -61,7 +61,7 @@ func TestASweepEndsTheSameThroughSlurmAsLocally(t *testing.T) {
 		}
 		for _, j := range s.finish(t) {
 			log, _ := os.ReadFile(j.Log)
-			lines = append(lines, fmt.Sprintf("%d %s, code %d, %s, %d attempts, %q, %q", j.ID, j.State, j.ExitCode.Or(-1), j.Signal, j.Attempts, j.Reason, log))
+			lines = append(lines, fmt.Sprintf("%d %s, code %d, %s, %d attempts, %q, %q", j.ID, j.State, j.ExitCode.Or(-1), j.Signal.Or(""), j.Attempts, j.Reason, log))
 		}
 		expect(t, s.Run(t, "wait"), 1, "27 done, 4 failed, 1 timed out, 1 cancelled")
 		return lines

@@ -131,12 +131,12 @@ func (w *Watcher) roots(group []Member, holders map[string]int, isMember map[int
 	return slices.Compact(roots)
 }
 
-// topBelow returns the top of pid's group, given the process of its hold. For a submitted job that is
-// the runner, whose child is the job's parent.
+// topBelow returns the top of pid's job, given the process of its hold. For a submitted job that is
+// the supervisor, whose child is the job.
 func (w *Watcher) topBelow(holder, pid int) int {
-	isTop := func(pid int) bool { return w.lineage.Parent(w.lineage.Parent(pid)) == holder }
+	isTop := func(pid int) bool { return w.lineage.Parent(pid) == holder }
 	switch {
-	case procinfo.Title(holder) != string(self.Runner):
+	case procinfo.Title(holder) != string(self.Supervisor):
 		return holder
 	case isTop(pid):
 		return pid

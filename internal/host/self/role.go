@@ -16,6 +16,7 @@ const (
 	Runner     Role = "devtop-runner" // starts a user's queued jobs
 	Leases     Role = "devtop-leases" // looks after a user's leases
 	Reader     Role = "devtop-read"   // prints one snapshot, for a helper that must load no driver
+	Limiter    Role = "devtop-limit"  // becomes a job, with the ulimits and niceness of its submitter
 	Starter    Role = "devtop-start"  // starts another helper and exits, so that it is nobody's child
 )
 

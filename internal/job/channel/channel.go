@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -18,13 +17,27 @@ import (
 	"github.com/devtop/devtop/internal/job/store"
 )
 
-const lockTimeout = 30 * time.Second
+const journalLock = "journal.lock"
 
 // Channel belongs to the store in that directory.
 type Channel string
 
 // Store returns the channel's store, which it locks.
-func (c Channel) Store() store.Store { return store.Store{Dir: string(c), Lock: c.lock} }
+func (c Channel) Store() store.Store {
+	return store.Store{Dir: string(c), Lock: c.lock, Spool: filepath.Join(c.link(), "deferred")}
+}
+
+// Identity tells this store from one that is made in its place after it was deleted.
+func (c Channel) Identity() string {
+	dir, _ := os.Readlink(c.link()) // a store that has gone has none
+	return dir
+}
+
+// IsHere reports whether the store's local directory is on this machine.
+func (c Channel) IsHere() bool {
+	_, err := c.existingDir()
+	return err == nil
+}
 
 // link names the local directory. As it is in the store, all who share the store agree on one,
 // whatever their environments say.
@@ -100,27 +113,42 @@ func (c Channel) existingDir() (string, error) {
 	return dir, c.check(dir)
 }
 
+// lock waits for as long as it takes: a command that was suspended with the lock may go on at any time.
 func (c Channel) lock() (unlock func(), err error) {
-	file, err := c.open("journal.lock", os.O_RDWR|os.O_CREATE)
+	file, err := c.open(journalLock, os.O_RDWR|os.O_CREATE)
 	if err != nil {
 		return nil, err
 	}
-	fd := int(file.Fd())
 	unlock = func() {
-		_ = unix.Flock(fd, unix.LOCK_UN) // a child that is being started has a copy for a moment
+		_ = unix.Flock(int(file.Fd()), unix.LOCK_UN) // a child that is being started has a copy for a moment
 		_ = file.Close()
 	}
-	locked := make(chan error, 1)
-	go func() { locked <- unix.Flock(fd, unix.LOCK_EX) }()
-	select {
-	case err = <-locked:
-	case <-time.After(lockTimeout):
-		go func() { <-locked; unlock() }()
-		return nil, fmt.Errorf("another devtop has kept the jobs locked for %v: it may be stopped, or %s may not answer", lockTimeout, c)
-	}
-	if err != nil {
+	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX); err != nil {
 		unlock()
 		return nil, fmt.Errorf("locking %s: %w", file.Name(), err)
 	}
 	return unlock, nil
+}
+
+// IsLocked reports whether a writer has the store now.
+func (c Channel) IsLocked() bool {
+	file, err := c.tryLock(journalLock)
+	_ = file.Close() // nil is harmless
+	return file == nil && err == nil
+}
+
+// tryLock returns the open lock of that name, or nil if another has it.
+func (c Channel) tryLock(name string) (*os.File, error) {
+	file, err := c.open(name, os.O_RDWR|os.O_CREATE)
+	if err != nil {
+		return nil, err
+	}
+	if err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
+		return file, nil
+	}
+	_ = file.Close()
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		return nil, nil
+	}
+	return nil, err
 }

@@ -95,17 +95,4 @@ func (p Pipe) Remove() {
 }
 
 // ClaimRunner returns the open lock that makes its holder the only runner, or nil if that is taken.
-func (c Channel) ClaimRunner() (*os.File, error) {
-	file, err := c.open("runner.lock", os.O_RDWR|os.O_CREATE)
-	if err != nil {
-		return nil, err
-	}
-	if err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
-		return file, nil
-	}
-	_ = file.Close()
-	if errors.Is(err, unix.EWOULDBLOCK) {
-		return nil, nil
-	}
-	return nil, err
-}
+func (c Channel) ClaimRunner() (*os.File, error) { return c.tryLock("runner.lock") }

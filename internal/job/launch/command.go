@@ -32,11 +32,6 @@ func Find(args []string) (Command, error) {
 	return Command{path, args}, nil
 }
 
-// throughShell runs a script that has no #! line, as shells do.
-func (c Command) throughShell() Command {
-	return Command{"/bin/sh", append([]string{"sh", c.Path}, c.Args[1:]...)}
-}
-
 // Error says why a command could not be started.
 type Error struct {
 	Name  string

@@ -11,6 +11,9 @@ import (
 // replacedVariable holds, as JSON, the masks that the user had set before a job's own replaced them.
 const replacedVariable = "DEVTOP_REPLACED"
 
+// PortVariable holds the port that devtop gave a job, and so tells it from one that the user chose.
+const PortVariable = "DEVTOP_JOB_PORT"
+
 // environ adds a job's variables to env, in a way that [Outside] can undo.
 func environ(env mask.Env, variables map[string]string) []string {
 	all, replaced := mask.Env{}, mask.Env{}
@@ -36,7 +39,8 @@ func Outside(env mask.Env) mask.Env {
 	outside := mask.Env{}
 	for name, value := range env {
 		perJob := strings.HasPrefix(name, "DEVTOP_JOB_") || strings.HasPrefix(name, "DEVTOP_DEVICE") || name == "DEVTOP_CLAIM" || name == replacedVariable
-		if !perJob {
+		isGivenPort := strings.HasSuffix(name, "MASTER_PORT") && value == env[PortVariable]
+		if !perJob && !isGivenPort {
 			outside[name] = value
 		}
 	}

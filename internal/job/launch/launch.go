@@ -22,11 +22,13 @@ type Job struct {
 	Variables map[string]string
 	// Record is the hold's, or nil. The job gets a copy, so that the hold outlives its supervisor.
 	Record *os.File
+	// Allowance, if set, replaces that of this process for a job that it starts.
+	Allowance *Allowance
 }
 
 // Exec turns this process into the job, so it returns only an [*Error].
 func (j Job) Exec() error {
-	return j.try(func(c Command, env []string) error { return syscall.Exec(c.Path, c.Args, env) })
+	return j.with(func(c Command, env []string) error { return syscall.Exec(c.Path, c.Args, env) })
 }
 
 // Start runs the job as a child in a session of its own, with no input, and both its output streams
@@ -37,7 +39,8 @@ func (j Job) Start(output *os.File) (pid int, err error) {
 		return 0, &Error{j.Args[0], err}
 	}
 	defer input.Close()
-	err = j.try(func(c Command, env []string) (err error) {
+	err = j.with(func(c Command, env []string) (err error) {
+		c = c.under(j.Allowance)
 		pid, err = syscall.ForkExec(c.Path, c.Args, &syscall.ProcAttr{
 			Env: env, Files: []uintptr{input.Fd(), output.Fd(), output.Fd()}, Sys: &syscall.SysProcAttr{Setsid: true},
 		})
@@ -46,7 +49,7 @@ func (j Job) Start(output *os.File) (pid int, err error) {
 	return pid, err
 }
 
-func (j Job) try(start func(Command, []string) error) error {
+func (j Job) with(start func(Command, []string) error) error {
 	if j.Record != nil {
 		inherited, err := bequeath(j.Record)
 		if err != nil {
@@ -55,12 +58,17 @@ func (j Job) try(start func(Command, []string) error) error {
 		defer syscall.Close(inherited)
 	}
 	env := environ(j.Env, j.Variables)
-	err := start(j.Command, env)
+	return j.try(func(c Command) error { return start(c, env) })
+}
+
+// try runs a script that has no #! line through sh, as shells do.
+func (c Command) try(start func(Command) error) error {
+	err := start(c)
 	if errors.Is(err, syscall.ENOEXEC) {
-		err = start(j.throughShell(), env)
+		err = start(Command{"/bin/sh", append([]string{"sh", c.Path}, c.Args[1:]...)})
 	}
 	if err != nil {
-		return &Error{j.Args[0], err}
+		return &Error{c.Args[0], err}
 	}
 	return nil
 }

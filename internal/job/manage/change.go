@@ -15,7 +15,7 @@ import (
 )
 
 // Cancel cancels the named jobs, or all, with no moment in which another could start. It returns
-// their ids, and the longest that they may take to end.
+// their ids, and the longest that they may take to end, which is 0 if their ends will not show.
 func (j *Jobs) Cancel(named []string, onlyQueued bool) (ids []int, grace time.Duration, err error) {
 	err = j.change(func(w *store.Writer, index *store.Index) error {
 		picked, err := pick(index, named)
@@ -37,7 +37,10 @@ func (j *Jobs) Cancel(named []string, onlyQueued bool) (ids []int, grace time.Du
 			s, _ := index.Submission(e.Batch)
 			grace = max(grace, cmp.Or(s.Grace, tree.UsualGrace))
 		}
-		ids, err = store.IDs(picked), w.Append(lines)
+		if ids, err = store.IDs(picked), w.Append(lines); err != nil && w.Defer(lines) == nil {
+			j.warn("the cancellation holds, but jobs shows it only once it can be written down: " + err.Error())
+			grace, err = 0, nil
+		}
 		// Even if that failed: the job to end may be the one that has filled the disk.
 		for _, e := range picked {
 			if start, unread := index.Start(e); e.State == job.Running && unread == nil && j.slurm == nil {
@@ -45,7 +48,7 @@ func (j *Jobs) Cancel(named []string, onlyQueued bool) (ids []int, grace time.Du
 			}
 		}
 		if err != nil {
-			return fmt.Errorf("running jobs were told to end, but queued ones stay queued: %w", err)
+			return fmt.Errorf("running jobs are cancelled, but queued ones stay queued: %w", err)
 		}
 		return nil
 	})

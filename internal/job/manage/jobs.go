@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/devtop/devtop/internal/claim/selection"
 	"github.com/devtop/devtop/internal/host/slurm"
@@ -22,6 +23,9 @@ import (
 
 // storesDir, in the state directory, holds a store for each host.
 const storesDir = "jobs"
+
+// slowLock is how long a command waits for the store before it says so.
+const slowLock = 5 * time.Second
 
 var errNoHome = errors.New("there is no home directory to keep jobs in: set HOME or XDG_STATE_HOME")
 
@@ -52,6 +56,13 @@ func ChannelIn(state string) channel.Channel {
 // New opens nothing yet.
 func New(setting supervisor.Setting, warn func(string)) *Jobs {
 	jobs := setting.Channel.Store()
+	lock := jobs.Lock
+	jobs.Lock = func() (func(), error) {
+		defer time.AfterFunc(slowLock, func() {
+			warn("waiting for another devtop command that has your jobs locked; if you suspended one, let it go on with fg")
+		}).Stop()
+		return lock()
+	}
 	return &Jobs{setting: setting, store: jobs, warn: warn, index: jobs.Index()}
 }
 
@@ -74,7 +85,7 @@ func (j *Jobs) read(look func(*store.Index) error) error {
 	}
 	if j.slurm != nil {
 		j.syncErr = j.slurm.Sync(j.index) // on a full disk, clean must still work
-	} else if runner.AnyGone(j.setting.Channel, j.index) {
+	} else if (j.store.HasDeferred() || runner.AnyGone(j.setting.Channel, j.index)) && !j.setting.Channel.IsLocked() {
 		if w, err := j.lock(); err == nil { // on a full disk, they stay listed as running
 			w.Close()
 		}
@@ -93,7 +104,7 @@ func (j *Jobs) lock() (*store.Writer, error) {
 		return nil, err
 	}
 	if j.slurm == nil {
-		if err := runner.Retire(j.setting.Channel); err != nil {
+		if err := runner.RetireOlder(j.setting.Channel); err != nil {
 			w.Close()
 			return nil, err
 		}

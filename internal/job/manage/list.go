@@ -8,6 +8,7 @@ import (
 
 	"github.com/devtop/devtop/internal/claim/selection"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/runner"
 	"github.com/devtop/devtop/internal/job/store"
@@ -149,6 +150,9 @@ func (j *Jobs) runnerProblems(index *store.Index, resume bool) (problems []strin
 		}
 	}
 	status, alive := runner.Ask(j.setting.Channel)
+	if alive && resume && (status.IsOlder() || procinfo.Stopped(status.Process.PID)) {
+		_ = j.wake() // the next change reports a failure
+	}
 	if !alive && len(index.Unfinished()) > 0 {
 		remedy := "devtop jobs starts one"
 		if resume {
@@ -164,8 +168,26 @@ func (j *Jobs) runnerProblems(index *store.Index, resume bool) (problems []strin
 	if status.Paused != "" {
 		problems = append(problems, "the queue is paused, and will go on by itself: "+status.Paused)
 	}
+	if j.store.HasDeferred() {
+		problems = append(problems, "cannot write in "+j.store.Dir+", so jobs that you have cancelled still show as they were; they will not start")
+	}
+	if unrecorded := supervisor.Unrecorded(j.setting.Channel); unrecorded != "" {
+		problems = append(problems, unrecorded)
+	}
 	if failure := supervisor.NotifyFailure(j.setting.Channel); failure != "" {
 		problems = append(problems, failure)
 	}
 	return problems
+}
+
+// Faults returns what keeps jobs from starting or from being recorded.
+func (j *Jobs) Faults() []string {
+	if !j.Exists() {
+		return nil
+	}
+	listing, err := j.List(job.Query{IDs: []int{}})
+	if err = cmp.Or(err, j.store.CheckRoom()); err != nil {
+		return append(listing.Problems, "no job can start or be recorded: "+err.Error())
+	}
+	return listing.Problems
 }

@@ -29,6 +29,12 @@ func (j *Jobs) reserve(w *store.Writer, count int) (int, error) {
 		others = storesDir
 	}
 	dirs, _ := filepath.Glob(filepath.Join(j.store.Dir, "..", "..", others, "*"))
+	if j.slurm == nil {
+		renamed, _ := OtherHosts(filepath.Join(j.store.Dir, "..", ".."))
+		for _, c := range renamed {
+			dirs = append(dirs, string(c))
+		}
+	}
 	above := 0
 	for _, dir := range dirs {
 		last, _ := store.Store{Dir: dir}.LastID() // a store that cannot be read shows no job either

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/host/account"
+	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/channel"
 	"github.com/devtop/devtop/internal/job/launch"
 	"github.com/devtop/devtop/internal/job/runner"
@@ -68,6 +70,11 @@ func (j *Jobs) Submit(ctx context.Context, o Order) ([]int, error) {
 		_ = channel.WriteNote(j.setting.Channel, checkedNote, check) // without it, the next submit checks again
 	}
 	j.warnOf(check.Warnings)
+	if !j.setting.Channel.Runner().HasReader() {
+		if warning := account.ThisLogin().LogoutWarning(); warning != "" {
+			j.warn(warning)
+		}
+	}
 	if err := j.wake(); err != nil {
 		j.warn(err.Error() + "; the jobs are queued, and devtop jobs will try again")
 	}
@@ -91,7 +98,7 @@ func (j *Jobs) add(o Order, env []string) (first int, err error) {
 		return 0, err
 	}
 	defer w.Close()
-	if err := runner.Retire(j.setting.Channel); err != nil {
+	if err := j.replaceUnfitRunner(); err != nil {
 		return 0, err
 	}
 	if first, err = j.prepare(w, &o, env); err != nil {
@@ -100,6 +107,33 @@ func (j *Jobs) add(o Order, env []string) (first int, err error) {
 	var lines store.Lines
 	lines.Submit(first, o.Submission, o.Commands)
 	return first, w.Append(lines)
+}
+
+// replaceUnfitRunner ends a runner that is too old, or that cannot give jobs what this process has.
+// Only root could lift a limit, so the runner must be started by the less restricted of the two.
+func (j *Jobs) replaceUnfitRunner() error {
+	c, own := j.setting.Channel, launch.OwnAllowance()
+	status, alive := runner.Ask(c)
+	if !alive || status.IsOlder() {
+		return runner.RetireOlder(c)
+	}
+	lacking := status.Allowance.Lacks(own)
+	if lacking == nil {
+		return nil
+	}
+	if own.Lacks(status.Allowance) != nil {
+		if err := j.index.Refresh(); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(j.index.Unfinished(), func(e *store.Entry) bool { return e.State == job.Queued }) {
+			j.warn("these jobs will run without your " + strings.Join(lacking, ", ") + ", as your queued ones need a runner with other limits")
+			return nil
+		}
+	}
+	if err := runner.Retire(c); err != nil {
+		return err
+	}
+	return j.wake() // at once, or a supervisor would start one like the old
 }
 
 // prepare completes an order's submission, and returns the first id for its jobs.

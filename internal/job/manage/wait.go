@@ -11,12 +11,15 @@ import (
 	"github.com/devtop/devtop/internal/job/store"
 )
 
-// Wait returns the named jobs, or all, once they have ended. A job that was retried counts as its
+// Wait returns the named jobs, or all current ones, once they have ended. A job that was retried counts as its
 // replacement. It keeps a runner alive meanwhile, and calls report whenever something has changed.
 func (j *Jobs) Wait(ctx context.Context, named []string, report func(job.Progress)) (job.Listing, error) {
 	var ids []int
 	err := j.read(func(index *store.Index) error {
 		picked, err := pick(index, named)
+		if len(named) == 0 {
+			picked = index.Current(picked)
+		}
 		ids = store.IDs(picked)
 		return err
 	})
@@ -26,7 +29,28 @@ func (j *Jobs) Wait(ctx context.Context, named []string, report func(job.Progres
 	if err != nil {
 		return job.Listing{}, err
 	}
+	j.noteReported(ids)
 	return j.List(job.Query{IDs: ids})
+}
+
+// noteReported lets a later submission start afresh. Failing that, these jobs leave its name after ten minutes.
+func (j *Jobs) noteReported(ids []int) {
+	_ = j.read(func(index *store.Index) error {
+		var told []*store.Entry
+		for _, id := range ids {
+			told = append(told, index.Range(id, id)...)
+		}
+		lines := index.Reported(told)
+		if lines.Empty() {
+			return nil
+		}
+		w, err := j.store.Write()
+		if err != nil {
+			return err
+		}
+		defer w.Close()
+		return w.Append(lines)
+	})
 }
 
 // await returns the ids that count in the end.

@@ -21,6 +21,11 @@ type attempt struct {
 func attemptOf(index *store.Index, e *store.Entry) (attempt, error) {
 	start, startErr := index.Start(e)
 	first, firstErr := index.Process(e)
+	if first.PID == 0 && start.Key != "" && !start.Supervisor.Running() { // it was killed before it could say
+		if members, _ := (tree.Tree{Root: start.Supervisor, Mark: start.Mark()}).Members(); len(members) > 0 {
+			first = members[0]
+		}
+	}
 	return attempt{start, first}, errors.Join(startErr, firstErr)
 }
 
@@ -67,7 +72,7 @@ func Settle(c channel.Channel, w *store.Writer, index *store.Index) (settled Set
 			settled.Requeued = true
 			continue
 		}
-		reason := "its end was not seen: its supervisor was killed"
+		reason := supervisor.SupervisorKilled
 		if !a.Supervisor.ThisBoot() {
 			reason = "the machine restarted while it ran"
 		}
@@ -97,8 +102,8 @@ func (r *runner) watchSupervisors() {
 	}
 }
 
-// replaceSupervisor starts one that keeps the time limit and takes commands. It cannot learn the
-// exit code, which only a parent is told. A failure is tried again in a second.
+// replaceSupervisor starts one that keeps the time limit and takes commands.
+// A failure is tried again in a second.
 func (r *runner) replaceSupervisor(e *store.Entry, a attempt) {
 	commands, err := r.Channel.Supervisor(a.Key).Listen()
 	if err != nil {
@@ -107,5 +112,6 @@ func (r *runner) replaceSupervisor(e *store.Entry, a attempt) {
 	defer commands.Close()
 	s, _ := r.index.Submission(e.Batch)
 	limit := supervisor.Limit{Time: s.TimeLimit, Since: e.Started(), Grace: s.Grace}
-	_ = supervisor.Beside{Job: tree.Tree{Root: a.first, Mark: a.Mark()}, Limit: limit}.Start(nil, commands)
+	taken := supervisor.Attempt{ID: e.ID, Submission: store.Submission{TimeLimit: s.TimeLimit}, Start: a.Start, Store: r.Channel.Identity()}
+	_ = supervisor.Beside{Job: tree.Tree{Root: a.first, Mark: a.Mark()}, Limit: limit, Attempt: &taken, Args: r.Args}.Start(nil, commands)
 }

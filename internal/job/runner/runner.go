@@ -3,6 +3,7 @@
 package runner
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"sync"
@@ -10,10 +11,12 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/host/account"
 	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job/channel"
 	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/job/supervisor"
+	"github.com/devtop/devtop/internal/job/tree"
 )
 
 // upkeepInterval is how often the runner looks for what nobody tells it, such as a supervisor's death.
@@ -44,9 +47,11 @@ func Main(s supervisor.Setting) error {
 	}
 	r := &runner{
 		Setting: s, store: s.Channel.Store(), index: s.Channel.Store().Index(), cores: devices.Threads(),
-		lock: self.File(lockFile), pipe: self.File(pipeFile), changed: make(chan struct{}, 1), status: Status{Generation: generation},
+		lock: self.File(lockFile), pipe: self.File(pipeFile), changed: make(chan struct{}, 1), status: firstStatus(),
 	}
 	r.waiters = waiters{open: s.Open, changed: r.poke}
+	r.status.Process, _ = tree.Find(os.Getpid()) // without it, nobody lets it go on after a SIGSTOP
+	account.ThisLogin().LeaveTerminal(string(self.Runner))
 	defer r.background.Wait()
 	defer r.waiters.close()
 	_ = channel.WriteNote(s.Channel, statusNote, r.status)
@@ -94,7 +99,7 @@ func (r *runner) step() (finished bool, err error) {
 		return false, err
 	}
 	defer w.Close()
-	if err := r.index.Refresh(); err != nil {
+	if err := cmp.Or(w.Stuck(), r.index.Refresh()); err != nil {
 		return false, err
 	}
 	settled, err := Settle(r.Channel, w, r.index)

@@ -4,6 +4,8 @@ import (
 	"maps"
 
 	"github.com/devtop/devtop/internal/job/channel"
+	"github.com/devtop/devtop/internal/job/launch"
+	"github.com/devtop/devtop/internal/job/tree"
 )
 
 const (
@@ -16,6 +18,9 @@ const (
 type Status struct {
 	// Generation tells which records the runner can follow.
 	Generation int `json:"generation"`
+	// Allowance is what its jobs can be given. Process is zero until it has started.
+	Allowance launch.Allowance `json:"allowance"`
+	Process   tree.Process     `json:"process"`
 	// Paused is the fault that keeps all jobs from starting, such as a full disk.
 	Paused string `json:"paused,omitempty"`
 	// Waiting says, by id, what is in the way of the jobs that are next.
@@ -31,10 +36,13 @@ func Ask(c channel.Channel) (Status, bool) {
 }
 
 func (r *runner) writeStatus() {
-	now := Status{Generation: generation, Paused: r.fault, Waiting: r.waiters.reasons()}
+	now := r.status
+	now.Paused, now.Waiting = r.fault, r.waiters.reasons()
 	if now.Paused != r.status.Paused || !maps.Equal(now.Waiting, r.status.Waiting) {
 		if channel.WriteNote(r.Channel, statusNote, now) == nil {
 			r.status = now
 		}
 	}
 }
+
+func firstStatus() Status { return Status{Generation: generation, Allowance: launch.OwnAllowance()} }

@@ -4,11 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"syscall"
 	"time"
 
-	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job/channel"
 	"github.com/devtop/devtop/internal/job/launch"
@@ -24,6 +22,11 @@ const (
 
 // Wake makes the runner read the journal, and starts one if there is none.
 func Wake(s supervisor.Setting) error {
+	if err := RetireOlder(s.Channel); err != nil {
+		return err
+	}
+	status, _ := Ask(s.Channel)
+	status.Process.Continue()
 	for began := time.Now(); !s.Channel.Runner().Notify(); time.Sleep(2 * time.Millisecond) {
 		lock, err := s.Channel.ClaimRunner()
 		switch {
@@ -44,7 +47,7 @@ func Wake(s supervisor.Setting) error {
 
 // start opens the pipe before the runner has started, so that others see it as there at once.
 func start(s supervisor.Setting, lock *os.File) error {
-	if err := channel.WriteNote(s.Channel, statusNote, Status{Generation: generation}); err != nil && !errors.Is(err, syscall.ENOSPC) {
+	if err := channel.WriteNote(s.Channel, statusNote, firstStatus()); err != nil && !errors.Is(err, syscall.ENOSPC) {
 		return err
 	}
 	pipe, err := s.Channel.Runner().Listen()
@@ -57,28 +60,26 @@ func start(s supervisor.Setting, lock *os.File) error {
 	return self.Detach(cmd)
 }
 
-// Retire ends a runner of an earlier release, which could not follow the records that this one
-// writes. Its running jobs go on, and the next [Wake] starts a new runner. Call it under the store's lock.
+// RetireOlder ends a runner of an earlier release, which could not follow the records that this one writes.
+func RetireOlder(c channel.Channel) error {
+	if status, alive := Ask(c); alive && status.IsOlder() {
+		return Retire(c)
+	}
+	return nil
+}
+
+// IsOlder reports whether the runner is that of an earlier release.
+func (s Status) IsOlder() bool { return s.Generation < generation }
+
+// Retire ends the runner. Its running jobs go on, and the next [Wake] starts a new one.
 func Retire(c channel.Channel) error {
-	if status, alive := Ask(c); !alive || status.Generation >= generation {
-		return nil
-	}
-	family, err := procinfo.Family()
-	for pid, kin := range family {
-		if self.Role(procinfo.Title(pid)) != self.Runner {
-			continue
+	for began := time.Now(); c.Runner().HasReader(); time.Sleep(2 * time.Millisecond) {
+		for _, p := range tree.Helpers(self.Runner, string(c)) {
+			_ = p.Signal(syscall.SIGKILL) // it is looked for again
 		}
-		if p, _ := procinfo.Find(pid); p.UID == os.Geteuid() && strings.Contains(p.Command+" ", " "+string(c)+" ") {
-			err = tree.Local(pid, kin.Birth).Signal(syscall.SIGKILL)
-		}
-	}
-	for began := time.Now(); err == nil && c.Runner().HasReader(); time.Sleep(2 * time.Millisecond) {
 		if time.Since(began) > wakeTimeout {
-			err = errors.New("it may run in another container: end devtop-runner there")
+			return errors.New("cannot replace the runner of your jobs, which may be in another container: end devtop-runner there")
 		}
-	}
-	if err != nil {
-		return fmt.Errorf("cannot replace the runner of an older devtop: %w", err)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/job"
@@ -44,9 +45,9 @@ func (ix *Index) Job(e *Entry) job.Job {
 	start, startErr := ix.Start(e)
 	end, endErr := ix.End(e)
 	j := job.Job{
-		ID: e.ID, Name: s.Name, State: e.State, ExitCode: end.ExitCode, Signal: end.Signal, Reason: end.Reason,
+		ID: e.ID, Name: s.Name, State: e.State, ExitCode: end.ExitCode, Signal: devices.KnownIf(end.Signal, end.Signal != ""), LogBytes: end.LogBytes, Reason: end.Reason,
 		Command: command.String(), Directory: string(s.Directory), Note: s.Note, Devices: append([]string{}, start.Devices...),
-		Submission: e.Batch.First, Attempts: e.Attempts, RetriedAs: e.RetriedAs, TimeLimitSeconds: s.TimeLimit.Seconds(),
+		Submission: e.Batch.First, Attempts: e.Attempts, RetriedAs: devices.KnownIf(e.RetriedAs, e.RetriedAs > 0), TimeLimitSeconds: s.TimeLimit.Seconds(),
 		Submitted: e.Batch.Submitted, Log: ix.store.LogPath(e.ID, e.Attempts),
 		Started: devices.KnownIf(e.Started(), e.Attempts > 0 && e.State != job.Queued), Ended: devices.KnownIf(e.Ended(), e.State.Ended()),
 		SlurmJob: ix.Task(e).String(), Node: start.Node, Verdict: usage.Unknown, Findings: []usage.Finding{},
@@ -62,7 +63,12 @@ func (ix *Index) Job(e *Entry) job.Job {
 	switch {
 	case e.State == job.Running:
 		process, _ := ix.Process(e)
-		if j.PID = process.PID; e.Cancelling {
+		if process.PID > 0 { // NFS would remember for a minute that the log was missing before
+			if info, err := os.Stat(j.Log); err == nil {
+				j.LogBytes = devices.Known(uint64(info.Size()))
+			}
+		}
+		if j.PID = devices.KnownIf(process.PID, process.PID > 0); e.Cancelling {
 			j.Reason = "being cancelled"
 		}
 	case e.State == job.Queued && e.Attempts > 0:

@@ -56,6 +56,8 @@ type Batch struct {
 
 	line       span
 	submission *Submission
+	isRetry    bool
+	reported   int64 // when a wait first told of its end
 }
 
 // Index returns an empty index of the store. [Index.Refresh] fills it.
@@ -129,12 +131,17 @@ func (ix *Index) apply(l line, at span) {
 		if e := ix.Find(l.id); e != nil {
 			e.apply(l, at)
 		}
+		if string(l.kind) == kindRetried && ix.Find(l.number()) != nil {
+			ix.Find(l.number()).Batch.isRetry = true
+		}
 	}
 }
 
 func (e *Entry) apply(l line, at span) {
 	kind := string(l.kind)
 	switch {
+	case kind == kindReported:
+		e.Batch.reported = cmp.Or(e.Batch.reported, l.time)
 	case kind == kindRetried:
 		e.RetriedAs = l.number()
 	case kind == kindEnd && (!e.State.Ended() || e.State == job.Lost): // its parent may have been only out of sight

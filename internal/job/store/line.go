@@ -24,6 +24,7 @@ const (
 	kindCancel     = "cancel"
 	kindBump       = "bump"
 	kindRetried    = "retried"
+	kindReported   = "reported"
 )
 
 const (
@@ -121,3 +122,6 @@ func (l *Lines) Submit(first int, s Submission, commands []Command) {
 		addLine(l, kindSubmission, first, now, strconv.Itoa(len(commands)), s)
 	}
 }
+
+// Empty reports whether there are no lines.
+func (l Lines) Empty() bool { return len(l.buffer) == 0 }

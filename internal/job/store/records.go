@@ -11,6 +11,7 @@ import (
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/launch"
 	"github.com/devtop/devtop/internal/job/tree"
 	"github.com/devtop/devtop/internal/usage"
 )
@@ -123,6 +124,8 @@ type Submission struct {
 	Note      string `json:"note,omitempty"`
 	Directory Raw    `json:"directory"`
 	Umask     int    `json:"umask"`
+	// Allowance is the submitter's. It is nil where Slurm passes that on.
+	Allowance *launch.Allowance `json:"allowance,omitempty"`
 	// Env names the file that holds the environment.
 	Env     string `json:"env"`
 	Want    Want   `json:"want"`
@@ -170,9 +173,10 @@ const (
 // End is the end of an attempt, or of a job that never started.
 type End struct {
 	// State is [job.Queued] if another attempt follows.
-	State    job.State            `json:"-"`
-	ExitCode devices.Reading[int] `json:"exit_code,omitzero"`
-	Signal   string               `json:"signal,omitempty"`
-	Reason   string               `json:"reason,omitempty"`
-	Usage    *usage.Summary       `json:"usage,omitempty"`
+	State    job.State               `json:"-"`
+	ExitCode devices.Reading[int]    `json:"exit_code,omitzero"`
+	Signal   string                  `json:"signal,omitempty"`
+	Reason   string                  `json:"reason,omitempty"`
+	LogBytes devices.Reading[uint64] `json:"log_bytes,omitzero"`
+	Usage    *usage.Summary          `json:"usage,omitempty"`
 }

@@ -22,7 +22,7 @@ func (ix *Index) Select(typed []string) ([]*Entry, error) {
 		if s.Name == "" {
 			found = ix.Range(s.First, s.Last)
 		} else {
-			found = ix.named(s.Name)
+			found = ix.Current(ix.named(s.Name))
 		}
 		if len(found) == 0 {
 			return nil, ix.missing(s)

@@ -27,6 +27,8 @@ type Store struct {
 	Dir string
 	// Lock keeps all other writers out until unlock is called. Readers need no lock.
 	Lock func() (unlock func(), err error)
+	// Spool, if set, is a file on another disk for [Writer.Defer].
+	Spool string
 }
 
 func (s Store) journalPath() string { return filepath.Join(s.Dir, "journal") }
@@ -55,7 +57,7 @@ func (s Store) CreateLog(id, attempt int) (*os.File, error) {
 
 // CheckRoom returns an error if a job could not write its log. Only writing shows a quota.
 func (s Store) CheckRoom() error {
-	if err := os.MkdirAll(s.logDir(), 0o700); err != nil {
+	if err := os.Mkdir(s.logDir(), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	probe := filepath.Join(s.logDir(), ".room")

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -16,41 +17,43 @@ import (
 
 const notifyNote = "notify"
 
-// notifyFailure is left for `devtop jobs`, as nobody reads a parent's output.
-type notifyFailure struct {
+// problem is left for `devtop jobs`, as nobody reads a supervisor's output.
+type problem struct {
 	Message string    `json:"message"`
 	Time    time.Time `json:"time"`
 }
 
-// NotifyFailure returns why the latest notification failed, if that was within a day.
-func NotifyFailure(c channel.Channel) string {
-	if failure := channel.ReadNote[notifyFailure](c, notifyNote); time.Since(failure.Time) < 24*time.Hour {
-		return failure.Message
+func (p problem) within(age time.Duration) string {
+	if time.Since(p.Time) < age {
+		return p.Message
 	}
 	return ""
+}
+
+// NotifyFailure returns why the latest notification failed, if that was within a day.
+func NotifyFailure(c channel.Channel) string {
+	return channel.ReadNote[problem](c, notifyNote).within(24 * time.Hour)
 }
 
 // Announce runs the notify command for those of the jobs that have ended, and for the sweeps that
 // ended with them. Whoever recorded the ends calls it.
 func (s Setting) Announce(ids ...int) {
-	command := s.Notify()
-	if command == "" {
+	if s.Notify() == "" {
 		return
 	}
 	index := s.Channel.Store().Index()
-	err := index.Refresh()
-	events := Events(index, ids)
-	index.Close()
-	for _, event := range events {
-		if err = notify.Send(context.Background(), command, event); err != nil {
-			break
+	defer index.Close()
+	s.Channel.Deliver(ids, func(id int) {
+		err := index.Refresh()
+		for _, event := range Events(index, []int{id}) {
+			err = cmp.Or(notify.Send(context.Background(), s.Notify(), event), err)
 		}
-	}
-	failure := notifyFailure{Time: time.Now()}
-	if err != nil {
-		failure.Message = err.Error()
-	}
-	_ = channel.WriteNote(s.Channel, notifyNote, failure)
+		failure := problem{Time: time.Now()}
+		if err != nil {
+			failure.Message = err.Error()
+		}
+		_ = channel.WriteNote(s.Channel, notifyNote, failure)
+	})
 }
 
 // Events returns what there is to tell about the ends of jobs. A job that never started is told
@@ -62,7 +65,7 @@ func Events(index *store.Index, ids []int) (events []notify.Event) {
 		if e == nil || !e.State.Ended() {
 			continue
 		}
-		sweep := index.Range(e.Batch.First, e.Batch.First+e.Batch.Size-1)
+		sweep := index.Members(e.Batch)
 		endsSweep := len(sweep) > 1 && isLastToEnd(e, sweep)
 		if !endsSweep && e.Attempts == 0 && len(sweep) > 1 {
 			continue

@@ -2,8 +2,11 @@ package supervisor
 
 import (
 	"fmt"
+	"net"
 	"os"
+	"runtime"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -26,6 +29,8 @@ type Attempt struct {
 	Command    store.Command
 	// Start names this process as the supervisor.
 	Start store.Start
+	// Store is the [channel.Channel.Identity] of the store that has its start.
+	Store string
 	// Keys are those of its devices, and Variables confine it to them.
 	Keys      []string
 	Variables map[string]string
@@ -55,18 +60,25 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 	}
 	defer log.Close()
 	s.say = func(message string) { fmt.Fprintln(log, "devtop:", message) }
-	first, err := a.start(r, log)
+	first, err := a.start(r, log, s.say)
 	if err != nil {
 		s.say(err.Error())
 		return a.orRetry(notStarted(err)), s.finish(), nil
 	}
+	defer runtime.KeepAlive(first) // and with it the port
 	reported := inBackground(func() { r.Started(first.Process) })
 	defer func() { <-reported }()
 	var window usage.Window
 	s.readings = a.startReadings(r, &window)
-	s.upkeep = func() { first.collectOrphans() }
+	s.upkeep = func() {
+		first.collectOrphans()
+		_ = usualLogCap.apply(log) // it is tried again in a second
+	}
 
 	why := s.until(first.exited)
+	if why == exited && first.status == 0 && s.readings != nil && first.collectOrphans() {
+		why = s.until(inBackground(func() { s.awaitLeftovers(a.Keys) }))
+	}
 	s.limit.Time = 0
 	s.until(first.exited) // a process that is stuck in the driver outlasts KILL, and still has its devices
 	if why == exited && first.status != 0 && first.collectOrphans() {
@@ -74,6 +86,9 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 	}
 	ended := s.finish()
 	end := first.end(a.forcedEnd(why))
+	if info, err := log.Stat(); err == nil {
+		end.LogBytes = devices.Known(uint64(info.Size()))
+	}
 	if s.readings != nil && s.readings.count > 0 {
 		end.Usage = new(window.Summary(a.Keys...))
 	}
@@ -121,7 +136,7 @@ func (a Attempt) startReadings(r Resources, window *usage.Window) *readings {
 	return readings
 }
 
-func (a Attempt) start(r Resources, log *os.File) (*child, error) {
+func (a Attempt) start(r Resources, log *os.File, say func(string)) (*child, error) {
 	stored, err := r.Store.Env(a.Submission.Env)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read its environment: %w", err)
@@ -141,10 +156,23 @@ func (a Attempt) start(r Resources, log *os.File) (*child, error) {
 	if err != nil {
 		return nil, err
 	}
-	launched := launch.Job{Command: command, Env: env, Variables: a.Variables}
+	launched := launch.Job{Command: command, Env: env, Variables: a.Variables, Allowance: a.Submission.Allowance}
 	if r.Hold != nil {
 		launched.Record = r.Hold.File()
 	}
+	if wanted := a.Submission.Allowance; wanted != nil {
+		if lacking := launch.OwnAllowance().Lacks(*wanted); lacking != nil {
+			say("this job runs without the " + strings.Join(lacking, ", ") + " that it was submitted with, as the runner of your jobs lacks that")
+		}
+	}
+	var port net.PacketConn
+	if a.Submission.Slurm == nil {
+		port = givePort(env, a.Command.String())
+	}
 	syscall.Umask(a.Submission.Umask)
-	return startChild(launched, log)
+	first, err := startChild(launched, log)
+	if err == nil {
+		first.port = port
+	}
+	return first, err
 }

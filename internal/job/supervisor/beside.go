@@ -32,6 +32,9 @@ type Beside struct {
 	// Job needs no mark if it has a hold.
 	Job   tree.Tree
 	Limit Limit
+	// A submitted job has the attempt that its first supervisor ran, and the Args of its [Setting].
+	Attempt *Attempt
+	Args    []string
 	// These say which files the supervisor was given. Start sets them.
 	Locks           string
 	Listens, Marked bool
@@ -59,6 +62,9 @@ func (b Beside) Start(record, commands *os.File) (err error) {
 			time.Sleep(startPause)
 		}
 		cmd := self.Supervisor.Command(strconv.Itoa(b.Job.Root.PID))
+		if b.Attempt != nil {
+			cmd = self.Supervisor.Command(b.Args...)
+		}
 		cmd.Stdin, cmd.ExtraFiles = bytes.NewReader(order), []*os.File{commands, record, markers}
 		if err = self.Detach(cmd); err == nil {
 			return nil
@@ -67,7 +73,7 @@ func (b Beside) Start(record, commands *os.File) (err error) {
 	return fmt.Errorf("cannot start the job's supervisor: %w", err)
 }
 
-func (b Beside) supervise(commands chan Command) (err error) {
+func (b Beside) supervise(commands chan Command) (why cause, err error) {
 	signal.Reset() // a signal to the supervisor is not meant for a process that it only watches
 	s := supervision{job: b.Job, limit: b.Limit, commands: commands, upkeep: func() {}, say: b.say}
 	if b.Listens {
@@ -75,7 +81,7 @@ func (b Beside) supervise(commands chan Command) (err error) {
 	}
 	if b.Locks != "" {
 		if s.hold, err = inheritHold(b.Locks); err != nil {
-			return err
+			return why, err
 		}
 		if b.Marked {
 			_ = self.File(markersFile).Close()
@@ -85,9 +91,9 @@ func (b Beside) supervise(commands chan Command) (err error) {
 		s.readings.meter = meter.New(lockfile.At(b.Locks), s.hold.Record)
 		s.readings.start()
 	}
-	s.until(inBackground(func() { awaitExit(b.Job.Root) }))
+	why = s.until(inBackground(func() { awaitExit(b.Job.Root) }))
 	s.finish()
-	return nil
+	return why, nil
 }
 
 func awaitExit(p tree.Process) {

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"errors"
+	"net"
 	"os"
 	"os/signal"
 	"sync"
@@ -23,6 +24,8 @@ type child struct {
 	// exited is closed once status is set.
 	exited chan struct{}
 	status syscall.WaitStatus
+	// port, which may be nil, reserves the one that it was given.
+	port net.PacketConn
 
 	mu        sync.Mutex
 	collected bool

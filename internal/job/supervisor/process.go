@@ -25,6 +25,8 @@ type Setting struct {
 	Open func(...devices.Option) *devices.System
 	// Notify returns the user's command for events, as the settings are now.
 	Notify func() string
+	// WakeRunner starts the runner if there is none, and lets one go on that was suspended.
+	WakeRunner func() error
 }
 
 // Order tells a new supervisor its job, on its standard input. It has one of the two.
@@ -43,7 +45,11 @@ func Main(s Setting) error {
 	if order.Attempt != nil {
 		return s.runAttempt(*order.Attempt, commands)
 	}
-	return order.Beside.supervise(commands)
+	if order.Beside.Attempt != nil {
+		return s.takeOver(*order.Beside, commands)
+	}
+	_, err := order.Beside.supervise(commands)
+	return err
 }
 
 // inheritHold takes over the record that this process was given.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/host/self"
@@ -75,5 +76,19 @@ func (t Tree) members(known map[int]uint64) ([]member, error) {
 
 // isHelper is true for devtop's own processes. A job may start them, but they serve other jobs too.
 func isHelper(pid int) bool {
-	return slices.Contains([]self.Role{self.Runner, self.Supervisor, self.Leases}, self.Role(procinfo.Title(pid)))
+	return slices.Contains([]self.Role{self.Runner, self.Supervisor, self.Leases, self.Starter}, self.Role(procinfo.Title(pid)))
+}
+
+// Helpers returns this user's helper processes of a role whose first argument is the one given.
+func Helpers(role self.Role, argument string) (found []Process) {
+	family, _ := procinfo.Family() // without it, none can be signalled either
+	for pid, kin := range family {
+		if self.Role(procinfo.Title(pid)) != role {
+			continue
+		}
+		if p, _ := procinfo.Find(pid); p.UID == os.Geteuid() && strings.HasPrefix(p.Command+" ", string(role)+" "+argument+" ") {
+			found = append(found, Local(pid, kin.Birth))
+		}
+	}
+	return found
 }

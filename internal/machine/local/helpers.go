@@ -12,6 +12,7 @@ import (
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job/channel"
+	"github.com/devtop/devtop/internal/job/launch"
 	"github.com/devtop/devtop/internal/job/onslurm"
 	"github.com/devtop/devtop/internal/job/runner"
 	"github.com/devtop/devtop/internal/job/supervisor"
@@ -25,6 +26,7 @@ const demoArgument = "--demo"
 // helpers has the work of each kind of helper process, given its arguments.
 var helpers = map[self.Role]func(o Options, args []string) error{
 	self.Starter:    func(_ Options, args []string) error { return self.Start(args) },
+	self.Limiter:    func(_ Options, args []string) error { return launch.Limit(args) },
 	self.Supervisor: func(o Options, args []string) error { return supervisor.Main(helperSetting(o, args)) },
 	self.Runner:     func(o Options, args []string) error { return runner.Main(helperSetting(o, args)) },
 	self.Leases:     func(o Options, args []string) error { return forLocks(o, args[0]).keepLeases() },
@@ -39,7 +41,7 @@ func Help(o Options, args []string) (isHelper bool, code int, err error) {
 	if !isTask && (work == nil || len(args) < 2) {
 		return false, 0, nil
 	}
-	if role != self.Starter {
+	if role != self.Starter && role != self.Limiter {
 		o.Settings, _, _ = o.Reload() // a broken file gives the defaults, and must not stop jobs
 	}
 	if isTask {
@@ -60,6 +62,7 @@ func (m *Machine) jobSetting(c channel.Channel) supervisor.Setting {
 	if m.Demo {
 		s.Args = append(s.Args, demoArgument)
 	}
+	s.WakeRunner = func() error { return runner.Wake(s) }
 	return s
 }
 
@@ -108,6 +111,7 @@ func (m *Machine) printSnapshot() error {
 
 // StartHelpers starts those that the user's locks should have, and lack.
 func (m *Machine) StartHelpers() {
+	supervisor.Revive(m.Locks())
 	if locks := ledger.Locks(m.locks); lease.Has(locks) {
 		_ = lease.Start(locks) // no lease depends on it, and the next command tries again
 	}

@@ -74,7 +74,7 @@ func (m *Machine) Cancel(ctx context.Context, r machine.CancelRequest) (cancelle
 	if r.Jobs = named; len(named) > 0 || len(runs) == 0 {
 		cancelled.Jobs, err = m.changeEach(r.Selection, func(jobs *manage.Jobs, named []string) ([]int, error) {
 			ids, grace, err := jobs.Cancel(named, r.Queued)
-			if err == nil && r.Await {
+			if err == nil && r.Await && grace > 0 {
 				ending.Go(func() error { return jobs.AwaitCancelled(ctx, ids, grace) })
 			}
 			return ids, err

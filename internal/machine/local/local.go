@@ -45,6 +45,9 @@ type Machine struct {
 	mu          sync.Mutex
 	system      *devices.System
 	here, slurm *manage.Jobs
+	// renamed has this machine's jobs from before its name changed. otherHosts names the rest of the home's stores.
+	renamed    []*manage.Jobs
+	otherHosts []string
 }
 
 var _ machine.Service = (*Machine)(nil)
@@ -109,11 +112,10 @@ func (m *Machine) open(more ...devices.Option) *devices.System {
 func (m *Machine) Close() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.here != nil {
-		m.here.Close()
-	}
-	if m.slurm != nil {
-		m.slurm.Close()
+	for _, jobs := range append([]*manage.Jobs{m.here, m.slurm}, m.renamed...) {
+		if jobs != nil {
+			jobs.Close()
+		}
 	}
 	if m.system == nil {
 		return nil

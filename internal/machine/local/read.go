@@ -1,7 +1,6 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -13,6 +12,7 @@ import (
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/claim/selection"
 	"github.com/devtop/devtop/internal/demo"
+	"github.com/devtop/devtop/internal/host/account"
 	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job/supervisor"
@@ -86,7 +86,7 @@ func (m *Machine) Doctor(ctx context.Context) ([]machine.Checkup, error) {
 		Heading: fmt.Sprintf("devtop %s for %s/%s, run by %s on %s", m.Version, runtime.GOOS, runtime.GOARCH, s.User, s.Host),
 		Sections: []machine.Section{
 			doctor.Backends(s), doctor.Devices(s), doctor.Masks(s, Inherited()),
-			doctor.Files(m.Locks(), mine, everyones, m.Reload), doctor.Logout("/", s.User),
+			doctor.Files(m.Locks(), mine, everyones, m.Reload), doctor.Jobs(m.jobsHere().Faults(), account.ThisLogin()),
 		},
 	}}, nil
 }
@@ -101,7 +101,7 @@ func (m *Machine) Queue(ctx context.Context) ([]machine.Queue, error) {
 	for _, d := range s.Devices {
 		for i, c := range d.Locks {
 			if j, submitted := running[c.ID]; submitted {
-				commands[c.ID], d.Locks[i].PID = j.Title()+": "+j.Command, cmp.Or(j.PID, c.PID)
+				commands[c.ID], d.Locks[i].PID = j.Title()+": "+j.Command, j.PID.Or(c.PID)
 			}
 		}
 	}

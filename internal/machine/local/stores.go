@@ -4,9 +4,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/channel"
 	"github.com/devtop/devtop/internal/job/manage"
 	"github.com/devtop/devtop/internal/job/onslurm"
 )
@@ -15,7 +18,15 @@ func (m *Machine) jobsHere() *manage.Jobs {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.here == nil {
-		m.here = manage.New(m.jobSetting(manage.ChannelIn(m.state)), func(line string) { m.Warn(line) })
+		open := func(c channel.Channel) *manage.Jobs {
+			return manage.New(m.jobSetting(c), func(line string) { m.Warn(line) })
+		}
+		var renamed []channel.Channel
+		renamed, m.otherHosts = manage.OtherHosts(m.state)
+		m.here = open(manage.ChannelIn(m.state))
+		for _, c := range renamed {
+			m.renamed = append(m.renamed, open(c))
+		}
 	}
 	return m.here
 }
@@ -37,6 +48,7 @@ func (m *Machine) stores(onlySlurm bool) []*manage.Jobs {
 		return []*manage.Jobs{m.jobsOnSlurm()}
 	}
 	stores := []*manage.Jobs{m.jobsHere()}
+	stores = append(stores, m.renamed...)
 	if _, err := os.Stat(filepath.Join(m.state, onslurm.StoresDir)); err == nil {
 		stores = append(stores, m.jobsOnSlurm())
 	}
@@ -56,7 +68,8 @@ func (m *Machine) eachStore(s job.Selection, do func(jobs *manage.Jobs, named []
 	for _, word := range job.Words(s.Jobs) {
 		found := false
 		for i, jobs := range stores {
-			if jobs.Has(word) {
+			// Before its name changed, this host may have given the same id to another job.
+			if !(found && text.IsDigits(word)) && jobs.Has(word) {
 				shares[i], found = append(shares[i], word), true
 			}
 		}
@@ -94,6 +107,9 @@ func (m *Machine) listEach(s job.Selection, list func(jobs *manage.Jobs, named [
 		all.Add(listing)
 		return err
 	})
-	all.Simulated = m.Mark()
+	if all.Simulated = m.Mark(); len(all.Counts) == 0 && len(m.otherHosts) > 0 && !s.Slurm {
+		all.Problems = append(all.Problems, "you have jobs under other host names: "+text.Clip(strings.Join(m.otherHosts, ", "), 200)+
+			". See them with --host; or, if this machine was renamed, rename their folder to "+string(manage.ChannelIn(m.state)))
+	}
 	return all, err
 }

@@ -33,6 +33,7 @@ func (m *Machine) Submit(ctx context.Context, r machine.SubmitRequest) ([]int, e
 	if err != nil {
 		return nil, err
 	}
+	order.Allowance = new(launch.OwnAllowance())
 	return m.jobsHere().Submit(ctx, order)
 }
 

@@ -67,8 +67,9 @@ func (m *Machine) whyJob(ctx context.Context, r machine.WhyRequest) ([]machine.E
 	case j.State.Ended():
 		return only(why.FromRecord(listing, j), nil)
 	default:
-		related := procinfo.Relatives(j.PID)
-		owns := func(p devices.Process) bool { return p.PID == j.PID || related(p.PID) || p.Birth == 0 }
+		pid := j.PID.Or(-1)
+		related := procinfo.Relatives(pid)
+		owns := func(p devices.Process) bool { return p.PID == pid || related(p.PID) || p.Birth == 0 }
 		return only(m.watchFor(ctx, &why.Question{Names: j.Devices, Owns: owns}, r.Length))
 	}
 }

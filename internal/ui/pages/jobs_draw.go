@@ -130,7 +130,7 @@ func jobFacts(j job.Job, now time.Time) []screen.Phrase {
 			facts = append(facts, screen.Phrase{Text: words, Tone: screen.Muted})
 		}
 	}
-	add(j.RetriedAs != 0, "retried as job "+strconv.Itoa(j.RetriedAs))
+	add(j.RetriedAs.Or(0) != 0, "retried as job "+strconv.Itoa(j.RetriedAs.Or(0)))
 	add(j.Attempts > 1, "attempt "+strconv.Itoa(j.Attempts))
 	add(true, "waited "+units.Span(j.Waited(now)))
 	_, measured := j.PeakMemoryBytes.Get()

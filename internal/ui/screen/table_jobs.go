@@ -104,8 +104,8 @@ func result(j *job.Job) string {
 	if verdict := Use(j.Verdict).Text; verdict != "" && j.Verdict != usage.Working {
 		words = cmp.Or(words, "GPU "+verdict)
 	}
-	if j.RetriedAs > 0 {
-		return strings.TrimSuffix(fmt.Sprintf("retried as %d; %s", j.RetriedAs, words), "; ")
+	if j.RetriedAs.Or(0) > 0 {
+		return strings.TrimSuffix(fmt.Sprintf("retried as %d; %s", j.RetriedAs.Or(0), words), "; ")
 	}
 	return words
 }

@@ -1,0 +1,33 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/devtop/devtop/internal/job"
+)
+
+func TestASubmissionLeavesItsNameTenMinutesAfterItsEnd(t *testing.T) {
+	for endedAgo, want := range map[time.Duration]string{9 * time.Minute: "[1 2 3]", 11 * time.Minute: "[2 3]"} {
+		s := Store{Dir: t.TempDir(), Lock: func() (func(), error) { return func() {}, nil }}
+		submission, one := Submission{Name: "x"}, []Command{{Line: "true"}}
+		var lines Lines
+		lines.Submit(1, submission, one)
+		lines.End(1, time.Now().Add(-endedAgo), End{State: job.Failed})
+		lines.Submit(2, submission, one)
+		lines.End(2, time.Now().Add(-time.Hour), End{State: job.Failed})
+		lines.Submit(3, submission, one) // a retry starts nothing afresh
+		lines.Retried(2, 3)
+		w, _ := s.Write()
+		index := s.Index()
+		defer index.Close()
+		if err := errors.Join(w.Append(lines), index.Refresh()); err != nil {
+			t.Fatal(err)
+		}
+		if found, err := index.Select([]string{"x"}); err != nil || fmt.Sprint(IDs(found)) != want {
+			t.Errorf("ended %v ago: got %v, %v", endedAgo, IDs(found), err)
+		}
+	}
+}
