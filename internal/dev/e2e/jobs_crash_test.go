@@ -38,8 +38,8 @@ const crashScript = `echo start-%[1]d-{i} >> trace; mkdir $DEVTOP_DEVICES || ech
 // process outlives each fault, and the queue must go on with no further command.
 type crashRun struct {
 	*testing.T
-	m      *testrig.Machine
-	random *rand.Rand
+	m            *testrig.Machine
+	random       *rand.Rand
 	round, sweep int
 	// lasting is that job's id.
 	lasting    int

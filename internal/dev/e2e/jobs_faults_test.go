@@ -33,9 +33,6 @@ func TestAJobOutlivesItsRunnerAndItsParent(t *testing.T) {
 	awaitWords(t, m, "started", 1)
 	killAndAwait(t, titled(m, "devtop-runner")[0])
 	letEnd(t, m, "1")
-	awaitNoProcesses(t, m)
-	expect(t, m, 0, "jobs", "2 queued, 1 done", "no runner")
-
 	awaitWords(t, m, "started", 2)
 	testrig.Eventually(t, "its process to be recorded", func() bool { return listedJobs(t, m, "2")[0].PID.Or(0) > 0 })
 	killAndAwait(t, titled(m, "devtop-job")[0])

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"time"
 
+	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/channel"
 	"github.com/devtop/devtop/internal/job/store"
@@ -85,6 +87,11 @@ func Settle(c channel.Channel, w *store.Writer, index *store.Index) (settled Set
 // watchSupervisors sees to it that each running job has a supervisor at work, which has heard of
 // any cancellation. It needs no lock, so a time limit holds while another command keeps that.
 func (r *runner) watchSupervisors() {
+	for p := range r.supervisors {
+		if p.Continue(); !p.Running() {
+			delete(r.supervisors, p)
+		}
+	}
 	for _, e := range r.index.Unfinished() {
 		if e.State != job.Running {
 			continue
@@ -93,8 +100,11 @@ func (r *runner) watchSupervisors() {
 		if err != nil {
 			continue
 		}
-		if a.Supervisor.Continue(); !a.hasSupervisor(r.Channel) && a.first.Running() {
+		if r.supervisors[a.Supervisor] = true; !a.hasSupervisor(r.Channel) && a.first.Running() {
 			r.replaceSupervisor(e, a)
+		}
+		if !a.Supervisor.Running() { // the record does not name its replacement
+			r.findSupervisors()
 		}
 		if e.Cancelling {
 			supervisor.Stop(r.Channel, a.Start)
@@ -114,4 +124,15 @@ func (r *runner) replaceSupervisor(e *store.Entry, a attempt) {
 	limit := supervisor.Limit{Time: s.TimeLimit, Since: e.Started(), Grace: s.Grace}
 	taken := supervisor.Attempt{ID: e.ID, Submission: store.Submission{TimeLimit: s.TimeLimit}, Start: a.Start, Store: r.Channel.Identity()}
 	_ = supervisor.Beside{Job: tree.Tree{Root: a.first, Mark: a.Mark()}, Limit: limit, Attempt: &taken, Args: r.Args}.Start(nil, commands)
+}
+
+// findSupervisors reads every process, and so does that only now and then.
+func (r *runner) findSupervisors() {
+	if time.Since(r.searched) < 2*upkeepInterval {
+		return
+	}
+	r.searched = time.Now()
+	for _, p := range tree.Helpers(self.Supervisor, string(r.Channel)) {
+		r.supervisors[p] = true
+	}
 }

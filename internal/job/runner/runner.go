@@ -34,9 +34,12 @@ type runner struct {
 	// changed receives when a waiter or a supervisor has something to tell.
 	changed chan struct{}
 	// restUntil keeps jobs from starting for a moment after a fault, which fault then names.
-	restUntil  time.Time
-	fault      string
-	background sync.WaitGroup
+	restUntil time.Time
+	fault     string
+	// supervisors has those that were seen at work, and have not yet exited.
+	supervisors map[tree.Process]bool
+	searched    time.Time
+	background  sync.WaitGroup
 }
 
 // Main is a runner's whole life, which ends with the last job.
@@ -46,7 +49,7 @@ func Main(s supervisor.Setting) error {
 		return err
 	}
 	r := &runner{
-		Setting: s, store: s.Channel.Store(), index: s.Channel.Store().Index(), cores: devices.Threads(),
+		Setting: s, store: s.Channel.Store(), index: s.Channel.Store().Index(), cores: devices.Threads(), supervisors: map[tree.Process]bool{},
 		lock: self.File(lockFile), pipe: self.File(pipeFile), changed: make(chan struct{}, 1), status: firstStatus(),
 	}
 	r.waiters = waiters{open: s.Open, changed: r.poke}
@@ -94,7 +97,7 @@ func (r *runner) step() (finished bool, err error) {
 		return false, err
 	}
 	r.watchSupervisors()
-	w, err := r.store.Write()
+	w, err := r.lockStore()
 	if err != nil {
 		return false, err
 	}
@@ -131,6 +134,24 @@ func (r *runner) step() (finished bool, err error) {
 		r.fault = ""
 	}
 	return false, r.startJobs(w)
+}
+
+// lockStore goes on watching the running jobs while it waits, as whoever has the lock may be suspended.
+func (r *runner) lockStore() (w *store.Writer, err error) {
+	locked := make(chan struct{})
+	go func() {
+		defer close(locked)
+		w, err = r.store.Write()
+	}()
+	for {
+		select {
+		case <-locked:
+			return w, err
+		case <-time.After(upkeepInterval):
+			r.findSupervisors()
+			r.watchSupervisors()
+		}
+	}
 }
 
 // commit writes lines, and reads them back into the index.

@@ -14,7 +14,8 @@ import (
 const firstPort, ports = 20000, 9000
 
 // choosesItsPort matches a command that names a port, or that runs on several nodes.
-var choosesItsPort = regexp.MustCompile(`(?i)master[-_](port|addr)|rdzv[-_]endpoint|main[-_]process[-_]port|--nnodes[= ]+'?([^1]|1[0-9:])`)
+var choosesItsPort = regexp.MustCompile(
+	`(--(master[-_](port|addr)|rdzv[-_]endpoint|main[-_]process[-_]port)[= ]+|MASTER_(PORT|ADDR)=)['"]?[^$'"]|--nnodes[= ]+['"]?([^1'"]|1[0-9:])`)
 
 // givePort gives a job a port of its own for torchrun and its like, which would otherwise all listen
 // on the same one. The port stays reserved for as long as the result, which may be nil, is open.

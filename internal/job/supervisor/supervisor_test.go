@@ -56,6 +56,7 @@ func TestALargeLogKeepsItsStartAndItsEndAndGoesOn(t *testing.T) {
 func TestACommandThatChoosesItsPortIsLeftAlone(t *testing.T) {
 	for command, want := range map[string]bool{
 		"torchrun --nproc-per-node 2 train.py": false, "torchrun --nnodes=1 train.py": false, "torchrun --nnodes 1 a.py": false,
+		`torchrun --master_port "$MASTER_PORT" a.py`: false, "printenv MASTER_PORT PATH": false,
 		"torchrun --nnodes 2 train.py": true, "torchrun --nnodes=1:4 a.py": true, "torchrun --nnodes 16 a.py": true,
 		"torchrun --master_port=1 a.py": true, "MASTER_PORT=1 python a.py": true, "accelerate launch --main_process_port 1": true,
 	} {
