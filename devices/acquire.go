@@ -117,6 +117,7 @@ func (s *System) Acquire(ctx context.Context, r Request) (*Lock, error) {
 	for {
 		lock, err := t.try(ctx)
 		if err == nil {
+			s.lastGrant.Store(time.Now().UnixNano())
 			return lock, nil
 		}
 		if err = t.pause(ctx, err); err != nil {

@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/devtop/devtop/internal/claim/lockfile"
-	"github.com/devtop/devtop/internal/claim/queue"
 	"github.com/devtop/devtop/internal/host/clock"
 )
 
@@ -85,9 +83,7 @@ func (t *acquirer) waitForTurn(ctx context.Context) error {
 // servesSweep reports whether this process has just taken another hold, as the runner does for each
 // job of a sweep. Its driver then stays open, since opening it would delay the start of every job.
 func (t *acquirer) servesSweep() bool {
-	return slices.ContainsFunc(t.attempt.machine.Claims, func(c queue.Claim) bool {
-		return !c.Lease && c.UID == t.system.uid && t.attempt.records[c.ID].PID == os.Getpid() && time.Since(time.Unix(0, c.Since)) < sweepPause
-	})
+	return time.Since(time.Unix(0, t.system.lastGrant.Load())) < sweepPause
 }
 
 // frontAlarm is for a waiter at the front of its line. Its rank is its best turn on any device.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/devtop/devtop/devices/internal/setup"
@@ -29,6 +30,7 @@ type System struct {
 	inUseThreshold uint64
 	simulated      bool
 	locks          *lockfile.Dir
+	lastGrant      atomic.Int64 // in Unix nanoseconds
 	mine           selection.Store
 	slurm          func() *slurm.Local
 	everyones      selection.Store
