@@ -10,53 +10,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// DiskFull is the cause of a job that could not write.
-const DiskFull = "the disk or quota was full"
-
-// commonEnds has one name for what frameworks print, in lower case, as they die of each cause.
-var commonEnds = []struct {
-	cause   string
-	phrases []string
-}{
-	{"CUDA out of memory", []string{
-		"cuda out of memory", "cuda error: out of memory", "cuda_error_out_of_memory", "cudaerrormemoryallocation",
-		"cublas_status_alloc_failed", "cudnn_status_alloc_failed", "cupy.cuda.memory.outofmemoryerror",
-	}},
-	{"GPU out of memory", []string{
-		"hip out of memory", "hiperroroutofmemory", "xpu out of memory", "mps backend out of memory",
-		"resource_exhausted: out of memory", "oom when allocating tensor",
-	}},
-	{"GPU fault: uncorrectable ECC error", []string{"uncorrectable ecc error", "cuda_error_ecc_uncorrectable"}},
-	{"GPU fault: uncorrectable NVLink error", []string{"uncorrectable nvlink error"}},
-	{"GPU fault: the GPU was lost", []string{"fallen off the bus", "gpu is lost"}},
-	{"CUDA illegal memory access", []string{"an illegal memory access was encountered", "cuda_error_illegal_address"}},
-	{DiskFull, []string{"no space left on device", "disk quota exceeded"}},
-}
-
-// Phrases, in lower case, by what they say of a line.
-var (
-	// A launcher says only that one of its processes failed.
-	launcherPhrases = []string{
-		"childfailederror", "calledprocesserror", "processraisedexception", "processexitedexception", "signalexception",
-		"exits with return code", "failed (exitcode", "srun: error", "error conda.cli", "mpirun", "make: ***", "error_file:",
-	}
-	// An echo is what the other processes of a job say once one has died.
-	echoPhrases = []string{
-		"connection reset by peer", "connection closed by", "broken pipe", "brokenpipeerror", "eoferror", "ncclremoteerror",
-		"remote process exited", "communicator was aborted", "exited unexpectedly", "is killed by signal: terminated",
-		"failed to recv", "keyboardinterrupt", "systemexit", "enginedeaderror", "see root cause above",
-	}
-	// A fatal phrase ends a program that has no exceptions. The cause is the line from there on.
-	fatalPhrases = []string{
-		"what():", "watchdog caught", "segmentation fault", "bus error", "illegal instruction", "floating point exception",
-		"fatal python error", "fatal error", "panic:", "panicked at", "check failed:",
-	}
-	// What a shell or a tool says as it gives up.
-	refusalPhrases = []string{
-		": error:", "command not found", ": not found", "no such file or directory", "permission denied", "can't open file", "cannot ",
-	}
-)
-
 // weight says how likely an error is to be the cause, if nothing shows that the job went on after it.
 type weight int
 
@@ -189,7 +142,7 @@ func withoutPrefix(line []byte) []byte {
 
 // seeException reads "module.SomeError: message". At the end of a traceback, the class may have any name.
 func (c *causes) seeException(body []byte) bool {
-	text := bytes.TrimRight(bytes.TrimLeft(body, " \t|"), " ")
+	text := bytes.TrimRight(bytes.TrimLeft(bytes.TrimPrefix(body, []byte("E  ")), " \t|"), " ") // pytest marks it with E
 	path, message, _ := bytes.Cut(text, []byte(":"))
 	if len(path) == 0 || bytes.ContainsFunc(path, func(r rune) bool { return r > 'z' || !isAlphanumeric(byte(r)) && r != '.' && r != '_' }) {
 		return false
@@ -238,17 +191,9 @@ func (c *causes) seeLauncher(text, lower string) {
 			c.latest[killing] = failure{text: "a worker was " + KilledBy(signal), weight: killing}
 		}
 	}
-	if strings.Contains(lower, "calledprocesserror") {
+	if strings.Contains(lower, "calledprocesserror") || strings.Contains(lower, "got signal") {
 		c.latest[launcher] = failure{text: text, weight: launcher, traced: true}
 	}
-}
-
-// KilledBy words the end of a process by a signal, such as "SIGKILL".
-func KilledBy(signal string) string {
-	if signal == "SIGKILL" {
-		return "killed by SIGKILL, as when the host runs out of memory"
-	}
-	return "killed by " + signal
 }
 
 // seeMessage reads an error that is not an exception.
@@ -293,42 +238,6 @@ func (c *causes) seeMessage(text string, t tokens) bool {
 		if tok := &t[i]; (tok.name == "error" || tok.name == "fatal") && t.at(i+1).kind != number && t.at(i+2).kind != number ||
 			tok.is(alarmWord) && len(tok.name) > 7 && strings.HasSuffix(tok.name, "error") && t.at(i+1).char == ':' && !tok.isMetric() {
 			return note(complaint, text[max(strings.Index(lower, tok.name), 0):])
-		}
-	}
-	return false
-}
-
-// named returns the common name of an error, or else its text, made safe and short.
-func named(text, lower string) string {
-	if lower == "" {
-		lower = strings.ToLower(text)
-	}
-	for _, end := range commonEnds {
-		if containsAny(lower, end.phrases) {
-			return end.cause
-		}
-	}
-	if len(text) > MaxCauseBytes {
-		text = text[:MaxCauseBytes-len("...")] + "..."
-	}
-	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, ""), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
-}
-
-// lowerASCII keeps every byte in its place.
-func lowerASCII(text string) string {
-	lower := []byte(text)
-	for i, c := range lower {
-		if isLetter(c) {
-			lower[i] = c | 0x20
-		}
-	}
-	return string(lower)
-}
-
-func containsAny(text string, phrases []string) bool {
-	for _, phrase := range phrases {
-		if strings.Contains(text, phrase) {
-			return true
 		}
 	}
 	return false

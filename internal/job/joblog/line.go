@@ -1,57 +1,9 @@
 package joblog
 
 import (
-	"bytes"
 	"math"
 	"strings"
-	"time"
 )
-
-// count is a counter as one line gives it. A total of 0 is unknown.
-type count struct {
-	n, total float64
-	seen     bool
-}
-
-// loopCount is a counter with a total that is not known to count epochs.
-type loopCount struct {
-	count
-	bar      bool
-	named    bool // as steps or batches
-	ofEpochs bool // its label says "epochs"
-	nested   bool // it was drawn below another bar
-	// elapsed and left are as a bar prints them, or 0.
-	elapsed, left time.Duration
-}
-
-type pair struct {
-	word
-	value   float64
-	decimal bool
-	// heading is the word, such as "test", under which the pair stands in its line.
-	heading string
-}
-
-// facts is what one line says.
-type facts struct {
-	pairs []pair
-	epoch count
-	// partEpoch is an epoch with a decimal point, which counts the epochs that are done.
-	partEpoch count
-	step      count // without a total
-	round     count
-	loop      loopCount
-	// epochs and steps are settings for the length of the job.
-	epochs, steps float64
-	// aside says that the line's loop validates, downloads or the like.
-	aside bool
-	// known says that a pair is a well-known metric, and bare that the line has nothing but pairs.
-	known, bare bool
-}
-
-func (f *facts) counts() bool {
-	return f.epoch.seen || f.partEpoch.seen || f.step.seen || f.round.seen || f.loop.bar || f.loop.named
-}
 
 // lineParser finds the facts of a line.
 type lineParser struct {
@@ -88,14 +40,8 @@ func (p *lineParser) parse(line []byte, t tokens) *facts {
 func (p *lineParser) readWord(i int) {
 	tok := &p.t[i]
 	switch {
-	case tok.is(validationWord):
+	case tok.is(validationWord) && partSenses[tok.name] != 0:
 		p.heading = tok.name
-		if end := strings.IndexAny(tok.name, "_/."); end > 0 {
-			p.heading = tok.name[:end]
-		}
-		if partSenses[p.heading]&validationWord == 0 {
-			p.heading = ""
-		}
 	case tok.is(trainWord):
 		p.heading = ""
 	case tok.is(literalWord) && p.t.at(i-1).kind == colon:
@@ -253,6 +199,7 @@ func (p *lineParser) readCounter(l label, c count) {
 	case l.is(epochWord):
 		if !p.epoch.seen {
 			p.epoch = c
+			p.loop.outer = p.loop.named // "step 10/9000, epoch 0"
 		}
 	case l.is(roundWord):
 		if c.total > 0 {
@@ -263,114 +210,6 @@ func (p *lineParser) readCounter(l label, c count) {
 	case l.is(stepWord) && !p.step.seen && p.heading == "":
 		p.step = c
 	}
-}
-
-func (p *lineParser) readFraction(i int) {
-	tok, next := &p.t[i], p.t.at(i+1)
-	c := count{tok.value, tok.total, true}
-	l := p.labelOf(i)
-	isDate := c.total <= 31 && next.kind == figure && next.gap == oneSpace && bytes.Count(p.line[next.start:next.end], []byte(":")) == 2
-	switch {
-	case c.total == 0 || c.n < 0 || c.n > c.total || c.total > 1e12:
-	case l.is(counterWord) && !p.followsBar(i):
-		p.readCounter(l, c)
-	case p.followsBar(i) || p.leadsBar(i):
-		p.readBar(i, c)
-	case l.isMetric() && !l.bracketed:
-		if share := p.t.at(i + 2); next.char == '(' && share.percent { // Accuracy: 9871/10000 (99%)
-			w, _ := p.nameOf(l)
-			p.addPair(w, share)
-		}
-	case isDate || p.hasUnit(i):
-	case p.loop.seen && !p.loop.named && !p.loop.bar && !p.epoch.seen: // [3/25][10/782]
-		p.epoch, p.loop.count = p.loop.count, c
-	default:
-		p.readLoop(i, loopCount{count: c})
-	}
-}
-
-func (p *lineParser) followsBar(i int) bool {
-	before := p.t.at(i - 1)
-	timed := p.t.at(i+1).char == '[' && p.t.at(i+2).kind == figure && p.t.at(i+3).char == '<'
-	return timed || before.kind == glyphs || before.percent && before.gap != noGap && p.t[i].gap == oneSpace
-}
-
-// leadsBar reports whether a bar comes after the fraction, or only the time does: "30/30 - 2s".
-func (p *lineParser) leadsBar(i int) bool {
-	next, then := p.t.at(i+1), p.t.at(i+2)
-	return next.kind == glyphs || next.char == '[' && (then.char == '=' || then.char == '.' || then.char == '>') ||
-		i == 0 && next.char == '-' && then.kind == figure
-}
-
-func (p *lineParser) readBar(i int, c count) {
-	if !p.followsBar(i) && i > 0 && !p.epoch.seen && p.t[i-1].kind == name {
-		return
-	}
-	if p.loop.seen && !p.loop.bar && !p.loop.named && !p.epoch.seen && p.loop.total != c.total { // "3/15 ... 9/85"
-		p.epoch = p.loop.count
-	}
-	p.loop = loopCount{}
-	bar := loopCount{count: c, bar: true}
-	if p.t.at(i+3).char == '<' {
-		bar.elapsed, bar.left = p.clock(i+2), p.clock(i+4)
-	}
-	for _, tok := range p.t[:i] {
-		bar.ofEpochs = bar.ofEpochs || tok.is(epochWord) && !p.epoch.seen
-	}
-	p.readLoop(i, bar)
-	p.aside = p.aside || p.t.at(0).name == "map" || i == 0 && !p.namesMetricAfter(i)
-}
-
-func (p *lineParser) namesMetricAfter(i int) bool {
-	for ; i < len(p.t); i++ {
-		if p.t[i].kind == name && p.t[i].name != "eta" && p.t.at(i+1).kind == colon {
-			return true
-		}
-	}
-	return false
-}
-
-// readLoop takes the line's first loop. The words before it say whether it is the job's own work.
-func (p *lineParser) readLoop(at int, loop loopCount) {
-	if p.loop.seen && (p.loop.named || p.loop.bar || !loop.named) {
-		return
-	}
-	if p.loop.seen && !p.epoch.seen && p.loop.total != loop.total { // [3/25] step 10/782
-		p.epoch = p.loop.count
-	}
-	p.loop, p.aside = loop, false
-	for i := max(at-24, 0); i < at; i++ {
-		switch tok := &p.t[i]; {
-		case tok.kind != name || tok.is(metricWord) || strings.Contains(tok.name, ".") && !tok.is(choreWord):
-		case tok.is(choreWord):
-			p.aside = true
-			return
-		case tok.is(validationWord):
-			p.aside = true
-		case tok.is(trainWord):
-			p.aside = false
-		}
-	}
-}
-
-// clock reads a time such as 1:02:03, or returns 0.
-func (p *lineParser) clock(i int) time.Duration {
-	tok := p.t.at(i)
-	if tok.kind != figure || tok.end-tok.start > 10 {
-		return 0
-	}
-	seconds, part := 0, 0
-	for _, c := range p.line[tok.start:tok.end] {
-		switch {
-		case c == ':':
-			seconds, part = (seconds+part)*60, 0
-		case isDigit(c):
-			part = part*10 + int(c-'0')
-		default:
-			return 0
-		}
-	}
-	return time.Duration(min(seconds+part, 1e9)) * time.Second
 }
 
 // settle decides, now that the whole line is known, whether it reports or only lists settings.
@@ -387,7 +226,5 @@ func (p *lineParser) settle() {
 		p.known = p.known || pair.isMetric() && (pair.decimal || p.counts())
 	}
 	p.bare = p.loose <= 0
-	if p.known && !p.epoch.seen && p.epochs > 0 && !p.counts() { // "epochs: 3, loss: 0.2"
-		p.epochs = 0
-	}
+
 }

@@ -103,6 +103,9 @@ func (s *metrics) add(f *facts, at Point, words dictionary) {
 			if plain := s.byName[p.name]; p.name == "loss" || plain != nil && plain.trained {
 				w = words.look([]byte(p.heading + "_" + p.name))
 			}
+			if slices.ContainsFunc(f.pairs, func(other pair) bool { return other.name == w.name }) {
+				w = p.word // "val loss 0.3, loss 0.2"
+			}
 		}
 		m := s.find(w)
 		if m == nil {

@@ -1,7 +1,6 @@
 package joblog
 
 import (
-	"math"
 	"slices"
 	"time"
 )
@@ -12,11 +11,11 @@ const maxLoops = 16
 type loop struct {
 	loopCount
 	advances int
-	epoch    int       // how often the epoch had changed when it last moved
-	moved    time.Time //
-	reports  bool      // metrics came with it
-	repeats  bool      // it has started again, so it is a part of the job
-	spans    bool      // it went on from one epoch into the next, so it is the whole job
+	moved    time.Time
+	epoch    int  // how often the epoch had changed by then
+	reports  bool // metrics came with it
+	repeats  bool // it has started again, so it is a part of the job
+	spans    bool // it went on from one epoch into the next, so it is the whole job
 }
 
 func (l *loop) finished() bool { return l.n >= l.total }
@@ -24,27 +23,14 @@ func (l *loop) finished() bool { return l.n >= l.total }
 // believable is false for a bare fraction until it has behaved as a counter does.
 func (l *loop) believable() bool { return l.bar || l.named || l.reports || l.advances >= 3 }
 
-// inner is how far the loop inside one epoch, or inside one turn of an outer loop, has got.
-type inner struct {
-	done float64
-	// longest is the largest total of such a loop. Much shorter ones validate.
-	longest float64
-}
-
-func (in *inner) see(c count) {
-	if in.longest = max(in.longest, c.total); c.total >= in.longest/2 {
-		in.done = max(in.done, c.n/c.total)
-	}
-}
-
 // progress works out which of a log's counters measures the whole job.
 type progress struct {
 	epochs epochs
 	loops  []*loop
-	// main is the outermost loop that is running, and within is the loop inside it.
-	main   *loop
-	within inner
-	round  count
+	// main is the outermost loop that is running, and within is the first loop inside its present turn.
+	main, within *loop
+	withinDone   float64
+	round        count
 	// step is the last step that came without a total, and stepsRepeat says that it has gone back.
 	step        count
 	stepsRepeat bool
@@ -57,7 +43,7 @@ type progress struct {
 
 // see takes a line, and reports whether a counter of the job's own work has moved on.
 func (p *progress) see(f *facts, reports bool, now time.Time) (moved bool) {
-	if f.epochs > 0 && p.epochs.changes <= 1 {
+	if f.epochs > 0 && (p.epochs.changes <= 1 || p.setEpochs == 0) {
 		p.setEpochs = f.epochs
 	}
 	if f.steps > 0 && p.stepRises == 0 {
@@ -100,10 +86,10 @@ func (p *progress) seeLoop(f *facts, reports bool, now time.Time) (moved bool) {
 	case moved:
 		l.advances++
 		l.spans = l.spans || l.epoch != p.epochs.changes && l.n > 0 || l.epoch+1 < p.epochs.changes
-	case f.loop.n < l.n && (f.loop.n <= l.n/2 || l.finished()):
-		l.repeats = l.repeats || l.reports || reports || l.advances > 0 && l.finished()
-		l.advances = 0
-	case f.loop.n < l.n: // a rank that lags
+	case f.loop.n >= l.n:
+	case l.epoch != p.epochs.changes || l.finished() || f.loop.n <= l.n/2 && l.n >= l.total/4:
+		l.repeats = true
+	case f.loop.n > l.n/2 || l.n < 10: // a process that lags behind the others
 		return false
 	}
 	if moved || isNew || f.loop.n < l.n {
@@ -123,12 +109,15 @@ func (p *progress) seeLoop(f *facts, reports bool, now time.Time) (moved bool) {
 	switch {
 	case l == p.main:
 		if moved {
-			p.within.done = 0
+			p.within = nil
 		}
 	case p.main == nil || !l.nested && p.givesWay(l):
-		p.main, p.within = l, inner{}
-	default:
-		p.within.see(l.count)
+		p.main, p.within = l, nil
+	case p.within == nil:
+		p.within, p.withinDone = l, 0
+		fallthrough
+	case p.within == l:
+		p.withinDone = max(p.withinDone, l.n/l.total)
 	}
 	return moved
 }
@@ -153,8 +142,7 @@ func (p *progress) givesWay(other *loop) bool {
 	main := p.main
 	switch {
 	case main.repeats:
-		return !other.repeats && other.advances > 0 && other.epoch == p.epochs.changes && other.total < main.total && other.ofEpochs ||
-			!main.reports && other.reports
+		return !other.repeats && (!main.reports || other.ofEpochs)
 	case main.finished():
 		return other.reports || !main.reports
 	case other.repeats || main.ofEpochs:
@@ -187,11 +175,21 @@ func (p *progress) measure() measure {
 	return m
 }
 
+// isWhole reports whether a loop has shown that it measures the whole job.
+func (p *progress) isWhole(l *loop) bool {
+	switch {
+	case l.repeats || !l.believable():
+		return false
+	case l.spans:
+		return l == p.main || !l.finished()
+	}
+	return l.total == p.setSteps || l == p.main && (l.ofEpochs || l.outer)
+}
+
 func (p *progress) measureRound() measure {
 	total := p.epochs.totalOr(p.setEpochs)
 	for _, l := range p.loops {
-		whole := l.spans || l.ofEpochs || l.total == p.setSteps && !p.epochs.seen || l.total == p.setSteps && p.epochs.total != 1 && l.named
-		if whole && !l.repeats && l.believable() && (l.total != total || !p.epochs.seen) && (l == p.main || l.spans && !l.finished()) {
+		if p.isWhole(l) && (l.total != total || !p.epochs.seen) { // the epochs say more than a bar of them
 			return p.measureLoop(l)
 		}
 	}
@@ -220,105 +218,8 @@ func (p *progress) measureRound() measure {
 
 func (p *progress) measureLoop(l *loop) measure {
 	done := l.n
-	if l == p.main && l.bar {
-		done += p.within.done
+	if l == p.main && l.bar && p.within != nil {
+		done += p.withinDone
 	}
 	return measure{done: done / l.total, known: true, source: l.total, turn: l.n, loop: l}
-}
-
-// epochs follows the counter of epochs.
-type epochs struct {
-	count
-	changes  int
-	fromZero bool
-	// repeats says that the count has started again, an unknown number of times.
-	repeats bool
-	within  inner
-	// reports counts this epoch's lines that have its number and metrics, but no other counter.
-	// lastReports is that of the epoch before.
-	reports, lastReports int
-	// next is how far the loop has got that began after this epoch's last report.
-	next float64
-	// stepped says that this epoch's lines have steps without a total, and lastSteps is their span in the epoch before.
-	firstStep, step, lastSteps float64
-	stepped                    bool
-}
-
-func (e *epochs) see(f *facts, reports bool) (moved bool) {
-	c := f.epoch
-	switch {
-	case !e.seen || c.total != 0 && e.total != 0 && c.total != e.total:
-		*e = epochs{count: c, changes: e.changes + 1}
-	case c.n < e.n && (c.n > 1 || e.n == 1 && e.fromZero || c.total == 0 && e.total != 0):
-		return false // it speaks of an earlier epoch
-	case c.n < e.n:
-		*e = epochs{count: c, changes: e.changes + 1, repeats: e.repeats || e.changes > 2}
-	case c.n > e.n:
-		moved = true
-		*e = epochs{
-			count: count{c.n, max(c.total, e.total), true}, changes: e.changes + 1, fromZero: e.fromZero, repeats: e.repeats,
-			within: inner{longest: e.within.longest}, lastReports: e.reports, lastSteps: e.step - e.firstStep,
-		}
-	default:
-		e.total = max(e.total, c.total)
-	}
-	e.fromZero = e.fromZero || c.n == 0
-	switch {
-	case f.step.seen && !f.loop.seen:
-		if !e.stepped {
-			e.firstStep, e.stepped = f.step.n, true
-		}
-		e.step = f.step.n
-	case reports && !f.loop.seen:
-		e.reports++
-	}
-	return moved
-}
-
-func (e *epochs) seeInner(c count, namesEpoch bool) {
-	switch {
-	case namesEpoch:
-		e.within.longest = max(e.within.longest, c.total)
-		e.within.see(c)
-	case e.reports > 0 && e.reports >= e.lastReports && c.total >= e.within.longest:
-		e.within.longest = c.total
-		e.next = c.n / c.total
-	default:
-		e.within.see(c)
-	}
-}
-
-// done returns how many epochs are done.
-func (e *epochs) done() float64 {
-	before := e.n
-	if !e.fromZero {
-		before--
-	}
-	part := e.within.done
-	switch {
-	case e.stepped && e.lastSteps > 0:
-		part = max(part, min(max(e.step-e.firstStep, 0)/e.lastSteps, 1))
-	case e.stepped && e.reports == 0 || e.stepped && e.step > e.firstStep:
-	case e.lastReports > 0:
-		part = max(part, min(float64(e.reports)/float64(e.lastReports), 1))
-	case e.reports == 1 || e.reports == 2 || e.stepped:
-		part = 1
-	}
-	if e.stepped && e.lastSteps == 0 && e.changes > 1 { // one line for each epoch
-		part = 1
-	}
-	return before + part + e.next
-}
-
-// totalOr returns the number of epochs, which the settings give if the counter does not. It is 0 if unknown.
-func (e *epochs) totalOr(set float64) float64 {
-	switch {
-	case e.total == 0 && e.n > set:
-		return 0
-	case e.total == 0:
-		return set
-	case e.fromZero && set != e.total && (e.n == e.total || set == e.total+1 || math.Mod(e.total, 5) == 4):
-		return e.total + 1 // "Epoch 0/24" is the first of 25
-	}
-	return e.total
 }

@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"slices"
 	"strconv"
+	"strings"
+	"unicode"
 )
 
 const (
 	maxHeaders = 4
 	maxColumns = 32
+	separators = "|,│┃"
 )
 
 // tables reads metrics that stand in columns under a line of names. It rewrites each row as
@@ -41,7 +44,7 @@ func (s *tables) rewrite(line []byte, t tokens) []byte {
 		}
 		if tok.kind == number || tok.kind == fraction {
 			numbers++
-		} else if tok.isMetric() {
+		} else if tok.isMetric() || i == 0 && tok.is(epochWord) && len(t) > 3 {
 			metrics++
 		}
 	}
@@ -55,16 +58,15 @@ func (s *tables) rewrite(line []byte, t tokens) []byte {
 }
 
 func (s *tables) split(line []byte) [][]byte {
-	s.cells = s.cells[:0]
-	separators := " \t"
-	if bytes.ContainsAny(line, "|,│┃") {
-		separators = "|,│┃"
-	} else if bytes.Contains(bytes.TrimSpace(line), []byte("\t")) {
-		separators = "\t"
+	parts := unicode.IsSpace
+	switch {
+	case bytes.ContainsAny(line, separators):
+		parts = func(r rune) bool { return strings.ContainsRune(separators, r) }
+	case bytes.Contains(bytes.TrimSpace(line), []byte("\t")):
+		parts = func(r rune) bool { return r == '\t' }
 	}
-	for cell := range bytes.FieldsFuncSeq(line, func(r rune) bool {
-		return r == ' ' && separators[0] == ' ' || r != ' ' && bytes.ContainsRune([]byte(separators), r)
-	}) {
+	s.cells = s.cells[:0]
+	for cell := range bytes.FieldsFuncSeq(line, parts) {
 		if cell = bytes.TrimSpace(cell); len(cell) > 0 && len(s.cells) <= maxColumns {
 			s.cells = append(s.cells, cell)
 		}
@@ -74,7 +76,8 @@ func (s *tables) split(line []byte) [][]byte {
 
 func (s *tables) readHeader(line []byte) {
 	cells := s.split(line)
-	if len(cells) < 2 || len(cells) > maxColumns {
+	inColumns := bytes.ContainsAny(line, separators+"\t") || bytes.Contains(bytes.TrimSpace(line), []byte("  "))
+	if len(cells) < 2 || len(cells) > maxColumns || !inColumns && !bytes.EqualFold(cells[0], []byte("epoch")) {
 		return
 	}
 	names := make([]string, len(cells))
@@ -82,9 +85,9 @@ func (s *tables) readHeader(line []byte) {
 		if len(cell) > MaxNameBytes || wordSenses[string(cell)]&(fillerWord|linkWord) != 0 {
 			return // a sentence
 		}
-		names[i] = string(bytes.Trim(cell[bytes.IndexByte(cell[:len(cell)-1], '(')+1:], ")"))
-		if cell[len(cell)-1] == ')' && bytes.IndexByte(cell, '(') > 0 { // Acc(%), and not Box(P
-			names[i] = string(cell)
+		names[i] = string(cell)
+		if !bytes.Contains(cell, []byte("(")) { // the end of "Box(P  R  mAP50)"
+			names[i] = strings.TrimSuffix(names[i], ")")
 		}
 	}
 	s.headers = slices.DeleteFunc(s.headers, func(h header) bool { return slices.Equal(h.names, names) })

@@ -9,16 +9,16 @@ import (
 type sense uint32
 
 const (
-	lossWord       sense = 1 << iota
-	lowerWord            // a metric of which less is better
-	higherWord           // a metric of which more is better
-	settingWord          // makes a setting of a metric's name: loss_weight
-	bestWord             // a record so far, and not the latest value
-	trainWord            //
-	validationWord       //
-	choreWord            // work beside the job's own: a download
-	noiseWord            // a figure that is no result: a time, a rank
-	alarmWord            // may tell of a failure
+	lossWord    sense = 1 << iota
+	lowerWord         // a metric of which less is better
+	higherWord        // a metric of which more is better
+	settingWord       // makes a setting of a metric's name: loss_weight
+	bestWord          // a record so far, and not the latest value
+	trainWord
+	validationWord
+	choreWord // work beside the job's own: a download
+	noiseWord // a figure that is no result: a time, a rank
+	alarmWord // may tell of a failure
 
 	// These belong to whole words only.
 	epochWord
