@@ -122,7 +122,7 @@ func (p *lineParser) nameOf(l label) (w word, words int) {
 func (p *lineParser) hasUnit(i int) bool {
 	next := p.t.at(i + 1)
 	isName := p.t.at(i+2).kind == colon || p.t.at(i+2).kind == number
-	return next.is(unitWord) && next.gap == oneSpace && !isName || next.char == '*' && p.t.at(i+2).char != '*'
+	return next.is(unitWord) && next.gap == oneSpace && !isName || next.char == '*' && (p.t.at(i+2).kind == name || p.t.at(i+2).kind == number)
 }
 
 func (p *lineParser) readNumber(i int) {
@@ -131,6 +131,12 @@ func (p *lineParser) readNumber(i int) {
 		return // a bar's own figure, or an amount
 	}
 	l := p.labelOf(i)
+	if tok.percent && (l.is(progressWord) || next.is(doneWord)) && !l.isMetric() {
+		if tok.value >= 0 && tok.value <= 100 && !p.loop.seen {
+			p.readLoop(i, loopCount{count: count{tok.value, 100, true}, named: true})
+		}
+		return
+	}
 	if l.kind != name {
 		return
 	}
@@ -152,8 +158,6 @@ func (p *lineParser) readNumber(i int) {
 		p.loose -= words
 	case l.is(epochWord) && !tok.percent:
 		p.partEpoch = count{n: tok.value, seen: tok.value >= 0}
-	case l.is(progressWord) && tok.percent && tok.value <= 100 && !p.loop.seen:
-		p.readLoop(l.at, loopCount{count: count{tok.value, 100, true}, named: true})
 	case l.is(trainWord) && isCount && next.char == '[' && p.t.at(i+2).kind == fraction: // Train: 3 [50/1251]
 		p.epoch = count{n: tok.value, seen: true}
 	case l.is(fillerWord|linkWord|counterWord) || l.bracketed && !l.explicit:
@@ -184,7 +188,7 @@ func (p *lineParser) readLength(s sense, length float64) {
 
 func (p *lineParser) addPair(w word, value *token) {
 	decimal := !value.whole || value.percent
-	if w.is(noiseWord) || len(w.name) > MaxNameBytes || w.name == "" || !decimal && len(p.pairs) == 0 && !p.counts() {
+	if w.is(noiseWord) || len(w.name) > MaxNameBytes || w.name == "" || !decimal && len(p.pairs) == 0 && !p.counts() && !w.isMetric() {
 		return
 	}
 	p.pairs = append(p.pairs, pair{word: w, value: value.value, decimal: decimal, heading: p.heading})
@@ -222,9 +226,11 @@ func (p *lineParser) settle() {
 		p.facts = facts{pairs: p.pairs[:0], epochs: epochs, steps: p.steps}
 		return
 	}
-	for _, pair := range p.pairs {
-		p.known = p.known || pair.isMetric() && (pair.decimal || p.counts())
-	}
 	p.bare = p.loose <= 0
+	for _, pair := range p.pairs {
+		// A whole number is more often a setting or a code: "precision: 16", "error 404".
+		sure := pair.decimal || p.counts() || p.bare && (pair.is(validationWord) || pair.name == "loss")
+		p.known = p.known || pair.isMetric() && sure
+	}
 
 }

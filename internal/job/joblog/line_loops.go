@@ -23,6 +23,8 @@ func (p *lineParser) readFraction(i int) {
 			p.addPair(w, share)
 		}
 	case isDate || p.hasUnit(i):
+	case l.is(settingWord|noiseWord) && !l.bracketed || l.name == "counter" || len(p.pairs) > 0 && (l.kind == name || p.t.at(i-2).percent):
+		// "rank 1/8", or one more result: "loss 0.3, patience 2/5"
 	case p.loop.seen && !p.loop.named && !p.loop.bar && !p.epoch.seen: // [3/25][10/782]
 		p.epoch, p.loop.count = p.loop.count, c
 	default:

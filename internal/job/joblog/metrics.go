@@ -76,8 +76,10 @@ func (s *metrics) accept(f *facts) bool {
 	accepted := false
 	for _, p := range f.pairs {
 		switch {
+		case f.bare && s.byName[p.name] != nil:
+			return true
 		case !p.decimal || p.is(settingWord):
-		case f.counts() && !f.aside || f.bare && s.byName[p.name] != nil:
+		case f.counts() && !f.aside:
 			return true
 		case f.bare:
 			c, found := s.candidates[p.name]

@@ -31,6 +31,7 @@ type progress struct {
 	main, within *loop
 	withinDone   float64
 	round        count
+	roundDone    bool // its results have come
 	// step is the last step that came without a total, and stepsRepeat says that it has gone back.
 	step        count
 	stepsRepeat bool
@@ -52,6 +53,7 @@ func (p *progress) see(f *facts, reports bool, now time.Time) (moved bool) {
 	if f.round.seen && f.round != p.round {
 		*p = progress{round: f.round, setEpochs: p.setEpochs, setSteps: p.setSteps}
 	}
+	p.roundDone = p.roundDone || f.round.seen && reports && !f.epoch.seen && !f.loop.seen
 	if f.partEpoch.seen {
 		p.partEpoch = f.partEpoch
 	}
@@ -169,6 +171,9 @@ func (p *progress) measure() measure {
 	m := p.measureRound()
 	if p.round.seen {
 		before := max(p.round.n-1, 0)
+		if p.roundDone && !m.known {
+			m.done = 1
+		}
 		m = measure{done: (before + m.done) / p.round.total, known: true, source: -p.round.total, turn: p.round.n}
 	}
 	m.done = min(m.done, 1)

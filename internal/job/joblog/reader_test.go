@@ -87,6 +87,9 @@ func TestProgressIsOfTheWholeJob(t *testing.T) {
 		{"items", "", lines(1, 5, "wrote file %d/20"), 0.25},
 		{"one fraction", "", "passed 3/4 checks\n", unknown},
 		{"dates", "", lines(1, 9, "[%02d/12 10:00:00] alive"), unknown},
+		{"patience", "", lines(1, 4, "epoch %[1]d loss 0.5 patience %[1]d/5"), unknown},
+		{"rounds", "", lines(1, 4, "Round %d/8: acc 0.5"), 0.5},
+		{"a part that is done", "", "25.0% done\n", 0.25},
 		{"a percentage", "", "Progress: 45%\n", 0.45},
 		{"a table", "", "Epoch  mem  box_loss  Size\n\r  3/10  2G  0.51  640: 50%|██  | 4/8 [00:01<00:01, 2it/s]", 0.25},
 	} {
@@ -110,6 +113,8 @@ func TestMetrics(t *testing.T) {
 		"{'loss': '0.72', 'learning_rate': 4.4e-06, 'epoch': 0.14}":          "learning_rate=4.4e-06 loss=0.72",
 		"loss: tensor(0.25, grad_fn=<Mean>) acc np.float64(0.5)":             "acc=0.5 loss=0.25",
 		"iter 5: loss -inf, time 46.00ms, tokens: 1,024":                     "loss=-inf tokens=1024",
+		"acc: 0.5\nacc: 1\nval_loss=0":                                       "acc=1 val_loss=0",
+		"train: acc=0.8 | val: acc=0.7 *":                                    "acc=0.8 val_acc=0.7",
 		"the final loss is 0.125.":                                           "final_loss=0.125",
 		"Accuracy: 9871/10000 (98.7%)":                                       "accuracy=98.7",
 		"[10]\ttrain-rmse:0.3\tvalid-rmse:0.4":                               "train_rmse=0.3 valid_rmse=0.4",
@@ -121,12 +126,12 @@ func TestMetrics(t *testing.T) {
 		bar("", 1, 9, ", v_num=3, loss=0.12345") + bar("", 2, 9, ", loss=2"): "loss=2",
 		bar("", 1, 9, "") + "val_loss: 0.7":                                  "val_loss=0.7",
 
-		"dropout: 0.1\nloss_weight: 0.5\nlr = 0.01":            "",
-		"Namespace(amp=False, iou=0.7, resume=None)":           "",
-		"val_loss improved from 0.9 to 0.8":                    "",
-		`"GET /loss?limit=20 HTTP/1.1" 200 - error 404`:        "",
-		"time cost: 3.5\nused 69.37 GB, percent = 3.6%":        "",
-		"Traceback (most recent call last):\n    loss = 0.5\n": "",
+		"precision: 16\ndropout: 0.1\nloss_weight: 0.5\nlr = 0.01": "",
+		"Namespace(amp=False, iou=0.7, resume=None)":               "",
+		"val_loss improved from 0.9 to 0.8":                        "",
+		`"GET /loss?limit=20 HTTP/1.1" 200 - error 404`:            "",
+		"time cost: 3.5\nused 69.37 GB, percent = 3.6%":            "",
+		"Traceback (most recent call last):\n    loss = 0.5\n":     "",
 	} {
 		metrics := read("", log).Results(start).Metrics
 		var got []string

@@ -26,6 +26,7 @@ const (
 	batchWord // counts within an epoch only
 	roundWord // counts whole trainings: a fold
 	progressWord
+	doneWord
 	unitWord
 	fillerWord // is never part of a name
 	linkWord   // stands for a colon: "loss is 0.3"
@@ -65,6 +66,7 @@ var wordSenses = senses(map[sense]string{
 	batchWord:    "batch batches minibatch batch_idx batch_id",
 	roundWord:    "fold trial run round stage phase",
 	progressWord: "progress",
+	doneWord:     "done complete completed",
 	unitWord:     "s ms us sec secs second seconds min mins minute minutes h hours b kb mb gb kib mib gib bytes it/s s/it",
 	fillerWord: "info debug warning warn root the a an and or with at to from for in on by than after before as has have got be are not " +
 		"this that done finished complete completed ended saved new improved reached achieved now so far i x",
