@@ -121,6 +121,8 @@ type Claim struct {
 	Command    string `json:"command,omitempty"`
 	// Ends is when a hold's job reaches its time limit. It is zero if there is none.
 	Ends time.Time `json:"ends,omitzero"`
+	// EstimatedEnd is when a submitted job should end, by the progress in its log. It is zero if unknown.
+	EstimatedEnd time.Time `json:"estimated_end,omitzero"`
 	// FirstSince is, for a lease that was renewed, when its user first got it.
 	FirstSince time.Time `json:"first_since,omitzero"`
 }

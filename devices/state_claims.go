@@ -121,6 +121,9 @@ func (v *machineState) queueClaim(e lockfile.Entry) queue.Claim {
 	if ends := cmp.Or(e.Until, e.Ends()); !ends.IsZero() {
 		c.Ends = ends.UnixNano()
 	}
+	if !e.EstimatedEnd.IsZero() {
+		c.Likely = e.EstimatedEnd.UnixNano()
+	}
 	return c
 }
 
@@ -137,7 +140,7 @@ func (v *machineState) claim(e lockfile.Entry) Claim {
 	c := Claim{
 		ID: e.ID, Kind: ClaimHold, User: e.SimulatedUser, UID: e.UID, Note: e.Note, Since: time.Unix(0, cmp.Or(e.Starts, e.Since)).UTC(),
 		ShareBytes: uint64(e.Share), PID: e.PID, Command: e.Command, Devices: make([]string, len(e.Devices)),
-		Ends: e.Ends().UTC(),
+		Ends: e.Ends().UTC(), EstimatedEnd: e.EstimatedEnd.UTC(),
 	}
 	if c.User == "" {
 		c.User = account.Name(e.UID)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/job/joblog"
 	"github.com/devtop/devtop/internal/usage"
 )
 
@@ -71,7 +72,15 @@ type Job struct {
 	Log      string                  `json:"log"`
 	LogBytes devices.Reading[uint64] `json:"log_bytes"`
 
-	// These are known once it has ended.
+	// Params holds its values of --each.
+	Params map[string]string `json:"params"`
+	// These are what its log has said. Diverged is among its findings too.
+	Progress     devices.Reading[float64]   `json:"progress"`
+	EstimatedEnd devices.Reading[time.Time] `json:"estimated_end"`
+	Metrics      joblog.Metrics             `json:"metrics"`
+	Diverged     *joblog.Divergence         `json:"diverged,omitempty"`
+
+	// The first two of these are known while it runs, and the others once it has ended.
 	PeakMemoryBytes        devices.Reading[uint64]  `json:"peak_memory_bytes"`
 	MeanUtilizationPercent devices.Reading[float64] `json:"mean_utilization_percent"`
 	EnergyJoules           devices.Reading[float64] `json:"energy_joules"`
@@ -104,6 +113,8 @@ type Listing struct {
 	Jobs []Job `json:"jobs"`
 	// Counts has the number of jobs in each state, with those that the query's limits left out.
 	Counts map[State]int `json:"counts"`
+	// EstimatedEnd is when the last of all those should end.
+	EstimatedEnd devices.Reading[time.Time] `json:"estimated_end"`
 	// Problems says what keeps jobs from starting, or from being listed.
 	Problems []string `json:"problems,omitempty"`
 }
@@ -113,6 +124,11 @@ func (l *Listing) Add(other Listing) {
 	if l.Counts == nil {
 		*l = other
 		return
+	}
+	if l.Counts[Running]+l.Counts[Queued] == 0 {
+		l.EstimatedEnd = other.EstimatedEnd
+	} else if other.Counts[Running]+other.Counts[Queued] > 0 {
+		l.EstimatedEnd = devices.Reading[time.Time]{}
 	}
 	l.Jobs, l.Problems = append(l.Jobs, other.Jobs...), append(l.Problems, other.Problems...)
 	slices.SortFunc(l.Jobs, func(a, b Job) int { return a.ID - b.ID })

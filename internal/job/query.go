@@ -33,6 +33,8 @@ type Query struct {
 	// IDs, unless it is nil, stands in for the selection. Those that have been cleaned away are left out.
 	IDs []int
 	All bool
+	// States, if there are any, leaves out the jobs in other states.
+	States []State
 	// MaxQueued, if set, leaves out the queued jobs after so many, counted in the order they will start.
 	MaxQueued int
 	// Resume starts the runner again if jobs are waiting for one.

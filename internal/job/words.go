@@ -19,10 +19,13 @@ func Tally(counts map[State]int) string {
 	return strings.Join(parts, ", ")
 }
 
-// Outcome returns the reason for the job's state, or else a bad exit code, or "".
+// Outcome returns the reason for the job's state, or else a bad exit code, or else that it has diverged, or "".
 func (j Job) Outcome() string {
 	if code := j.ExitCode.Or(0); j.Reason == "" && code != 0 {
 		return fmt.Sprint("exit code ", code)
+	}
+	if j.Reason == "" && j.Diverged != nil {
+		return j.Diverged.String()
 	}
 	return j.Reason
 }

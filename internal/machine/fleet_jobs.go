@@ -33,6 +33,11 @@ func (f *Fleet) Log(ctx context.Context, r job.LogQuery) (job.Chunk, error) {
 	return onOne(ctx, f, with(Service.Log, r))
 }
 
+// History implements [Service].
+func (f *Fleet) History(ctx context.Context, r job.Selection) ([]job.History, error) {
+	return onOne(ctx, f, with(Service.History, r))
+}
+
 // Cancel implements [Service].
 func (f *Fleet) Cancel(ctx context.Context, r CancelRequest) (Cancelled, error) {
 	return onOne(ctx, f, with(Service.Cancel, r))

@@ -42,6 +42,8 @@ type Service interface {
 	// Jobs creates nothing for a user who has never submitted a job.
 	Jobs(context.Context, job.Query) ([]job.Listing, error)
 	Log(context.Context, job.LogQuery) (job.Chunk, error)
+	// History returns the metrics of up to [job.MaxHistories] jobs over time, in the order of their ids.
+	History(context.Context, job.Selection) ([]job.History, error)
 	// Wait returns the jobs once they have ended. One that was retried counts as its replacement.
 	Wait(ctx context.Context, s job.Selection, progress func(job.Progress)) (job.Listing, error)
 	Cancel(context.Context, CancelRequest) (Cancelled, error)

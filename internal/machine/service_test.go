@@ -159,6 +159,7 @@ func checkJobs(t *testing.T, s machine.Service) {
 	expect(t, job.Tally(must(s.Wait(ctx, job.Selection{Jobs: []string{"s"}}, func(job.Progress) { reports++ })).Counts), "1 done, 1 failed")
 	expect(t, reports > 0, true)
 	expect(t, string(must(s.Log(ctx, job.LogQuery{Selection: job.WithID(2), Offset: 4})).Data), "\xff UTF-8")
+	expect(t, fmt.Sprint(must(s.History(ctx, job.WithID(2)))), "[{1 2 []}]")
 	expect(t, fmt.Sprint(must(s.Retry(ctx, machine.RetryRequest{Failed: true}))), "[3]")
 	must(s.Wait(ctx, job.WithID(3), func(job.Progress) {}))
 

@@ -1,6 +1,7 @@
 package lockfile
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,9 +18,11 @@ import (
 // It is not safe for concurrent use.
 type Handle struct {
 	Record
-	dir     *Dir
-	file    *os.File
-	markers *os.File
+	// EstimatedEnd is when a hold's job should end, or zero. Keep shows it to everyone.
+	EstimatedEnd time.Time
+	dir          *Dir
+	file         *os.File
+	markers      *os.File
 	// replaced is the record before [Handle.Reassign].
 	replaced *os.File
 	granted  bool
@@ -121,7 +124,8 @@ func (h *Handle) MarkServed() error {
 // Keep touches the record, so that cleaners spare it, and publishes it again if it has vanished.
 func (h *Handle) Keep() (restored bool, err error) {
 	now := time.Now()
-	if err = os.Chtimes(h.path(), now, now); errors.Is(err, fs.ErrNotExist) {
+	// The content never changes, so the estimate is the file's access time.
+	if err = os.Chtimes(h.path(), cmp.Or(h.EstimatedEnd, now), now); errors.Is(err, fs.ErrNotExist) {
 		err = h.write()
 		return err == nil, err
 	}

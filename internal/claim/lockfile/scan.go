@@ -30,6 +30,8 @@ type Entry struct {
 	Granted bool
 	Until   time.Time // when a lease ends
 	Served  time.Time // when a granted waiter had its turn
+	// EstimatedEnd is when a hold's job should end, by its log. It is zero if unknown.
+	EstimatedEnd time.Time
 	// SimulatedUser names the owner of a record that the demo made up. It has no file, and never ends.
 	SimulatedUser string
 	// Booked marks a lease that is a booking whose time has come.
@@ -184,6 +186,9 @@ func (s *scanner) examine(name string, kind Kind) (e Entry, live bool, err error
 
 	e = Entry{UID: int(stat.Uid), Granted: stat.Mode&0o777 == modeGranted, inode: stat.Ino}
 	live = held
+	if kind == Hold && age(stat.Atim) < 0 && stat.Atim.Sec > stat.Mtim.Sec {
+		e.EstimatedEnd = time.Unix(stat.Atim.Unix())
+	}
 	if kind == Wait && e.Granted {
 		live, e.Served = true, time.Unix(stat.Mtim.Unix())
 	}

@@ -28,6 +28,8 @@ type Claim struct {
 	Share   uint64 // 0 is exclusive
 	Since   int64
 	Ends    int64 // 0 if unknown
+	// Likely is when its job should end, or 0. It serves estimates, and never a decision.
+	Likely int64
 }
 
 // Machine is the devices and the live claims on them.

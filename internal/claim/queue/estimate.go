@@ -9,8 +9,8 @@ import (
 const never = math.MaxInt64
 
 // EstimateStarts returns when each want should start, in Unix nanoseconds, or 0 where that depends
-// on a job with no time limit or on use without a lock. The wants are in serving order. Jobs are
-// taken to use all their time and shares the whole device, so the real start is often earlier.
+// on a job with no known end or on use without a lock. The wants are in serving order. Jobs with no
+// likely end are taken to use all their time and shares the whole device, so the real start is often earlier.
 func (m Machine) EstimateStarts(wants []Want, now int64) []int64 {
 	busyUntil := make([]int64, len(m.Slots)) // by the wants served so far
 	starts := make([]int64, len(wants))
@@ -48,7 +48,7 @@ func (m Machine) freeAt(w Want, slot int) (at int64) {
 		return never
 	}
 	for _, c := range blockers {
-		at = max(at, cmp.Or(c.Ends, never))
+		at = max(at, min(cmp.Or(c.Ends, never), cmp.Or(c.Likely, never)))
 	}
 	return at
 }

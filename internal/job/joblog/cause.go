@@ -61,7 +61,14 @@ func (c *causes) worked(amount int) {
 	c.launched = false
 }
 
-func (c *causes) cause() string {
+// Cause is the error that a log ends with. It has no text if there is none.
+type Cause struct {
+	Text string
+	// Fatal says that such an error ends a program, and Common that Text is devtop's name for a well-known one.
+	Fatal, Common bool
+}
+
+func (c *causes) cause() Cause {
 	for w := fatal; w >= launcher; w-- {
 		f := c.latest[w]
 		work, lines := workAfter, linesAfterMessage
@@ -74,10 +81,11 @@ func (c *causes) cause() string {
 			lines = linesAfterTraceback
 		}
 		if f.text != "" && f.work <= work && f.lines <= lines {
-			return f.text
+			common := isCommon(f.text)
+			return Cause{Text: f.text, Fatal: w > complaint || common, Common: common}
 		}
 	}
-	return ""
+	return Cause{}
 }
 
 // see takes a line, and reports whether it is part of an error, and so has no metrics.

@@ -47,7 +47,7 @@ func TestCause(t *testing.T) {
 		{"a metric called error", "test error: 0.25\n", ""},
 		{"control codes", traceback("", "OSError: a\x1b[2Jb\u202ec\xff"), "OSError: ab c"},
 	} {
-		if got := read("", c.log).Cause(); got != c.want {
+		if got := read("", c.log).Cause().Text; got != c.want {
 			t.Errorf("%s: the cause is %q, want %q", c.name, got, c.want)
 		}
 	}

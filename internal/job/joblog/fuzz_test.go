@@ -56,8 +56,8 @@ func all(t *testing.T, r *joblog.Reader, now time.Time) string {
 	for name := range results.Metrics {
 		checkText(t, name, joblog.MaxNameBytes)
 	}
-	checkText(t, r.Cause(), joblog.MaxCauseBytes)
-	encoded, err := json.Marshal([]any{results, r.History(), r.Cause()})
+	checkText(t, r.Cause().Text, joblog.MaxCauseBytes)
+	encoded, err := json.Marshal([]any{results, r.History(), r.Cause().Text})
 	if err != nil {
 		t.Error(err)
 	}

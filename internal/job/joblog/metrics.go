@@ -16,17 +16,17 @@ type metric struct {
 	values, stride int
 	// trained says that it was printed under no heading such as "Test:".
 	trained bool
-	// bad counts the latest values that were not finite. badFrom is the first of them, in line badLine.
-	bad, badLine int
-	badFrom      Point
+	// bad counts the latest values that were not finite. badFrom is the first of them.
+	bad     int
+	badFrom Point
 }
 
-func (m *metric) add(p Point, line int) {
+func (m *metric) add(p Point) {
 	switch {
 	case p.Value.Finite():
 		m.bad = 0
 	case m.bad == 0:
-		m.badFrom, m.badLine = p, line
+		m.badFrom = p
 		fallthrough
 	default:
 		m.bad++
@@ -99,6 +99,7 @@ func (s *metrics) accept(f *facts) bool {
 // add takes the pairs of a line. A bar repeats its values each time that it is drawn.
 func (s *metrics) add(f *facts, at Point, words dictionary) {
 	s.lines++
+	at.Report = s.lines
 	for _, p := range f.pairs {
 		w := p.word
 		if p.heading != "" && !p.is(validationWord|trainWord) && p.isMetric() {
@@ -119,7 +120,7 @@ func (s *metrics) add(f *facts, at Point, words dictionary) {
 			s.goodLine = s.lines
 		}
 		if !f.loop.bar || m.values == 0 || at.Value != m.last.Value {
-			m.add(at, s.lines)
+			m.add(at)
 		}
 	}
 }
@@ -175,11 +176,11 @@ func (s *metrics) history() []Series {
 func (s *metrics) diverged(ended bool) *Divergence {
 	var first *metric
 	for _, m := range s.byName {
-		stayed := m.bad > 1 || m.bad == 1 && ended && (m.values > 1 || m.badLine+1 >= s.goodLine)
+		stayed := m.bad > 1 || m.bad == 1 && ended && (m.values > 1 || m.badFrom.Report+1 >= s.goodLine)
 		if !stayed || !m.is(lossWord) || !m.isMetric() || m.is(bestWord) {
 			continue
 		}
-		if first == nil || cmp.Or(cmp.Compare(m.badLine, first.badLine), strings.Compare(m.name, first.name)) < 0 {
+		if first == nil || cmp.Or(cmp.Compare(m.badFrom.Report, first.badFrom.Report), strings.Compare(m.name, first.name)) < 0 {
 			first = m
 		}
 	}

@@ -44,7 +44,7 @@ var (
 	// A fatal phrase ends a program that has no exceptions. The cause is the line from there on.
 	fatalPhrases = []string{
 		"what():", "watchdog caught", "segmentation fault", "bus error", "illegal instruction", "floating point exception",
-		"fatal python error", "fatal error", "panic:", "panicked at", "check failed:",
+		"fatal python error", "fatal error", "panic:", "panicked at", "check failed:", "the set-up failed",
 	}
 	// What a shell or a tool says as it gives up.
 	refusalPhrases = []string{
@@ -74,6 +74,15 @@ func named(text, lower string) string {
 		text = text[:MaxCauseBytes-len("...")] + "..."
 	}
 	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, ""), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
+}
+
+func isCommon(cause string) bool {
+	for _, end := range commonEnds {
+		if end.cause == cause {
+			return true
+		}
+	}
+	return false
 }
 
 // lowerASCII keeps every byte in its place.

@@ -19,6 +19,7 @@ type Reader struct {
 	// redrawn says that the stretch began at a carriage return, and taken is how much of it has been read.
 	redrawn bool
 	taken   int
+	torn    bool // its start is missing
 
 	words    dictionary
 	tokens   tokens
@@ -73,6 +74,22 @@ func (r *Reader) CaughtUp() {
 	}
 }
 
+// Skip says that the next bytes do not follow the last. They may start inside a line, which is then not read.
+func (r *Reader) Skip(insideLine bool) {
+	r.decoder, r.stretch = decoder{}, r.stretch[:0]
+	r.taken, r.torn = 0, insideLine
+}
+
+// Restore replaces the history of what has been fed with one that an earlier reader gave for the same bytes.
+func (r *Reader) Restore(history []Series) {
+	for _, series := range history {
+		if m, n := r.metrics.byName[series.Name], len(series.Points); m != nil && n > 0 {
+			m.points = series.Points[:min(n, MaxPoints-2)]
+			m.values, m.last = (len(m.points)-1)*m.stride+1, series.Points[n-1]
+		}
+	}
+}
+
 // End says that the job has ended.
 func (r *Reader) End() {
 	r.take(false)
@@ -91,8 +108,8 @@ func (r *Reader) Results(now time.Time) Results {
 // History returns each metric over time, in the order of [SortNames].
 func (r *Reader) History() []Series { return r.metrics.history() }
 
-// Cause returns the error that the log ends with, or "". It is the cause only if the job has failed.
-func (r *Reader) Cause() string { return r.causes.cause() }
+// Cause returns the error that the log ends with. It is the cause only if the job has failed.
+func (r *Reader) Cause() Cause { return r.causes.cause() }
 
 func (r *Reader) text(p []byte) {
 	r.stretch = append(r.stretch, p[:min(len(p), MaxLineBytes-len(r.stretch))]...)
@@ -104,12 +121,12 @@ func (r *Reader) move(m move, _ int) {
 	}
 	r.take(m == up)
 	r.stretch, r.taken = r.stretch[:0], 0
-	r.redrawn = m != newLine
+	r.redrawn, r.torn = m != newLine, false
 }
 
 // take reads the stretch. Text that a program prints straight after a bar is a line of its own.
 func (r *Reader) take(nested bool) {
-	if len(r.stretch) == r.taken {
+	if len(r.stretch) == r.taken || r.torn {
 		return
 	}
 	r.tokens = r.tokens[:0].split(r.stretch, r.words)

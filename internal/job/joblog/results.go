@@ -64,6 +64,8 @@ type Series struct {
 
 // Point is one value of a metric, and where the job was when it printed it.
 type Point struct {
+	// Report counts the lines with metrics, from 1. Values from one line share it.
+	Report int `json:"report"`
 	// Seconds counts from the job's start.
 	Seconds  float64                  `json:"seconds"`
 	Progress devices.Reading[float64] `json:"progress"`

@@ -76,7 +76,7 @@ func TestScoreOnRealLogs(t *testing.T) {
 			judge("metrics", len(got.Metrics) == 0, true, got.Metrics, "none")
 		}
 		if l.Cause != "" {
-			judge("cause", strings.Contains(strings.ToLower(r.Cause()), strings.ToLower(l.Cause)), r.Cause() != "", r.Cause(), l.Cause)
+			judge("cause", strings.Contains(strings.ToLower(r.Cause().Text), strings.ToLower(l.Cause)), r.Cause().Text != "", r.Cause().Text, l.Cause)
 		}
 	}
 	all := right + wrong + missing

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/selection"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/host/procinfo"
@@ -26,6 +27,9 @@ func (j *Jobs) List(q job.Query) (listing job.Listing, err error) {
 			if counted, err = pick(index, q.Jobs); err != nil {
 				return err
 			}
+		}
+		if len(q.States) > 0 {
+			counted = slices.DeleteFunc(counted, func(e *store.Entry) bool { return !slices.Contains(q.States, e.State) })
 		}
 		listing = j.listing(index, counted, limit(index, store.Ordered(counted), q))
 		setPlaces(index, listing.Jobs)
@@ -96,10 +100,10 @@ func limit(index *store.Index, entries []*store.Entry, q job.Query) []*store.Ent
 func (j *Jobs) listing(index *store.Index, counted, shown []*store.Entry) job.Listing {
 	listing := job.Listing{
 		Version: job.Version, Host: selection.Host(), Time: time.Now().UTC(),
-		Jobs: make([]job.Job, len(shown)), Counts: map[job.State]int{},
+		Jobs: make([]job.Job, len(shown)), Counts: count(counted),
 	}
-	for _, e := range counted {
-		listing.Counts[e.State]++
+	if left := timeLeft(index, counted); left > 0 {
+		listing.EstimatedEnd = devices.Known(listing.Time.Add(left))
 	}
 	waiting := j.waiting()
 	awaited := map[*store.Batch]int{}
@@ -117,6 +121,14 @@ func (j *Jobs) listing(index *store.Index, counted, shown []*store.Entry) job.Li
 		}
 	}
 	return listing
+}
+
+func count(entries []*store.Entry) map[job.State]int {
+	counts := map[job.State]int{}
+	for _, e := range entries {
+		counts[e.State]++
+	}
+	return counts
 }
 
 // waiting returns, by id, what queued jobs wait for.

@@ -69,7 +69,7 @@ func (j *Jobs) await(ctx context.Context, ids []int, report func(job.Progress)) 
 				}
 			}
 			awaited = store.Ordered(awaited)
-			p, ids = progress(awaited), store.IDs(awaited)
+			p, ids = job.Progress{Counts: count(awaited), Left: timeLeft(index, awaited)}, store.IDs(awaited)
 			unfinished = store.IDs(slices.DeleteFunc(awaited, hasEnded))
 			p.Problems = j.problems(index, true)
 			return nil
@@ -90,41 +90,3 @@ func (j *Jobs) await(ctx context.Context, ids []int, report func(job.Progress)) 
 }
 
 func hasEnded(e *store.Entry) bool { return e.State.Ended() }
-
-// progress expects each job to take as long as those of its submission that are done, or else as
-// all that are done, and as many to run at once as do now.
-func progress(entries []*store.Entry) job.Progress {
-	type total struct {
-		time  time.Duration
-		count int
-	}
-	var all total
-	p, batches := job.Progress{Counts: map[job.State]int{}}, map[*store.Batch]total{}
-	for _, e := range entries {
-		if p.Counts[e.State]++; e.State == job.Done {
-			ran, batch := e.Ended().Sub(e.Started()), batches[e.Batch]
-			all, batches[e.Batch] = total{all.time + ran, all.count + 1}, total{batch.time + ran, batch.count + 1}
-		}
-	}
-	if all.count == 0 || p.Counts[job.Running] == 0 {
-		return p
-	}
-	var work float64 // a Duration would overflow at 300 years, which 200,000 jobs of a day pass
-	var longest time.Duration
-	for _, e := range entries {
-		if e.State.Ended() {
-			continue
-		}
-		like := batches[e.Batch]
-		if like.count == 0 {
-			like = all
-		}
-		left := like.time / time.Duration(like.count)
-		if e.State == job.Running {
-			left = max(left-time.Since(e.Started()), 0)
-		}
-		work, longest = work+float64(left), max(longest, left)
-	}
-	p.Left = max(time.Duration(min(work/float64(p.Counts[job.Running]), 1<<62)), longest).Truncate(time.Second)
-	return p
-}

@@ -133,7 +133,10 @@ func (c *Cluster) attempt(a supervisor.Attempt, resources supervisor.Resources, 
 	// The start is repeated, since a listing of the inbox may catch this post and miss the first.
 	lines.End(a.ID, ended, end)
 	for began := time.Now(); ; time.Sleep(postRetry) {
-		if err = resources.Store.Post(name+"2-end", lines); err == nil || time.Since(began) > postTimeout {
+		if err = resources.Store.Post(name+"2-end", lines); err == nil {
+			resources.Store.Results(a.ID, a.Number).DropStatus()
+			return end, bySlurm, nil
+		} else if time.Since(began) > postTimeout {
 			return end, bySlurm, err
 		}
 	}

@@ -78,6 +78,7 @@ func Settle(c channel.Channel, w *store.Writer, index *store.Index) (settled Set
 		if !a.Supervisor.ThisBoot() {
 			reason = "the machine restarted while it ran"
 		}
+		followed(c, index, e).Recover()
 		lines.GiveUp(e.ID, job.Lost, reason)
 		settled.Ended = append(settled.Ended, e.ID)
 	}
@@ -123,7 +124,7 @@ func (r *runner) replaceSupervisor(e *store.Entry, a attempt) {
 	s, _ := r.index.Submission(e.Batch)
 	limit := supervisor.Limit{Time: s.TimeLimit, Since: e.Started(), Grace: s.Grace}
 	taken := supervisor.Attempt{ID: e.ID, Submission: store.Submission{TimeLimit: s.TimeLimit}, Start: a.Start, Store: r.Channel.Identity()}
-	_ = supervisor.Beside{Job: tree.Tree{Root: a.first, Mark: a.Mark()}, Limit: limit, Attempt: &taken, Args: r.Args}.Start(nil, commands)
+	_ = supervisor.Beside{Job: tree.Tree{Root: a.first, Mark: a.Mark()}, Limit: limit, Attempt: &taken, Args: r.Args, Followed: followed(r.Channel, r.index, e)}.Start(nil, commands)
 }
 
 // findSupervisors reads every process, and so does that only now and then.
@@ -135,4 +136,9 @@ func (r *runner) findSupervisors() {
 	for _, p := range tree.Helpers(self.Supervisor, string(r.Channel)) {
 		r.supervisors[p] = true
 	}
+}
+
+func followed(c channel.Channel, index *store.Index, e *store.Entry) *supervisor.Followed {
+	command, _ := index.Command(e) // it only helps to tell the job's length
+	return &supervisor.Followed{Results: c.Store().Results(e.ID, e.Attempts), Command: command.String(), Started: e.Started()}
 }

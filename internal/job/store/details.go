@@ -52,6 +52,10 @@ func (ix *Index) Job(e *Entry) job.Job {
 		Started: devices.KnownIf(e.Started(), e.Attempts > 0 && e.State != job.Queued), Ended: devices.KnownIf(e.Ended(), e.State.Ended()),
 		SlurmJob: ix.Task(e).String(), Node: start.Node, Verdict: usage.Unknown, Findings: []usage.Finding{},
 	}
+	if j.Params = command.Params; j.Params == nil {
+		j.Params = map[string]string{}
+	}
+	ix.addResults(&j, e, end)
 	if u := end.Usage; u != nil {
 		j.Usage = u
 		j.PeakMemoryBytes, j.MeanUtilizationPercent, j.EnergyJoules = u.PeakMemoryBytes, u.MeanUtilizationPercent, u.EnergyJoules

@@ -46,6 +46,7 @@ type Entry struct {
 
 	bumped, started, ended       int64
 	command, start, process, end span
+	status                       *savedStatus
 }
 
 // Batch is the jobs of one submission.

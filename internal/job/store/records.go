@@ -11,6 +11,7 @@ import (
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/joblog"
 	"github.com/devtop/devtop/internal/job/launch"
 	"github.com/devtop/devtop/internal/job/tree"
 	"github.com/devtop/devtop/internal/usage"
@@ -55,6 +56,8 @@ func Strings(args []Raw) []string {
 type Command struct {
 	Line Raw   `json:"line,omitempty"`
 	Args []Raw `json:"args,omitempty"`
+	// Params holds its values of --each.
+	Params map[string]string `json:"params,omitempty"`
 }
 
 // Argv returns the program and its arguments.
@@ -179,4 +182,5 @@ type End struct {
 	Reason   string                  `json:"reason,omitempty"`
 	LogBytes devices.Reading[uint64] `json:"log_bytes,omitzero"`
 	Usage    *usage.Summary          `json:"usage,omitempty"`
+	Results  joblog.Results          `json:"results,omitzero"`
 }

@@ -3,14 +3,13 @@ package store
 import (
 	"bufio"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
 )
 
-// Remove deletes ended jobs with their logs, the environments that only they had, and damaged lines.
+// Remove deletes ended jobs with their logs and results, the environments that only they had, and damaged lines.
 // The index must have been refreshed under the lock.
 func (w *Writer) Remove(ix *Index, gone []*Entry) error {
 	// The logs go first, which makes room for the new journal on a full disk.
@@ -18,7 +17,7 @@ func (w *Writer) Remove(ix *Index, gone []*Entry) error {
 	for _, e := range gone {
 		removed[e.ID] = true
 		for attempt := 1; attempt <= max(e.Attempts, 1); attempt++ {
-			if err := os.Remove(w.store.LogPath(e.ID, attempt)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			if err := w.store.Results(e.ID, attempt).remove(); err != nil {
 				return err
 			}
 		}

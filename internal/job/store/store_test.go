@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/joblog"
 )
 
 func check(t *testing.T, err error) {
@@ -52,6 +53,9 @@ func TestAStoreOfVersion1OpensWhole(t *testing.T) {
 	check(t, err)
 	var listing job.Listing
 	check(t, json.Unmarshal(stored, &listing))
+	for i := range listing.Jobs { // which that release did not have
+		listing.Jobs[i].Params, listing.Jobs[i].Metrics = map[string]string{}, joblog.Metrics{}
+	}
 	got, _ := json.Marshal(jobs)
 	if want, _ := json.Marshal(listing.Jobs); string(got) != string(want) || index.Damaged > 0 {
 		t.Errorf("got  %s\nwant %s", got, want)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/devtop/devtop/internal/claim/selection"
@@ -76,15 +77,17 @@ func Events(index *store.Index, ids []int) (events []notify.Event) {
 			events = append(events, notify.Event{Kind: notify.JobEnded, Message: host + j.Sentence(), JSON: encoded})
 		}
 		if endsSweep {
-			counts := map[job.State]int{}
-			for _, other := range sweep {
+			counts, jobs := map[job.State]int{}, make([]job.Job, len(sweep))
+			for i, other := range sweep {
 				counts[other.State]++
+				jobs[i] = index.Job(other)
 			}
 			title := fmt.Sprintf("jobs %d-%d", sweep[0].ID, sweep[len(sweep)-1].ID)
 			if j.Name != "" {
 				title += " (" + j.Name + ")"
 			}
-			events = append(events, notify.Event{Kind: notify.SweepEnded, Message: host + title + " have ended: " + job.Tally(counts), JSON: encoded})
+			message := strings.TrimSuffix(host+title+" have ended: "+job.Tally(counts)+"; "+job.BestWords(jobs), "; ")
+			events = append(events, notify.Event{Kind: notify.SweepEnded, Message: message, JSON: encoded})
 		}
 	}
 	return events

@@ -14,6 +14,7 @@ import (
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/joblog"
 	"github.com/devtop/devtop/internal/job/launch"
 	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/job/tree"
@@ -69,7 +70,8 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 	reported := inBackground(func() { r.Started(first.Process) })
 	defer func() { <-reported }()
 	var window usage.Window
-	s.readings = a.startReadings(r, &window)
+	s.follower = Followed{r.Store.Results(a.ID, a.Number), a.Command.String(), s.limit.Since, a.Submission.Slurm != nil}.open().start()
+	s.readings = a.startReadings(r, &window, s.follower)
 	s.upkeep = func() {
 		first.collectOrphans()
 		_ = usualLogCap.apply(log) // it is tried again in a second
@@ -92,8 +94,9 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 	if s.readings != nil && s.readings.count > 0 {
 		end.Usage = new(window.Summary(a.Keys...))
 	}
-	if end.State == job.Failed && end.Reason == "" {
-		end.Reason = explain(end, log.Name(), r.Store.CheckRoom, func() string { return s.readings.fault(a.Start.Devices) })
+	var lastError joblog.Cause
+	if end.Results, lastError = s.follower.finish(); end.State == job.Failed && end.Reason == "" {
+		end.Reason = explain(end, lastError, r.Store.CheckRoom, func() string { return s.readings.fault(a.Start.Devices) })
 	}
 	return a.orRetry(end), ended, nil
 }
@@ -119,7 +122,7 @@ func (a Attempt) orRetry(end store.End) store.End {
 }
 
 // startReadings returns nil for a job on the CPU.
-func (a Attempt) startReadings(r Resources, window *usage.Window) *readings {
+func (a Attempt) startReadings(r Resources, window *usage.Window, f *follower) *readings {
 	want := a.Submission.Want
 	if want.CPU {
 		return nil
@@ -128,7 +131,10 @@ func (a Attempt) startReadings(r Resources, window *usage.Window) *readings {
 		window.Owns = func(p devices.Process) bool { return procinfo.StartedWith(p.PID, a.Start.Mark()) }
 	}
 	readings := closeReadings(r.Open(want.Options()...)) // never closed: the process ends soon after the job
-	readings.observers = append(readings.observers, func(s *devices.Snapshot) { window.Add(s) })
+	readings.observers = append(readings.observers, func(s *devices.Snapshot) {
+		window.Add(s)
+		f.use.Store(new(window.Summary(a.Keys...)))
+	})
 	if r.Hold != nil {
 		readings.meter = meter.New(lockfile.At(string(want.Locks)), r.Hold.Record)
 	}

@@ -35,6 +35,8 @@ type Beside struct {
 	// A submitted job has the attempt that its first supervisor ran, and the Args of its [Setting].
 	Attempt *Attempt
 	Args    []string
+	// Followed is set for a submitted job whose own supervisor has gone.
+	Followed *Followed
 	// These say which files the supervisor was given. Start sets them.
 	Locks           string
 	Listens, Marked bool
@@ -90,6 +92,10 @@ func (b Beside) supervise(commands chan Command) (why cause, err error) {
 		s.readings = rareReadings(lockfile.At(b.Locks))
 		s.readings.meter = meter.New(lockfile.At(b.Locks), s.hold.Record)
 		s.readings.start()
+	}
+	if b.Followed != nil {
+		s.follower = b.Followed.resume().start()
+		defer s.follower.finishUnseen()
 	}
 	why = s.until(inBackground(func() { awaitExit(b.Job.Root) }))
 	s.finish()

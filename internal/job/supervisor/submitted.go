@@ -92,6 +92,9 @@ func (s Setting) conclude(a Attempt, end store.End, ended time.Time, stopKeeping
 	}
 	s.Channel.Supervisor(a.Start.Key).Remove()
 	stopKeepingRunner()
+	if end.Seen() {
+		s.Channel.Store().Results(a.ID, a.Number).DropStatus()
+	}
 	s.Announce(a.ID)
 	return nil
 }

@@ -86,6 +86,8 @@ type supervision struct {
 	// hold is nil for a job that has none of its own, and readings for one whose devices are not read.
 	hold     *lockfile.Handle
 	readings *readings
+	// follower is nil for a job that has no log.
+	follower *follower
 	// upkeep is called every second. say gives the job's owner a message.
 	upkeep func()
 	say    func(message string)
@@ -133,6 +135,9 @@ func (s *supervision) until(finished <-chan struct{}) cause {
 func (s *supervision) keepHold() {
 	if s.hold == nil {
 		return
+	}
+	if s.follower != nil {
+		s.hold.EstimatedEnd = *s.follower.end.Load()
 	}
 	if restored, _ := s.hold.Keep(); restored { // a failure is tried again in a second
 		s.say("this job's lock was deleted and has been restored; check `devtop queue` for a second holder")

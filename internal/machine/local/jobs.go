@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -42,6 +43,17 @@ func (m *Machine) Log(_ context.Context, q job.LogQuery) (chunk job.Chunk, err e
 		return err
 	})
 	return chunk, err
+}
+
+// History implements [machine.Service].
+func (m *Machine) History(_ context.Context, s job.Selection) (all []job.History, err error) {
+	err = m.eachStore(s, func(jobs *manage.Jobs, named []string) error {
+		histories, err := jobs.History(named)
+		all = append(all, histories...)
+		return err
+	})
+	slices.SortFunc(all, func(a, b job.History) int { return a.ID - b.ID })
+	return all, err
 }
 
 // Wait implements [machine.Service].

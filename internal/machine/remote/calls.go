@@ -69,6 +69,11 @@ func (c *Client) Log(ctx context.Context, r job.LogQuery) (job.Chunk, error) {
 	return read[job.Chunk](ctx, c, "log", r)
 }
 
+// History implements [machine.Service].
+func (c *Client) History(ctx context.Context, r job.Selection) ([]job.History, error) {
+	return read[[]job.History](ctx, c, "history", r)
+}
+
 // Unlock implements [machine.Service].
 func (c *Client) Unlock(ctx context.Context, r machine.UnlockRequest) ([]string, error) {
 	return change[[]string](ctx, c, "unlock", r)

@@ -36,6 +36,7 @@ var handlers = map[string]handler{
 	"retry":     plain(machine.Service.Retry),
 	"jobs":      plain(machine.Service.Jobs),
 	"log":       plain(machine.Service.Log),
+	"history":   plain(machine.Service.History),
 	"wait":      withEvents(machine.Service.Wait),
 	"cancel":    plain(machine.Service.Cancel),
 	"bump":      plain(machine.Service.Bump),
