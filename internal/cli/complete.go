@@ -61,7 +61,7 @@ func addCompletions(p *program, root *cobra.Command) {
 	byFlag := map[string]cobra.CompletionFunc{
 		"devices": all, "theme": completeThemes, "host": completeHosts, "replay": completeFiles, "web-config": completeFiles,
 		"debug": completeFiles, "file": completeFiles,
-		"after": completeJobs(p, anyState), "job": completeJobs(p, func(s job.State) bool { return s != job.Queued }),
+		"after": completeJobs(p, anyState), "job": completeJobs(p, func(s job.State) bool { return !s.Waits() }),
 		"python": completeFiles, "prefix": completeFiles,
 		"shell": cobra.FixedCompletions(shellenv.Names(), cobra.ShellCompDirectiveNoFileComp),
 	}

@@ -31,9 +31,9 @@ func printChanged(ctx context.Context, p *program, service machine.Service, ids 
 }
 
 // serveChange is serve for a command that changes jobs. It prints "bumped 5 jobs: 3-7", or the JSON.
-func (o *jobOptions) serveChange(p *program, cmd *cobra.Command, verb string, change func(context.Context, machine.Service, job.Selection) ([]int, error)) *cobra.Command {
+func (o *jobOptions) serveChange(p *program, cmd *cobra.Command, verb string, change func(machine.Service, context.Context, job.Selection) ([]int, error)) *cobra.Command {
 	return o.serve(p, cmd, func(ctx context.Context, service machine.Service, s job.Selection) error {
-		ids, err := change(ctx, service, s)
+		ids, err := change(service, ctx, s)
 		if err != nil {
 			return err
 		}
@@ -60,22 +60,22 @@ func cancelCommand(p *program) *cobra.Command {
 	var all bool
 	r := machine.CancelRequest{Await: true}
 	cmd := &cobra.Command{
-		Use:   "cancel {JOB... | --queued | --all}",
+		Use:   "cancel {JOB... [--queued] | --queued | --all}",
 		Short: "Take jobs out of the queue, or end them",
 		Long: "Take queued jobs out of the queue, and end running ones. It returns when they have ended.\n" +
 			"A job's main program gets TERM, and its --grace to save its work. Then the rest get TERM, and KILL after 10 s.\n" +
 			"JOB is an id, a range, a name, or the id that devtop queue shows for one of your runs.",
-		Example:           "  devtop cancel 17\n  devtop cancel lr\n  devtop cancel --queued",
+		Example:           "  devtop cancel 17\n  devtop cancel lr --queued\n  devtop cancel --queued",
 		ValidArgsFunction: completeJobs(p, func(s job.State) bool { return !s.Ended() }),
 	}
-	cmd.Flags().BoolVar(&r.Queued, "queued", false, "cancel all your jobs that have not started")
+	cmd.Flags().BoolVar(&r.Queued, "queued", false, "only the jobs that have not started")
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "cancel all your submitted jobs")
 	return o.serve(p, cmd, func(ctx context.Context, service machine.Service, s job.Selection) error {
 		switch r.Selection = s; {
 		case len(s.Jobs) == 0 && !r.Queued && !all:
 			return usagef("say which jobs: devtop cancel 17, devtop cancel --queued or devtop cancel --all")
-		case len(s.Jobs) > 0 && (r.Queued || all) || r.Queued && all:
-			return usagef("give only one of JOB, --queued and --all")
+		case all && (len(s.Jobs) > 0 || r.Queued):
+			return usagef("--all is every job: leave it out, or try devtop cancel --all")
 		}
 		return cancel(ctx, p, service, r, o.asJSON)
 	})
@@ -126,11 +126,9 @@ func bumpCommand(p *program) *cobra.Command {
 		Long:              "Move queued jobs to the front of your own jobs. Other users' turns stay as they are.",
 		Example:           "  devtop bump 42",
 		Args:              arguments(1, -1),
-		ValidArgsFunction: completeJobs(p, func(s job.State) bool { return s == job.Queued }),
+		ValidArgsFunction: completeJobs(p, func(s job.State) bool { return s.Waits() }),
 	}
-	return new(jobOptions).serveChange(p, cmd, "bumped", func(ctx context.Context, service machine.Service, s job.Selection) ([]int, error) {
-		return service.Bump(ctx, s)
-	})
+	return new(jobOptions).serveChange(p, cmd, "bumped", machine.Service.Bump)
 }
 
 func cleanCommand(p *program) *cobra.Command {
@@ -144,7 +142,7 @@ func cleanCommand(p *program) *cobra.Command {
 		ValidArgsFunction: completeJobs(p, job.State.Ended),
 	}
 	cmd.Flags().Var(&older, "older", "only jobs that ended longer ago than this, such as 7d; 0 is all")
-	return new(jobOptions).serveChange(p, cmd, "deleted", func(ctx context.Context, service machine.Service, s job.Selection) ([]int, error) {
+	return new(jobOptions).serveChange(p, cmd, "deleted", func(service machine.Service, ctx context.Context, s job.Selection) ([]int, error) {
 		r := machine.CleanRequest{Selection: s, Age: time.Duration(older.durationFlag)}
 		if len(s.Jobs) == 0 && !older.given {
 			r.Age = keptByDefault

@@ -91,7 +91,7 @@ func (l *progressLine) draw(line string) {
 func printEnds(p *program, listing job.Listing) {
 	shown := 0
 	for _, j := range listing.Jobs {
-		if j.State != job.Done && shown < shownFailures {
+		if j.State != job.Done && j.State.Ended() && shown < shownFailures {
 			p.printLines(j.Sentence())
 			shown++
 		}

@@ -80,7 +80,7 @@ func rootCommand(p *program) *cobra.Command {
 	const setUp = "Setting up:"
 	group("Watching:", listCommand, whyCommand, queryCommand, statsCommand, queueCommand, reportCommand, recordCommand, serveCommand)
 	group("Choosing and locking:", runCommand, lockCommand, unlockCommand, defaultCommand, excludeCommand, includeCommand, envCommand, initCommand)
-	group("Jobs in the background:", submitCommand, jobsCommand, logsCommand, waitCommand, cancelCommand, retryCommand, bumpCommand, cleanCommand)
+	group("Jobs in the background:", submitCommand, jobsCommand, logsCommand, waitCommand, cancelCommand, retryCommand, pauseCommand, resumeCommand, bumpCommand, cleanCommand)
 	group(setUp, doctorCommand, configCommand, kernelCommand, completionCommand, manCommand, claimCommand)
 	root.SetHelpCommand(helpCommand())
 	root.SetHelpCommandGroupID(setUp)

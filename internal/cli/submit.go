@@ -42,6 +42,7 @@ func submitCommand(p *program) *cobra.Command {
 	flags.Var(&name, "name", "a `NAME` that stands for these jobs in other commands")
 	flags.StringArrayVar(&r.Each, "each", nil, "one job for each value in `KEY=A,B` or KEY=1..5, put in place of {KEY}")
 	flags.Var((*countFlag)(&r.MaxParallel), "max-parallel", "run at most `N` of these jobs at once")
+	flags.Var((*countFlag)(&r.MaxFailures), "max-failures", "pause the rest after `N` of these jobs have failed")
 	flags.StringArrayVar(&r.After, "after", nil, "start when this `JOB` is done, and never if it is not")
 	flags.IntVar(&r.Retries, "retries", 0, "try a job that fails up to `N` more times")
 	flags.StringArrayVar(&r.Sbatch, "sbatch", nil, "with --slurm, more `FLAGS` for sbatch, such as '-p gpu --mem=32G'")

@@ -19,6 +19,7 @@ type State string
 // The states.
 const (
 	Queued    State = "queued"
+	Paused    State = "paused" // queued, but kept from starting
 	Running   State = "running"
 	Done      State = "done"
 	Failed    State = "failed"
@@ -28,10 +29,13 @@ const (
 )
 
 // States lists them all.
-var States = []State{Running, Queued, Done, Failed, TimedOut, Lost, Cancelled}
+var States = []State{Running, Queued, Paused, Done, Failed, TimedOut, Lost, Cancelled}
 
 // Ended reports whether the job will not run again.
-func (s State) Ended() bool { return s != Queued && s != Running }
+func (s State) Ended() bool { return s != Running && !s.Waits() }
+
+// Waits reports whether the job is still to start.
+func (s State) Waits() bool { return s == Queued || s == Paused }
 
 // WentWrong reports whether the job ended badly, and not by its user's wish.
 func (s State) WentWrong() bool { return s == Failed || s == TimedOut || s == Lost }

@@ -52,3 +52,13 @@ func (f *Fleet) Bump(ctx context.Context, r job.Selection) ([]int, error) {
 func (f *Fleet) Clean(ctx context.Context, r CleanRequest) ([]int, error) {
 	return onOne(ctx, f, with(Service.Clean, r))
 }
+
+// Pause implements [Service].
+func (f *Fleet) Pause(ctx context.Context, r job.Selection) ([]int, error) {
+	return onOne(ctx, f, with(Service.Pause, r))
+}
+
+// Resume implements [Service].
+func (f *Fleet) Resume(ctx context.Context, r job.Selection) ([]int, error) {
+	return onOne(ctx, f, with(Service.Resume, r))
+}

@@ -26,8 +26,8 @@ type SubmitRequest struct {
 	File File
 	Name string
 	// Each and After are as people type them.
-	Each, After          []string
-	MaxParallel, Retries int
+	Each, After                       []string
+	MaxParallel, MaxFailures, Retries int
 	// Slurm hands the jobs to Slurm, with the flags in Sbatch.
 	Slurm  bool
 	Sbatch []string

@@ -147,6 +147,17 @@ func (h *Handle) Reassign(pid int, birth uint64) error {
 	return err
 }
 
+// SetTimeLimit changes that of a granted hold. It writes in place, as the job has the same file open.
+func (h *Handle) SetTimeLimit(limit time.Duration) error {
+	h.TimeLimit = limit
+	content, err := json.Marshal(h.Record)
+	info, statErr := h.file.Stat()
+	if err = cmp.Or(err, statErr); err == nil {
+		_, err = h.file.WriteAt(fmt.Appendf(nil, "%-*s\n", info.Size()-1, content), 0)
+	}
+	return err
+}
+
 // OpenUntouched opens the record of a hold that nobody has kept fresh for so long, or returns nil.
 func (d *Dir) OpenUntouched(hold Entry, age time.Duration) *os.File {
 	path := filepath.Join(d.path, hold.fileName())

@@ -17,8 +17,6 @@ const (
 	abandonedAfter = time.Minute
 	maxListings    = 1000
 	maxFiles       = 100_000
-	// A hold that is younger than this may still be given to another process, so it is read again.
-	reassignedWithin = 10 * time.Second
 
 	openToRead = unix.O_RDONLY | unix.O_NOFOLLOW | unix.O_NONBLOCK | unix.O_CLOEXEC
 )
@@ -208,7 +206,7 @@ func (s *scanner) examine(name string, kind Kind) (e Entry, live bool, err error
 	case live && err != nil && kind != Wait:
 		return e, false, fmt.Errorf("cannot tell what %s of %s claims: %w", name, account.Name(e.UID), err)
 	case live && err == nil:
-		if kind != Hold || time.Since(time.Unix(0, e.Since)) > reassignedWithin {
+		if kind != Hold { // whose process and time limit may change
 			s.parsed[name] = e.Record
 		}
 		e.startIfDue()

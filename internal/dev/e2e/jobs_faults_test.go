@@ -69,7 +69,7 @@ func TestAFullDiskPausesTheQueueAndLosesNoJob(t *testing.T) {
 	}
 	expect(t, m, 1, "submit --each i=1..500 -- echo {i}", "nothing was queued", "no space left")
 	letEnd(t, m, "all")
-	testrig.Eventually(t, "the pause", func() bool { return strings.Contains(m.Run(t, "jobs").Stderr, "the queue is paused") })
+	testrig.Eventually(t, "the pause", func() bool { return strings.Contains(m.Run(t, "jobs").Stderr, "no job can start now") })
 	expectEqual(t, wordsIn(m, "started"), "1")
 	expectNoError(t, os.Remove(home+"/ballast"))
 	expect(t, m, 0, "wait", "4 done")

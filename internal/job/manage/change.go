@@ -74,7 +74,7 @@ func (j *Jobs) Bump(named []string) (ids []int, err error) {
 		if len(picked) == 0 {
 			return err
 		}
-		ids = store.IDs(slices.DeleteFunc(slices.Clone(picked), func(e *store.Entry) bool { return e.State != job.Queued }))
+		ids = store.IDs(slices.DeleteFunc(slices.Clone(picked), func(e *store.Entry) bool { return !e.State.Waits() }))
 		if len(ids) == 0 {
 			return notNow(picked[0], "bump")
 		}

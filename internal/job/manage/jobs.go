@@ -126,7 +126,7 @@ func (j *Jobs) change(edit func(*store.Writer, *store.Index) error) error {
 		}
 		err = edit(w, index)
 		w.Close()
-		if refreshErr := index.Refresh(); refreshErr == nil && j.slurm == nil && (len(index.Unfinished()) > 0 || j.setting.Channel.Runner().HasReader()) {
+		if refreshErr := index.Refresh(); refreshErr == nil && j.slurm == nil && (index.NeedsRunner() || j.setting.Channel.Runner().HasReader()) {
 			_ = j.wake() // the change is made, and a listing says that there is no runner
 		}
 		return err

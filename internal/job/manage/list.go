@@ -43,7 +43,7 @@ func (j *Jobs) List(q job.Query) (listing job.Listing, err error) {
 func setPlaces(index *store.Index, jobs []job.Job) {
 	place := 0
 	for _, e := range index.Unfinished() {
-		if e.State != job.Queued {
+		if !e.State.Waits() {
 			continue
 		}
 		place++
@@ -87,7 +87,7 @@ func limit(index *store.Index, entries []*store.Entry, q job.Query) []*store.Ent
 		if _, wanted := slices.BinarySearchFunc(entries, e, store.ByID); !wanted {
 			continue
 		}
-		if e.State == job.Queued {
+		if e.State.Waits() {
 			if queued++; q.MaxQueued > 0 && queued > q.MaxQueued {
 				continue
 			}
@@ -165,7 +165,7 @@ func (j *Jobs) runnerProblems(index *store.Index, resume bool) (problems []strin
 	if alive && resume && (status.IsOlder() || procinfo.Stopped(status.Process.PID)) {
 		_ = j.wake() // the next change reports a failure
 	}
-	if !alive && len(index.Unfinished()) > 0 {
+	if !alive && index.NeedsRunner() {
 		remedy := "devtop jobs starts one"
 		if resume {
 			remedy = "started one"
@@ -178,7 +178,7 @@ func (j *Jobs) runnerProblems(index *store.Index, resume bool) (problems []strin
 		}
 	}
 	if status.Paused != "" {
-		problems = append(problems, "the queue is paused, and will go on by itself: "+status.Paused)
+		problems = append(problems, "no job can start now, and the queue will go on by itself: "+status.Paused)
 	}
 	if j.store.HasDeferred() {
 		problems = append(problems, "cannot write in "+j.store.Dir+", so jobs that you have cancelled still show as they were; they will not start")

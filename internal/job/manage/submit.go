@@ -10,7 +10,6 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/host/account"
-	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/channel"
 	"github.com/devtop/devtop/internal/job/launch"
 	"github.com/devtop/devtop/internal/job/runner"
@@ -125,7 +124,7 @@ func (j *Jobs) replaceUnfitRunner() error {
 		if err := j.index.Refresh(); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(j.index.Unfinished(), func(e *store.Entry) bool { return e.State == job.Queued }) {
+		if slices.ContainsFunc(j.index.Unfinished(), func(e *store.Entry) bool { return e.State.Waits() }) {
 			j.warn("these jobs will run without your " + strings.Join(lacking, ", ") + ", as your queued ones need a runner with other limits")
 			return nil
 		}

@@ -70,8 +70,14 @@ func (j *Jobs) await(ctx context.Context, ids []int, report func(job.Progress)) 
 			}
 			awaited = store.Ordered(awaited)
 			p, ids = job.Progress{Counts: count(awaited), Left: timeLeft(index, awaited)}, store.IDs(awaited)
-			unfinished = store.IDs(slices.DeleteFunc(awaited, hasEnded))
 			p.Problems = j.problems(index, true)
+			if problem := pausedProblem(awaited); problem != "" {
+				p.Problems = append(p.Problems, problem)
+			}
+			if stoppedByFailures(index, awaited) != nil {
+				awaited = nil
+			}
+			unfinished = store.IDs(slices.DeleteFunc(awaited, hasEnded))
 			return nil
 		})
 		if err != nil {

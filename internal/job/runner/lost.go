@@ -3,6 +3,7 @@ package runner
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"time"
 
@@ -88,6 +89,7 @@ func Settle(c channel.Channel, w *store.Writer, index *store.Index) (settled Set
 // watchSupervisors sees to it that each running job has a supervisor at work, which has heard of
 // any cancellation. It needs no lock, so a time limit holds while another command keeps that.
 func (r *runner) watchSupervisors() {
+	maps.DeleteFunc(r.limits, func(id int, _ time.Duration) bool { e := r.index.Find(id); return e == nil || e.State != job.Running })
 	for p := range r.supervisors {
 		if p.Continue(); !p.Running() {
 			delete(r.supervisors, p)
@@ -106,6 +108,9 @@ func (r *runner) watchSupervisors() {
 		}
 		if !a.Supervisor.Running() { // the record does not name its replacement
 			r.findSupervisors()
+		}
+		if s, _ := r.index.Submission(e.Batch); a.Rereads && s.TimeLimit != r.limits[e.ID] && r.Channel.Supervisor(a.Key).Send(byte(supervisor.Reread)) {
+			r.limits[e.ID] = s.TimeLimit
 		}
 		if e.Cancelling {
 			supervisor.Stop(r.Channel, a.Start)

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,11 +42,11 @@ func compete(a, b store.Want) bool {
 
 // candidates returns the jobs to ask devices for, in their order.
 func (r *runner) candidates() (next []candidate) {
-	unfinished, running, freeCores := r.index.Unfinished(), map[*store.Batch]int{}, r.cores
+	unfinished, running, freeCores := r.index.Unfinished(), map[int]int{}, r.cores
 	for _, e := range unfinished {
 		if e.State == job.Running {
-			running[e.Batch]++
-			if s, _ := r.index.Submission(e.Batch); s.Want.CPU && s.MaxParallel == 0 {
+			s, _ := r.index.Submission(e.Batch)
+			if running[cmp.Or(s.Group, e.Batch.First)]++; s.Want.CPU && s.MaxParallel == 0 {
 				freeCores -= r.coresFor(s)
 			}
 		}
@@ -60,7 +61,7 @@ func (r *runner) candidates() (next []candidate) {
 		switch {
 		case err != nil || slices.ContainsFunc(next, func(c candidate) bool { return c.submission.Want.Equal(s.Want) }):
 			continue
-		case s.MaxParallel > 0 && running[e.Batch] >= s.MaxParallel, r.index.Dependencies(s, nil) != store.Dependencies{}:
+		case s.MaxParallel > 0 && running[cmp.Or(s.Group, e.Batch.First)] >= s.MaxParallel, r.index.Dependencies(s, nil) != store.Dependencies{}:
 			continue
 		case s.Want.CPU && s.MaxParallel == 0 && r.coresFor(s) > freeCores: // no lock holds a sweep on the CPU back
 			freeCores = 0
@@ -117,7 +118,7 @@ func (r *runner) fate(batch *store.Batch, doomed map[int]bool) (job.State, strin
 		return job.Cancelled, broken
 	}
 	// As with run, the timeout never cuts short the first look at the devices.
-	if s.Timeout > 0 && time.Since(batch.Submitted) > s.Timeout && r.waiters.refused(s.Want) {
+	if s.Timeout > 0 && time.Since(batch.WaitingSince()) > s.Timeout && r.waiters.refused(s.Want) {
 		return job.Failed, fmt.Sprintf("it got no device within its --timeout of %s", units.Typed(s.Timeout))
 	}
 	return job.Queued, ""

@@ -38,8 +38,10 @@ type runner struct {
 	fault     string
 	// supervisors has those that were seen at work, and have not yet exited.
 	supervisors map[tree.Process]bool
-	searched    time.Time
-	background  sync.WaitGroup
+	// limits has, by id, the time limit that each running job's supervisor has been told.
+	limits     map[int]time.Duration
+	searched   time.Time
+	background sync.WaitGroup
 }
 
 // Main is a runner's whole life, which ends with the last job.
@@ -49,7 +51,7 @@ func Main(s supervisor.Setting) error {
 		return err
 	}
 	r := &runner{
-		Setting: s, store: s.Channel.Store(), index: s.Channel.Store().Index(), cores: devices.Threads(), supervisors: map[tree.Process]bool{},
+		Setting: s, store: s.Channel.Store(), index: s.Channel.Store().Index(), cores: devices.Threads(), supervisors: map[tree.Process]bool{}, limits: map[int]time.Duration{},
 		lock: self.File(lockFile), pipe: self.File(pipeFile), changed: make(chan struct{}, 1), status: firstStatus(),
 	}
 	r.waiters = waiters{open: s.Open, changed: r.poke}
@@ -119,7 +121,10 @@ func (r *runner) step() (finished bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if len(r.index.Unfinished()) == 0 {
+	if err := r.pauseFailing(w); err != nil {
+		return false, err
+	}
+	if !r.index.NeedsRunner() {
 		r.waiters.close()
 		_, _ = r.pipe.Close(), r.lock.Close()
 		return true, nil

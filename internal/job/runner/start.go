@@ -58,11 +58,12 @@ func (r *runner) start(w *store.Writer, granted *waiter) (err error) {
 	lock := granted.latest().lock
 	a := supervisor.Attempt{
 		ID: granted.entry.ID, Number: granted.entry.Attempts + 1, Submission: *granted.submission, Command: granted.command,
-		Store: r.Channel.Identity(), Start: store.Start{Key: rand.Text(), Claim: lock.Claim.ID}, Variables: lock.Variables,
+		Store: r.Channel.Identity(), Start: store.Start{Key: rand.Text(), Claim: lock.Claim.ID, Rereads: true}, Variables: lock.Variables,
 	}
 	for _, d := range lock.Devices {
 		a.Start.Devices, a.Keys = append(a.Start.Devices, d.ID), append(a.Keys, d.Key)
 	}
+	r.limits[a.ID] = a.Submission.TimeLimit
 	pipe := r.Channel.Supervisor(a.Start.Key)
 	listener, err := pipe.Listen()
 	if err != nil {

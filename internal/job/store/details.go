@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/tree"
 	"github.com/devtop/devtop/internal/usage"
@@ -13,7 +14,11 @@ import (
 // Submission returns what a batch's jobs share. The caller must not change it.
 func (ix *Index) Submission(batch *Batch) (*Submission, error) {
 	if batch.submission == nil {
-		s, err := body[Submission](ix, batch.line)
+		read := func(b *Batch) (Submission, error) { return body[Submission](ix, b.line) }
+		if batch.base != nil {
+			read = ix.changedSubmission
+		}
+		s, err := read(batch)
 		if err != nil {
 			return &s, err
 		}
@@ -49,7 +54,7 @@ func (ix *Index) Job(e *Entry) job.Job {
 		Command: command.String(), Directory: string(s.Directory), Note: s.Note, Devices: append([]string{}, start.Devices...),
 		Submission: e.Batch.First, Attempts: e.Attempts, RetriedAs: devices.KnownIf(e.RetriedAs, e.RetriedAs > 0), TimeLimitSeconds: s.TimeLimit.Seconds(),
 		Submitted: e.Batch.Submitted, Log: ix.store.LogPath(e.ID, e.Attempts),
-		Started: devices.KnownIf(e.Started(), e.Attempts > 0 && e.State != job.Queued), Ended: devices.KnownIf(e.Ended(), e.State.Ended()),
+		Started: devices.KnownIf(e.Started(), e.Attempts > 0 && !e.State.Waits()), Ended: devices.KnownIf(e.Ended(), e.State.Ended()),
 		SlurmJob: ix.Task(e).String(), Node: start.Node, Verdict: usage.Unknown, Findings: []usage.Finding{},
 	}
 	if j.Params = command.Params; j.Params == nil {
@@ -75,7 +80,9 @@ func (ix *Index) Job(e *Entry) job.Job {
 		if j.PID = devices.KnownIf(process.PID, process.PID > 0); e.Cancelling {
 			j.Reason = "being cancelled"
 		}
-	case e.State == job.Queued && e.Attempts > 0:
+	case e.State == job.Paused && e.PausedAfter > 0:
+		j.Reason = "after " + text.Count(e.PausedAfter, "failure")
+	case e.State.Waits() && e.Attempts > 0:
 		j.Reason = fmt.Sprintf("attempt %d failed", e.Attempts)
 	case e.Cancelling && e.State == job.Cancelled:
 		j.Reason = "cancelled while running"

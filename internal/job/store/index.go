@@ -43,6 +43,8 @@ type Entry struct {
 	// Cancelling says that it was asked to end while it ran.
 	Cancelling bool
 	RetriedAs  int
+	// PausedAfter is, for a paused job, how many failures paused it. It is 0 if its user did.
+	PausedAfter int
 
 	bumped, started, ended       int64
 	command, start, process, end span
@@ -57,8 +59,18 @@ type Batch struct {
 
 	line       span
 	submission *Submission
-	isRetry    bool
-	reported   int64 // when a wait first told of its end
+	*history
+	// A batch with a base has those of the base's jobs that `set` has changed alike. Its line is that change.
+	base     *Batch
+	variants map[string]*Batch
+}
+
+// history is what has happened to a submission as a whole.
+type history struct {
+	isRetry  bool
+	failures int
+	// These are when a wait first told of its end, and when it was last resumed.
+	reported, resumed int64
 }
 
 // Index returns an empty index of the store. [Index.Refresh] fills it.
@@ -121,7 +133,7 @@ func (ix *Index) apply(l line, at span) {
 	case kindSubmission:
 		isNew := len(ix.Entries) == 0 || ix.Entries[len(ix.Entries)-1].ID < l.id
 		if l.id == ix.uncommittedFirst && isNew {
-			batch := &Batch{First: l.id, Size: l.number(), Submitted: time.UnixMicro(l.time).UTC(), line: at}
+			batch := &Batch{First: l.id, Size: l.number(), Submitted: time.UnixMicro(l.time).UTC(), line: at, history: new(history)}
 			for _, e := range ix.uncommitted {
 				e.Batch = batch
 			}
@@ -155,10 +167,17 @@ func (e *Entry) apply(l line, at span) {
 	case kind == kindUnstart && e.State == job.Running:
 		e.Attempts, e.start = e.Attempts-1, span{}
 		e.finish(job.Queued, l.time, span{})
-	case kind == kindCancel && e.State == job.Queued:
+	case kind == kindCancel && e.State.Waits():
 		e.State, e.ended = job.Cancelled, l.time
 	case kind == kindCancel:
 		e.Cancelling = true
+	case kind == kindPause && e.State == job.Queued:
+		e.State, e.PausedAfter = job.Paused, l.number()
+	case kind == kindResume && e.State == job.Paused:
+		e.State = job.Queued
+		e.Batch.failures, e.Batch.resumed = 0, l.time
+	case kind == kindSet:
+		e.Batch = e.Batch.changed(l, at)
 	case kind == kindBump:
 		e.bumped = at.offset
 	}
@@ -170,6 +189,9 @@ func (e *Entry) finish(state job.State, time int64, at span) {
 		state = job.Failed
 	case e.Cancelling && state != job.Done:
 		state = job.Cancelled
+	}
+	if state.WentWrong() {
+		e.Batch.failures++
 	}
 	e.State, e.ended, e.end = state, time, at
 }

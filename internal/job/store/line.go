@@ -24,6 +24,9 @@ const (
 	kindCancel     = "cancel"
 	kindBump       = "bump"
 	kindRetried    = "retried"
+	kindPause      = "pause"
+	kindResume     = "resume"
+	kindSet        = "set"
 	kindReported   = "reported"
 )
 

@@ -134,8 +134,11 @@ type Submission struct {
 	Want    Want   `json:"want"`
 	Threads int    `json:"threads,omitempty"`
 	// After holds the jobs that must be done first, as ranges of ids with both ends included.
-	After       [][2]int      `json:"after,omitempty"`
-	MaxParallel int           `json:"max_parallel,omitempty"`
+	After       [][2]int `json:"after,omitempty"`
+	MaxParallel int      `json:"max_parallel,omitempty"`
+	// Group, if set, replaces the submission as what MaxParallel counts the jobs of.
+	Group       int           `json:"group,omitempty"`
+	MaxFailures int           `json:"max_failures,omitempty"`
 	Retries     int           `json:"retries,omitempty"`
 	TimeLimit   time.Duration `json:"time_limit,omitempty"`
 	// Grace is its time to save its work when it is ended. Zero means the usual.
@@ -159,6 +162,8 @@ type Start struct {
 	Devices    []string     `json:"devices"`
 	// Claim is the id of its hold, which the CPU does not have.
 	Claim string `json:"claim,omitempty"`
+	// Rereads says that its supervisor takes the command to read its time limit again.
+	Rereads bool `json:"rereads,omitempty"`
 	// Node is set for a job on Slurm.
 	Node string `json:"node,omitempty"`
 }

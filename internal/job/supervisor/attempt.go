@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"os"
@@ -55,6 +56,7 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 		job: tree.Tree{Root: a.Start.Supervisor, Mark: a.Start.Mark()}, hold: r.Hold, commands: r.Commands,
 		limit: Limit{Time: a.Submission.TimeLimit, Since: time.Now(), Grace: a.Submission.Grace},
 	}
+	s.reread = func() time.Duration { return a.rereadLimit(r.Store) }
 	log, err := r.Store.CreateLog(a.ID, a.Number)
 	if err != nil {
 		return store.End{}, s.finish(), err
@@ -81,7 +83,7 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 	if why == exited && first.status == 0 && s.readings != nil && first.collectOrphans() {
 		why = s.until(inBackground(func() { s.awaitLeftovers(a.Keys) }))
 	}
-	s.limit.Time = 0
+	s.limit.Time, s.reread = 0, nil
 	s.until(first.exited) // a process that is stuck in the driver outlasts KILL, and still has its devices
 	if why == exited && first.status != 0 && first.collectOrphans() {
 		s.until(inBackground(func() { _ = s.job.Sweep() })) // or its workers would keep the devices from the next job
@@ -99,6 +101,17 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 		end.Reason = explain(end, lastError, r.Store.CheckRoom, func() string { return s.readings.fault(a.Start.Devices) })
 	}
 	return a.orRetry(end), ended, nil
+}
+
+// rereadLimit takes over the time limit that the journal has now.
+func (a *Attempt) rereadLimit(jobs store.Store) time.Duration {
+	index := jobs.Index()
+	defer index.Close()
+	if index.Refresh() == nil && index.Find(a.ID) != nil {
+		s, _ := index.Submission(index.Find(a.ID).Batch)
+		a.Submission.TimeLimit = cmp.Or(s.TimeLimit, a.Submission.TimeLimit)
+	}
+	return a.Submission.TimeLimit
 }
 
 // forcedEnd returns the end that holds whatever the job's exit code, which may be 0 after TERM.

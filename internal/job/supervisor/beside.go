@@ -15,6 +15,7 @@ import (
 
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/host/self"
+	"github.com/devtop/devtop/internal/job/channel"
 	"github.com/devtop/devtop/internal/job/tree"
 	"github.com/devtop/devtop/internal/usage/meter"
 )
@@ -78,6 +79,9 @@ func (b Beside) Start(record, commands *os.File) (err error) {
 func (b Beside) supervise(commands chan Command) (why cause, err error) {
 	signal.Reset() // a signal to the supervisor is not meant for a process that it only watches
 	s := supervision{job: b.Job, limit: b.Limit, commands: commands, upkeep: func() {}, say: b.say}
+	if b.Attempt != nil {
+		s.reread = func() time.Duration { return b.Attempt.rereadLimit(channel.Channel(b.Args[0]).Store()) }
+	}
 	if b.Listens {
 		go readCommands(self.File(commandsFile), commands)
 	}

@@ -121,7 +121,7 @@ func (s Setting) keepRunner(identity string) (stop func()) {
 		ticker.Stop()
 		index := s.Channel.Store().Index()
 		defer index.Close()
-		if s.Channel.Runner().HasReader() || index.Refresh() == nil && len(index.Unfinished()) > 0 {
+		if s.Channel.Runner().HasReader() || index.Refresh() == nil && index.NeedsRunner() {
 			wake()
 		}
 	}

@@ -30,6 +30,8 @@ const (
 	Cancel Command = 0
 	// Release ends the hold, and leaves the process running. Python's claim sends it.
 	Release Command = 'x'
+	// Reread takes a submitted job's time limit from its store again.
+	Reread Command = 'r'
 	// Terminate ends the job as a failure. A signal to the supervisor means this.
 	Terminate Command = 't'
 )
@@ -67,6 +69,14 @@ type Limit struct {
 	Grace time.Duration
 }
 
+// alarm is nil if there is no limit.
+func (l Limit) alarm() <-chan time.Time {
+	if l.Time == 0 {
+		return nil
+	}
+	return time.After(l.Time - time.Since(l.Since))
+}
+
 // cause is why supervision is over.
 type cause int
 
@@ -91,15 +101,13 @@ type supervision struct {
 	// upkeep is called every second. say gives the job's owner a message.
 	upkeep func()
 	say    func(message string)
+	// reread, if set, returns the time limit as it is now.
+	reread func() time.Duration
 }
 
 // until returns when finished is closed, or once the job has been ended with all its processes.
 func (s *supervision) until(finished <-chan struct{}) cause {
-	var limit <-chan time.Time
-	if s.limit.Time > 0 {
-		limit = time.After(s.limit.Time - time.Since(s.limit.Since))
-	}
-	why := exited
+	limit, why := s.limit.alarm(), exited
 	end := func(reason cause) {
 		if why == exited {
 			why, limit = reason, nil
@@ -117,6 +125,11 @@ func (s *supervision) until(finished <-chan struct{}) cause {
 			switch command {
 			case Release:
 				return released
+			case Reread:
+				if why == exited {
+					s.changeLimit()
+					limit = s.limit.alarm()
+				}
 			case Cancel:
 				end(cancelled)
 			case Terminate:
@@ -129,6 +142,15 @@ func (s *supervision) until(finished <-chan struct{}) cause {
 			s.keepHold()
 			s.upkeep()
 		}
+	}
+}
+
+func (s *supervision) changeLimit() {
+	if s.reread == nil {
+		return
+	}
+	if s.limit.Time = cmp.Or(s.reread(), s.limit.Time); s.hold != nil {
+		_ = s.hold.SetTimeLimit(s.limit.Time) // only the others' estimates are at stake
 	}
 }
 

@@ -66,6 +66,16 @@ func (m *Machine) Retry(ctx context.Context, r machine.RetryRequest) ([]int, err
 	return m.changeEach(r.Selection, func(jobs *manage.Jobs, named []string) ([]int, error) { return jobs.Retry(ctx, named, r.Failed) })
 }
 
+// Pause implements [machine.Service].
+func (m *Machine) Pause(ctx context.Context, s job.Selection) ([]int, error) {
+	return m.changeEach(s, func(jobs *manage.Jobs, named []string) ([]int, error) { return jobs.Pause(ctx, named) })
+}
+
+// Resume implements [machine.Service].
+func (m *Machine) Resume(ctx context.Context, s job.Selection) ([]int, error) {
+	return m.changeEach(s, func(jobs *manage.Jobs, named []string) ([]int, error) { return jobs.Resume(ctx, named) })
+}
+
 // Bump implements [machine.Service].
 func (m *Machine) Bump(_ context.Context, s job.Selection) ([]int, error) {
 	return m.changeEach(s, (*manage.Jobs).Bump)

@@ -43,6 +43,9 @@ func (m *Machine) submitToSlurm(ctx context.Context, r machine.SubmitRequest) ([
 		return nil, machine.Invalidf("Slurm chooses the GPUs and the time, so --slurm takes no --share, --min-free or --timeout, and no -d but -d cpu; " +
 			"for a kind of GPU, try --sbatch '--gres=gpu:h100:1'")
 	}
+	if r.MaxFailures > 0 {
+		return nil, machine.Invalidf("nothing of devtop's stays on a login node to count failures: leave out --max-failures, and use devtop pause")
+	}
 	if m.Demo {
 		return nil, machine.Invalidf("the demo cannot run jobs on its simulated Slurm: leave out --slurm")
 	}
@@ -74,7 +77,7 @@ func (m *Machine) order(r machine.SubmitRequest) (o manage.Order, err error) {
 	syscall.Umask(umask)
 	o.Submission = store.Submission{
 		Name: r.Name, Note: r.Note, Directory: store.Raw(directory), Umask: umask, Threads: r.Threads,
-		MaxParallel: r.MaxParallel, Retries: r.Retries, TimeLimit: r.TimeLimit, Grace: r.Grace, Timeout: r.Timeout,
+		MaxParallel: r.MaxParallel, MaxFailures: r.MaxFailures, Retries: r.Retries, TimeLimit: r.TimeLimit, Grace: r.Grace, Timeout: r.Timeout,
 		Want: store.WantOf(r.Request, m.Locks().Path()),
 	}
 	mine, everyones := m.Selections()

@@ -60,7 +60,7 @@ func (m *Machine) whyJob(ctx context.Context, r machine.WhyRequest) ([]machine.E
 	case j.State == job.Running && j.SlurmJob != "":
 		r.Cluster = &machine.ClusterRequest{Job: j.SlurmJob}
 		return m.whyOnCluster(ctx, r)
-	case j.Attempts == 0 || j.State == job.Queued:
+	case j.Attempts == 0 || j.State.Waits():
 		return nil, fmt.Errorf("job %d has not started: it is %s", j.ID, j.State.Words())
 	case len(j.Devices) == 0 || j.Devices[0] == "cpu":
 		return nil, fmt.Errorf("job %d has no GPU to explain", j.ID)

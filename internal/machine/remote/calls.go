@@ -113,3 +113,13 @@ func (c *Client) Bump(ctx context.Context, r job.Selection) ([]int, error) {
 func (c *Client) Clean(ctx context.Context, r machine.CleanRequest) ([]int, error) {
 	return change[[]int](ctx, c, "clean", r)
 }
+
+// Pause implements [machine.Service].
+func (c *Client) Pause(ctx context.Context, r job.Selection) ([]int, error) {
+	return change[[]int](ctx, c, "pause", r)
+}
+
+// Resume implements [machine.Service].
+func (c *Client) Resume(ctx context.Context, r job.Selection) ([]int, error) {
+	return change[[]int](ctx, c, "resume", r)
+}

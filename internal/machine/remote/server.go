@@ -39,6 +39,8 @@ var handlers = map[string]handler{
 	"history":   plain(machine.Service.History),
 	"wait":      withEvents(machine.Service.Wait),
 	"cancel":    plain(machine.Service.Cancel),
+	"pause":     plain(machine.Service.Pause),
+	"resume":    plain(machine.Service.Resume),
 	"bump":      plain(machine.Service.Bump),
 	"clean":     plain(machine.Service.Clean),
 }
