@@ -16,8 +16,8 @@ func lockCommand(p *program) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "lock [DEVICE...]",
-		Short: "Lease devices for a while, book them for later, or hold them for a running process",
-		Long: "Lease devices for a while, book them for later, or hold them for a running process.\n" +
+		Short: "Keep devices for a while, from now or from a later time",
+		Long: "Keep devices for a while, from now or from a later time.\n" +
 			"With no device it takes your leases, then your default, then free ones. Locking your lease again renews it.",
 		Example: `  devtop lock cuda:0 --for 8h --note notebook
   devtop lock -n 2 --wait
@@ -60,7 +60,7 @@ func unlockCommand(p *program) *cobra.Command {
 	var user textFlag
 	cmd := &cobra.Command{
 		Use:   "unlock [DEVICE|ID...]",
-		Short: "End your leases, a booking, or a hold that lock --pid took",
+		Short: "Give back what lock has kept for you",
 		Long: "End your leases. With no device, it ends your only one. A hold from lock --pid ends when you name its\n" +
 			"devices, its id in devtop queue or its process. Any other hold ends only with its job.\n" +
 			"A booking is cancelled when you name its id or its devices; --all leaves it alone.",

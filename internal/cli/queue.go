@@ -56,7 +56,7 @@ func queueCommand(p *program) *cobra.Command {
 	var w where
 	cmd := &cobra.Command{
 		Use:     "queue",
-		Short:   "Show who holds devices, who is waiting and who has booked",
+		Short:   "Show who has each device until when, and who is waiting",
 		Example: "  devtop queue\n  devtop queue --host all\n  devtop queue --json | jq '.waiters | length'",
 		Args:    arguments(0, 0),
 	}

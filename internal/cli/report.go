@@ -27,7 +27,7 @@ func reportCommand(p *program) *cobra.Command {
 	var flags reportFlags
 	cmd := &cobra.Command{
 		Use:   "report",
-		Short: "Show who held devices for how long, and how much they used them",
+		Short: "Show who had devices for how long, and how much they used them",
 		Long: "Show the hours for which devices were held, and for how many of those they were busy.\n" +
 			"Time that nobody observed is unknown, and counts as neither busy nor idle.",
 		Example: "  devtop report\n  devtop report --since 7d --by day\n  devtop report --since 2026-11 --until 2026-11 --host all --csv",

@@ -23,11 +23,11 @@ func Main(args []string, version string) int {
 	}
 	root := rootCommand(p)
 	root.SetArgs(args[1:])
-	err := root.ExecuteContext(context.Background())
+	cmd, err := root.ExecuteContextC(context.Background())
 	if p.here != nil {
 		_ = p.here.Close() // nothing is at stake any more
 	}
-	return p.exit(cmp.Or(err, p.stdout.err))
+	return p.exit(cmp.Or(withNextStep(cmd, err), p.stdout.err))
 }
 
 // stayLight keeps Go from sizing itself for all the cores of a large server, where a user may have
@@ -47,13 +47,14 @@ func rootCommand(p *program) *cobra.Command {
 	var debugFile textFlag
 	root := &cobra.Command{
 		Use:   "devtop",
-		Short: "Watch, choose and lock GPUs",
-		Long: "devtop shows what your devices are doing, which one you may use, and keeps it for you.\n" +
+		Short: "Watch GPUs, share them, and run your jobs on them",
+		Long: "devtop shows your GPUs, shares them fairly, runs your jobs and says why one is slow.\n" +
 			"With no command it opens the monitor, or prints the list once if there is no terminal.",
-		Example: `  devtop                          open the monitor
-  devtop --demo                   try it on eight simulated GPUs
-  devtop run -- python train.py   run on a free GPU, and lock it until the job ends
-  devtop --host alpha,beta        watch two servers over SSH`,
+		Example: `  devtop                            open the monitor; --demo simulates eight GPUs
+  devtop run -- python train.py     run now, on a free GPU
+  devtop submit -- python train.py  run in the background, when a GPU is free
+  devtop jobs                       see how your jobs are going
+  devtop why                        learn why a job is slow`,
 		Version:       p.version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -78,10 +79,12 @@ func rootCommand(p *program) *cobra.Command {
 		}
 	}
 	const setUp = "Setting up:"
-	group("Watching:", listCommand, whyCommand, queryCommand, statsCommand, queueCommand, reportCommand, recordCommand, serveCommand)
-	group("Choosing and locking:", runCommand, lockCommand, unlockCommand, defaultCommand, excludeCommand, includeCommand, envCommand, initCommand)
-	group("Jobs in the background:", submitCommand, jobsCommand, logsCommand, waitCommand, cancelCommand, retryCommand, pauseCommand, resumeCommand, bumpCommand, cleanCommand)
-	group(setUp, doctorCommand, configCommand, kernelCommand, completionCommand, manCommand, claimCommand)
+	cobra.EnableCommandSorting = false
+	group("Start with these:", runCommand, submitCommand, jobsCommand, whyCommand)
+	group("More for your jobs:", logsCommand, waitCommand, cancelCommand, retryCommand, pauseCommand, resumeCommand, bumpCommand, cleanCommand)
+	group("Sharing a machine:", listCommand, queueCommand, lockCommand, unlockCommand, envCommand, defaultCommand, excludeCommand, includeCommand, reportCommand)
+	group("Readings for other programs:", queryCommand, statsCommand, recordCommand, serveCommand)
+	group(setUp, doctorCommand, configCommand, initCommand, kernelCommand, completionCommand, manCommand, claimCommand)
 	root.SetHelpCommand(helpCommand())
 	root.SetHelpCommandGroupID(setUp)
 	addCompletions(p, root)

@@ -69,7 +69,7 @@ func runCommand(p *program) *cobra.Command {
 	flags := runFlags(&r)
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND...",
-		Short: "Choose devices, lock them and run a command on them",
+		Short: "Run a command on a free GPU, which is yours until it ends",
 		Long: "Choose devices, lock them and run the command on them. The lock ends when the command ends.\n" +
 			"If nothing suitable is free, devtop exits with 75, or with --wait joins the queue.",
 		Example: `  devtop run -- python train.py

@@ -167,5 +167,5 @@ func (j *Jobs) Has(word string) bool {
 }
 
 func notNow(e *store.Entry, verb string) error {
-	return fmt.Errorf("cannot %s job %d, as it %s", verb, e.ID, e.State.Past())
+	return fmt.Errorf("cannot %s job %d, as it %s; see devtop jobs %[2]d", verb, e.ID, e.State.Past())
 }

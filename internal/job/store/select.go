@@ -73,11 +73,11 @@ func (ix *Index) Names() []string {
 func (ix *Index) missing(s job.Selector) error {
 	switch {
 	case s.Name != "":
-		return job.Invalidf("no job is named %q%s", text.Clip(s.Name, 80), text.Suggest(s.Name, ix.Names()))
+		return job.Invalidf("no job is named %q%s; see devtop jobs", text.Clip(s.Name, 80), text.Suggest(s.Name, ix.Names()))
 	case s.IsID():
-		return job.Invalidf("there is no job %d", s.First)
+		return job.Invalidf("there is no job %d; see devtop jobs", s.First)
 	}
-	return job.Invalidf("there is no job from %d to %d", s.First, s.Last)
+	return job.Invalidf("there is no job from %d to %d; see devtop jobs", s.First, s.Last)
 }
 
 // Ranges returns the ids of ordered entries as [Submission.After] holds them.
