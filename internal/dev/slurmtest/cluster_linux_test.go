@@ -42,10 +42,14 @@ MpiDefault=none
 MailProg=/bin/true
 ReturnToService=2
 MaxArraySize=40
-GresTypes=gpu
-NodeName=n1,c1 NodeAddr=127.0.0.1 Port=[17001-17002] CPUs=8 Gres=gpu:4
-NodeName=n2,c2 NodeAddr=127.0.0.1 Port=[17003-17004] CPUs=8 Gres=gpu:h100:4
+GresTypes=gpu,shard,lscratch
+KillWait=14
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
+NodeName=n1,c1 NodeHostname=rack1,c1 NodeAddr=127.0.0.1 Port=[17001-17002] CPUs=8 Gres=gpu:4,shard:8,lscratch:100
+NodeName=n2,c2 NodeAddr=127.0.0.1 Port=[17003-17004] CPUs=8 Gres=gpu:h100:4,shard:8,lscratch:100
 PartitionName=open Nodes=n[1-2] Default=YES State=UP
+PartitionName=urgent Nodes=n[1-2] PriorityTier=2 State=UP
 PartitionName=confined Nodes=c[1-2] State=UP
 `
 
@@ -121,7 +125,8 @@ func startCluster(t testing.TB, partition, prefix string) {
 	write(t, "confined/slurm.conf", slurmConf+"ProctrackType=proctrack/cgroup\nTaskPlugin=task/cgroup\n", 0o644)
 	write(t, "confined/cgroup.conf", "CgroupPlugin=cgroup/v1\nCgroupMountpoint=DIR/cgroup\nConstrainDevices=yes\n", 0o644)
 	for _, conf := range []string{"open", "confined"} {
-		write(t, conf+"/gres.conf", "NodeName=n1,c1 Name=gpu File=DIR/nvidia[0-3]\nNodeName=n2,c2 Name=gpu Type=h100 File=DIR/nvidia[0-3]\n", 0o644)
+		write(t, conf+"/gres.conf", "NodeName=n1,c1 Name=gpu File=DIR/nvidia[0-3]\nNodeName=n2,c2 Name=gpu Type=h100 File=DIR/nvidia[0-3]\n"+
+			"Name=shard Count=8\nName=lscratch Count=100 Flags=CountOnly\n", 0o644)
 	}
 	for _, name := range []string{"state", "spool", "cgroup"} {
 		must(t, os.Mkdir(filepath.Join(dir, name), 0o755))
@@ -144,7 +149,9 @@ func startCluster(t testing.TB, partition, prefix string) {
 		daemon(t, node, partition, "slurmd", "-D", "-N", node)
 	}
 	s := newSite(t)
-	s.until(t, "idle nodes", func() bool { return strings.Count(s.slurm(t, "sinfo", "-hN", "-o", "%t"), "idle\n") == len(nodes) })
+	s.until(t, "idle nodes", func() bool {
+		return strings.Count(s.slurm(t, "sinfo", "-hN", "-p", partition, "-o", "%t"), "idle\n") == len(nodes)
+	})
 }
 
 // site is a user on the login node, with a home of their own.

@@ -51,13 +51,15 @@ func TestALockLeftByADeadHolderIsTakenOver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		failFlock(t, unix.ENOSYS)
 		path, began := t.TempDir()+"/lock", time.Now()
-		for range 2 {
-			if _, err := LockFile(path); err != nil {
-				t.Fatal(err)
-			}
+		if err := os.Mkdir(path+".d", 0o700); err != nil {
+			t.Fatal(err)
 		}
-		if waited := time.Since(began); waited < abandonedAfter {
-			t.Errorf("taken after only %v", waited)
+		unlock, err := LockFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if unlock(); time.Since(began) < abandonedAfter {
+			t.Errorf("it waited only %v", time.Since(began))
 		}
 	})
 }
@@ -80,5 +82,26 @@ func TestOddHomes(t *testing.T) {
 		if dir, err := StateDir(); dir != want || (err != nil) != (home == root+"/loop") {
 			t.Errorf("HOME=%s gives %q, %v", home, dir, err)
 		}
+	}
+}
+
+func TestLockAcrossHostsExcludesForAsLongAsItIsHeld(t *testing.T) {
+	for _, answer := range []error{nil, unix.ENOSYS} { // a flock that does nothing, and none
+		synctest.Test(t, func(t *testing.T) {
+			failFlock(t, answer)
+			path, began := t.TempDir()+"/lock", time.Now()
+			unlock, err := LockAcrossHosts(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			time.AfterFunc(3*abandonedAfter, unlock)
+			second, err := LockAcrossHosts(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if second(); time.Since(began) < 3*abandonedAfter {
+				t.Errorf("with %v, a second holder came in after %v", answer, time.Since(began))
+			}
+		})
 	}
 }

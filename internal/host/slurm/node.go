@@ -2,7 +2,9 @@ package slurm
 
 import (
 	"context"
+	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/devtop/devtop/internal/format/text"
@@ -47,45 +49,89 @@ func (l *Local) Node(wait bool) Answer[Node] {
 }
 
 func (c Client) node(ctx context.Context) (Node, error) {
-	f := newFormat("Gres", "GresUsed")
-	output, err := c.run(ctx, "sinfo", append(f.flags(), "--Node", "--nodes="+c.NodeName())...)
-	if err != nil {
+	name := c.NodeName()
+	rows, err := c.nodeRows(ctx, name)
+	if len(rows) == 0 && err == nil {
+		if other := c.otherName(ctx); other != name {
+			name = other
+			rows, err = c.nodeRows(ctx, name)
+		}
+	}
+	if len(rows) == 0 {
 		return Node{}, err
 	}
-	n, err := parseNode(f, output)
-	if err != nil || n.Unplaced == 0 {
-		return n, err
+	u := parseUse(rows[0][0], rows[0][1])
+	if u.node().Unplaced == 0 {
+		return u.node(), nil
 	}
-	// Only GPUs that have a type come with their indices. For others, each job must be asked.
-	jobs, err := c.squeue(ctx, "--nodelist="+c.NodeName())
-	used := len(n.Allocated) + n.Unplaced
-	for _, j := range jobs {
-		if j.GPUs > 0 && err == nil {
-			var shares map[string]share
-			shares, err = c.shares(ctx, j.ID)
-			n.Allocated = append(n.Allocated, shares[c.NodeName()].indices...)
-		}
+	// Only GPUs that have a type come with their indices. For others, each job must be asked. Those that
+	// squeue shows with GPUs go first, since they are mostly all.
+	jobs, err := c.squeue(ctx, "--nodelist="+name)
+	slices.SortStableFunc(jobs, func(a, b Job) int { return b.GPUs - a.GPUs })
+	for i := 0; i < len(jobs) && err == nil && u.node().Unplaced > 0; i++ {
+		var shares map[string]string
+		shares, err = c.shares(ctx, jobs[i].ID)
+		u.place(shares[name])
 	}
-	slices.Sort(n.Allocated)
-	n.Allocated = slices.Compact(n.Allocated)
-	n.Unplaced = max(used-len(n.Allocated), 0)
-	return n, err
+	return u.node(), err
 }
 
-func parseNode(f format, output string) (n Node, err error) {
-	rows, err := f.rows(output)
-	if len(rows) == 0 { // or else there is one for each partition
-		return n, err
+// nodeRows returns a node's resources and those in use, once for each of its partitions.
+func (c Client) nodeRows(ctx context.Context, name string) ([][]string, error) {
+	f := newFormat("Gres", "GresUsed")
+	output, err := c.run(ctx, "sinfo", append(f.flags(), "--Node", "--nodes="+name)...)
+	if err != nil {
+		return nil, err
 	}
-	n.GPUs, _ = parseGres(rows[0][0])
-	used, indices := parseGres(rows[0][1])
-	if used == n.GPUs && len(indices) == 0 {
-		for i := range used {
-			indices = append(indices, i)
-		}
+	return f.rows(output)
+}
+
+// otherName returns the name of a node that is not called by its short host name.
+func (c Client) otherName(ctx context.Context) string {
+	aliases, _ := c.run(ctx, "scontrol", "show", "aliases") // it may be no node at all
+	host, _ := os.Hostname()
+	return append(strings.Fields(aliases), host)[0]
+}
+
+// use is how many of a node's GPUs, and how many parts of GPUs, are allocated, and which are known so far.
+type use struct {
+	gpus, whole       int
+	parts, partsKnown int
+	wholeAt, partsAt  []int
+}
+
+func parseUse(all, used string) (u use) {
+	u.gpus, _ = wholeGPUs(all)
+	u.whole, u.wholeAt = wholeGPUs(used)
+	for i := 0; u.whole == u.gpus && len(u.wholeAt) == i && i < u.gpus; i++ {
+		u.wholeAt = append(u.wholeAt, i)
 	}
-	n.Allocated, n.Unplaced = indices, max(used-len(indices), 0)
-	return n, nil
+	p := partsOfGPUs(used, u.gpus)
+	if u.parts, u.partsAt = p.count, p.indices; len(p.indices) > 0 {
+		u.partsKnown = p.count
+	}
+	return u
+}
+
+// place notes the GPUs of one job.
+func (u *use) place(gres string) {
+	_, indices := wholeGPUs(gres)
+	u.wholeAt = union(u.wholeAt, indices)
+	if p := partsOfGPUs(gres, u.gpus); len(p.indices) > 0 {
+		u.partsKnown, u.partsAt = u.partsKnown+p.count, union(u.partsAt, p.indices)
+	}
+}
+
+func union(a, b []int) []int {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+func (u use) node() Node {
+	n := Node{GPUs: u.gpus, Allocated: union(u.wholeAt, u.partsAt), Unplaced: max(u.whole-len(u.wholeAt), 0)}
+	if u.partsKnown < u.parts && len(n.Allocated)+n.Unplaced < n.GPUs {
+		n.Unplaced++
+	}
+	return n
 }
 
 // Ended reports whether a job is known to have left this node.

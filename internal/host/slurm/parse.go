@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/internal/format/text"
-	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
 // maxNodes is more than the largest cluster has.
@@ -55,30 +54,6 @@ func splitOutside(list string) (parts []string) {
 		}
 	}
 	return append(parts, list[start:])
-}
-
-// parseGres reads a list such as gpu:h100:3(IDX:0-2),gpu:1g.10gb:0(IDX:N/A),nic:1. It returns the
-// number of GPUs, and the indices that it names.
-func parseGres(list string) (count int, indices []int) {
-	var named []string
-	for _, item := range splitOutside(strings.TrimSpace(list)) {
-		item = strings.TrimPrefix(strings.TrimPrefix(item, "gres:"), "gres/")
-		item = strings.Replace(item, ":(null):", ":", 1)
-		head, detail, _ := strings.Cut(item, "(")
-		parts := strings.Split(strings.Replace(head, "=", ":", 1), ":")
-		if parts[0] != "gpu" {
-			continue
-		}
-		if n, err := strconv.ParseUint(parts[len(parts)-1], 10, 16); err == nil {
-			count += int(n)
-		} else if n, err := strconv.ParseUint(strings.TrimSuffix(strings.TrimPrefix(detail, "CNT:"), ")"), 10, 16); err == nil {
-			count += int(n)
-		}
-		if _, idx, found := strings.Cut(detail, "IDX:"); found {
-			named = append(named, strings.TrimSuffix(idx, ")"))
-		}
-	}
-	return count, sysfs.ParseCPUs(named...).List()
 }
 
 // parseTRES counts the GPUs in cpu=8,gres/gpu=2,gres/gpu:h100=2. Some sites track only the types.

@@ -29,14 +29,37 @@ var gresForms = []struct {
 	{"gpu:1g.10gb:2(IDX:1-2),gpu:3g.40gb:0(IDX:N/A)", 2, []int{1, 2}},
 	{"gpu:2080:2(IDX:0-1)", 2, []int{0, 1}},
 	{"gres/gpu:2", 2, nil},
+	{"gres/gpu", 1, nil},
+	{"gres:gpu:h100,gres/gpu:1g.10gb", 2, nil},
+	{"gpu(IDX:0-1)", 2, []int{0, 1}},
 	{"gpu(CNT:2)", 2, nil},
 	{"gpumem:no_consume:80G,shard:8(2/4,0/4),mps:100(IDX:3)", 0, nil},
 }
 
 func TestGres(t *testing.T) {
 	for _, c := range gresForms {
-		if count, indices := parseGres(c.form); count != c.count || !slices.Equal(indices, c.indices) {
+		if count, indices := wholeGPUs(c.form); count != c.count || !slices.Equal(indices, c.indices) {
 			t.Errorf("%q gives %d GPUs at %v, want %d at %v", c.form, count, indices, c.count, c.indices)
+		}
+	}
+}
+
+func TestAGPUThatIsGivenOutInPartsIsAllocated(t *testing.T) {
+	for _, c := range []struct {
+		used, job string
+		want      Node
+	}{
+		{"gpu:(null):1(IDX:0),shard:(null):3(0/4,0/4,3/4,0/4)", "", Node{4, []int{0, 2}, 0}},
+		{"gpu:h100:1(IDX:0),shard:h100:1(-/4,1/4,0/4,0/4)", "", Node{4, []int{0, 1}, 0}},
+		{"gpu:h100:0(IDX:N/A),shard:h100:0(0/4,0/4,0/4,0/4)", "", Node{4, nil, 0}},
+		{"gpu:0,shard:2", "shard:2(IDX:3)", Node{4, []int{3}, 0}},
+		{"gpu:0,mps:50", "mps:50(0/100,50/100,0/100,0/100)", Node{4, []int{1}, 0}},
+		{"gpu:0,shard:3", "shard:2(IDX:3)", Node{4, []int{3}, 1}},
+		{"gpu:0,shard:a100:1(1/4,0/4)", "", Node{4, nil, 1}},
+	} {
+		u := parseUse("gpu:4,shard:16", c.used)
+		if u.place(c.job); !reflect.DeepEqual(u.node(), c.want) {
+			t.Errorf("%s gives %+v", c.used, u.node())
 		}
 	}
 }
@@ -113,7 +136,7 @@ func TestShares(t *testing.T) {
 JobId=70 ArrayJobId=7 ArrayTaskId=0 JobName=x
      Nodes=c1 CPU_IDs=0 Mem=0 GRES=gpu:1(IDX:0)
 `
-	want := map[string]share{"c1": {3, []int{1, 2, 3}}, "c2": {2, []int{0, 2}}, "c3": {2, []int{0, 2}}}
+	want := map[string]string{"c1": "gpu:3(IDX:1-3)", "c2": "gpu:h100:2(IDX:0,2)", "c3": "gpu:h100:2(IDX:0,2)"}
 	if got := parseShares(output, "7"); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v", got)
 	}
@@ -155,7 +178,7 @@ func FuzzParsers(f *testing.F) {
 	f.Add("3-01:00:00")
 	f.Add(printed(jobs, "1", "1", "RUNNING", "None", "n[1-2]", "1:00", "gres/gpu=4", "0", "root", "x", "N/A", "gres:gpu:2", "2", "N/A", "2"))
 	f.Fuzz(func(t *testing.T, s string) {
-		if count, indices := parseGres(s); count < 0 || !slices.IsSorted(indices) {
+		if count, indices := wholeGPUs(s); count < 0 || !slices.IsSorted(indices) {
 			t.Errorf("%d GPUs at %v", count, indices)
 		}
 		if nodes, _ := parseNodes(s); len(nodes) > maxNodes {

@@ -74,15 +74,18 @@ func parseJobs(f format, output string) ([]Job, error) {
 // countGPUs reads what the job asked for, since tres-alloc has GPUs only where they are accounted.
 // A step inherits the request: it fails if that is for the whole job, and gets too few if it is by the task.
 func (j *Job) countGPUs(asked []string) {
-	perJob, _ := parseGres(asked[0])
-	perNode, _ := parseGres(asked[1])
+	perJob, _ := wholeGPUs(asked[0])
+	perNode, _ := wholeGPUs(asked[1])
 	nodes, _ := strconv.Atoi(asked[2])
-	perTask, _ := parseGres(asked[3])
+	perTask, _ := wholeGPUs(asked[3])
 	tasks, _ := strconv.Atoi(asked[4])
 	if j.GPUs = cmp.Or(j.GPUs, perJob, perNode*max(nodes, 1), perTask*max(tasks, 1)); perJob > 0 {
 		j.gpuFlag = "--gpus="
 	} else if perTask > 0 {
 		j.gpuFlag = "--gres=gpu:"
+	}
+	if j.GPUs == 0 && partsOfGPUs(asked[1], 0).count > 0 { // a job's shards on a node are of one GPU
+		j.GPUs = max(nodes, 1)
 	}
 }
 

@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"strings"
@@ -13,7 +14,9 @@ const StepName = "devtop-watch"
 // into each other.
 type Step struct {
 	Job, Node string
-	gpuFlag   string
+	// GPUs is how many the job has there, if the controller was asked.
+	GPUs    int
+	gpuFlag string
 }
 
 // Flags returns srun's flags for a step that sees the job's GPUs, and takes nothing from the job.
@@ -29,10 +32,10 @@ func (s Step) Flags() []string {
 }
 
 // Steps returns one for each node of a running job. It asks the controller only about a job that
-// did not ask for its GPUs by the node.
+// did not ask for its GPUs by the node. With --ntasks-per-gpu, squeue shows none at all.
 func (c Client) Steps(ctx context.Context, j Job) ([]Step, error) {
-	var shares map[string]share
-	if j.gpuFlag != "" {
+	var shares map[string]string
+	if j.gpuFlag != "" || j.GPUs == 0 {
 		var err error
 		if shares, err = c.shares(ctx, j.ID); err != nil {
 			return nil, err
@@ -40,20 +43,16 @@ func (c Client) Steps(ctx context.Context, j Job) ([]Step, error) {
 	}
 	steps := make([]Step, len(j.Nodes))
 	for i, node := range j.Nodes {
-		if steps[i] = (Step{Job: j.ID, Node: node}); shares[node].count > 0 {
-			steps[i].gpuFlag = j.gpuFlag + strconv.Itoa(shares[node].count)
+		steps[i] = Step{Job: j.ID, Node: node}
+		if steps[i].GPUs, _ = wholeGPUs(shares[node]); steps[i].GPUs > 0 {
+			steps[i].gpuFlag = cmp.Or(j.gpuFlag, "--gres=gpu:") + strconv.Itoa(steps[i].GPUs)
 		}
 	}
 	return steps, nil
 }
 
-// share is a job's GPUs on one node.
-type share struct {
-	count   int
-	indices []int
-}
-
-func (c Client) shares(ctx context.Context, id string) (map[string]share, error) {
+// shares returns a job's generic resources on each of its nodes.
+func (c Client) shares(ctx context.Context, id string) (map[string]string, error) {
 	output, err := c.run(ctx, "scontrol", "--details", "show", "job", id)
 	if isUnknownJob(err) {
 		return nil, nil
@@ -63,8 +62,8 @@ func (c Client) shares(ctx context.Context, id string) (map[string]share, error)
 
 // parseShares reads lines such as "Nodes=n[1-2] CPU_IDs=0-7 Mem=0 GRES=gpu:2(IDX:0-1)". The id of
 // an array's last job also brings the others, which it skips.
-func parseShares(output, id string) map[string]share {
-	shares, wanted := map[string]share{}, false
+func parseShares(output, id string) map[string]string {
+	shares, wanted := map[string]string{}, false
 	for line := range strings.Lines(output) {
 		if strings.HasPrefix(line, "JobId=") {
 			wanted = strings.HasPrefix(line, "JobId="+id+" ")
@@ -72,10 +71,9 @@ func parseShares(output, id string) map[string]share {
 		rest, isShare := strings.CutPrefix(strings.TrimLeft(line, " "), "Nodes=")
 		list, _, _ := strings.Cut(rest, " ")
 		if _, gres, found := strings.Cut(rest, " GRES="); wanted && isShare && found {
-			count, indices := parseGres(gres)
 			nodes, _ := parseNodes(list) // such a line is part of some text of the job's
 			for _, node := range nodes {
-				shares[node] = share{count, indices}
+				shares[node] = strings.TrimSpace(gres)
 			}
 		}
 	}

@@ -29,7 +29,11 @@ func parseArrayLimit(config string) int {
 
 // Submit hands a batch script to sbatch, and returns the job's id and any warning.
 func (c Client) Submit(ctx context.Context, script string, flags []string) (id, warning string, err error) {
-	output, warning, err := run(ctx, Outside(c.Env).List(), script, "sbatch", append([]string{"--parsable"}, flags...)...)
+	env := Outside(c.Env)
+	for _, name := range []string{"SBATCH_ARRAY_INX", "SBATCH_WAIT", "SBATCH_CLUSTERS"} { // the caller could not follow the job
+		delete(env, name)
+	}
+	output, warning, err := run(ctx, env.List(), script, "sbatch", append([]string{"--parsable"}, flags...)...)
 	if err != nil {
 		return "", "", err
 	}

@@ -24,6 +24,8 @@ type Job struct {
 	Record *os.File
 	// Allowance, if set, replaces that of this process for a job that it starts.
 	Allowance *Allowance
+	// Input is all that a job reads which is run by Start.
+	Input string
 }
 
 // Exec turns this process into the job, so it returns only an [*Error].
@@ -31,10 +33,10 @@ func (j Job) Exec() error {
 	return j.with(func(c Command, env []string) error { return syscall.Exec(c.Path, c.Args, env) })
 }
 
-// Start runs the job as a child in a session of its own, with no input, and both its output streams
+// Start runs the job as a child in a session of its own, with both its output streams
 // in output. The caller must wait for the PID. The error is an [*Error].
 func (j Job) Start(output *os.File) (pid int, err error) {
-	input, err := os.Open(os.DevNull)
+	input, err := j.openInput()
 	if err != nil {
 		return 0, &Error{j.Args[0], err}
 	}
@@ -47,6 +49,20 @@ func (j Job) Start(output *os.File) (pid int, err error) {
 		return err
 	})
 	return pid, err
+}
+
+func (j Job) openInput() (*os.File, error) {
+	if j.Input == "" {
+		return os.Open(os.DevNull)
+	}
+	input, feed, err := os.Pipe()
+	if err == nil {
+		go func() {
+			_, _ = feed.WriteString(j.Input) // fails if the job has gone
+			feed.Close()
+		}()
+	}
+	return input, err
 }
 
 func (j Job) with(start func(Command, []string) error) error {

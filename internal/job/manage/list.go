@@ -106,7 +106,7 @@ func (j *Jobs) listing(index *store.Index, counted, shown []*store.Entry) job.Li
 		listing.EstimatedEnd = devices.Known(listing.Time.Add(left))
 	}
 	waiting := j.waiting()
-	awaited := map[*store.Batch]int{}
+	awaited, ahead := map[*store.Batch]int{}, index.Ahead()
 	for i, e := range shown {
 		listed := &listing.Jobs[i]
 		if *listed = index.Job(e); e.State != job.Queued || listed.Reason != "" {
@@ -118,6 +118,8 @@ func (j *Jobs) listing(index *store.Index, counted, shown []*store.Entry) job.Li
 		}
 		if listed.Reason = waiting[e.ID]; awaited[e.Batch] > 0 {
 			listed.Reason = fmt.Sprint("after job ", awaited[e.Batch])
+		} else if id := ahead(e); id > 0 {
+			listed.Reason = fmt.Sprint("after job ", id)
 		}
 	}
 	return listing

@@ -56,7 +56,9 @@ func (j *Jobs) submitToSlurm(ctx context.Context, o Order) (ids []int, err error
 		}
 		ids = consecutive(first, len(o.Commands))
 		warnings, err := j.slurm.Submit(ctx, w, index, first, o.Submission, o.Commands, store.Lines{})
-		j.warnOf(warnings)
+		if err == nil {
+			j.warnOf(append(o.Notes, warnings...))
+		}
 		return err
 	})
 	if err != nil && !errors.Is(err, devices.ErrInvalid) {

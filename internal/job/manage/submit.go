@@ -33,6 +33,8 @@ type Order struct {
 	After []string
 	// Selection stands for the user's default and exclusions: it differs when they do.
 	Selection string
+	// Notes are for the user, once the jobs are queued.
+	Notes []string
 }
 
 // JobEnv returns the environment to store for jobs that are submitted with env.
@@ -68,7 +70,7 @@ func (j *Jobs) Submit(ctx context.Context, o Order) ([]int, error) {
 	if check.isNew {
 		_ = channel.WriteNote(j.setting.Channel, checkedNote, check) // without it, the next submit checks again
 	}
-	j.warnOf(check.Warnings)
+	j.warnOf(slices.Concat(o.Notes, check.Warnings))
 	if !j.setting.Channel.Runner().HasReader() {
 		if warning := account.ThisLogin().LogoutWarning(); warning != "" {
 			j.warn(warning)

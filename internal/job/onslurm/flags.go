@@ -1,7 +1,6 @@
 package onslurm
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 
@@ -17,12 +16,14 @@ var taken = []struct{ long, short, instead string }{
 	{"--wait", "-W", "use devtop wait"},
 	{"--wrap", "", "put the command after --"},
 	{"--clusters", "-M", "submit from that cluster's login node"},
+	{"--chdir", "-D", "a job starts in the directory of its submission"},
 	{"--test-only", "", "run sbatch itself"},
 }
 
 func isFlag(word, long, short string) bool {
 	name, _, _ := strings.Cut(word, "=")
-	return name == long || short != "" && strings.HasPrefix(word, short)
+	const shortest = len("--out") // sbatch takes the start of a name for the whole
+	return name == long || len(name) >= shortest && strings.HasPrefix(long, name) || short != "" && strings.HasPrefix(word, short)
 }
 
 // ParseFlags parts the values of --sbatch into words. Quotes keep spaces, and nothing is expanded.
@@ -56,9 +57,4 @@ func ParseFlags(typed []string) (words []string, err error) {
 		}
 	}
 	return words, nil
-}
-
-// asksForGPUs reports whether the user's flags replace devtop's --gres.
-func asksForGPUs(flags []string) bool {
-	return slices.ContainsFunc(flags, func(word string) bool { return isFlag(word, "--gres", "-G") || strings.HasPrefix(word, "--gpus") })
 }

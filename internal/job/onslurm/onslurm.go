@@ -47,7 +47,7 @@ func (c *Cluster) Store() store.Store {
 		if err := os.MkdirAll(c.Dir, 0o700); err != nil {
 			return nil, err
 		}
-		return account.LockFile(filepath.Join(c.Dir, "lock"))
+		return account.LockAcrossHosts(filepath.Join(c.Dir, "lock"))
 	}}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/devtop/devtop/internal/host/slurm"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/store"
+	"github.com/devtop/devtop/internal/naming/mask"
 )
 
 func must(t *testing.T, err error) {
@@ -63,6 +64,10 @@ func TestAJobThatPostedNoEndGetsSlurms(t *testing.T) {
 		{2, "", prefix + "DUE TO TIME LIMIT ***", "timed out: it reached its time limit of 1h"},
 		{2, "", prefix + "***", "was cancelled: cancelled in Slurm"},
 		{2, "", "", "was lost: its end was not seen, and Slurm no longer knows it"},
+		{2, "PREEMPTED", "", "was cancelled: Slurm preempted it for another job, and did not queue it again"},
+		{2, "", prefix + "DUE TO PREEMPTION ***", "was cancelled: Slurm preempted it for another job, and did not queue it again"},
+		{2, "OUT_OF_MEMORY", "", "failed: it used more memory than Slurm gave it"},
+		{2, "", prefix + "DUE to SIGNAL Terminated ***", "was cancelled: cancelled in Slurm"},
 		{3, "CANCELLED", "", "was cancelled: cancelled in Slurm"},
 		{3, "FAILED", "exec: devtop: not found", "failed: it did not start: exec: devtop: not found"},
 	} {
@@ -96,9 +101,60 @@ func TestFlagsAsPeopleTypeThem(t *testing.T) {
 	if want := []string{"-p", "gpu", "--comment=a $b", "-C", "a100|h100"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)
 	}
-	for _, bad := range []string{"job.sh", "--mem=1G job.sh", "-p 'gpu", "-a1-3", "--output x", "--"} {
+	for _, bad := range []string{"job.sh", "--mem=1G job.sh", "-p 'gpu", "-a1-3", "--output x", "--out=x", "-D /tmp", "--"} {
 		if _, err := ParseFlags([]string{bad}); !errors.Is(err, devices.ErrInvalid) {
 			t.Errorf("%q gives %v", bad, err)
+		}
+	}
+}
+
+func TestWhoSaysHowManyGPUs(t *testing.T) {
+	for _, c := range []struct {
+		count            int // -1 is -d cpu
+		flags, env, want string
+	}{
+		{0, "", "", "--gres=gpu:1"},
+		{2, "--gres=lscratch:10", "", "--gres=gpu:2,lscratch:10"},
+		{0, "--gres=gpu:4 --gres tmp:10G --gres-flags=enforce-binding", "", "--gres=gpu:1,tmp:10G"},
+		{2, "--gres=gpu:h100", "", "--gres=gpu:h100:2"},
+		{2, "--gres=nic,gpu:3", "SBATCH_GPUS=1", "--gres=gpu:3,nic"},
+		{0, "--gres=shard:2", "", "--gres=shard:2"},
+		{0, "-G2", "SBATCH_GRES=gpu:1,nic", "--gres=nic"},
+		{0, "--tres-per-task=cpu=2,gres/gpu=1", "", ""},
+		{0, "-n 4 --ntasks-per-gpu=2", "", ""},
+		{2, "--ntasks-per-gpu=2", "", "--gres=gpu:2"},
+		{0, "", "SBATCH_GRES=gpu:h100:2,nic", "--gres=gpu:h100:2,nic"},
+		{0, "--gres=nic", "SBATCH_GRES=gpu:h100:2", "--gres=gpu:h100:2,nic"},
+		{0, "", "SBATCH_GRES=nic", "--gres=gpu:1,nic"},
+		{0, "", "SBATCH_GPUS=3", "SBATCH_GPUS=3"},
+		{0, "", "SBATCH_GPUS_PER_NODE=h100:2", "SBATCH_GPUS_PER_NODE=h100:2"},
+		{3, "", "SBATCH_GPUS_PER_NODE=h100:2", "--gres=gpu:h100:3"},
+		{-1, "", "SBATCH_GRES=gpu:1,nic SBATCH_GPUS=1", "--gres=nic"},
+	} {
+		want := store.Want{Count: max(c.count, 0), CPU: c.count < 0}
+		flags, env := askForGPUs(want, strings.Fields(c.flags), mask.ParseEnv(strings.Fields(c.env)))
+		if got := strings.Join(append(flags, env.List()...), " "); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestAPlanThatTheJournalLacksIsKept(t *testing.T) {
+	c, book := sample(t)
+	long := time.Now().Add(-strayAfter - time.Hour)
+	must(t, errors.Join(os.Mkdir(c.arrayDir(4), 0o700), os.Mkdir(c.arrayDir(5), 0o700), os.Chtimes(c.arrayDir(5), long, long)))
+	c.removeFinishedArrays(book)
+	for first, want := range map[int]bool{1: true, 4: true, 5: false} {
+		if _, err := os.Stat(c.arrayDir(first)); (err == nil) != want {
+			t.Errorf("array %d: %v", first, err)
+		}
+	}
+}
+
+func TestALongJobHasItsGraceBeforeSlurmsLimit(t *testing.T) {
+	for limit, want := range map[time.Duration]time.Duration{0: 0, time.Minute: 0, time.Hour: 30 * time.Second} {
+		if got := early(&store.Submission{TimeLimit: limit}); got != want {
+			t.Errorf("with --time %v, it is ended %v early", limit, got)
 		}
 	}
 }

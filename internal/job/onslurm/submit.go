@@ -40,18 +40,22 @@ type plan struct {
 // together with the lines in also. The book must have been refreshed under the lock.
 func (c *Cluster) Submit(ctx context.Context, w *store.Writer, book *store.Index, first int, s store.Submission, commands []store.Command, also store.Lines) (warnings []string, err error) {
 	s.Slurm = &store.Slurm{Flags: s.Slurm.Flags}
+	var planned []string
 	defer func() {
 		if err == nil {
 			return
 		}
-		if c.removeFinishedArrays(book); len(s.Slurm.Arrays) > 0 { // without its plan, a job that Slurm took runs nothing
+		for _, dir := range planned { // without its plan, a job that Slurm took runs nothing
+			_ = os.RemoveAll(dir)
+		}
+		if len(s.Slurm.Arrays) > 0 {
 			if cancelErr := c.Client.Cancel(context.WithoutCancel(ctx), s.Slurm.Arrays); cancelErr != nil {
 				err = fmt.Errorf("%w; run scancel %s, which Slurm took before that", err, strings.Join(s.Slurm.Arrays, " "))
 			}
 		}
 	}()
 	if book.Dependencies(&s, nil).Broken == "" { // or else the next look cancels them
-		if warnings, err = c.handOver(ctx, book, first, &s, commands); err != nil {
+		if warnings, err = c.handOver(ctx, book, first, &s, commands, &planned); err != nil {
 			return nil, err
 		}
 	}
@@ -64,8 +68,8 @@ func (c *Cluster) Submit(ctx context.Context, w *store.Writer, book *store.Index
 	return warnings, nil
 }
 
-// handOver submits as many arrays as the site's limit makes necessary, and notes them in s.
-func (c *Cluster) handOver(ctx context.Context, book *store.Index, first int, s *store.Submission, commands []store.Command) (warnings []string, err error) {
+// handOver submits as many arrays as the site's limit makes necessary, and notes them in s, and their directories in planned.
+func (c *Cluster) handOver(ctx context.Context, book *store.Index, first int, s *store.Submission, commands []store.Command, planned *[]string) (warnings []string, err error) {
 	after, afterErr := awaited(book, s)
 	program, programErr := c.Program()
 	env, envErr := c.Store().Env(s.Env)
@@ -77,20 +81,38 @@ func (c *Cluster) handOver(ctx context.Context, book *store.Index, first int, s 
 			return nil, err
 		}
 	}
-	if most := maxArrays * s.Slurm.Size; len(commands) > most {
-		return nil, job.Invalidf("this site's arrays hold %s, so one submission can have %d at most", text.Count(s.Slurm.Size, "job"), most)
+	parts, starts := intoArrays(commands, s.Slurm.Size)
+	if len(parts) > maxArrays {
+		return nil, job.Invalidf("this site's arrays hold %s, and each wait ends one: that makes %d arrays, and one submission can have %d",
+			text.Count(s.Slurm.Size, "job"), len(parts), maxArrays)
 	}
-	for part := range slices.Chunk(commands, s.Slurm.Size) {
+	if len(store.Barriers(commands)) > 0 {
+		s.Slurm.Starts = starts
+	}
+	awaitedCount := len(after)
+	gpus, sbatchEnv := askForGPUs(s.Want, s.Slurm.Flags, mask.ParseEnv(env))
+	flags := append(commonFlags(s, sbatchEnv), append(gpus, signalFlag(s.Slurm.Flags, sbatchEnv)...)...)
+	for i, part := range parts {
+		if i > 0 && part[0].Stage != parts[i-1][0].Stage { // all of them, since an array that is cancelled ends before its turn
+			after = append(slices.Clone(after[:awaitedCount]), "afterany:"+strings.Join(s.Slurm.Arrays, ":"))
+		}
 		dir, dependencies := c.arrayDir(first), after
 		if arrays := s.Slurm.Arrays; s.MaxParallel > 0 && len(arrays) > 0 { // Slurm's limit is for each array
 			dependencies = append(slices.Clone(after), "afterany:"+arrays[len(arrays)-1])
 		}
-		if err := cmp.Or(context.Cause(ctx), writePlan(dir, plan{planVersion, *s, part})); err != nil {
+		// Mkdir fails if another submission has these ids, so no plan is ever replaced.
+		if err := cmp.Or(context.Cause(ctx), os.MkdirAll(c.arraysDir(), 0o700)); err != nil {
+			return nil, err
+		} else if err := os.Mkdir(dir, 0o700); err != nil {
+			return nil, err
+		}
+		*planned = append(*planned, dir)
+		if err := writePlan(dir, plan{planVersion, *s, part}); err != nil {
 			return nil, err
 		}
 		script := fmt.Sprintf("#!/bin/sh\nexec %s %s %s %d\n", text.ShellQuote(program), TaskArgument, text.ShellQuote(c.Dir), first)
 		// An sbatch that is cut short may have queued jobs of which nobody knows.
-		id, warning, err := slurm.Client{Env: mask.ParseEnv(env)}.Submit(context.WithoutCancel(ctx), script, sbatchFlags(s, dir, len(part), dependencies))
+		id, warning, err := slurm.Client{Env: sbatchEnv}.Submit(context.WithoutCancel(ctx), script, slices.Concat(flags, arrayFlags(s, dir, len(part), dependencies)))
 		if err != nil {
 			return nil, err
 		}
@@ -101,9 +123,21 @@ func (c *Cluster) handOver(ctx context.Context, book *store.Index, first int, s 
 	return warnings, nil
 }
 
+// intoArrays cuts commands at each wait, and to the size of an array. It also returns the position of each part.
+func intoArrays(commands []store.Command, size int) (parts [][]store.Command, starts []int) {
+	from := 0
+	for _, to := range append(store.Barriers(commands), len(commands)) {
+		for part := range slices.Chunk(commands[from:to], size) {
+			parts, starts = append(parts, part), append(starts, from)
+			from += len(part)
+		}
+	}
+	return parts, starts
+}
+
 func writePlan(dir string, p plan) error {
 	content, err := json.Marshal(p)
-	if err = cmp.Or(err, os.MkdirAll(dir, 0o700)); err != nil {
+	if err != nil {
 		return err
 	}
 	return os.WriteFile(filepath.Join(dir, planName), content, 0o600)
@@ -133,19 +167,20 @@ func awaited(book *store.Index, s *store.Submission) (dependencies []string, err
 	return dependencies, nil
 }
 
-// sbatchFlags puts all outside text in arguments, and none in the script. The user's flags win over the first ones.
-func sbatchFlags(s *store.Submission, dir string, count int, dependencies []string) []string {
-	flags := []string{"--job-name=" + cmp.Or(s.Name, "devtop"), "--chdir=" + string(s.Directory), "--export=ALL"}
-	if !s.Want.CPU && !asksForGPUs(s.Slurm.Flags) {
-		flags = append(flags, "--gres=gpu:"+strconv.Itoa(max(s.Want.Count, 1)))
-	}
+// commonFlags puts all outside text in arguments, and none in the script. The user's flags win over devtop's.
+func commonFlags(s *store.Submission, env mask.Env) []string {
+	flags := []string{"--job-name=" + cmp.Or(s.Name, env["SBATCH_JOB_NAME"], "devtop"), "--chdir=" + string(s.Directory), "--export=ALL"}
 	if s.Threads > 0 {
 		flags = append(flags, "--cpus-per-task="+strconv.Itoa(s.Threads))
 	}
 	if s.TimeLimit > 0 {
 		flags = append(flags, fmt.Sprintf("--time=%.0f", math.Ceil(s.TimeLimit.Minutes()*float64(s.Retries+1))))
 	}
-	flags, index := append(flags, s.Slurm.Flags...), "0"
+	return append(flags, s.Slurm.Flags...)
+}
+
+func arrayFlags(s *store.Submission, dir string, count int, dependencies []string) (flags []string) {
+	index := "0"
 	if count > 1 {
 		array := fmt.Sprint("--array=0-", count-1)
 		if s.MaxParallel > 0 {

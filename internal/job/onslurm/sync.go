@@ -144,6 +144,12 @@ func (c *Cluster) settle(lines *store.Lines, book *store.Index, e *store.Entry, 
 		end = store.End{State: job.Cancelled, Reason: cancelledInSlurm}
 	case listed.State == "TIMEOUT":
 		end = timedOut(s)
+	case listed.State == "PREEMPTED", listed.State == "" && strings.Contains(messages, "DUE TO PREEMPTION"):
+		end = store.End{State: job.Cancelled, Reason: "Slurm preempted it for another job, and did not queue it again"}
+	case listed.State == "DEADLINE":
+		end = store.End{State: job.Cancelled, Reason: "it could not end by its deadline in Slurm"}
+	case listed.State == "OUT_OF_MEMORY":
+		end = store.End{State: job.Failed, Reason: "it used more memory than Slurm gave it"}
 	case e.Attempts == 0 && words != "":
 		end = store.End{State: job.Failed, Reason: "it did not start: " + words}
 	case e.Attempts == 0 && listed.State == "FAILED":
@@ -152,6 +158,10 @@ func (c *Cluster) settle(lines *store.Lines, book *store.Index, e *store.Entry, 
 		end = store.End{State: job.Lost, Reason: "its end was not seen, and Slurm no longer knows it"}
 	default:
 		end = store.End{State: job.Lost, Reason: "its end was not seen; Slurm says " + listed.Status()}
+	}
+	if last, err := book.End(e); err == nil { // an attempt that Slurm might have run again has posted its figures
+		end.ExitCode, end.Signal = last.ExitCode, last.Signal
+		end.Usage = last.Usage
 	}
 	lines.End(e.ID, time.Now(), end)
 }
@@ -201,14 +211,22 @@ func doomed(book *store.Index) (list []doom) {
 	return list
 }
 
+// strayAfter is how long a plan stays of which the journal knows nothing. Its submit may be waiting
+// for sbatch, or may have been killed after Slurm took its jobs.
+const strayAfter = 30 * 24 * time.Hour
+
 func (c *Cluster) removeFinishedArrays(book *store.Index) {
-	needed := map[string]bool{}
+	needed := map[int]bool{}
 	for _, e := range book.Unfinished() {
-		needed[strconv.Itoa(book.Task(e).First)] = true
+		needed[book.Task(e).First] = true
 	}
 	dirs, _ := os.ReadDir(c.arraysDir()) // what stays is tried again next time
 	for _, dir := range dirs {
-		if !needed[dir.Name()] {
+		first, _ := strconv.Atoi(dir.Name())
+		if needed[first] {
+			continue
+		}
+		if info, err := dir.Info(); book.Find(first) != nil || err == nil && time.Since(info.ModTime()) > strayAfter {
 			_ = os.RemoveAll(filepath.Join(c.arraysDir(), dir.Name()))
 		}
 	}

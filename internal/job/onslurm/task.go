@@ -37,8 +37,7 @@ const (
 // the id first. It returns the exit code for Slurm, which is 0 only if the job is done.
 func (c *Cluster) RunTask(first int, open func(...devices.Option) *devices.System, notifyCommand string) (int, error) {
 	self.Rename(string(self.Supervisor))
-	commands := supervisor.Signals()
-	stopped, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	stopped, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
 	index, _ := strconv.Atoi(c.Client.Env["SLURM_ARRAY_TASK_ID"]) // one job alone has none
 	p, err := c.readPlan(first, index)
@@ -50,20 +49,21 @@ func (c *Cluster) RunTask(first int, open func(...devices.Option) *devices.Syste
 	if a.Start.Supervisor, err = tree.Find(os.Getpid()); err != nil {
 		return 0, err
 	}
+	signals := startRelay(tree.Tree{Root: a.Start.Supervisor}, stopped.Done())
 	system := open()
 	defer system.Close()
 	c.claim(stopped, system, &a)
 
 	jobs := c.Store()
 	resources := supervisor.Resources{
-		Store: jobs, Commands: commands, Started: func(tree.Process) {},
+		Store: jobs, Started: signals.started, Exited: signals.linger, Early: early(&a.Submission),
 		Open: func(...devices.Option) *devices.System { return system },
 	}
 	for a.Number = 1; ; a.Number++ {
 		if _, err := os.Lstat(jobs.LogPath(a.ID, a.Number)); err == nil { // Slurm has run it before
 			continue
 		}
-		end, bySlurm, err := c.attempt(a, resources, first)
+		end, bySlurm, err := c.attempt(stopped, a, resources, first)
 		if err != nil {
 			return 0, err
 		}
@@ -114,7 +114,7 @@ func (c *Cluster) claim(ctx context.Context, system *devices.System, a *supervis
 }
 
 // attempt runs the job once, and posts its start and its end. It reports whether Slurm ended it.
-func (c *Cluster) attempt(a supervisor.Attempt, resources supervisor.Resources, first int) (end store.End, bySlurm bool, err error) {
+func (c *Cluster) attempt(stopped context.Context, a supervisor.Attempt, resources supervisor.Resources, first int) (end store.End, bySlurm bool, err error) {
 	a.Start.Key = rand.Text()
 	name := fmt.Sprintf("%d.%04d.", a.ID, a.Number)
 	var lines store.Lines
@@ -129,6 +129,8 @@ func (c *Cluster) attempt(a supervisor.Attempt, resources supervisor.Resources, 
 	forced, bySlurm := endBySlurm(c.messages(first, a.ID-first), &a.Submission)
 	if bySlurm {
 		end.State, end.Reason = forced.State, forced.Reason
+	} else if stopped.Err() != nil && end.State != job.TimedOut { // it may have exited with 0 on TERM, and is not tried again
+		end.State, end.Reason = job.Failed, "its supervisor was told to end it"
 	}
 	// The start is repeated, since a listing of the inbox may catch this post and miss the first.
 	lines.End(a.ID, ended, end)

@@ -52,8 +52,9 @@ func (r *runner) candidates() (next []candidate) {
 		}
 	}
 	var last *store.Batch
+	ahead := r.index.Ahead()
 	for _, e := range unfinished {
-		if e.State != job.Queued || e.Batch == last {
+		if e.State != job.Queued || e.Batch == last || ahead(e) > 0 {
 			continue
 		}
 		last = e.Batch

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 
@@ -50,7 +51,7 @@ func (ix *Index) Job(e *Entry) job.Job {
 	start, startErr := ix.Start(e)
 	end, endErr := ix.End(e)
 	j := job.Job{
-		ID: e.ID, Name: s.Name, State: e.State, ExitCode: end.ExitCode, Signal: devices.KnownIf(end.Signal, end.Signal != ""), LogBytes: end.LogBytes, Reason: end.Reason,
+		ID: e.ID, Name: cmp.Or(command.Name, s.Name), State: e.State, ExitCode: end.ExitCode, Signal: devices.KnownIf(end.Signal, end.Signal != ""), LogBytes: end.LogBytes, Reason: end.Reason,
 		Command: command.String(), Directory: string(s.Directory), Note: s.Note, Devices: append([]string{}, start.Devices...),
 		Submission: e.Batch.First, Attempts: e.Attempts, RetriedAs: devices.KnownIf(e.RetriedAs, e.RetriedAs > 0), TimeLimitSeconds: s.TimeLimit.Seconds(),
 		Submitted: e.Batch.Submitted, Log: ix.store.LogPath(e.ID, e.Attempts),

@@ -118,6 +118,7 @@ func (l *Lines) Retried(id, as int) { l.note(kindRetried, id, as) }
 // The submission's line comes last, and the jobs count only with it.
 func (l *Lines) Submit(first int, s Submission, commands []Command) {
 	now := time.Now()
+	s.Barriers = Barriers(commands)
 	for i, command := range commands {
 		addLine(l, kindJob, first+i, now, strconv.Itoa(first), command)
 	}

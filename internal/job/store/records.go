@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -52,12 +53,20 @@ func Strings(args []Raw) []string {
 	return words
 }
 
-// Command is what one job runs: a line for sh, or else a program with its arguments.
+// Command is what one job runs: a program with its arguments, a command of a file, or a line for sh.
 type Command struct {
 	Line Raw   `json:"line,omitempty"`
 	Args []Raw `json:"args,omitempty"`
+	// Script starts in FileLine of its submission's file, and runs after the first Setup steps of that.
+	Script   string `json:"script,omitempty"`
+	FileLine int    `json:"file_line,omitempty"`
+	Setup    int    `json:"setup,omitempty"`
+	// Stage counts the wait lines above it.
+	Stage int `json:"stage,omitempty"`
 	// Params holds its values of --each.
 	Params map[string]string `json:"params,omitempty"`
+	// Name is set if its submission's has keys.
+	Name string `json:"name,omitempty"`
 }
 
 // Argv returns the program and its arguments.
@@ -71,7 +80,7 @@ func (c Command) Argv() []string {
 // String returns the command as one would type it.
 func (c Command) String() string {
 	if len(c.Args) == 0 {
-		return string(c.Line)
+		return cmp.Or(c.Script, string(c.Line))
 	}
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./=:,+@%"
 	words := c.Argv()
@@ -145,6 +154,9 @@ type Submission struct {
 	Grace time.Duration `json:"grace,omitempty"`
 	// Timeout is how long a job may wait to start.
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// File is nil unless the commands are from one. Barriers is what [Barriers] gives for them.
+	File     *File `json:"file,omitempty"`
+	Barriers []int `json:"barriers,omitempty"`
 	// Slurm is nil unless Slurm runs the jobs.
 	Slurm *Slurm `json:"slurm,omitempty"`
 }

@@ -51,7 +51,7 @@ func ByEnd(x, y *Entry) int {
 
 func (ix *Index) named(name string) (found []*Entry) {
 	for _, e := range ix.Entries {
-		if s, _ := ix.Submission(e.Batch); strings.EqualFold(s.Name, name) {
+		if s, _ := ix.Submission(e.Batch); strings.EqualFold(s.Name, name) || strings.EqualFold(ix.ownName(e), name) {
 			found = append(found, e)
 		}
 	}
@@ -63,7 +63,7 @@ func (ix *Index) Names() []string {
 	var names []string
 	for _, e := range ix.Entries {
 		if s, _ := ix.Submission(e.Batch); s.Name != "" {
-			names = append(names, s.Name)
+			names = append(names, cmp.Or(ix.ownName(e), s.Name))
 		}
 	}
 	slices.Sort(names)

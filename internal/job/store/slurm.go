@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -19,6 +20,8 @@ type Slurm struct {
 	// Arrays holds Slurm's id for each Size jobs. One job alone is no array.
 	Arrays []string `json:"arrays,omitempty"`
 	Size   int      `json:"size,omitempty"`
+	// Starts holds the position of each array's first job, if a wait has made some arrays shorter.
+	Starts []int `json:"starts,omitempty"`
 }
 
 // Task is a job's place in Slurm.
@@ -43,6 +46,14 @@ func (ix *Index) Task(e *Entry) Task {
 		return Task{}
 	}
 	n, size := e.ID-e.Batch.First, s.Slurm.Size
+	if starts := s.Slurm.Starts; len(starts) > 0 && len(starts) == len(s.Slurm.Arrays) {
+		next, _ := slices.BinarySearch(starts, n+1)
+		i, end := max(next-1, 0), e.Batch.Size
+		if next < len(starts) {
+			end = starts[next]
+		}
+		return Task{s.Slurm.Arrays[i], e.Batch.First + starts[i], end - starts[i], n - starts[i]}
+	}
 	if n/size >= len(s.Slurm.Arrays) {
 		return Task{}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/devtop/devtop/internal/job/joblog"
 	"github.com/devtop/devtop/internal/job/launch"
 	"github.com/devtop/devtop/internal/job/store"
+	"github.com/devtop/devtop/internal/job/sweep"
 	"github.com/devtop/devtop/internal/job/tree"
 	"github.com/devtop/devtop/internal/naming/mask"
 	"github.com/devtop/devtop/internal/usage"
@@ -47,6 +48,10 @@ type Resources struct {
 	Commands <-chan Command
 	// Started is told the job's first process. It may block.
 	Started func(tree.Process)
+	// Exited, unless it is nil, is called when that has ended. The attempt lasts until it returns.
+	Exited func()
+	// Early brings the time limit forward.
+	Early time.Duration
 }
 
 // Run runs the attempt, and returns how and when it ended. It takes over the process: its
@@ -54,7 +59,7 @@ type Resources struct {
 func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 	s := supervision{
 		job: tree.Tree{Root: a.Start.Supervisor, Mark: a.Start.Mark()}, hold: r.Hold, commands: r.Commands,
-		limit: Limit{Time: a.Submission.TimeLimit, Since: time.Now(), Grace: a.Submission.Grace},
+		limit: Limit{Time: a.Submission.TimeLimit, Since: time.Now().Add(-r.Early), Grace: a.Submission.Grace},
 	}
 	s.reread = func() time.Duration { return a.rereadLimit(r.Store) }
 	log, err := r.Store.CreateLog(a.ID, a.Number)
@@ -85,6 +90,9 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 	}
 	s.limit.Time, s.reread = 0, nil
 	s.until(first.exited) // a process that is stuck in the driver outlasts KILL, and still has its devices
+	if r.Exited != nil {
+		s.until(inBackground(r.Exited))
+	}
 	if why == exited && first.status != 0 && first.collectOrphans() {
 		s.until(inBackground(func() { _ = s.job.Sweep() })) // or its workers would keep the devices from the next job
 	}
@@ -171,11 +179,15 @@ func (a Attempt) start(r Resources, log *os.File, say func(string)) (*child, err
 	if err := os.Setenv("PATH", env["PATH"]); err != nil {
 		return nil, err
 	}
-	command, err := launch.Find(a.Command.Argv())
+	process, err := sweep.ProcessOf(a.Submission.File, a.Command, env)
 	if err != nil {
 		return nil, err
 	}
-	launched := launch.Job{Command: command, Env: env, Variables: a.Variables, Allowance: a.Submission.Allowance}
+	command, err := launch.Find(process.Argv)
+	if err != nil {
+		return nil, err
+	}
+	launched := launch.Job{Command: command, Env: env, Variables: a.Variables, Allowance: a.Submission.Allowance, Input: process.Input}
 	if r.Hold != nil {
 		launched.Record = r.Hold.File()
 	}
@@ -186,7 +198,7 @@ func (a Attempt) start(r Resources, log *os.File, say func(string)) (*child, err
 	}
 	var port net.PacketConn
 	if a.Submission.Slurm == nil {
-		port = givePort(env, a.Command.String())
+		port = givePort(env, a.Command.String()+"\n"+process.Input)
 	}
 	syscall.Umask(a.Submission.Umask)
 	first, err := startChild(launched, log)

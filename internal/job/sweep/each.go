@@ -15,7 +15,7 @@ import (
 // The limits of one submission.
 const (
 	MaxJobs = 200_000
-	// maxCommandBytes is what Linux allows in one argument, such as the line for sh.
+	// maxCommandBytes is what Linux allows in one argument.
 	maxCommandBytes = 128*units.KiB - 1
 	maxTotalBytes   = 128 * units.MiB
 )
@@ -33,15 +33,14 @@ func ParseKeys(typed []string) ([]Key, error) {
 		name, list, found := strings.Cut(each, "=")
 		key := Key{name: strings.TrimSpace(name)}
 		switch {
-		case !found || key.name == "" || strings.ContainsFunc(key.name, notInKey):
+		case !found || key.name == "" || len(key.name) > longestKey || strings.ContainsFunc(key.name, notInKey):
 			return nil, job.Invalidf("--each %q: write it as lr=0.1,0.01 or seed=1..5", text.Clip(each, 80))
 		case slices.ContainsFunc(keys, func(k Key) bool { return k.name == key.name }):
 			return nil, job.Invalidf("--each %s is given twice: put all its values in one list", key.name)
 		}
 		// Line ends part values too, for lists such as "$(ls)".
-		list = strings.ReplaceAll(strings.TrimSpace(list), "\n", ",")
-		for value := range strings.SplitSeq(list, ",") {
-			if err := key.add(strings.TrimSpace(value)); err != nil {
+		for line := range strings.SplitSeq(strings.TrimSpace(list), "\n") {
+			if err := key.addList(line); err != nil {
 				return nil, err
 			}
 		}
@@ -52,6 +51,41 @@ func ParseKeys(typed []string) ([]Key, error) {
 
 func notInKey(r rune) bool {
 	return r != '_' && r != '-' && r != '.' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
+}
+
+// addList parts a list at its commas. Those in brackets or quotes stay, and so does one after a backslash.
+func (k *Key) addList(list string) error {
+	var open []byte // what closes each bracket or quote that is open, innermost last
+	from := 0
+	add := func(to int) error { return k.add(strings.ReplaceAll(strings.TrimSpace(list[from:to]), `\,`, ",")) }
+	for i := 0; i < len(list); i++ {
+		var inside byte
+		if len(open) > 0 {
+			inside = open[len(open)-1]
+		}
+		switch c := list[i]; {
+		case c == '\\':
+			i++
+		case c == inside:
+			open = open[:len(open)-1]
+		case inside == '"' || inside == '\'':
+		case c == '"' || c == '\'':
+			if i == 0 || strings.IndexByte(",=:[({ \t", list[i-1]) >= 0 { // or it is an apostrophe, as in it's
+				open = append(open, c)
+			}
+		case c == '(' || c == '[' || c == '{':
+			open = append(open, ")]}"[strings.IndexByte("([{", c)])
+		case c == ',' && inside == 0:
+			if err := add(i); err != nil {
+				return err
+			}
+			from = i + 1
+		}
+	}
+	if rest := list[from:]; len(open) > 0 && strings.Count(rest, ",") > strings.Count(rest, `\,`) {
+		return job.Invalidf("--each %s: %q lacks its closing %c, so it is unclear which commas part values: put each value on a line of its own", k.name, text.Clip(rest, 80), open[len(open)-1])
+	}
+	return add(len(list))
 }
 
 func (k *Key) add(value string) error {

@@ -1,166 +1,193 @@
 package sweep
 
 import (
+	"fmt"
 	"math/big"
-	"slices"
 	"strings"
 
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/store"
+	"github.com/devtop/devtop/internal/naming/mask"
 )
 
-// pattern is a text with places for values: texts[0], the value of keys[0], texts[1], and so on.
-type pattern struct {
-	texts []string
-	keys  []int
+// Request is what a user submits: a program with its arguments, or else a file of commands.
+type Request struct {
+	Argv []string
+	// Path is the file's name as it was typed, which is its $0.
+	Path    string
+	Content []byte
+	// Each holds the values of --each, and Name that of --name.
+	Each []string
+	Name string
+	// Env is the environment that the jobs will get.
+	Env   mask.Env
+	Slurm bool
 }
 
-// parsePattern finds each {KEY} of a declared key. ${KEY} is the shell's.
-func parsePattern(s string, keys []Key) (p pattern, offsets []int) {
-	from := 0
-	for at := 0; at < len(s); at++ {
-		if s[at] != '{' || at > 0 && s[at-1] == '$' {
-			continue
-		}
-		if key := slices.IndexFunc(keys, func(k Key) bool { return strings.HasPrefix(s[at+1:], k.name+"}") }); key >= 0 {
-			p.texts, p.keys, offsets = append(p.texts, s[from:at]), append(p.keys, key), append(offsets, at)
-			from = at + len(keys[key].name) + len("{}")
-		}
-	}
-	p.texts = append(p.texts, s[from:])
-	return p, offsets
+// Plan is the jobs of a request, in their order.
+type Plan struct {
+	Commands []store.Command
+	// File is what the jobs of a file share, or nil.
+	File *store.File
+	// Notes tell the user how the file was understood.
+	Notes []string
+
+	bytes int
 }
 
-func (p pattern) fill(values []string) store.Raw {
-	if len(p.keys) == 0 {
-		return store.Raw(p.texts[0])
+// Expand returns a job for each command and each combination of the keys' values. The last key changes fastest.
+func Expand(r Request) (Plan, error) {
+	keys, err := ParseKeys(r.Each)
+	if err != nil {
+		return Plan{}, err
 	}
-	var b strings.Builder
-	for i, key := range p.keys {
-		b.WriteString(p.texts[i] + values[key])
+	var p Plan
+	if len(r.Argv) > 0 {
+		err = p.addArgs(r.Argv, keys)
+	} else if err = p.addFile(r, keys); err != nil {
+		err = fmt.Errorf("%s: %w", text.Clean(r.Path), err)
 	}
-	return store.Raw(b.String() + p.texts[len(p.keys)])
+	if err == nil {
+		err = p.name(r.Name, keys)
+	}
+	return p, err
 }
 
-// Args returns a command for each combination of the keys' values. The last key changes fastest.
-func Args(argv []string, keys []Key) ([]store.Command, error) {
-	patterns := make([]pattern, len(argv))
+func (p *Plan) addArgs(argv []string, keys []Key) (err error) {
+	patterns, used := make([]pattern, len(argv)), make([]bool, len(keys))
 	for i, arg := range argv {
-		patterns[i], _ = parsePattern(arg, keys)
-	}
-	if err := check(patterns, keys, 1); err != nil {
-		return nil, err
-	}
-	var all collection
-	err := all.addEach(keys, func(values []string) (c store.Command) {
-		for _, p := range patterns {
-			c.Args = append(c.Args, p.fill(values))
+		if patterns[i], err = parsePattern(arg, keys); err != nil {
+			return err
 		}
-		return c
-	})
-	return all.commands, err
+		for _, key := range patterns[i].keys {
+			used[key] = true
+		}
+	}
+	all, err := combine(keys, used, 1)
+	if err != nil {
+		return err
+	}
+	for _, combination := range all {
+		c := store.Command{Params: combination.params}
+		for _, arg := range patterns {
+			c.Args = append(c.Args, store.Raw(arg.fill(combination.values, asIs)))
+		}
+		if err := p.add(c); err != nil {
+			return err
+		}
+		if err := CheckDevices(c.Argv()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// Lines returns a command for each line and each combination of the keys' values, which go in as
-// quoted words.
-func Lines(lines []Line, keys []Key) ([]store.Command, error) {
-	patterns := make([]pattern, len(lines))
-	for i, line := range lines {
-		var offsets []int
-		patterns[i], offsets = parsePattern(line.Text, keys)
-		for n, offset := range offsets {
-			if quoted(line.Text[:offset]) {
-				return nil, job.Invalidf("line %d has {%s} inside quotes: take it out of them, as devtop quotes each value itself", line.Number, keys[patterns[i].keys[n]].name)
+func (p *Plan) addFile(r Request, keys []Key) error {
+	c, err := cut(r.Content, keys, r.Env)
+	if err != nil {
+		return err
+	}
+	if line := c.directive(); line > 0 && r.Slurm {
+		return job.Invalidf("line %d is for sbatch, which never sees this file: move its flags to --sbatch", line)
+	}
+	all, err := combine(keys, c.used, len(c.commands))
+	if err != nil {
+		return err
+	}
+	if c.once != nil && (len(c.commands)-c.onceFrom)*len(all) > 1 {
+		return c.once
+	}
+	for _, command := range c.commands {
+		script, _ := parsePattern(command.Script, keys) // only a comment can still have a near miss
+		for _, combination := range all {
+			command.Script, command.Params = script.fill(combination.values, text.ShellQuote), combination.params
+			if err := p.add(command); err != nil {
+				return err
 			}
 		}
 	}
-	if err := check(patterns, keys, len(lines)); err != nil {
-		return nil, err
+	p.File = &store.File{Path: store.Raw(r.Path), Setup: c.setup[:c.commands[len(c.commands)-1].Setup]}
+	if len(c.commands) > 1 {
+		p.Notes = append(p.Notes, c.note(len(p.File.Setup)))
 	}
-	keys = slices.Clone(keys)
-	for i, key := range keys {
-		keys[i].values = nil
-		for _, value := range key.values {
-			keys[i].values = append(keys[i].values, text.ShellQuote(value))
-		}
-	}
-	var all collection
-	for _, p := range patterns {
-		if err := all.addEach(keys, func(values []string) store.Command { return store.Command{Line: p.fill(values)} }); err != nil {
-			return nil, err
-		}
-	}
-	return all.commands, nil
+	return nil
 }
 
-// quoted reports whether sh would be inside quotes, or after a backslash, at the end of the text.
-func quoted(start string) bool {
-	var open []byte // what closes each quote or $( that is open, innermost last
-	for i := 0; i < len(start); i++ {
-		var inside byte
-		if len(open) > 0 {
-			inside = open[len(open)-1]
-		}
-		switch c := start[i]; {
-		case c == inside:
-			open = open[:len(open)-1]
-		case inside == '\'':
-		case c == '\\':
-			if i++; i == len(start) {
-				return true
-			}
-		case c == '(' && (inside != '"' || start[i-1] == '$'):
-			open = append(open, ')')
-		case c == '`' || c == '"' || c == '\'' && inside != '"':
-			open = append(open, c)
-		}
+func (c *cutter) note(steps int) string {
+	note := fmt.Sprintf("the file's %d commands are independent jobs: they may run at once, and one that fails stops no other. ", len(c.commands))
+	if steps > 0 {
+		note += fmt.Sprintf("Each starts with the set-up above it (%s). ", text.Count(steps, "line"))
 	}
-	return slices.ContainsFunc(open, func(c byte) bool { return c != ')' })
+	if c.stage > 0 {
+		return note + "Those below a wait start when all above it have ended"
+	}
+	return note + "To keep an order, use && or a line with wait"
 }
 
-// check refuses a key that no pattern uses, and too many jobs.
-func check(patterns []pattern, keys []Key, lines int) error {
-	count := big.NewInt(int64(lines))
+func (p *Plan) add(c store.Command) error {
+	for _, word := range append([]store.Raw{store.Raw(c.Script)}, c.Args...) {
+		if len(word) > maxCommandBytes {
+			return job.Invalidf("a command or an argument is %d bytes long, and the limit is %d", len(word), maxCommandBytes)
+		}
+		p.bytes += len(word)
+	}
+	for name, value := range c.Params {
+		p.bytes += len(name) + len(value)
+	}
+	if p.bytes > maxTotalBytes {
+		return job.Invalidf("the commands are longer than %s together, which is the limit for one submission", units.Size(maxTotalBytes))
+	}
+	p.Commands = append(p.Commands, c)
+	return nil
+}
+
+// name gives each job its own name, if the name has keys.
+func (p *Plan) name(name string, keys []Key) error {
+	named, err := parsePattern(name, keys)
+	if err != nil {
+		return err
+	}
+	if rest := strings.Join(named.texts, ""); strings.Contains(rest, "{") && strings.Contains(rest, "}") {
+		return job.Invalidf("the name %q has braces that hold no key of --each", text.Clip(name, 80))
+	}
+	for i := 0; i < len(p.Commands) && len(named.keys) > 0; i++ {
+		c := &p.Commands[i]
+		c.Name = fill(name, c.Params, asIs)
+		if err := job.CheckName(c.Name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// combination is a value for each key, in the keys' order and by their names.
+type combination struct {
+	values []string
+	params map[string]string
+}
+
+// combine refuses a key that is not used, and too many jobs.
+func combine(keys []Key, used []bool, commands int) ([]combination, error) {
+	count := big.NewInt(int64(commands))
 	for i, key := range keys {
-		if !slices.ContainsFunc(patterns, func(p pattern) bool { return slices.Contains(p.keys, i) }) {
-			return job.Invalidf("--each %s is not used: put {%[1]s} in the command", key.name)
+		if !used[i] {
+			return nil, job.Invalidf("--each %s is not used: put {%[1]s} in the command", key.name)
 		}
 		count.Mul(count, big.NewInt(int64(len(key.values))))
 	}
 	if count.Cmp(big.NewInt(MaxJobs)) > 0 {
-		return tooMany(count)
+		return nil, tooMany(count)
 	}
-	return nil
-}
-
-// collection is the commands so far.
-type collection struct {
-	commands []store.Command
-	bytes    int
-}
-
-func (c *collection) addEach(keys []Key, build func(values []string) store.Command) error {
-	count, values := 1, make([]string, len(keys))
-	for _, key := range keys {
-		count *= len(key.values)
+	all := make([]combination, int(count.Int64())/commands)
+	for n := 0; n < len(all) && len(keys) > 0; n++ {
+		all[n] = combination{make([]string, len(keys)), map[string]string{}}
+		for i, rest := len(keys)-1, n; i >= 0; i-- {
+			value := keys[i].values[rest%len(keys[i].values)]
+			all[n].values[i], all[n].params[keys[i].name] = value, value
+			rest /= len(keys[i].values)
+		}
 	}
-	for n := range count {
-		for i, key := range slices.Backward(keys) {
-			values[i], n = key.values[n%len(key.values)], n/len(key.values)
-		}
-		command := build(values)
-		for _, word := range append([]store.Raw{command.Line}, command.Args...) {
-			if len(word) > maxCommandBytes {
-				return job.Invalidf("a line or an argument is %d bytes long, and the limit is %d", len(word), maxCommandBytes)
-			}
-			c.bytes += len(word)
-		}
-		if c.bytes > maxTotalBytes {
-			return job.Invalidf("the commands are longer than %s together, which is the limit for one submission", units.Size(maxTotalBytes))
-		}
-		c.commands = append(c.commands, command)
-	}
-	return nil
+	return all, nil
 }

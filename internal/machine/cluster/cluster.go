@@ -86,6 +86,7 @@ func (q Queue) next(ctx context.Context, site Site, dropped func()) Queue {
 		job := Job{Job: j}
 		if old := before[j.ID]; j.Running() && old.NodeList == j.NodeList {
 			job.Watched, room = old.Watched, room-len(old.Watched)
+			job.GPUs = max(job.GPUs, old.GPUs)
 		}
 		delete(before, j.ID)
 		next.Jobs = append(next.Jobs, job)
@@ -94,6 +95,11 @@ func (q Queue) next(ctx context.Context, site Site, dropped func()) Queue {
 		if j := &next.Jobs[i]; j.Running() && len(j.Watched) == 0 && room > 0 {
 			var steps []slurm.Step
 			steps, j.Err = site.Steps(ctx, j.Job)
+			gpus := 0
+			for _, step := range steps {
+				gpus += step.GPUs
+			}
+			j.GPUs = max(j.GPUs, gpus)
 			for _, step := range steps[:min(len(steps), room)] {
 				node := &Node{Step: step, Title: step.Node + " job " + j.Label, dropped: dropped}
 				node.Service, node.Stream = site.Dial(step)

@@ -13,6 +13,7 @@ import (
 	"github.com/devtop/devtop/internal/job/launch"
 	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/job/supervisor"
+	"github.com/devtop/devtop/internal/job/sweep"
 	"github.com/devtop/devtop/internal/job/tree"
 	"github.com/devtop/devtop/internal/machine"
 )
@@ -30,7 +31,7 @@ type Granted struct {
 // Acquire takes devices for a command. [Granted.Exec] then runs it.
 func (m *Machine) Acquire(ctx context.Context, r machine.RunRequest, waiting func(machine.Waiting)) (Granted, error) {
 	args := store.Strings(r.Args)
-	if err := cmp.Or(refuseSrun(args, "put devtop inside, as in srun devtop run -- python train.py"), setEnviron(r)); err != nil {
+	if err := cmp.Or(refuseSrun(args, "put devtop inside, as in srun devtop run -- python train.py"), sweep.CheckDevices(args), setEnviron(r)); err != nil {
 		return Granted{}, err
 	}
 	if _, err := launch.Find(args); err != nil {

@@ -1,7 +1,6 @@
 package local
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"os"
@@ -67,9 +66,11 @@ func (m *Machine) order(r machine.SubmitRequest) (o manage.Order, err error) {
 	if err != nil {
 		return o, machine.Invalidf("the current directory is gone, so a job could not start in it: %v", err)
 	}
-	if o.Commands, err = commands(r); err != nil {
+	plan, err := expand(r)
+	if err != nil {
 		return o, err
 	}
+	o.Commands, o.Notes = plan.Commands, plan.Notes
 	if err := setEnviron(r.RunRequest); err != nil {
 		return o, err
 	}
@@ -78,7 +79,7 @@ func (m *Machine) order(r machine.SubmitRequest) (o manage.Order, err error) {
 	o.Submission = store.Submission{
 		Name: r.Name, Note: r.Note, Directory: store.Raw(directory), Umask: umask, Threads: r.Threads,
 		MaxParallel: r.MaxParallel, MaxFailures: r.MaxFailures, Retries: r.Retries, TimeLimit: r.TimeLimit, Grace: r.Grace, Timeout: r.Timeout,
-		Want: store.WantOf(r.Request, m.Locks().Path()),
+		Want: store.WantOf(r.Request, m.Locks().Path()), File: plan.File,
 	}
 	mine, everyones := m.Selections()
 	own, _ := mine.Load() // the check of the request reports a damaged file
@@ -89,28 +90,22 @@ func (m *Machine) order(r machine.SubmitRequest) (o manage.Order, err error) {
 	return o, err
 }
 
-// commands returns the jobs' commands. Only those that need no shell can be looked for.
-func commands(r machine.SubmitRequest) ([]store.Command, error) {
-	keys, err := sweep.ParseKeys(r.Each)
-	if err != nil {
-		return nil, err
+// expand returns a request's jobs. Only programs that need no shell can be looked for.
+func expand(r machine.SubmitRequest) (sweep.Plan, error) {
+	plan, err := sweep.Expand(sweep.Request{
+		Argv: store.Strings(r.Args), Path: r.File.Name, Content: r.File.Content, Each: r.Each, Name: r.Name, Env: Inherited(), Slurm: r.Slurm,
+	})
+	if err != nil || plan.File != nil {
+		return plan, err
 	}
-	if r.File.Name != "" {
-		lines, err := sweep.ReadFile(bytes.NewReader(r.File.Content))
-		if err != nil {
-			return nil, machine.Invalidf("%s: %v", r.File.Name, err)
-		}
-		return sweep.Lines(lines, keys)
-	}
-	commands, err := sweep.Args(store.Strings(r.Args), keys)
 	found := map[store.Raw]bool{}
-	for _, command := range commands {
+	for _, command := range plan.Commands {
 		if !found[command.Args[0]] {
 			if _, err := launch.Find(command.Argv()); err != nil {
-				return nil, err
+				return plan, err
 			}
 			found[command.Args[0]] = true
 		}
 	}
-	return commands, err
+	return plan, nil
 }
