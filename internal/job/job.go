@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/job/joblog"
 	"github.com/devtop/devtop/internal/usage"
 )
 
@@ -18,6 +19,7 @@ type State string
 // The states.
 const (
 	Queued    State = "queued"
+	Paused    State = "paused" // queued, but kept from starting
 	Running   State = "running"
 	Done      State = "done"
 	Failed    State = "failed"
@@ -27,10 +29,13 @@ const (
 )
 
 // States lists them all.
-var States = []State{Running, Queued, Done, Failed, TimedOut, Lost, Cancelled}
+var States = []State{Running, Queued, Paused, Done, Failed, TimedOut, Lost, Cancelled}
 
 // Ended reports whether the job will not run again.
-func (s State) Ended() bool { return s != Queued && s != Running }
+func (s State) Ended() bool { return s != Running && !s.Waits() }
+
+// Waits reports whether the job is still to start.
+func (s State) Waits() bool { return s == Queued || s == Paused }
 
 // WentWrong reports whether the job ended badly, and not by its user's wish.
 func (s State) WentWrong() bool { return s == Failed || s == TimedOut || s == Lost }
@@ -42,7 +47,7 @@ type Job struct {
 	State    State                `json:"state"`
 	ExitCode devices.Reading[int] `json:"exit_code"`
 	// Signal names the signal that ended it, such as "SIGKILL".
-	Signal string `json:"signal,omitempty"`
+	Signal devices.Reading[string] `json:"signal"`
 	// Reason says why it ended badly, or what it is waiting for.
 	Reason    string   `json:"reason"`
 	Command   string   `json:"command"`
@@ -55,22 +60,31 @@ type Job struct {
 	SlurmJob string `json:"slurm_job,omitempty"`
 	Node     string `json:"node,omitempty"`
 	// PID is set while it runs.
-	PID int `json:"pid,omitempty"`
+	PID devices.Reading[int] `json:"pid"`
 	// Submission is the first id of the jobs that were submitted with it.
 	Submission int `json:"submission"`
 	// Attempts counts how often it has started. The other fields describe the latest attempt.
 	Attempts int `json:"attempts"`
 	// RetriedAs is the id of the job that has replaced it.
-	RetriedAs        int     `json:"retried_as,omitempty"`
-	TimeLimitSeconds float64 `json:"time_limit_seconds,omitempty"`
+	RetriedAs        devices.Reading[int] `json:"retried_as"`
+	TimeLimitSeconds float64              `json:"time_limit_seconds,omitempty"`
 
 	Submitted time.Time                  `json:"submitted"`
 	Started   devices.Reading[time.Time] `json:"started"`
 	Ended     devices.Reading[time.Time] `json:"ended"`
 	// Log is the path of its output, which exists once it has started.
-	Log string `json:"log"`
+	Log      string                  `json:"log"`
+	LogBytes devices.Reading[uint64] `json:"log_bytes"`
 
-	// These are known once it has ended.
+	// Params holds its values of --each.
+	Params map[string]string `json:"params"`
+	// These are what its log has said. Diverged is among its findings too.
+	Progress     devices.Reading[float64]   `json:"progress"`
+	EstimatedEnd devices.Reading[time.Time] `json:"estimated_end"`
+	Metrics      joblog.Metrics             `json:"metrics"`
+	Diverged     *joblog.Divergence         `json:"diverged,omitempty"`
+
+	// The first two of these are known while it runs, and the others once it has ended.
 	PeakMemoryBytes        devices.Reading[uint64]  `json:"peak_memory_bytes"`
 	MeanUtilizationPercent devices.Reading[float64] `json:"mean_utilization_percent"`
 	EnergyJoules           devices.Reading[float64] `json:"energy_joules"`
@@ -103,6 +117,8 @@ type Listing struct {
 	Jobs []Job `json:"jobs"`
 	// Counts has the number of jobs in each state, with those that the query's limits left out.
 	Counts map[State]int `json:"counts"`
+	// EstimatedEnd is when the last of all those should end.
+	EstimatedEnd devices.Reading[time.Time] `json:"estimated_end"`
 	// Problems says what keeps jobs from starting, or from being listed.
 	Problems []string `json:"problems,omitempty"`
 }
@@ -112,6 +128,11 @@ func (l *Listing) Add(other Listing) {
 	if l.Counts == nil {
 		*l = other
 		return
+	}
+	if l.Counts[Running]+l.Counts[Queued] == 0 {
+		l.EstimatedEnd = other.EstimatedEnd
+	} else if other.Counts[Running]+other.Counts[Queued] > 0 {
+		l.EstimatedEnd = devices.Reading[time.Time]{}
 	}
 	l.Jobs, l.Problems = append(l.Jobs, other.Jobs...), append(l.Problems, other.Problems...)
 	slices.SortFunc(l.Jobs, func(a, b Job) int { return a.ID - b.ID })

@@ -33,6 +33,11 @@ func (f *Fleet) Log(ctx context.Context, r job.LogQuery) (job.Chunk, error) {
 	return onOne(ctx, f, with(Service.Log, r))
 }
 
+// History implements [Service].
+func (f *Fleet) History(ctx context.Context, r job.Selection) ([]job.History, error) {
+	return onOne(ctx, f, with(Service.History, r))
+}
+
 // Cancel implements [Service].
 func (f *Fleet) Cancel(ctx context.Context, r CancelRequest) (Cancelled, error) {
 	return onOne(ctx, f, with(Service.Cancel, r))
@@ -46,4 +51,14 @@ func (f *Fleet) Bump(ctx context.Context, r job.Selection) ([]int, error) {
 // Clean implements [Service].
 func (f *Fleet) Clean(ctx context.Context, r CleanRequest) ([]int, error) {
 	return onOne(ctx, f, with(Service.Clean, r))
+}
+
+// Pause implements [Service].
+func (f *Fleet) Pause(ctx context.Context, r job.Selection) ([]int, error) {
+	return onOne(ctx, f, with(Service.Pause, r))
+}
+
+// Resume implements [Service].
+func (f *Fleet) Resume(ctx context.Context, r job.Selection) ([]int, error) {
+	return onOne(ctx, f, with(Service.Resume, r))
 }

@@ -159,11 +159,13 @@ func checkJobs(t *testing.T, s machine.Service) {
 	expect(t, job.Tally(must(s.Wait(ctx, job.Selection{Jobs: []string{"s"}}, func(job.Progress) { reports++ })).Counts), "1 done, 1 failed")
 	expect(t, reports > 0, true)
 	expect(t, string(must(s.Log(ctx, job.LogQuery{Selection: job.WithID(2), Offset: 4})).Data), "\xff UTF-8")
+	expect(t, fmt.Sprint(must(s.History(ctx, job.WithID(2)))), "[{1 2 []}]")
 	expect(t, fmt.Sprint(must(s.Retry(ctx, machine.RetryRequest{Failed: true}))), "[3]")
 	must(s.Wait(ctx, job.WithID(3), func(job.Progress) {}))
 
 	slow := machine.SubmitRequest{File: machine.File{Name: "slow", Content: []byte("sleep 600\nsleep 601\nsleep 602\n")}, MaxParallel: 1}
 	expect(t, fmt.Sprint(must(s.Submit(ctx, slow))), "[4 5 6]")
+	expect(t, fmt.Sprint(must(s.Pause(ctx, job.WithID(6))), must(s.Resume(ctx, job.WithID(6)))), "[6] [6]")
 	expect(t, fmt.Sprint(must(s.Bump(ctx, job.WithID(6)))), "[6]")
 	expect(t, fmt.Sprint(must(s.Cancel(ctx, machine.CancelRequest{Await: true})).Jobs), "[4 5 6]")
 	expect(t, job.Tally(must(machine.First(s.Jobs(ctx, job.Query{}))).Counts), "1 done, 2 failed, 3 cancelled")

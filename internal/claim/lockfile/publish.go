@@ -1,6 +1,7 @@
 package lockfile
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,10 +18,14 @@ import (
 // It is not safe for concurrent use.
 type Handle struct {
 	Record
-	dir     *Dir
-	file    *os.File
-	markers *os.File
-	granted bool
+	// EstimatedEnd is when a hold's job should end, or zero. Keep shows it to everyone.
+	EstimatedEnd time.Time
+	dir          *Dir
+	file         *os.File
+	markers      *os.File
+	// replaced is the record before [Handle.Reassign].
+	replaced *os.File
+	granted  bool
 }
 
 // Publish makes r visible as a pending claim under a new id.
@@ -119,11 +124,48 @@ func (h *Handle) MarkServed() error {
 // Keep touches the record, so that cleaners spare it, and publishes it again if it has vanished.
 func (h *Handle) Keep() (restored bool, err error) {
 	now := time.Now()
-	if err = os.Chtimes(h.path(), now, now); errors.Is(err, fs.ErrNotExist) {
+	// The content never changes, so the estimate is the file's access time.
+	if err = os.Chtimes(h.path(), cmp.Or(h.EstimatedEnd, now), now); errors.Is(err, fs.ErrNotExist) {
 		err = h.write()
 		return err == nil, err
 	}
 	return false, err
+}
+
+// Reassign makes a granted hold name another process. The old record stays locked until the release,
+// since a scan that has just opened it would otherwise take the hold for dead.
+func (h *Handle) Reassign(pid int, birth uint64) error {
+	old := h.file
+	h.PID, h.Birth = pid, birth
+	h.file = nil
+	err := h.write()
+	if err != nil {
+		h.file = old
+	} else {
+		h.replaced = old
+	}
+	return err
+}
+
+// SetTimeLimit changes that of a granted hold. It writes in place, as the job has the same file open.
+func (h *Handle) SetTimeLimit(limit time.Duration) error {
+	h.TimeLimit = limit
+	content, err := json.Marshal(h.Record)
+	info, statErr := h.file.Stat()
+	if err = cmp.Or(err, statErr); err == nil {
+		_, err = h.file.WriteAt(fmt.Appendf(nil, "%-*s\n", info.Size()-1, content), 0)
+	}
+	return err
+}
+
+// OpenUntouched opens the record of a hold that nobody has kept fresh for so long, or returns nil.
+func (d *Dir) OpenUntouched(hold Entry, age time.Duration) *os.File {
+	path := filepath.Join(d.path, hold.fileName())
+	if info, err := os.Lstat(path); err != nil || time.Since(info.ModTime()) < age {
+		return nil
+	}
+	file, _ := os.OpenFile(path, openToRead, 0)
+	return file
 }
 
 // File returns the open record. Its flock lasts while any copy of the descriptor is open.
@@ -146,6 +188,7 @@ func (h *Handle) Release() error {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
+	_ = h.replaced.Close() // nil is harmless
 	return errors.Join(err, h.Close())
 }
 

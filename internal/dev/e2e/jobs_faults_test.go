@@ -33,11 +33,8 @@ func TestAJobOutlivesItsRunnerAndItsParent(t *testing.T) {
 	awaitWords(t, m, "started", 1)
 	killAndAwait(t, titled(m, "devtop-runner")[0])
 	letEnd(t, m, "1")
-	awaitNoProcesses(t, m)
-	expect(t, m, 0, "jobs", "2 queued, 1 done", "no runner")
-
 	awaitWords(t, m, "started", 2)
-	testrig.Eventually(t, "its process to be recorded", func() bool { return listedJobs(t, m, "2")[0].PID > 0 })
+	testrig.Eventually(t, "its process to be recorded", func() bool { return listedJobs(t, m, "2")[0].PID.Or(0) > 0 })
 	killAndAwait(t, titled(m, "devtop-job")[0])
 	expectEqual(t, jobStates(t, m), "done running queued")
 	expect(t, m, 75, "run -- true")
@@ -72,7 +69,7 @@ func TestAFullDiskPausesTheQueueAndLosesNoJob(t *testing.T) {
 	}
 	expect(t, m, 1, "submit --each i=1..500 -- echo {i}", "nothing was queued", "no space left")
 	letEnd(t, m, "all")
-	testrig.Eventually(t, "the pause", func() bool { return strings.Contains(m.Run(t, "jobs").Stderr, "the queue is paused") })
+	testrig.Eventually(t, "the pause", func() bool { return strings.Contains(m.Run(t, "jobs").Stderr, "no job can start now") })
 	expectEqual(t, wordsIn(m, "started"), "1")
 	expectNoError(t, os.Remove(home+"/ballast"))
 	expect(t, m, 0, "wait", "4 done")

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/selection"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/runner"
 	"github.com/devtop/devtop/internal/job/store"
@@ -26,6 +28,9 @@ func (j *Jobs) List(q job.Query) (listing job.Listing, err error) {
 				return err
 			}
 		}
+		if len(q.States) > 0 {
+			counted = slices.DeleteFunc(counted, func(e *store.Entry) bool { return !slices.Contains(q.States, e.State) })
+		}
 		listing = j.listing(index, counted, limit(index, store.Ordered(counted), q))
 		setPlaces(index, listing.Jobs)
 		listing.Problems = j.problems(index, q.Resume)
@@ -38,7 +43,7 @@ func (j *Jobs) List(q job.Query) (listing job.Listing, err error) {
 func setPlaces(index *store.Index, jobs []job.Job) {
 	place := 0
 	for _, e := range index.Unfinished() {
-		if e.State != job.Queued {
+		if !e.State.Waits() {
 			continue
 		}
 		place++
@@ -82,7 +87,7 @@ func limit(index *store.Index, entries []*store.Entry, q job.Query) []*store.Ent
 		if _, wanted := slices.BinarySearchFunc(entries, e, store.ByID); !wanted {
 			continue
 		}
-		if e.State == job.Queued {
+		if e.State.Waits() {
 			if queued++; q.MaxQueued > 0 && queued > q.MaxQueued {
 				continue
 			}
@@ -95,13 +100,13 @@ func limit(index *store.Index, entries []*store.Entry, q job.Query) []*store.Ent
 func (j *Jobs) listing(index *store.Index, counted, shown []*store.Entry) job.Listing {
 	listing := job.Listing{
 		Version: job.Version, Host: selection.Host(), Time: time.Now().UTC(),
-		Jobs: make([]job.Job, len(shown)), Counts: map[job.State]int{},
+		Jobs: make([]job.Job, len(shown)), Counts: count(counted),
 	}
-	for _, e := range counted {
-		listing.Counts[e.State]++
+	if left := timeLeft(index, counted); left > 0 {
+		listing.EstimatedEnd = devices.Known(listing.Time.Add(left))
 	}
 	waiting := j.waiting()
-	awaited := map[*store.Batch]int{}
+	awaited, ahead := map[*store.Batch]int{}, index.Ahead()
 	for i, e := range shown {
 		listed := &listing.Jobs[i]
 		if *listed = index.Job(e); e.State != job.Queued || listed.Reason != "" {
@@ -113,9 +118,19 @@ func (j *Jobs) listing(index *store.Index, counted, shown []*store.Entry) job.Li
 		}
 		if listed.Reason = waiting[e.ID]; awaited[e.Batch] > 0 {
 			listed.Reason = fmt.Sprint("after job ", awaited[e.Batch])
+		} else if id := ahead(e); id > 0 {
+			listed.Reason = fmt.Sprint("after job ", id)
 		}
 	}
 	return listing
+}
+
+func count(entries []*store.Entry) map[job.State]int {
+	counts := map[job.State]int{}
+	for _, e := range entries {
+		counts[e.State]++
+	}
+	return counts
 }
 
 // waiting returns, by id, what queued jobs wait for.
@@ -149,7 +164,10 @@ func (j *Jobs) runnerProblems(index *store.Index, resume bool) (problems []strin
 		}
 	}
 	status, alive := runner.Ask(j.setting.Channel)
-	if !alive && len(index.Unfinished()) > 0 {
+	if alive && resume && (status.IsOlder() || procinfo.Stopped(status.Process.PID)) {
+		_ = j.wake() // the next change reports a failure
+	}
+	if !alive && index.NeedsRunner() {
 		remedy := "devtop jobs starts one"
 		if resume {
 			remedy = "started one"
@@ -162,10 +180,28 @@ func (j *Jobs) runnerProblems(index *store.Index, resume bool) (problems []strin
 		}
 	}
 	if status.Paused != "" {
-		problems = append(problems, "the queue is paused, and will go on by itself: "+status.Paused)
+		problems = append(problems, "no job can start now, and the queue will go on by itself: "+status.Paused)
+	}
+	if j.store.HasDeferred() {
+		problems = append(problems, "cannot write in "+j.store.Dir+", so jobs that you have cancelled still show as they were; they will not start")
+	}
+	if unrecorded := supervisor.Unrecorded(j.setting.Channel); unrecorded != "" {
+		problems = append(problems, unrecorded)
 	}
 	if failure := supervisor.NotifyFailure(j.setting.Channel); failure != "" {
 		problems = append(problems, failure)
 	}
 	return problems
+}
+
+// Faults returns what keeps jobs from starting or from being recorded.
+func (j *Jobs) Faults() []string {
+	if !j.Exists() {
+		return nil
+	}
+	listing, err := j.List(job.Query{IDs: []int{}})
+	if err = cmp.Or(err, j.store.CheckRoom()); err != nil {
+		return append(listing.Problems, "no job can start or be recorded: "+err.Error())
+	}
+	return listing.Problems
 }

@@ -11,12 +11,15 @@ import (
 	"github.com/devtop/devtop/internal/job/store"
 )
 
-// Wait returns the named jobs, or all, once they have ended. A job that was retried counts as its
+// Wait returns the named jobs, or all current ones, once they have ended. A job that was retried counts as its
 // replacement. It keeps a runner alive meanwhile, and calls report whenever something has changed.
 func (j *Jobs) Wait(ctx context.Context, named []string, report func(job.Progress)) (job.Listing, error) {
 	var ids []int
 	err := j.read(func(index *store.Index) error {
 		picked, err := pick(index, named)
+		if len(named) == 0 {
+			picked = index.Current(picked)
+		}
 		ids = store.IDs(picked)
 		return err
 	})
@@ -26,7 +29,28 @@ func (j *Jobs) Wait(ctx context.Context, named []string, report func(job.Progres
 	if err != nil {
 		return job.Listing{}, err
 	}
+	j.noteReported(ids)
 	return j.List(job.Query{IDs: ids})
+}
+
+// noteReported lets a later submission start afresh. Failing that, these jobs leave its name after ten minutes.
+func (j *Jobs) noteReported(ids []int) {
+	_ = j.read(func(index *store.Index) error {
+		var told []*store.Entry
+		for _, id := range ids {
+			told = append(told, index.Range(id, id)...)
+		}
+		lines := index.Reported(told)
+		if lines.Empty() {
+			return nil
+		}
+		w, err := j.store.Write()
+		if err != nil {
+			return err
+		}
+		defer w.Close()
+		return w.Append(lines)
+	})
 }
 
 // await returns the ids that count in the end.
@@ -45,9 +69,15 @@ func (j *Jobs) await(ctx context.Context, ids []int, report func(job.Progress)) 
 				}
 			}
 			awaited = store.Ordered(awaited)
-			p, ids = progress(awaited), store.IDs(awaited)
-			unfinished = store.IDs(slices.DeleteFunc(awaited, hasEnded))
+			p, ids = job.Progress{Counts: count(awaited), Left: timeLeft(index, awaited)}, store.IDs(awaited)
 			p.Problems = j.problems(index, true)
+			if problem := pausedProblem(awaited); problem != "" {
+				p.Problems = append(p.Problems, problem)
+			}
+			if stoppedByFailures(index, awaited) != nil {
+				awaited = nil
+			}
+			unfinished = store.IDs(slices.DeleteFunc(awaited, hasEnded))
 			return nil
 		})
 		if err != nil {
@@ -66,41 +96,3 @@ func (j *Jobs) await(ctx context.Context, ids []int, report func(job.Progress)) 
 }
 
 func hasEnded(e *store.Entry) bool { return e.State.Ended() }
-
-// progress expects each job to take as long as those of its submission that are done, or else as
-// all that are done, and as many to run at once as do now.
-func progress(entries []*store.Entry) job.Progress {
-	type total struct {
-		time  time.Duration
-		count int
-	}
-	var all total
-	p, batches := job.Progress{Counts: map[job.State]int{}}, map[*store.Batch]total{}
-	for _, e := range entries {
-		if p.Counts[e.State]++; e.State == job.Done {
-			ran, batch := e.Ended().Sub(e.Started()), batches[e.Batch]
-			all, batches[e.Batch] = total{all.time + ran, all.count + 1}, total{batch.time + ran, batch.count + 1}
-		}
-	}
-	if all.count == 0 || p.Counts[job.Running] == 0 {
-		return p
-	}
-	var work float64 // a Duration would overflow at 300 years, which 200,000 jobs of a day pass
-	var longest time.Duration
-	for _, e := range entries {
-		if e.State.Ended() {
-			continue
-		}
-		like := batches[e.Batch]
-		if like.count == 0 {
-			like = all
-		}
-		left := like.time / time.Duration(like.count)
-		if e.State == job.Running {
-			left = max(left-time.Since(e.Started()), 0)
-		}
-		work, longest = work+float64(left), max(longest, left)
-	}
-	p.Left = max(time.Duration(min(work/float64(p.Counts[job.Running]), 1<<62)), longest).Truncate(time.Second)
-	return p
-}

@@ -3,8 +3,11 @@ package runner
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
+	"time"
 
+	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/channel"
 	"github.com/devtop/devtop/internal/job/store"
@@ -21,6 +24,11 @@ type attempt struct {
 func attemptOf(index *store.Index, e *store.Entry) (attempt, error) {
 	start, startErr := index.Start(e)
 	first, firstErr := index.Process(e)
+	if first.PID == 0 && start.Key != "" && !start.Supervisor.Running() { // it was killed before it could say
+		if members, _ := (tree.Tree{Root: start.Supervisor, Mark: start.Mark()}).Members(); len(members) > 0 {
+			first = members[0]
+		}
+	}
 	return attempt{start, first}, errors.Join(startErr, firstErr)
 }
 
@@ -67,10 +75,11 @@ func Settle(c channel.Channel, w *store.Writer, index *store.Index) (settled Set
 			settled.Requeued = true
 			continue
 		}
-		reason := "its end was not seen: its supervisor was killed"
+		reason := supervisor.SupervisorKilled
 		if !a.Supervisor.ThisBoot() {
 			reason = "the machine restarted while it ran"
 		}
+		followed(c, index, e).Recover()
 		lines.GiveUp(e.ID, job.Lost, reason)
 		settled.Ended = append(settled.Ended, e.ID)
 	}
@@ -80,6 +89,12 @@ func Settle(c channel.Channel, w *store.Writer, index *store.Index) (settled Set
 // watchSupervisors sees to it that each running job has a supervisor at work, which has heard of
 // any cancellation. It needs no lock, so a time limit holds while another command keeps that.
 func (r *runner) watchSupervisors() {
+	maps.DeleteFunc(r.limits, func(id int, _ time.Duration) bool { e := r.index.Find(id); return e == nil || e.State != job.Running })
+	for p := range r.supervisors {
+		if p.Continue(); !p.Running() {
+			delete(r.supervisors, p)
+		}
+	}
 	for _, e := range r.index.Unfinished() {
 		if e.State != job.Running {
 			continue
@@ -88,8 +103,14 @@ func (r *runner) watchSupervisors() {
 		if err != nil {
 			continue
 		}
-		if a.Supervisor.Continue(); !a.hasSupervisor(r.Channel) && a.first.Running() {
+		if r.supervisors[a.Supervisor] = true; !a.hasSupervisor(r.Channel) && a.first.Running() {
 			r.replaceSupervisor(e, a)
+		}
+		if !a.Supervisor.Running() { // the record does not name its replacement
+			r.findSupervisors()
+		}
+		if s, _ := r.index.Submission(e.Batch); a.Rereads && s.TimeLimit != r.limits[e.ID] && r.Channel.Supervisor(a.Key).Send(byte(supervisor.Reread)) {
+			r.limits[e.ID] = s.TimeLimit
 		}
 		if e.Cancelling {
 			supervisor.Stop(r.Channel, a.Start)
@@ -97,8 +118,8 @@ func (r *runner) watchSupervisors() {
 	}
 }
 
-// replaceSupervisor starts one that keeps the time limit and takes commands. It cannot learn the
-// exit code, which only a parent is told. A failure is tried again in a second.
+// replaceSupervisor starts one that keeps the time limit and takes commands.
+// A failure is tried again in a second.
 func (r *runner) replaceSupervisor(e *store.Entry, a attempt) {
 	commands, err := r.Channel.Supervisor(a.Key).Listen()
 	if err != nil {
@@ -107,5 +128,22 @@ func (r *runner) replaceSupervisor(e *store.Entry, a attempt) {
 	defer commands.Close()
 	s, _ := r.index.Submission(e.Batch)
 	limit := supervisor.Limit{Time: s.TimeLimit, Since: e.Started(), Grace: s.Grace}
-	_ = supervisor.Beside{Job: tree.Tree{Root: a.first, Mark: a.Mark()}, Limit: limit}.Start(nil, commands)
+	taken := supervisor.Attempt{ID: e.ID, Submission: store.Submission{TimeLimit: s.TimeLimit}, Start: a.Start, Store: r.Channel.Identity()}
+	_ = supervisor.Beside{Job: tree.Tree{Root: a.first, Mark: a.Mark()}, Limit: limit, Attempt: &taken, Args: r.Args, Followed: followed(r.Channel, r.index, e)}.Start(nil, commands)
+}
+
+// findSupervisors reads every process, and so does that only now and then.
+func (r *runner) findSupervisors() {
+	if time.Since(r.searched) < 2*upkeepInterval {
+		return
+	}
+	r.searched = time.Now()
+	for _, p := range tree.Helpers(self.Supervisor, string(r.Channel)) {
+		r.supervisors[p] = true
+	}
+}
+
+func followed(c channel.Channel, index *store.Index, e *store.Entry) *supervisor.Followed {
+	command, _ := index.Command(e) // it only helps to tell the job's length
+	return &supervisor.Followed{Results: c.Store().Results(e.ID, e.Attempts), Command: command.String(), Started: e.Started()}
 }

@@ -3,6 +3,7 @@
 package runner
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"sync"
@@ -10,10 +11,12 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/host/account"
 	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job/channel"
 	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/job/supervisor"
+	"github.com/devtop/devtop/internal/job/tree"
 )
 
 // upkeepInterval is how often the runner looks for what nobody tells it, such as a supervisor's death.
@@ -31,8 +34,13 @@ type runner struct {
 	// changed receives when a waiter or a supervisor has something to tell.
 	changed chan struct{}
 	// restUntil keeps jobs from starting for a moment after a fault, which fault then names.
-	restUntil  time.Time
-	fault      string
+	restUntil time.Time
+	fault     string
+	// supervisors has those that were seen at work, and have not yet exited.
+	supervisors map[tree.Process]bool
+	// limits has, by id, the time limit that each running job's supervisor has been told.
+	limits     map[int]time.Duration
+	searched   time.Time
 	background sync.WaitGroup
 }
 
@@ -43,10 +51,12 @@ func Main(s supervisor.Setting) error {
 		return err
 	}
 	r := &runner{
-		Setting: s, store: s.Channel.Store(), index: s.Channel.Store().Index(), cores: devices.Threads(),
-		lock: self.File(lockFile), pipe: self.File(pipeFile), changed: make(chan struct{}, 1), status: Status{Generation: generation},
+		Setting: s, store: s.Channel.Store(), index: s.Channel.Store().Index(), cores: devices.Threads(), supervisors: map[tree.Process]bool{}, limits: map[int]time.Duration{},
+		lock: self.File(lockFile), pipe: self.File(pipeFile), changed: make(chan struct{}, 1), status: firstStatus(),
 	}
 	r.waiters = waiters{open: s.Open, changed: r.poke}
+	r.status.Process, _ = tree.Find(os.Getpid()) // without it, nobody lets it go on after a SIGSTOP
+	account.ThisLogin().LeaveTerminal(string(self.Runner))
 	defer r.background.Wait()
 	defer r.waiters.close()
 	_ = channel.WriteNote(s.Channel, statusNote, r.status)
@@ -89,12 +99,12 @@ func (r *runner) step() (finished bool, err error) {
 		return false, err
 	}
 	r.watchSupervisors()
-	w, err := r.store.Write()
+	w, err := r.lockStore()
 	if err != nil {
 		return false, err
 	}
 	defer w.Close()
-	if err := r.index.Refresh(); err != nil {
+	if err := cmp.Or(w.Stuck(), r.index.Refresh()); err != nil {
 		return false, err
 	}
 	settled, err := Settle(r.Channel, w, r.index)
@@ -111,7 +121,10 @@ func (r *runner) step() (finished bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if len(r.index.Unfinished()) == 0 {
+	if err := r.pauseFailing(w); err != nil {
+		return false, err
+	}
+	if !r.index.NeedsRunner() {
 		r.waiters.close()
 		_, _ = r.pipe.Close(), r.lock.Close()
 		return true, nil
@@ -126,6 +139,24 @@ func (r *runner) step() (finished bool, err error) {
 		r.fault = ""
 	}
 	return false, r.startJobs(w)
+}
+
+// lockStore goes on watching the running jobs while it waits, as whoever has the lock may be suspended.
+func (r *runner) lockStore() (w *store.Writer, err error) {
+	locked := make(chan struct{})
+	go func() {
+		defer close(locked)
+		w, err = r.store.Write()
+	}()
+	for {
+		select {
+		case <-locked:
+			return w, err
+		case <-time.After(upkeepInterval):
+			r.findSupervisors()
+			r.watchSupervisors()
+		}
+	}
 }
 
 // commit writes lines, and reads them back into the index.

@@ -24,6 +24,10 @@ const (
 	kindCancel     = "cancel"
 	kindBump       = "bump"
 	kindRetried    = "retried"
+	kindPause      = "pause"
+	kindResume     = "resume"
+	kindSet        = "set"
+	kindReported   = "reported"
 )
 
 const (
@@ -114,6 +118,7 @@ func (l *Lines) Retried(id, as int) { l.note(kindRetried, id, as) }
 // The submission's line comes last, and the jobs count only with it.
 func (l *Lines) Submit(first int, s Submission, commands []Command) {
 	now := time.Now()
+	s.Barriers = Barriers(commands)
 	for i, command := range commands {
 		addLine(l, kindJob, first+i, now, strconv.Itoa(first), command)
 	}
@@ -121,3 +126,6 @@ func (l *Lines) Submit(first int, s Submission, commands []Command) {
 		addLine(l, kindSubmission, first, now, strconv.Itoa(len(commands)), s)
 	}
 }
+
+// Empty reports whether there are no lines.
+func (l Lines) Empty() bool { return len(l.buffer) == 0 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -11,6 +12,8 @@ import (
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/joblog"
+	"github.com/devtop/devtop/internal/job/launch"
 	"github.com/devtop/devtop/internal/job/tree"
 	"github.com/devtop/devtop/internal/usage"
 )
@@ -50,10 +53,20 @@ func Strings(args []Raw) []string {
 	return words
 }
 
-// Command is what one job runs: a line for sh, or else a program with its arguments.
+// Command is what one job runs: a program with its arguments, a command of a file, or a line for sh.
 type Command struct {
 	Line Raw   `json:"line,omitempty"`
 	Args []Raw `json:"args,omitempty"`
+	// Script starts in FileLine of its submission's file, and runs after the first Setup steps of that.
+	Script   string `json:"script,omitempty"`
+	FileLine int    `json:"file_line,omitempty"`
+	Setup    int    `json:"setup,omitempty"`
+	// Stage counts the wait lines above it.
+	Stage int `json:"stage,omitempty"`
+	// Params holds its values of --each.
+	Params map[string]string `json:"params,omitempty"`
+	// Name is set if its submission's has keys.
+	Name string `json:"name,omitempty"`
 }
 
 // Argv returns the program and its arguments.
@@ -67,7 +80,7 @@ func (c Command) Argv() []string {
 // String returns the command as one would type it.
 func (c Command) String() string {
 	if len(c.Args) == 0 {
-		return string(c.Line)
+		return cmp.Or(c.Script, string(c.Line))
 	}
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./=:,+@%"
 	words := c.Argv()
@@ -123,19 +136,27 @@ type Submission struct {
 	Note      string `json:"note,omitempty"`
 	Directory Raw    `json:"directory"`
 	Umask     int    `json:"umask"`
+	// Allowance is the submitter's. It is nil where Slurm passes that on.
+	Allowance *launch.Allowance `json:"allowance,omitempty"`
 	// Env names the file that holds the environment.
 	Env     string `json:"env"`
 	Want    Want   `json:"want"`
 	Threads int    `json:"threads,omitempty"`
 	// After holds the jobs that must be done first, as ranges of ids with both ends included.
-	After       [][2]int      `json:"after,omitempty"`
-	MaxParallel int           `json:"max_parallel,omitempty"`
+	After       [][2]int `json:"after,omitempty"`
+	MaxParallel int      `json:"max_parallel,omitempty"`
+	// Group, if set, replaces the submission as what MaxParallel counts the jobs of.
+	Group       int           `json:"group,omitempty"`
+	MaxFailures int           `json:"max_failures,omitempty"`
 	Retries     int           `json:"retries,omitempty"`
 	TimeLimit   time.Duration `json:"time_limit,omitempty"`
 	// Grace is its time to save its work when it is ended. Zero means the usual.
 	Grace time.Duration `json:"grace,omitempty"`
 	// Timeout is how long a job may wait to start.
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// File is nil unless the commands are from one. Barriers is what [Barriers] gives for them.
+	File     *File `json:"file,omitempty"`
+	Barriers []int `json:"barriers,omitempty"`
 	// Slurm is nil unless Slurm runs the jobs.
 	Slurm *Slurm `json:"slurm,omitempty"`
 }
@@ -153,6 +174,8 @@ type Start struct {
 	Devices    []string     `json:"devices"`
 	// Claim is the id of its hold, which the CPU does not have.
 	Claim string `json:"claim,omitempty"`
+	// Rereads says that its supervisor takes the command to read its time limit again.
+	Rereads bool `json:"rereads,omitempty"`
 	// Node is set for a job on Slurm.
 	Node string `json:"node,omitempty"`
 }
@@ -170,9 +193,11 @@ const (
 // End is the end of an attempt, or of a job that never started.
 type End struct {
 	// State is [job.Queued] if another attempt follows.
-	State    job.State            `json:"-"`
-	ExitCode devices.Reading[int] `json:"exit_code,omitzero"`
-	Signal   string               `json:"signal,omitempty"`
-	Reason   string               `json:"reason,omitempty"`
-	Usage    *usage.Summary       `json:"usage,omitempty"`
+	State    job.State               `json:"-"`
+	ExitCode devices.Reading[int]    `json:"exit_code,omitzero"`
+	Signal   string                  `json:"signal,omitempty"`
+	Reason   string                  `json:"reason,omitempty"`
+	LogBytes devices.Reading[uint64] `json:"log_bytes,omitzero"`
+	Usage    *usage.Summary          `json:"usage,omitempty"`
+	Results  joblog.Results          `json:"results,omitzero"`
 }

@@ -22,7 +22,7 @@ func (ix *Index) Select(typed []string) ([]*Entry, error) {
 		if s.Name == "" {
 			found = ix.Range(s.First, s.Last)
 		} else {
-			found = ix.named(s.Name)
+			found = ix.Current(ix.named(s.Name))
 		}
 		if len(found) == 0 {
 			return nil, ix.missing(s)
@@ -51,7 +51,7 @@ func ByEnd(x, y *Entry) int {
 
 func (ix *Index) named(name string) (found []*Entry) {
 	for _, e := range ix.Entries {
-		if s, _ := ix.Submission(e.Batch); strings.EqualFold(s.Name, name) {
+		if s, _ := ix.Submission(e.Batch); strings.EqualFold(s.Name, name) || strings.EqualFold(ix.ownName(e), name) {
 			found = append(found, e)
 		}
 	}
@@ -63,7 +63,7 @@ func (ix *Index) Names() []string {
 	var names []string
 	for _, e := range ix.Entries {
 		if s, _ := ix.Submission(e.Batch); s.Name != "" {
-			names = append(names, s.Name)
+			names = append(names, cmp.Or(ix.ownName(e), s.Name))
 		}
 	}
 	slices.Sort(names)
@@ -73,11 +73,11 @@ func (ix *Index) Names() []string {
 func (ix *Index) missing(s job.Selector) error {
 	switch {
 	case s.Name != "":
-		return job.Invalidf("no job is named %q%s", text.Clip(s.Name, 80), text.Suggest(s.Name, ix.Names()))
+		return job.Invalidf("no job is named %q%s; see devtop jobs", text.Clip(s.Name, 80), text.Suggest(s.Name, ix.Names()))
 	case s.IsID():
-		return job.Invalidf("there is no job %d", s.First)
+		return job.Invalidf("there is no job %d; see devtop jobs", s.First)
 	}
-	return job.Invalidf("there is no job from %d to %d", s.First, s.Last)
+	return job.Invalidf("there is no job from %d to %d; see devtop jobs", s.First, s.Last)
 }
 
 // Ranges returns the ids of ordered entries as [Submission.After] holds them.

@@ -1,9 +1,13 @@
 package supervisor
 
 import (
+	"cmp"
 	"fmt"
+	"net"
 	"os"
+	"runtime"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -11,8 +15,10 @@ import (
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/joblog"
 	"github.com/devtop/devtop/internal/job/launch"
 	"github.com/devtop/devtop/internal/job/store"
+	"github.com/devtop/devtop/internal/job/sweep"
 	"github.com/devtop/devtop/internal/job/tree"
 	"github.com/devtop/devtop/internal/naming/mask"
 	"github.com/devtop/devtop/internal/usage"
@@ -26,6 +32,8 @@ type Attempt struct {
 	Command    store.Command
 	// Start names this process as the supervisor.
 	Start store.Start
+	// Store is the [channel.Channel.Identity] of the store that has its start.
+	Store string
 	// Keys are those of its devices, and Variables confine it to them.
 	Keys      []string
 	Variables map[string]string
@@ -40,6 +48,10 @@ type Resources struct {
 	Commands <-chan Command
 	// Started is told the job's first process. It may block.
 	Started func(tree.Process)
+	// Exited, unless it is nil, is called when that has ended. The attempt lasts until it returns.
+	Exited func()
+	// Early brings the time limit forward.
+	Early time.Duration
 }
 
 // Run runs the attempt, and returns how and when it ended. It takes over the process: its
@@ -47,40 +59,67 @@ type Resources struct {
 func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 	s := supervision{
 		job: tree.Tree{Root: a.Start.Supervisor, Mark: a.Start.Mark()}, hold: r.Hold, commands: r.Commands,
-		limit: Limit{Time: a.Submission.TimeLimit, Since: time.Now(), Grace: a.Submission.Grace},
+		limit: Limit{Time: a.Submission.TimeLimit, Since: time.Now().Add(-r.Early), Grace: a.Submission.Grace},
 	}
+	s.reread = func() time.Duration { return a.rereadLimit(r.Store) }
 	log, err := r.Store.CreateLog(a.ID, a.Number)
 	if err != nil {
 		return store.End{}, s.finish(), err
 	}
 	defer log.Close()
 	s.say = func(message string) { fmt.Fprintln(log, "devtop:", message) }
-	first, err := a.start(r, log)
+	first, err := a.start(r, log, s.say)
 	if err != nil {
 		s.say(err.Error())
 		return a.orRetry(notStarted(err)), s.finish(), nil
 	}
+	defer runtime.KeepAlive(first) // and with it the port
 	reported := inBackground(func() { r.Started(first.Process) })
 	defer func() { <-reported }()
 	var window usage.Window
-	s.readings = a.startReadings(r, &window)
-	s.upkeep = func() { first.collectOrphans() }
+	s.follower = Followed{r.Store.Results(a.ID, a.Number), a.Command.String(), s.limit.Since, a.Submission.Slurm != nil}.open().start()
+	s.readings = a.startReadings(r, &window, s.follower)
+	s.upkeep = func() {
+		first.collectOrphans()
+		_ = usualLogCap.apply(log) // it is tried again in a second
+	}
 
 	why := s.until(first.exited)
-	s.limit.Time = 0
+	if why == exited && first.status == 0 && s.readings != nil && first.collectOrphans() {
+		why = s.until(inBackground(func() { s.awaitLeftovers(a.Keys) }))
+	}
+	s.limit.Time, s.reread = 0, nil
 	s.until(first.exited) // a process that is stuck in the driver outlasts KILL, and still has its devices
+	if r.Exited != nil {
+		s.until(inBackground(r.Exited))
+	}
 	if why == exited && first.status != 0 && first.collectOrphans() {
 		s.until(inBackground(func() { _ = s.job.Sweep() })) // or its workers would keep the devices from the next job
 	}
 	ended := s.finish()
 	end := first.end(a.forcedEnd(why))
+	if info, err := log.Stat(); err == nil {
+		end.LogBytes = devices.Known(uint64(info.Size()))
+	}
 	if s.readings != nil && s.readings.count > 0 {
 		end.Usage = new(window.Summary(a.Keys...))
 	}
-	if end.State == job.Failed && end.Reason == "" {
-		end.Reason = explain(end, log.Name(), r.Store.CheckRoom, func() string { return s.readings.fault(a.Start.Devices) })
+	var lastError joblog.Cause
+	if end.Results, lastError = s.follower.finish(); end.State == job.Failed && end.Reason == "" {
+		end.Reason = explain(end, lastError, r.Store.CheckRoom, func() string { return s.readings.fault(a.Start.Devices) })
 	}
 	return a.orRetry(end), ended, nil
+}
+
+// rereadLimit takes over the time limit that the journal has now.
+func (a *Attempt) rereadLimit(jobs store.Store) time.Duration {
+	index := jobs.Index()
+	defer index.Close()
+	if index.Refresh() == nil && index.Find(a.ID) != nil {
+		s, _ := index.Submission(index.Find(a.ID).Batch)
+		a.Submission.TimeLimit = cmp.Or(s.TimeLimit, a.Submission.TimeLimit)
+	}
+	return a.Submission.TimeLimit
 }
 
 // forcedEnd returns the end that holds whatever the job's exit code, which may be 0 after TERM.
@@ -104,7 +143,7 @@ func (a Attempt) orRetry(end store.End) store.End {
 }
 
 // startReadings returns nil for a job on the CPU.
-func (a Attempt) startReadings(r Resources, window *usage.Window) *readings {
+func (a Attempt) startReadings(r Resources, window *usage.Window, f *follower) *readings {
 	want := a.Submission.Want
 	if want.CPU {
 		return nil
@@ -113,7 +152,10 @@ func (a Attempt) startReadings(r Resources, window *usage.Window) *readings {
 		window.Owns = func(p devices.Process) bool { return procinfo.StartedWith(p.PID, a.Start.Mark()) }
 	}
 	readings := closeReadings(r.Open(want.Options()...)) // never closed: the process ends soon after the job
-	readings.observers = append(readings.observers, func(s *devices.Snapshot) { window.Add(s) })
+	readings.observers = append(readings.observers, func(s *devices.Snapshot) {
+		window.Add(s)
+		f.use.Store(new(window.Summary(a.Keys...)))
+	})
 	if r.Hold != nil {
 		readings.meter = meter.New(lockfile.At(string(want.Locks)), r.Hold.Record)
 	}
@@ -121,7 +163,7 @@ func (a Attempt) startReadings(r Resources, window *usage.Window) *readings {
 	return readings
 }
 
-func (a Attempt) start(r Resources, log *os.File) (*child, error) {
+func (a Attempt) start(r Resources, log *os.File, say func(string)) (*child, error) {
 	stored, err := r.Store.Env(a.Submission.Env)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read its environment: %w", err)
@@ -137,14 +179,31 @@ func (a Attempt) start(r Resources, log *os.File) (*child, error) {
 	if err := os.Setenv("PATH", env["PATH"]); err != nil {
 		return nil, err
 	}
-	command, err := launch.Find(a.Command.Argv())
+	process, err := sweep.ProcessOf(a.Submission.File, a.Command, env)
 	if err != nil {
 		return nil, err
 	}
-	launched := launch.Job{Command: command, Env: env, Variables: a.Variables}
+	command, err := launch.Find(process.Argv)
+	if err != nil {
+		return nil, err
+	}
+	launched := launch.Job{Command: command, Env: env, Variables: a.Variables, Allowance: a.Submission.Allowance, Input: process.Input}
 	if r.Hold != nil {
 		launched.Record = r.Hold.File()
 	}
+	if wanted := a.Submission.Allowance; wanted != nil {
+		if lacking := launch.OwnAllowance().Lacks(*wanted); lacking != nil {
+			say("this job runs without the " + strings.Join(lacking, ", ") + " that it was submitted with, as the runner of your jobs lacks that")
+		}
+	}
+	var port net.PacketConn
+	if a.Submission.Slurm == nil {
+		port = givePort(env, a.Command.String()+"\n"+process.Input)
+	}
 	syscall.Umask(a.Submission.Umask)
-	return startChild(launched, log)
+	first, err := startChild(launched, log)
+	if err == nil {
+		first.port = port
+	}
+	return first, err
 }

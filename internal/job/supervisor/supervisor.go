@@ -30,6 +30,8 @@ const (
 	Cancel Command = 0
 	// Release ends the hold, and leaves the process running. Python's claim sends it.
 	Release Command = 'x'
+	// Reread takes a submitted job's time limit from its store again.
+	Reread Command = 'r'
 	// Terminate ends the job as a failure. A signal to the supervisor means this.
 	Terminate Command = 't'
 )
@@ -67,6 +69,14 @@ type Limit struct {
 	Grace time.Duration
 }
 
+// alarm is nil if there is no limit.
+func (l Limit) alarm() <-chan time.Time {
+	if l.Time == 0 {
+		return nil
+	}
+	return time.After(l.Time - time.Since(l.Since))
+}
+
 // cause is why supervision is over.
 type cause int
 
@@ -86,18 +96,18 @@ type supervision struct {
 	// hold is nil for a job that has none of its own, and readings for one whose devices are not read.
 	hold     *lockfile.Handle
 	readings *readings
+	// follower is nil for a job that has no log.
+	follower *follower
 	// upkeep is called every second. say gives the job's owner a message.
 	upkeep func()
 	say    func(message string)
+	// reread, if set, returns the time limit as it is now.
+	reread func() time.Duration
 }
 
 // until returns when finished is closed, or once the job has been ended with all its processes.
 func (s *supervision) until(finished <-chan struct{}) cause {
-	var limit <-chan time.Time
-	if s.limit.Time > 0 {
-		limit = time.After(s.limit.Time - time.Since(s.limit.Since))
-	}
-	why := exited
+	limit, why := s.limit.alarm(), exited
 	end := func(reason cause) {
 		if why == exited {
 			why, limit = reason, nil
@@ -115,6 +125,11 @@ func (s *supervision) until(finished <-chan struct{}) cause {
 			switch command {
 			case Release:
 				return released
+			case Reread:
+				if why == exited {
+					s.changeLimit()
+					limit = s.limit.alarm()
+				}
 			case Cancel:
 				end(cancelled)
 			case Terminate:
@@ -130,9 +145,21 @@ func (s *supervision) until(finished <-chan struct{}) cause {
 	}
 }
 
+func (s *supervision) changeLimit() {
+	if s.reread == nil {
+		return
+	}
+	if s.limit.Time = cmp.Or(s.reread(), s.limit.Time); s.hold != nil {
+		_ = s.hold.SetTimeLimit(s.limit.Time) // only the others' estimates are at stake
+	}
+}
+
 func (s *supervision) keepHold() {
 	if s.hold == nil {
 		return
+	}
+	if s.follower != nil {
+		s.hold.EstimatedEnd = *s.follower.end.Load()
 	}
 	if restored, _ := s.hold.Keep(); restored { // a failure is tried again in a second
 		s.say("this job's lock was deleted and has been restored; check `devtop queue` for a second holder")

@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -44,6 +45,17 @@ func (m *Machine) Log(_ context.Context, q job.LogQuery) (chunk job.Chunk, err e
 	return chunk, err
 }
 
+// History implements [machine.Service].
+func (m *Machine) History(_ context.Context, s job.Selection) (all []job.History, err error) {
+	err = m.eachStore(s, func(jobs *manage.Jobs, named []string) error {
+		histories, err := jobs.History(named)
+		all = append(all, histories...)
+		return err
+	})
+	slices.SortFunc(all, func(a, b job.History) int { return a.ID - b.ID })
+	return all, err
+}
+
 // Wait implements [machine.Service].
 func (m *Machine) Wait(ctx context.Context, s job.Selection, progress func(job.Progress)) (job.Listing, error) {
 	return m.listEach(s, func(jobs *manage.Jobs, named []string) (job.Listing, error) { return jobs.Wait(ctx, named, progress) })
@@ -52,6 +64,16 @@ func (m *Machine) Wait(ctx context.Context, s job.Selection, progress func(job.P
 // Retry implements [machine.Service].
 func (m *Machine) Retry(ctx context.Context, r machine.RetryRequest) ([]int, error) {
 	return m.changeEach(r.Selection, func(jobs *manage.Jobs, named []string) ([]int, error) { return jobs.Retry(ctx, named, r.Failed) })
+}
+
+// Pause implements [machine.Service].
+func (m *Machine) Pause(ctx context.Context, s job.Selection) ([]int, error) {
+	return m.changeEach(s, func(jobs *manage.Jobs, named []string) ([]int, error) { return jobs.Pause(ctx, named) })
+}
+
+// Resume implements [machine.Service].
+func (m *Machine) Resume(ctx context.Context, s job.Selection) ([]int, error) {
+	return m.changeEach(s, func(jobs *manage.Jobs, named []string) ([]int, error) { return jobs.Resume(ctx, named) })
 }
 
 // Bump implements [machine.Service].
@@ -74,7 +96,7 @@ func (m *Machine) Cancel(ctx context.Context, r machine.CancelRequest) (cancelle
 	if r.Jobs = named; len(named) > 0 || len(runs) == 0 {
 		cancelled.Jobs, err = m.changeEach(r.Selection, func(jobs *manage.Jobs, named []string) ([]int, error) {
 			ids, grace, err := jobs.Cancel(named, r.Queued)
-			if err == nil && r.Await {
+			if err == nil && r.Await && grace > 0 {
 				ending.Go(func() error { return jobs.AwaitCancelled(ctx, ids, grace) })
 			}
 			return ids, err

@@ -60,15 +60,16 @@ func (m *Machine) whyJob(ctx context.Context, r machine.WhyRequest) ([]machine.E
 	case j.State == job.Running && j.SlurmJob != "":
 		r.Cluster = &machine.ClusterRequest{Job: j.SlurmJob}
 		return m.whyOnCluster(ctx, r)
-	case j.Attempts == 0 || j.State == job.Queued:
+	case j.Attempts == 0 || j.State.Waits():
 		return nil, fmt.Errorf("job %d has not started: it is %s", j.ID, j.State.Words())
 	case len(j.Devices) == 0 || j.Devices[0] == "cpu":
 		return nil, fmt.Errorf("job %d has no GPU to explain", j.ID)
 	case j.State.Ended():
 		return only(why.FromRecord(listing, j), nil)
 	default:
-		related := procinfo.Relatives(j.PID)
-		owns := func(p devices.Process) bool { return p.PID == j.PID || related(p.PID) || p.Birth == 0 }
+		pid := j.PID.Or(-1)
+		related := procinfo.Relatives(pid)
+		owns := func(p devices.Process) bool { return p.PID == pid || related(p.PID) || p.Birth == 0 }
 		return only(m.watchFor(ctx, &why.Question{Names: j.Devices, Owns: owns}, r.Length))
 	}
 }

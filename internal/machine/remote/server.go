@@ -36,8 +36,11 @@ var handlers = map[string]handler{
 	"retry":     plain(machine.Service.Retry),
 	"jobs":      plain(machine.Service.Jobs),
 	"log":       plain(machine.Service.Log),
+	"history":   plain(machine.Service.History),
 	"wait":      withEvents(machine.Service.Wait),
 	"cancel":    plain(machine.Service.Cancel),
+	"pause":     plain(machine.Service.Pause),
+	"resume":    plain(machine.Service.Resume),
 	"bump":      plain(machine.Service.Bump),
 	"clean":     plain(machine.Service.Clean),
 }
