@@ -35,7 +35,8 @@ func (o *jobOptions) serve(p *program, cmd *cobra.Command, work func(context.Con
 
 func jobsCommand(p *program) *cobra.Command {
 	var o jobOptions
-	q := job.Query{Resume: true}
+	var code codeOptions
+	q := job.Query{Resume: true, CodeNews: true}
 	cmd := &cobra.Command{
 		Use:   "jobs [JOB...]",
 		Short: "List your submitted jobs, and how each ended",
@@ -45,7 +46,11 @@ func jobsCommand(p *program) *cobra.Command {
 		ValidArgsFunction: completeJobs(p, anyState),
 	}
 	cmd.Flags().BoolVarP(&q.All, "all", "a", false, "list every job that is remembered")
+	code.addFlags(cmd)
 	return o.serve(p, cmd, func(ctx context.Context, service machine.Service, s job.Selection) error {
+		if code.given() {
+			return showCode(ctx, p, service, s, code, o.asJSON)
+		}
 		q.Selection = s
 		return listJobs(ctx, p, service, q, o)
 	})
@@ -67,6 +72,7 @@ func listJobs(ctx context.Context, p *program, service machine.Service, q job.Qu
 			err = cmp.Or(printJSON(p.stdout, listing), err)
 		} else {
 			err = cmp.Or(printListing(p, listing, q, place), err)
+			p.printLines(codeLines(listing, o.hosts != nil)...)
 		}
 		p.warn(listing.Problems...)
 	}

@@ -100,11 +100,12 @@ func retryCommand(p *program) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "retry {JOB... | --failed}",
 		Short:             "Queue ended jobs again, and print their new ids",
-		Long:              "Queue ended jobs again as new jobs, with the directory and environment that they had.",
+		Long:              "Queue ended jobs again as new jobs, with the directory and environment that they had, and today's code.",
 		Example:           "  devtop retry 17\n  devtop retry lr --failed\n  devtop retry --failed",
 		ValidArgsFunction: completeJobs(p, job.State.Ended),
 	}
 	cmd.Flags().BoolVar(&r.Failed, "failed", false, "only jobs that failed, timed out or were lost, and were not retried before")
+	cmd.Flags().BoolVar(&r.SameCode, "same-code", false, "run the code that each job had, and not today's")
 	return o.serve(p, cmd, func(ctx context.Context, service machine.Service, s job.Selection) error {
 		if r.Selection = s; len(s.Jobs) == 0 && !r.Failed {
 			return usagef("say which jobs: devtop retry 17, or devtop retry --failed")
@@ -135,7 +136,7 @@ func cleanCommand(p *program) *cobra.Command {
 	var older ageFlag
 	cmd := &cobra.Command{
 		Use:   "clean [JOB...]",
-		Short: "Delete ended jobs, with their logs and environments",
+		Short: "Delete ended jobs, with their logs, environments and code",
 		Long: "Delete those jobs, or with none named all that ended over 30 days ago.\n" +
 			"It keeps unfinished jobs, and those that one of them comes after.",
 		Example:           "  devtop clean\n  devtop clean lr\n  devtop clean --older 0",

@@ -28,7 +28,7 @@ func submitCommand(p *program) *cobra.Command {
 		Use:   "submit [flags] {-- COMMAND... | -f FILE}",
 		Short: "Queue jobs that run in the background, and print their ids",
 		Long: "Queue a job, or a sweep of them. Each runs in the background when its devices are free,\n" +
-			"with this directory and environment, and goes on after you log out.",
+			"with this directory, environment and code, and goes on after you log out.",
 		Example: `  devtop submit -- python train.py
   devtop submit --name lr --each lr=0.1,0.01 --each seed=1..5 -- python train.py --lr {lr} --seed {seed}
   devtop submit --after lr -- python plot.py
@@ -45,6 +45,7 @@ func submitCommand(p *program) *cobra.Command {
 	flags.Var((*countFlag)(&r.MaxFailures), "max-failures", "pause the rest after `N` of these jobs have failed")
 	flags.StringArrayVar(&r.After, "after", nil, "start when this `JOB` is done, and never if it is not")
 	flags.IntVar(&r.Retries, "retries", 0, "try a job that fails up to `N` more times")
+	flags.BoolVar(&r.Live, "live", false, "save no code: run the files as they are when a job starts")
 	flags.StringArrayVar(&r.Sbatch, "sbatch", nil, "with --slurm, more `FLAGS` for sbatch, such as '-p gpu --mem=32G'")
 	o.addCwdFlag(flags)
 	o.serve(p, cmd, func(ctx context.Context, service machine.Service, s job.Selection) (err error) {

@@ -72,6 +72,8 @@ type Job struct {
 	Submitted time.Time                  `json:"submitted"`
 	Started   devices.Reading[time.Time] `json:"started"`
 	Ended     devices.Reading[time.Time] `json:"ended"`
+	// Code is nil if none was saved.
+	Code *Code `json:"code"`
 	// Log is the path of its output, which exists once it has started.
 	Log      string                  `json:"log"`
 	LogBytes devices.Reading[uint64] `json:"log_bytes"`
@@ -119,6 +121,8 @@ type Listing struct {
 	Counts map[State]int `json:"counts"`
 	// EstimatedEnd is when the last of all those should end.
 	EstimatedEnd devices.Reading[time.Time] `json:"estimated_end"`
+	// Code is filled in for a query that asks for it.
+	Code CodeNews `json:"code,omitzero"`
 	// Problems says what keeps jobs from starting, or from being listed.
 	Problems []string `json:"problems,omitempty"`
 }
@@ -136,6 +140,7 @@ func (l *Listing) Add(other Listing) {
 	}
 	l.Jobs, l.Problems = append(l.Jobs, other.Jobs...), append(l.Problems, other.Problems...)
 	slices.SortFunc(l.Jobs, func(a, b Job) int { return a.ID - b.ID })
+	l.Code = CodeNews{slices.Sorted(slices.Values(append(l.Code.Older, other.Code.Older...))), append(l.Code.Mixed, other.Code.Mixed...)}
 	for state, count := range other.Counts {
 		l.Counts[state] += count
 	}

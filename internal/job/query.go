@@ -37,6 +37,8 @@ type Query struct {
 	States []State
 	// MaxQueued, if set, leaves out the queued jobs after so many, counted in the order they will start.
 	MaxQueued int
+	// CodeNews compares the code of the jobs, which reads their projects.
+	CodeNews bool
 	// Resume starts the runner again if jobs are waiting for one.
 	Resume bool
 }

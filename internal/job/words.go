@@ -19,15 +19,19 @@ func Tally(counts map[State]int) string {
 	return strings.Join(parts, ", ")
 }
 
-// Outcome returns the reason for the job's state, or else a bad exit code, or else that it has diverged, or "".
+// Outcome returns the reason for the job's state, or else a bad exit code, or else that it has diverged; and any warning about its code.
 func (j Job) Outcome() string {
-	if code := j.ExitCode.Or(0); j.Reason == "" && code != 0 {
-		return fmt.Sprint("exit code ", code)
+	words := j.Reason
+	if code := j.ExitCode.Or(0); words == "" && code != 0 {
+		words = fmt.Sprint("exit code ", code)
 	}
-	if j.Reason == "" && j.Diverged != nil {
-		return j.Diverged.String()
+	if words == "" && j.Diverged != nil {
+		words = j.Diverged.String()
 	}
-	return j.Reason
+	if warning := j.Code.Warning(); warning != "" {
+		return strings.TrimPrefix(words+"; "+warning, "; ")
+	}
+	return words
 }
 
 // Past returns the words that follow "job 3" to say that it is in the state.

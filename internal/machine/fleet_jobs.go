@@ -43,6 +43,16 @@ func (f *Fleet) Cancel(ctx context.Context, r CancelRequest) (Cancelled, error) 
 	return onOne(ctx, f, with(Service.Cancel, r))
 }
 
+// Code implements [Service].
+func (f *Fleet) Code(ctx context.Context, r CodeRequest) (CodeReply, error) {
+	return onOne(ctx, f, with(Service.Code, r))
+}
+
+// Set implements [Service].
+func (f *Fleet) Set(ctx context.Context, r SetRequest) ([]int, error) {
+	return onOne(ctx, f, with(Service.Set, r))
+}
+
 // Bump implements [Service].
 func (f *Fleet) Bump(ctx context.Context, r job.Selection) ([]int, error) {
 	return onOne(ctx, f, with(Service.Bump, r))

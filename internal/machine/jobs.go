@@ -28,6 +28,8 @@ type SubmitRequest struct {
 	// Each and After are as people type them.
 	Each, After                       []string
 	MaxParallel, MaxFailures, Retries int
+	// Live saves no code, so the jobs run whatever is there when they start.
+	Live bool
 	// Slurm hands the jobs to Slurm, with the flags in Sbatch.
 	Slurm  bool
 	Sbatch []string
@@ -44,6 +46,8 @@ type RetryRequest struct {
 	job.Selection
 	// Failed leaves out those that did not go wrong.
 	Failed bool
+	// SameCode takes each job's own code, and not today's.
+	SameCode bool
 }
 
 // CancelRequest picks jobs, and runs by their ids in the queue. With neither, it picks all jobs.

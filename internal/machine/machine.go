@@ -47,9 +47,12 @@ type Service interface {
 	// Wait returns the jobs once they have ended. One that was retried counts as its replacement.
 	Wait(ctx context.Context, s job.Selection, progress func(job.Progress)) (job.Listing, error)
 	Cancel(context.Context, CancelRequest) (Cancelled, error)
+	// Code compares or exports the saved code of one job.
+	Code(context.Context, CodeRequest) (CodeReply, error)
 	// The rest return the ids of the jobs that they changed.
 	Pause(context.Context, job.Selection) ([]int, error)
 	Resume(context.Context, job.Selection) ([]int, error)
+	Set(context.Context, SetRequest) ([]int, error)
 	Bump(context.Context, job.Selection) ([]int, error)
 	Clean(context.Context, CleanRequest) ([]int, error)
 

@@ -35,6 +35,7 @@ func Job(out io.Writer, styles Styles, j job.Job, now time.Time) error {
 	fmt.Fprintln(&b, styles.of(screen.Cell{Tone: tone}).Render(text.Clean(j.Sentence())))
 	add("command", j.Command)
 	add("directory", j.Directory)
+	addCode(add, j.Code)
 	add("note", j.Note)
 	add("Slurm job", j.SlurmJob)
 	add("node", j.Node)

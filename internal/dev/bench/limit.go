@@ -13,6 +13,10 @@ const (
 	mostOfNvtopsCPU    = 1.5
 	mostOfNvitopsCPU   = 0.25
 	longestQueueFactor = 1.25
+	firstSubmitMS      = 1000
+	secondSubmitMS     = 200
+	mostCopies         = 1.01
+	mostGrowth         = 1.2 * growth
 )
 
 type verdict string

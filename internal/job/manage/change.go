@@ -9,6 +9,7 @@ import (
 
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/code"
 	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/job/supervisor"
 	"github.com/devtop/devtop/internal/job/tree"
@@ -88,7 +89,7 @@ func (j *Jobs) Bump(named []string) (ids []int, err error) {
 }
 
 // Retry queues ended jobs again, and returns the new ids. One that was retried before stands for its replacement.
-func (j *Jobs) Retry(ctx context.Context, named []string, onlyFailed bool) (added []int, err error) {
+func (j *Jobs) Retry(ctx context.Context, named []string, onlyFailed, sameCode bool) (added []int, err error) {
 	err = j.change(func(w *store.Writer, index *store.Index) error {
 		all, err := pick(index, named)
 		picked := slices.DeleteFunc(slices.Clone(all), func(e *store.Entry) bool {
@@ -110,11 +111,15 @@ func (j *Jobs) Retry(ctx context.Context, named []string, onlyFailed bool) (adde
 			}
 		}
 		picked = store.Ordered(picked)
+		codes, err := j.codeForRetry(ctx, index, picked, sameCode)
+		if err != nil {
+			return err
+		}
 		first, err := j.reserve(w, len(picked))
 		if err != nil {
 			return err
 		}
-		parts, err := again(index, picked, first)
+		parts, err := again(index, picked, codes, first)
 		if added = consecutive(first, len(picked)); err != nil {
 			return err
 		} else if j.slurm != nil {
@@ -139,7 +144,7 @@ type repeat struct {
 }
 
 // again prepares the jobs under the ids from first on. Those of one submission stay together.
-func again(index *store.Index, old []*store.Entry, first int) (parts []repeat, err error) {
+func again(index *store.Index, old []*store.Entry, codes map[*store.Entry]*code.Saved, first int) (parts []repeat, err error) {
 	var commands []store.Command
 	var retried store.Lines
 	for i, e := range old {
@@ -148,7 +153,7 @@ func again(index *store.Index, old []*store.Entry, first int) (parts []repeat, e
 			return nil, err
 		}
 		retried.Retried(e.ID, first+i)
-		if commands = append(commands, command); i+1 < len(old) && old[i+1].Batch == e.Batch {
+		if commands = append(commands, command); i+1 < len(old) && old[i+1].Batch == e.Batch && codes[old[i+1]] == codes[e] {
 			continue
 		}
 		s, err := index.Submission(e.Batch)
@@ -156,6 +161,7 @@ func again(index *store.Index, old []*store.Entry, first int) (parts []repeat, e
 			return nil, err
 		}
 		submission := *s
+		submission.Code = codes[e]
 		var after []*store.Entry // without those that have been cleaned away since
 		for _, ids := range s.After {
 			after = append(after, index.Range(ids[0], ids[1])...)

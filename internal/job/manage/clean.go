@@ -1,6 +1,7 @@
 package manage
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/devtop/devtop/internal/format/text"
@@ -28,10 +29,17 @@ func (j *Jobs) Clean(named []string, age time.Duration) (ids []int, err error) {
 				gone = append(gone, e)
 			}
 		}
-		if ids = store.IDs(gone); len(gone) == 0 && index.Damaged == 0 {
-			return nil
+		if ids = store.IDs(gone); len(gone) > 0 || index.Damaged > 0 {
+			if err := cmp.Or(w.Remove(index, gone), index.Refresh()); err != nil {
+				return err
+			}
 		}
-		return w.Remove(index, gone)
+		if w != nil {
+			if err := w.CollectCode(index); err != nil {
+				j.warn("some saved code could not be deleted: " + err.Error())
+			}
+		}
+		return nil
 	})
 	if awaited > 0 {
 		j.warn("kept " + text.Count(awaited, "job") + " that an unfinished one comes after")

@@ -33,6 +33,9 @@ func (j *Jobs) List(q job.Query) (listing job.Listing, err error) {
 		}
 		listing = j.listing(index, counted, limit(index, store.Ordered(counted), q))
 		setPlaces(index, listing.Jobs)
+		if q.CodeNews {
+			listing.Code = job.CodeNews{Older: j.olderCode(index, counted), Mixed: mixedCode(index, listing.Jobs)}
+		}
 		listing.Problems = j.problems(index, q.Resume)
 		return nil
 	})

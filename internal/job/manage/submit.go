@@ -11,6 +11,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/host/account"
 	"github.com/devtop/devtop/internal/job/channel"
+	"github.com/devtop/devtop/internal/job/code"
 	"github.com/devtop/devtop/internal/job/launch"
 	"github.com/devtop/devtop/internal/job/runner"
 	"github.com/devtop/devtop/internal/job/store"
@@ -35,11 +36,15 @@ type Order struct {
 	Selection string
 	// Notes are for the user, once the jobs are queued.
 	Notes []string
+	// Live saves no code.
+	Live bool
+
+	snapshot *code.Snapshot
 }
 
 // JobEnv returns the environment to store for jobs that are submitted with env.
 func JobEnv(env mask.Env) mask.Env {
-	env = launch.Outside(env)
+	env = code.WithoutHook(launch.Outside(env))
 	if _, set := env["PYTHONUNBUFFERED"]; !set {
 		env["PYTHONUNBUFFERED"] = "1" // or a log would stay empty for hours
 	}
@@ -50,6 +55,9 @@ func JobEnv(env mask.Env) mask.Env {
 func (j *Jobs) Submit(ctx context.Context, o Order) ([]int, error) {
 	if j.store.Dir == "" {
 		return nil, errNoHome
+	}
+	if err := j.scanOrder(ctx, &o); err != nil {
+		return nil, fmt.Errorf("nothing was queued: %w", err)
 	}
 	if j.slurm != nil {
 		return j.submitToSlurm(ctx, o)
@@ -148,6 +156,9 @@ func (j *Jobs) prepare(w *store.Writer, o *Order, env []string) (first int, err 
 			return 0, fmt.Errorf("--after: %w", err)
 		}
 		o.Submission.After = store.Ranges(after)
+	}
+	if o.Code, err = j.saveCode(o.snapshot); err != nil {
+		return 0, err
 	}
 	if first, err = j.reserve(w, len(o.Commands)); err != nil {
 		return 0, err

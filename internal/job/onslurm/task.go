@@ -59,6 +59,9 @@ func (c *Cluster) RunTask(first int, open func(...devices.Option) *devices.Syste
 		Store: jobs, Started: signals.started, Exited: signals.linger, Early: early(&a.Submission),
 		Open: func(...devices.Option) *devices.System { return system },
 	}
+	if a.Start.Code, err = jobs.NewCode(a.ID); err != nil {
+		return 0, err
+	}
 	for a.Number = 1; ; a.Number++ {
 		if _, err := os.Lstat(jobs.LogPath(a.ID, a.Number)); err == nil { // Slurm has run it before
 			continue

@@ -60,6 +60,9 @@ func (r *runner) start(w *store.Writer, granted *waiter) (err error) {
 		ID: granted.entry.ID, Number: granted.entry.Attempts + 1, Submission: *granted.submission, Command: granted.command,
 		Store: r.Channel.Identity(), Start: store.Start{Key: rand.Text(), Claim: lock.Claim.ID, Rereads: true}, Variables: lock.Variables,
 	}
+	if a.Start.Code, err = r.index.NewCode(granted.entry); err != nil {
+		return err
+	}
 	for _, d := range lock.Devices {
 		a.Start.Devices, a.Keys = append(a.Start.Devices, d.ID), append(a.Keys, d.Key)
 	}

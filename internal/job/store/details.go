@@ -62,6 +62,7 @@ func (ix *Index) Job(e *Entry) job.Job {
 		j.Params = map[string]string{}
 	}
 	ix.addResults(&j, e, end)
+	j.Code = ix.describeCode(e, end)
 	if u := end.Usage; u != nil {
 		j.Usage = u
 		j.PeakMemoryBytes, j.MeanUtilizationPercent, j.EnergyJoules = u.PeakMemoryBytes, u.MeanUtilizationPercent, u.EnergyJoules

@@ -49,6 +49,7 @@ type Entry struct {
 	bumped, started, ended       int64
 	command, start, process, end span
 	status                       *savedStatus
+	code                         span
 }
 
 // Batch is the jobs of one submission.
@@ -178,6 +179,8 @@ func (e *Entry) apply(l line, at span) {
 		e.Batch.failures, e.Batch.resumed = 0, l.time
 	case kind == kindSet:
 		e.Batch = e.Batch.changed(l, at)
+	case kind == kindCode:
+		e.code = at
 	case kind == kindBump:
 		e.bumped = at.offset
 	}

@@ -23,6 +23,7 @@ const (
 	kindEnd        = "end"
 	kindCancel     = "cancel"
 	kindBump       = "bump"
+	kindCode       = "code"
 	kindRetried    = "retried"
 	kindPause      = "pause"
 	kindResume     = "resume"

@@ -12,6 +12,7 @@ import (
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/code"
 	"github.com/devtop/devtop/internal/job/joblog"
 	"github.com/devtop/devtop/internal/job/launch"
 	"github.com/devtop/devtop/internal/job/tree"
@@ -142,6 +143,8 @@ type Submission struct {
 	Env     string `json:"env"`
 	Want    Want   `json:"want"`
 	Threads int    `json:"threads,omitempty"`
+	// Code is nil if none was saved.
+	Code *code.Saved `json:"code,omitempty"`
 	// After holds the jobs that must be done first, as ranges of ids with both ends included.
 	After       [][2]int `json:"after,omitempty"`
 	MaxParallel int      `json:"max_parallel,omitempty"`
@@ -176,6 +179,8 @@ type Start struct {
 	Claim string `json:"claim,omitempty"`
 	// Rereads says that its supervisor takes the command to read its time limit again.
 	Rereads bool `json:"rereads,omitempty"`
+	// Code is set if the job was given other code than its submission's.
+	Code *code.Saved `json:"code,omitempty"`
 	// Node is set for a job on Slurm.
 	Node string `json:"node,omitempty"`
 }
@@ -200,4 +205,5 @@ type End struct {
 	LogBytes devices.Reading[uint64] `json:"log_bytes,omitzero"`
 	Usage    *usage.Summary          `json:"usage,omitempty"`
 	Results  joblog.Results          `json:"results,omitzero"`
+	Code     code.Outcome            `json:"code,omitzero"`
 }

@@ -108,6 +108,7 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 	if end.Results, lastError = s.follower.finish(); end.State == job.Failed && end.Reason == "" {
 		end.Reason = explain(end, lastError, r.Store.CheckRoom, func() string { return s.readings.fault(a.Start.Devices) })
 	}
+	end.Code = finishCode(first.code, s.say)
 	return a.orRetry(end), ended, nil
 }
 
@@ -183,6 +184,11 @@ func (a Attempt) start(r Resources, log *os.File, say func(string)) (*child, err
 	if err != nil {
 		return nil, err
 	}
+	run, err := a.prepareCode(r.Store, &process, env, say)
+	if err != nil {
+		return nil, err
+	}
+	env = run.Env
 	command, err := launch.Find(process.Argv)
 	if err != nil {
 		return nil, err
@@ -203,7 +209,7 @@ func (a Attempt) start(r Resources, log *os.File, say func(string)) (*child, err
 	syscall.Umask(a.Submission.Umask)
 	first, err := startChild(launched, log)
 	if err == nil {
-		first.port = port
+		first.port, first.code = port, run
 	}
 	return first, err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/code"
 	"github.com/devtop/devtop/internal/job/launch"
 	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/job/tree"
@@ -20,6 +21,7 @@ import (
 
 // child is the job's first process.
 type child struct {
+	code *code.Run
 	tree.Process
 	// exited is closed once status is set.
 	exited chan struct{}

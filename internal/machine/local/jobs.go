@@ -63,7 +63,9 @@ func (m *Machine) Wait(ctx context.Context, s job.Selection, progress func(job.P
 
 // Retry implements [machine.Service].
 func (m *Machine) Retry(ctx context.Context, r machine.RetryRequest) ([]int, error) {
-	return m.changeEach(r.Selection, func(jobs *manage.Jobs, named []string) ([]int, error) { return jobs.Retry(ctx, named, r.Failed) })
+	return m.changeEach(r.Selection, func(jobs *manage.Jobs, named []string) ([]int, error) {
+		return jobs.Retry(ctx, named, r.Failed, r.SameCode)
+	})
 }
 
 // Pause implements [machine.Service].

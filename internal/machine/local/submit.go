@@ -86,7 +86,7 @@ func (m *Machine) order(r machine.SubmitRequest) (o manage.Order, err error) {
 	shared, _ := everyones.Load()
 	saved, err := json.Marshal([]selection.Saved{own, shared})
 	o.Env, o.After = Inherited(), r.After
-	o.Selection = string(saved)
+	o.Selection, o.Live = string(saved), r.Live
 	return o, err
 }
 

@@ -104,6 +104,16 @@ func (c *Client) Cancel(ctx context.Context, r machine.CancelRequest) (machine.C
 	return change[machine.Cancelled](ctx, c, "cancel", r)
 }
 
+// Code implements [machine.Service].
+func (c *Client) Code(ctx context.Context, r machine.CodeRequest) (machine.CodeReply, error) {
+	return change[machine.CodeReply](ctx, c, "code", r)
+}
+
+// Set implements [machine.Service].
+func (c *Client) Set(ctx context.Context, r machine.SetRequest) ([]int, error) {
+	return change[[]int](ctx, c, "set", r)
+}
+
 // Bump implements [machine.Service].
 func (c *Client) Bump(ctx context.Context, r job.Selection) ([]int, error) {
 	return change[[]int](ctx, c, "bump", r)

@@ -41,6 +41,8 @@ var handlers = map[string]handler{
 	"cancel":    plain(machine.Service.Cancel),
 	"pause":     plain(machine.Service.Pause),
 	"resume":    plain(machine.Service.Resume),
+	"code":      plain(machine.Service.Code),
+	"set":       plain(machine.Service.Set),
 	"bump":      plain(machine.Service.Bump),
 	"clean":     plain(machine.Service.Clean),
 }

@@ -1,0 +1,155 @@
+package code
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// fileStates is how the files of a manifest are now.
+type fileStates struct {
+	stamps []stamp
+	// digests is zero for a file that is gone, or is of another size than its copy.
+	digests []digest
+}
+
+func (s Store) look(m *manifest) fileStates {
+	if len(m.files) == 0 {
+		return fileStates{}
+	}
+	known := s.readCache(m.project)
+	t := fileStates{make([]stamp, len(m.files)), make([]digest, len(m.files))}
+	inParallel(len(m.files), func(i int) {
+		now, err := stampOf(m.files[i].path)
+		if t.stamps[i] = now; err == nil && now.Size == m.files[i].size {
+			if d, err := known.digest(m.files[i].path, now); err == nil {
+				t.digests[i] = d
+			}
+		}
+	})
+	return t
+}
+
+// Today compares saved code with the files as they are. It looks at each file once, however many versions have it.
+type Today struct {
+	store   Store
+	differs map[string]bool
+	// same holds, for each path, the digest that its file was found to have.
+	same map[string]digest
+}
+
+// Today returns a comparison that has looked at nothing yet.
+func (s Store) Today() *Today { return &Today{s, map[string]bool{}, map[string]digest{}} }
+
+// Differ reports whether a saved file has been edited or deleted since.
+func (t *Today) Differ(saved Saved) bool {
+	if differs, known := t.differs[saved.Manifest]; known {
+		return differs
+	}
+	differs := false
+	if m, err := t.store.manifest(saved); err == nil { // the job reports a failure when it starts
+		m.files = slices.DeleteFunc(m.files, func(f file) bool { return t.same[f.path] == f.digest })
+		for i, d := range t.store.look(m).digests {
+			t.same[m.files[i].path] = d
+			differs = differs || d != m.files[i].digest
+		}
+	}
+	t.differs[saved.Manifest] = differs
+	return differs
+}
+
+// changedUnsaved returns the paths with no copy that are not as they were.
+func (m *manifest) changedUnsaved() (paths []string) {
+	for _, u := range m.unsaved {
+		if versionOf(u.path) != u.version {
+			paths = append(paths, u.path)
+		}
+	}
+	for _, l := range m.links {
+		if resolve(l.path) != filepath.Join(resolve(filepath.Dir(l.path)), l.target) {
+			paths = append(paths, l.path)
+		}
+	}
+	return paths
+}
+
+// addedModules returns the Python modules, and the __init__.py of packages, that are new beside saved ones.
+func (m *manifest) addedModules(skip map[string]bool) (paths []string) {
+	folders := map[string]bool{}
+	for _, f := range m.files {
+		if f.kind == pythonSource {
+			folders[filepath.Dir(f.path)] = true
+		}
+	}
+	unsaved := map[string]bool{}
+	for _, u := range m.unsaved {
+		unsaved[u.path] = true
+	}
+	for folder := range folders {
+		if skip[folder] {
+			continue
+		}
+		entries, _ := os.ReadDir(folder) // one that is gone has nothing new
+		for _, entry := range entries {
+			path := filepath.Join(folder, entry.Name())
+			if entry.IsDir() && !folders[path] {
+				path += "/__init__.py"
+			}
+			if strings.HasSuffix(path, ".py") && m.find(path) == nil && !unsaved[path] && isFile(path) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+var listsFolder = regexp.MustCompile(`listdir|scandir|iter_modules|walk_packages|iterdir|glob\(`)
+
+// mayImport reports whether the saved code could come to import one of the added modules: by its
+// name, or because its package loads all that it finds.
+func (f savedFiles) mayImport(added []string) bool {
+	names := map[string]bool{}
+	for _, saved := range f.files {
+		if saved.kind == pythonSource && len(added) > 0 {
+			addImports(names, f.read(saved.path))
+		}
+	}
+	return slices.ContainsFunc(added, func(path string) bool {
+		module := strings.TrimSuffix(strings.TrimSuffix(path, "/__init__.py"), ".py")
+		return names[filepath.Base(module)] || listsFolder.Match(f.read(filepath.Dir(module)+"/__init__.py"))
+	})
+}
+
+// savedFiles is a [source] of saved files.
+type savedFiles struct {
+	*manifest
+	packs *packs
+	// unreadable is given the first failure.
+	unreadable *error
+}
+
+func (f savedFiles) project() string { return f.manifest.project }
+
+func (f savedFiles) find(path string) string {
+	for _, path := range []string{path, resolveFolder(path)} {
+		if f.manifest.find(path) != nil || slices.ContainsFunc(f.unsaved, func(u unsavedFile) bool { return u.path == path }) {
+			return path
+		}
+	}
+	return ""
+}
+
+func (f savedFiles) read(path string) []byte {
+	saved := f.manifest.find(path)
+	if saved == nil {
+		return onDisk{}.read(path)
+	}
+	content, err := f.packs.read(*saved)
+	if *f.unreadable == nil {
+		*f.unreadable = err
+	}
+	return content
+}

@@ -1,0 +1,128 @@
+package code
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// kind is what a file is, by its name.
+type kind int
+
+const (
+	data kind = iota // not saved
+	pythonSource
+	shellSource
+	otherSource
+	configuration
+)
+
+// maxConfigBytes is the size above which a configuration file is taken for data.
+const maxConfigBytes = 4 << 20
+
+var (
+	shellEndings  = setOf(".sh .bash .zsh .ksh .sbatch .slurm")
+	sourceEndings = setOf(`.pyx .pxd .c .cc .cpp .cxx .h .hh .hpp .cu .cuh .hip .cl .f .f90 .r .jl .lua .m .go .rs
+		.java .scala .js .mjs .pl .rb .sql .stan .proto .cmake .mk .smk .nf`)
+	sourceNames   = setOf("makefile snakefile justfile dockerfile cmakelists.txt")
+	configEndings = setOf(".yaml .yml .toml .ini .cfg .conf .config .gin .env .jsonnet .libsonnet .jinja .jinja2 .j2")
+	jsonEndings   = setOf(".json .json5 .jsonc")
+	weightEndings = setOf(".safetensors .ckpt .pt .pth .bin .h5 .msgpack .gguf")
+
+	configWords = setOf(`config configs configuration configurations conf confs cfg cfgs settings options
+		params parameters hparams hyperparams hyperparameters deepspeed`)
+	resultWords = setOf("result results")
+	// outputWords start or end the names of folders that programs write into.
+	outputWords = setOf("out output outputs result results run runs log logs checkpoint checkpoints ckpt ckpts multirun")
+	// installedFolders hold what was installed or built, and toolFolders what a tool has recorded.
+	installedFolders = setOf("site-packages dist-packages node_modules __pycache__")
+	toolFolders      = setOf("wandb mlruns mlartifacts lightning_logs")
+)
+
+// kindOf judges a file by its name, and by whether a folder above it says that it holds configuration.
+func kindOf(name string, inConfig bool) kind {
+	name = strings.ToLower(name)
+	switch ending := filepath.Ext(name); {
+	case ending == ".py":
+		return pythonSource
+	case shellEndings[ending]:
+		return shellSource
+	case sourceEndings[ending] || sourceNames[name]:
+		return otherSource
+	case configEndings[ending], ending == ".txt" && strings.HasPrefix(name, "requirements"):
+		return configuration
+	case jsonEndings[ending] && (inConfig || hasWord(name, configWords)):
+		return configuration
+	}
+	return data
+}
+
+// kindAt judges a file by its path in its project.
+func kindAt(relative string) kind {
+	dir, name := filepath.Split(relative)
+	k := kindOf(name, true)
+	if k != kindOf(name, false) && !hasWord(dir, configWords) {
+		return data
+	}
+	return k
+}
+
+func wordsOf(name string) []string {
+	return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) })
+}
+
+func hasWord(name string, words map[string]bool) bool {
+	return slices.ContainsFunc(wordsOf(name), func(word string) bool { return words[word] })
+}
+
+// isResult is true of names such as results.yaml.
+func isResult(name string) bool { return hasWord(name, resultWords) && !hasWord(name, configWords) }
+
+func isOutputFolder(name string) bool {
+	words := wordsOf(name)
+	return len(words) > 0 && (outputWords[words[0]] || outputWords[words[len(words)-1]])
+}
+
+// isInstalled is true of a path in a folder of installed packages.
+func isInstalled(path string) bool {
+	for part := range strings.SplitSeq(path, "/") {
+		if installedFolders[part] {
+			return true
+		}
+	}
+	return false
+}
+
+// interpreter returns the words of a script's #! line.
+func interpreter(content []byte) []string {
+	line, isScript := strings.CutPrefix(string(content[:min(len(content), 256)]), "#!")
+	if !isScript {
+		return nil
+	}
+	line, _, _ = strings.Cut(line, "\n")
+	return strings.Fields(line)
+}
+
+// kindOfScript judges a file by its #! line.
+func kindOfScript(content []byte) kind {
+	words := interpreter(content)
+	switch {
+	case slices.ContainsFunc(words, isPython):
+		return pythonSource
+	case slices.ContainsFunc(words, isShell):
+		return shellSource
+	case len(words) > 0:
+		return otherSource
+	}
+	return data
+}
+
+var shells = setOf("sh bash dash zsh ksh")
+
+func isShell(program string) bool { return shells[filepath.Base(program)] }
+
+func isPython(program string) bool {
+	version, ok := strings.CutPrefix(filepath.Base(program), "python")
+	return ok && strings.Trim(version, "0123456789.t") == ""
+}

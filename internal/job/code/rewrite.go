@@ -1,0 +1,183 @@
+package code
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/devtop/devtop/internal/format/text"
+)
+
+// script is shell text, with the edits that make it run saved scripts and keep the hook. No edit
+// adds a line, so that errors have the right line numbers.
+type script struct {
+	// path and number are empty unless it is a file.
+	path, number string
+	text         string
+	// self is its $0, if that is a file.
+	self string
+	// isArgs says that text is the arguments of a program, parted by NUL.
+	isArgs   bool
+	unparsed bool
+	edits    []edit
+	// served says that it runs from its copy.
+	served bool
+}
+
+// edit replaces a part of a script.
+type edit struct {
+	from, to int
+	text     string
+	// inner, if set, is the text of a sh -c, which goes there with its own edits.
+	inner *script
+	// called or changed, if set, must be served or have changed for the edit to be made.
+	called  *script
+	changed string
+	// ofCopy marks an edit that is no reason to serve the script.
+	ofCopy bool
+}
+
+// quote joins words as the script needs them. An empty last one leaves a gap for what follows.
+func (s *script) quote(words ...string) string {
+	if s.isArgs {
+		return strings.Join(words, "\x00")
+	}
+	quoted := make([]string, len(words))
+	for i, w := range words {
+		if w != "" || i < len(words)-1 {
+			quoted[i] = text.ShellQuote(w)
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+// shell returns what runs a script that has no #! line, when this one starts it.
+func (s *script) shell() string {
+	if s.isArgs || !exists("/bin/bash") {
+		return "/bin/sh"
+	}
+	return "/bin/bash"
+}
+
+func (s *script) sourceVariable() string { return "devtop_source_" + s.number }
+
+func (p *plan) hookDir() string { return filepath.Join(p.runDir, hookFolder) }
+
+func (p *plan) pickCommand() string {
+	return "/bin/sh " + text.ShellQuote(filepath.Join(p.runDir, pickName))
+}
+
+// runSaved makes a shell take its text from the copy. The word stays, as $0. Which file it names
+// is settled only when the command runs, and one that has no copy runs as it would have.
+func (s *scope) runSaved(w word, called *script, shebang []string, shell []word) {
+	otherwise := "exec"
+	for _, part := range shell {
+		if part.partial || part.text == "--" {
+			return
+		}
+		otherwise += " " + text.ShellQuote(part.text)
+	}
+	start := fmt.Sprintf(`eval "$(%s run "$0" %s || echo exit 126)"`, s.pickCommand(), text.ShellQuote(otherwise+` "$0" "$@"`))
+	s.script.edits = append(s.script.edits, edit{from: w.from, to: w.from, text: s.script.quote(append(shebang, "-c", start, "")...), called: called})
+}
+
+func (s *scope) sourceSaved(w word, called *script) {
+	s.script.edits = append(s.script.edits,
+		edit{from: w.from, to: w.from, text: `"$(` + s.pickCommand() + " source ", called: called},
+		edit{from: w.to, to: w.to, text: `)"`, called: called})
+}
+
+// renameSource gives a copy the path of its real file where it asks for its own.
+func (s *scope) renameSource(p *syntax.ParamExp) {
+	if p.Param != nil && p.Param.Value == "BASH_SOURCE" && s.script.path != "" {
+		s.script.edits = append(s.script.edits, edit{from: int(p.Param.Pos().Offset()), to: int(p.Param.End().Offset()), text: s.script.sourceVariable(), ofCopy: true})
+	}
+}
+
+// keepHook puts the hook first in a new value of PYTHONPATH, which starts at an offset.
+func (s *scope) keepHook(offset int, isEmpty bool, value *syntax.Word) {
+	first := s.script.quote(s.hookDir())
+	if !isEmpty {
+		first += ":"
+	}
+	s.script.edits = append(s.script.edits, edit{from: offset, to: offset, text: first})
+	if value == nil {
+		return
+	}
+	// With no PYTHONPATH, $PYTHONPATH:src means the current directory too, and must go on doing so.
+	withoutHook := fmt.Sprintf(`$(p=${PYTHONPATH#%s}; printf %%s "${p#:}")`, text.ShellQuote(s.hookDir()))
+	syntax.Walk(value, func(node syntax.Node) bool {
+		p, isParameter := node.(*syntax.ParamExp)
+		if isParameter && isPlain(p) && p.Param.Value == "PYTHONPATH" {
+			s.script.edits = append(s.script.edits, edit{from: int(p.Pos().Offset()), to: int(p.End().Offset()), text: withoutHook})
+		}
+		return !isParameter
+	})
+}
+
+// render returns the script with its edits.
+func (s *script) render(changed map[string]bool) string {
+	slices.SortStableFunc(s.edits, func(a, b edit) int { return cmp.Compare(a.from, b.from) })
+	var out strings.Builder
+	done := 0
+	for _, e := range s.edits {
+		if e.from < done || !e.applies(changed) {
+			continue
+		}
+		if e.inner != nil {
+			e.text = s.quote(e.inner.render(changed))
+		}
+		out.WriteString(s.text[done:e.from] + e.text)
+		done = e.to
+	}
+	return out.String() + s.text[done:]
+}
+
+func (e edit) applies(changed map[string]bool) bool {
+	switch {
+	case e.inner != nil:
+		return e.inner.needsEdits(changed)
+	case e.called != nil:
+		return e.called.served
+	}
+	return e.changed == "" || changed[e.changed]
+}
+
+func (s *script) needsEdits(changed map[string]bool) bool {
+	return slices.ContainsFunc(s.edits, func(e edit) bool { return !e.ofCopy && e.applies(changed) })
+}
+
+// chooseServed returns the scripts that must run from a copy: those that have changed, and those that need edits.
+func (p *plan) chooseServed(changed map[string]bool) (served []*script) {
+	for before := -1; before != len(served); {
+		before = len(served)
+		for _, path := range slices.Sorted(maps.Keys(p.scripts)) {
+			s := p.scripts[path]
+			unfit := len(s.text) >= maxScriptBytes || s.unparsed && strings.Contains(s.text, "BASH_SOURCE")
+			mayBecomeOwn := p.named[path].written || p.generates && !changed[path]
+			if !s.served && !unfit && !mayBecomeOwn && (changed[path] || s.needsEdits(changed)) {
+				s.served = true
+				served = append(served, s)
+			}
+		}
+	}
+	return served
+}
+
+// pickScript answers "run PATH OTHERWISE" with shell text, and "source PATH" with a file's path.
+const pickScript = `folder=$(dirname -- "$2") rest=/${2##*/}
+until real=$(CDPATH= cd -P -- "$folder" 2>/dev/null && pwd -P); do
+	[ "$folder" != . ] || break
+	rest=/${folder##*/}$rest folder=$(dirname -- "$folder")
+done
+case ${real%%/}$rest in
+%s*) printf %%s "${3-$2}"; exit ;;
+esac
+[ -z "$mark" ] || true >>"${0%%/*}/marks/$mark" || exit
+if [ "$1" = run ]; then cat "${0%%/*}/scripts/$copy.run"; else printf %%s "${0%%/*}/scripts/$copy.source"; fi
+`
