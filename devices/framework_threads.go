@@ -5,10 +5,10 @@ import (
 	"math"
 	"os"
 	"runtime"
-	"strconv"
 	"sync/atomic"
 
 	"github.com/devtop/devtop/internal/host/cgroup"
+	"github.com/devtop/devtop/internal/naming/mask"
 )
 
 const maxThreads = 4096
@@ -37,8 +37,8 @@ func SetThreads(n int) error {
 	if n < 1 || n > maxThreads {
 		return classified{ErrInvalid, fmt.Sprintf("the thread count must be 1 to %d, not %d", maxThreads, n)}
 	}
-	for _, name := range []string{"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMEXPR_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"} {
-		if err := os.Setenv(name, strconv.Itoa(n)); err != nil {
+	for name, value := range mask.ThreadLimits(n) {
+		if err := os.Setenv(name, value); err != nil {
 			return err
 		}
 	}
@@ -50,9 +50,7 @@ func SetThreads(n int) error {
 // EnableLazyAllocation makes the frameworks that this process starts take GPU memory as they
 // need it, instead of all at once.
 func EnableLazyAllocation() error {
-	for name, value := range map[string]string{
-		"TF_FORCE_GPU_ALLOW_GROWTH": "true", "XLA_PYTHON_CLIENT_PREALLOCATE": "false", "CUDA_MODULE_LOADING": "LAZY",
-	} {
+	for name, value := range mask.LazyAllocation() {
 		if err := os.Setenv(name, value); err != nil {
 			return err
 		}

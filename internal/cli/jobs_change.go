@@ -94,32 +94,6 @@ func cancel(ctx context.Context, p *program, service machine.Service, r machine.
 	return reportChange(ctx, p, service, cancelled.Jobs, "cancelled", asJSON)
 }
 
-func retryCommand(p *program) *cobra.Command {
-	var o jobOptions
-	var r machine.RetryRequest
-	cmd := &cobra.Command{
-		Use:               "retry {JOB... | --failed}",
-		Short:             "Queue ended jobs again, and print their new ids",
-		Long:              "Queue ended jobs again as new jobs, with the directory and environment that they had, and today's code.",
-		Example:           "  devtop retry 17\n  devtop retry lr --failed\n  devtop retry --failed",
-		ValidArgsFunction: completeJobs(p, job.State.Ended),
-	}
-	cmd.Flags().BoolVar(&r.Failed, "failed", false, "only jobs that failed, timed out or were lost, and were not retried before")
-	cmd.Flags().BoolVar(&r.SameCode, "same-code", false, "run the code that each job had, and not today's")
-	return o.serve(p, cmd, func(ctx context.Context, service machine.Service, s job.Selection) error {
-		if r.Selection = s; len(s.Jobs) == 0 && !r.Failed {
-			return usagef("say which jobs: devtop retry 17, or devtop retry --failed")
-		}
-		ids, err := service.Retry(ctx, r)
-		if err != nil {
-			return err
-		} else if len(ids) == 0 {
-			p.warn("there is no failed job to retry")
-		}
-		return printNewJobs(ctx, p, service, ids, o)
-	})
-}
-
 func bumpCommand(p *program) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "bump JOB...",

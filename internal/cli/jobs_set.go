@@ -12,17 +12,22 @@ import (
 func setCommand(p *program) *cobra.Command {
 	var r machine.SetRequest
 	cmd := &cobra.Command{
-		Use:               "set JOB... --new-code",
-		Short:             "Change jobs that have not ended",
-		Long:              "Change jobs that have not ended. They keep their ids and their places.",
-		Example:           "  devtop set lr --new-code",
+		Use:   "set JOB... [flags]",
+		Short: "Change jobs that have not ended",
+		Long: "Change jobs that have not ended. They keep their ids and their places.\n" +
+			"If one of them cannot take the change, none is changed. A running job takes only --time.",
+		Example:           "  devtop set lr --max-parallel 2\n  devtop set lr --new-code\n  devtop set 17 --time 12h",
 		Args:              arguments(1, -1),
 		ValidArgsFunction: completeJobs(p, func(s job.State) bool { return !s.Ended() }),
 	}
 	cmd.Flags().BoolVar(&r.NewCode, "new-code", false, "give queued jobs the code as it is now")
+	cmd.Flags().Var((*countFlag)(&r.MaxParallel), "max-parallel", "run at most `N` of these jobs at once")
+	cmd.Flags().Var((*durationFlag)(&r.TimeLimit), "time", "end each job this long after its start, such as 2h")
+	cmd.Flags().VarP((*countFlag)(&r.Count), "count", "n", "how many devices each job gets")
+	cmd.Flags().Var(&sizeFlag{bytes: &r.Share}, "share", "claim only this much of a device's memory, such as 20G, or all")
 	return new(jobOptions).serveChange(p, cmd, "changed", func(service machine.Service, ctx context.Context, s job.Selection) ([]int, error) {
 		if r.Selection = s; r.Changes == (job.Changes{}) {
-			return nil, usagef("say what to change, such as --new-code")
+			return nil, usagef("say what to change, as in devtop set lr --max-parallel 2")
 		}
 		return service.Set(ctx, r)
 	})

@@ -18,6 +18,7 @@ import (
 	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/host/shellenv"
 	"github.com/devtop/devtop/internal/job/launch"
+	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
@@ -140,7 +141,7 @@ func kernelStartCommand(p *program) *cobra.Command {
 		Args:        arguments(1, -1),
 		Annotations: startsQuietly, // the notebook must show bad settings too
 		RunE: handler(func(ctx context.Context, args []string) error {
-			r.Args, r.Note = raw(args), cmp.Or(r.Note, "Jupyter kernel")
+			r.Args, r.Note = store.Raws(args), cmp.Or(r.Note, "Jupyter kernel")
 			refusal := p.checkStart()
 			if refusal == nil {
 				refusal = run(ctx, p, r)

@@ -55,14 +55,6 @@ func given(flags *pflag.FlagSet) (words []string) {
 	return words
 }
 
-func raw(args []string) []store.Raw {
-	words := make([]store.Raw, len(args))
-	for i, arg := range args {
-		words[i] = store.Raw(arg)
-	}
-	return words
-}
-
 func runCommand(p *program) *cobra.Command {
 	var r machine.RunRequest
 	var w where
@@ -77,7 +69,7 @@ func runCommand(p *program) *cobra.Command {
   devtop run --share 20G --note eval -- python eval.py`,
 		Args: arguments(1, -1),
 		RunE: handler(func(ctx context.Context, args []string) error {
-			r.Args, r.Wait = raw(args), r.Wait || r.Timeout > 0
+			r.Args, r.Wait = store.Raws(args), r.Wait || r.Timeout > 0
 			hosts, err := w.remoteHosts(p)
 			if err != nil {
 				return err

@@ -10,10 +10,12 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/job/sweep"
 	"github.com/devtop/devtop/internal/machine"
 )
@@ -23,6 +25,7 @@ const maxRetries = 1000
 func submitCommand(p *program) *cobra.Command {
 	var r machine.SubmitRequest
 	var file, name textFlag
+	var dryRun bool
 	var o jobOptions
 	cmd := &cobra.Command{
 		Use:   "submit [flags] {-- COMMAND... | -f FILE}",
@@ -37,32 +40,40 @@ func submitCommand(p *program) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
-	flags.AddFlagSet(runFlags(&r.RunRequest))
+	addSubmitFlags(flags, &r, &name)
 	flags.VarP(&file, "file", "f", "one job for each command in this bash `FILE`; - is standard input")
-	flags.Var(&name, "name", "a `NAME` that stands for these jobs in other commands; it may have {KEY}")
 	flags.StringArrayVar(&r.Each, "each", nil, "one job for each value in `KEY=A,B` or KEY=1..5, put in place of {KEY}")
-	flags.Var((*countFlag)(&r.MaxParallel), "max-parallel", "run at most `N` of these jobs at once")
-	flags.Var((*countFlag)(&r.MaxFailures), "max-failures", "pause the rest after `N` of these jobs have failed")
-	flags.StringArrayVar(&r.After, "after", nil, "start when this `JOB` is done, and never if it is not")
-	flags.IntVar(&r.Retries, "retries", 0, "try a job that fails up to `N` more times")
-	flags.BoolVar(&r.Live, "live", false, "save no code: run the files as they are when a job starts")
-	flags.StringArrayVar(&r.Sbatch, "sbatch", nil, "with --slurm, more `FLAGS` for sbatch, such as '-p gpu --mem=32G'")
+	flags.BoolVar(&dryRun, "dry-run", false, "print each command, and queue nothing")
 	o.addCwdFlag(flags)
 	o.serve(p, cmd, func(ctx context.Context, service machine.Service, s job.Selection) (err error) {
-		r.Args, r.Slurm = raw(s.Jobs), s.Slurm
+		r.Args, r.Slurm = store.Raws(s.Jobs), s.Slurm
 		r.Name = name.trimmed()
 		if err := checkSubmission(r, file.text != "", name.given); err != nil {
 			return err
 		}
 		if r.File, err = readFile(file.text); err != nil {
 			return err
+		} else if dryRun {
+			return preview(ctx, p, service, r, o.asJSON)
 		}
 		return submit(ctx, p, service, r, o)
 	})
-	flags.Lookup("wait").Usage = "changes nothing: a submitted job always waits for its turn"
-	flags.Lookup("timeout").Usage = "fail a job that has no device this long after it was submitted"
 	flags.Lookup("slurm").Usage = "hand the jobs to Slurm, as a job array"
 	return cmd
+}
+
+// addSubmitFlags adds those that retry has too.
+func addSubmitFlags(flags *pflag.FlagSet, r *machine.SubmitRequest, name *textFlag) {
+	flags.AddFlagSet(runFlags(&r.RunRequest))
+	flags.Var(name, "name", "a `NAME` that stands for these jobs in other commands; it may have {KEY}")
+	flags.Var((*countFlag)(&r.MaxParallel), "max-parallel", "run at most `N` of these jobs at once")
+	flags.Var((*countFlag)(&r.MaxFailures), "max-failures", "pause the rest after `N` of these jobs have failed")
+	flags.StringArrayVar(&r.After, "after", nil, "start when this `JOB` is done, and never if it is not")
+	flags.IntVar(&r.Retries, "retries", 0, "try a job that fails up to `N` more times")
+	flags.BoolVar(&r.Live, "live", false, "save no code: run the files as they are when a job starts")
+	flags.StringArrayVar(&r.Sbatch, "sbatch", nil, "with --slurm, more `FLAGS` for sbatch, such as '-p gpu --mem=32G'")
+	flags.Lookup("wait").Usage = "changes nothing: a submitted job always waits for its turn"
+	flags.Lookup("timeout").Usage = "fail a job that has no device this long after it was submitted"
 }
 
 func checkSubmission(r machine.SubmitRequest, hasFile, hasName bool) error {
@@ -71,10 +82,16 @@ func checkSubmission(r machine.SubmitRequest, hasFile, hasName bool) error {
 		return usagef("no command given: try devtop submit -- python train.py, or devtop submit -f sweep.txt")
 	case hasFile && len(r.Args) > 0:
 		return usagef("give either -f or a command, not both")
-	case r.Retries < 0 || r.Retries > maxRetries:
-		return usagef("--retries takes 0 to %d, not %d", maxRetries, r.Retries)
 	case r.Sbatch != nil && !r.Slurm:
 		return usagef("--sbatch needs --slurm")
+	}
+	return checkSubmitFlags(r, hasName)
+}
+
+func checkSubmitFlags(r machine.SubmitRequest, hasName bool) error {
+	switch {
+	case r.Retries < 0 || r.Retries > maxRetries:
+		return usagef("--retries takes 0 to %d, not %d", maxRetries, r.Retries)
 	case hasName:
 		return job.CheckName(r.Name)
 	}
@@ -98,6 +115,21 @@ func readFile(path string) (f machine.File, err error) {
 		return f, usagef("cannot read %s: %v", path, errors.Unwrap(err))
 	}
 	return f, nil
+}
+
+func preview(ctx context.Context, p *program, service machine.Service, r machine.SubmitRequest, asJSON bool) error {
+	commands, err := service.Preview(ctx, r)
+	if err != nil {
+		return err
+	} else if asJSON {
+		return printJSON(p.stdout, map[string][]string{"commands": commands})
+	}
+	var lines bytes.Buffer
+	for _, command := range commands {
+		fmt.Fprintln(&lines, text.Clean(command))
+	}
+	_, err = p.stdout.Write(lines.Bytes())
+	return err
 }
 
 func submit(ctx context.Context, p *program, service machine.Service, r machine.SubmitRequest, o jobOptions) error {

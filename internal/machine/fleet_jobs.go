@@ -23,6 +23,11 @@ func (f *Fleet) Submit(ctx context.Context, r SubmitRequest) ([]int, error) {
 	return onOne(ctx, f, with(Service.Submit, r))
 }
 
+// Preview implements [Service].
+func (f *Fleet) Preview(ctx context.Context, r SubmitRequest) ([]string, error) {
+	return onOne(ctx, f, with(Service.Preview, r))
+}
+
 // Retry implements [Service].
 func (f *Fleet) Retry(ctx context.Context, r RetryRequest) ([]int, error) {
 	return onOne(ctx, f, with(Service.Retry, r))

@@ -48,6 +48,12 @@ type RetryRequest struct {
 	Failed bool
 	// SameCode takes each job's own code, and not today's.
 	SameCode bool
+	// Values has each KEY=VALUE of --set, and Env each NAME=VALUE to add.
+	Values []string
+	Env    []store.Raw
+	// With replaces what the jobs had wherever it is not zero, and NoRetries takes away their retries.
+	With      SubmitRequest
+	NoRetries bool
 }
 
 // CancelRequest picks jobs, and runs by their ids in the queue. With neither, it picks all jobs.

@@ -39,6 +39,8 @@ type Service interface {
 	// Submit queues all of the jobs or none, and returns their ids. So does Retry.
 	Submit(context.Context, SubmitRequest) ([]int, error)
 	Retry(context.Context, RetryRequest) ([]int, error)
+	// Preview returns the commands that Submit would queue.
+	Preview(context.Context, SubmitRequest) ([]string, error)
 	// Jobs creates nothing for a user who has never submitted a job.
 	Jobs(context.Context, job.Query) ([]job.Listing, error)
 	Log(context.Context, job.LogQuery) (job.Chunk, error)

@@ -168,6 +168,7 @@ func checkJobs(t *testing.T, s machine.Service) {
 	expect(t, fmt.Sprint(must(s.Pause(ctx, job.WithID(6))), must(s.Resume(ctx, job.WithID(6)))), "[6] [6]")
 	expect(t, fmt.Sprint(must(s.Set(ctx, machine.SetRequest{Selection: job.WithID(6), Changes: job.Changes{NewCode: true}}))), "[6]")
 	expect(t, must(s.Code(ctx, machine.CodeRequest{Selection: job.WithID(6), Other: "5"})).Job, 6)
+	expect(t, fmt.Sprint(must(s.Preview(ctx, slow))), "[sleep 600 sleep 601 sleep 602]")
 	expect(t, fmt.Sprint(must(s.Bump(ctx, job.WithID(6)))), "[6]")
 	expect(t, fmt.Sprint(must(s.Cancel(ctx, machine.CancelRequest{Await: true})).Jobs), "[4 5 6]")
 	expect(t, job.Tally(must(machine.First(s.Jobs(ctx, job.Query{}))).Counts), "1 done, 2 failed, 3 cancelled")

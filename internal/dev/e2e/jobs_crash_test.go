@@ -9,6 +9,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -24,7 +25,7 @@ import (
 )
 
 var (
-	crashFaults = flag.Int("faults", 32, "how many faults the crash test causes")
+	crashFaults = flag.Int("faults", 40, "how many faults the crash test causes")
 	crashSeed   = flag.Uint64("seed", 1, "the crash test's seed")
 )
 
@@ -57,6 +58,8 @@ var crashKinds = map[string]func(*crashRun) bool{
 	"stop runner":       func(r *crashRun) bool { return r.signalOne("devtop-runner", syscall.SIGSTOP) },
 	"kill supervisor":   func(r *crashRun) bool { return r.signalOne("devtop-job", syscall.SIGKILL) },
 	"stop supervisor":   func(r *crashRun) bool { return r.signalOne("devtop-job", syscall.SIGSTOP) },
+	"kill steering":     func(r *crashRun) bool { return r.steerWith(syscall.SIGKILL) },
+	"stop steering":     func(r *crashRun) bool { return r.steerWith(syscall.SIGSTOP) },
 	"forbid the writes": (*crashRun).cancelWhileUnwritable,
 	"delete the store":  (*crashRun).deleteStore,
 }
@@ -99,26 +102,58 @@ func (r *crashRun) pause(most time.Duration) {
 	time.Sleep(time.Duration(r.random.Float64() * float64(most)))
 }
 
+// runWith runs a command, and sends it the signal unless that is 0.
+func (r *crashRun) runWith(cmd *exec.Cmd, sig syscall.Signal) (struck bool) {
+	began := time.Now()
+	expectNoError(r.T, cmd.Start())
+	if sig != 0 {
+		r.pause(r.submitTook)
+		_, struck = procinfo.Running(cmd.Process.Pid)
+		_ = cmd.Process.Signal(sig)
+		r.pause(300 * time.Millisecond)
+		_ = cmd.Process.Signal(syscall.SIGCONT)
+	}
+	if err := cmd.Wait(); err != nil && cmd.ProcessState.Exited() {
+		r.Fatal(cmd.Args, err)
+	} else if sig == 0 {
+		r.submitTook = time.Since(began)
+	}
+	return struck
+}
+
+// steerWith sends the signal to each command that steers a sweep. Each must then have changed all its jobs, or none.
+func (r *crashRun) steerWith(sig syscall.Signal) (struck bool) {
+	name := fmt.Sprint("steered", r.round)
+	gate := submitScript(r.T, r.m, "-d cpu --max-parallel 1", "until [ -e "+name+" ]; do sleep 0.05; done")
+	submitScript(r.T, r.m, "--name "+name+" --after "+gate+" --each i=1..3 --each v=1", "echo "+name+"-{i}-{v} >> trace; [ {v} = 2 ]")
+	steer := func(command string) {
+		struck = r.runWith(r.m.Command(r.T, strings.Fields(command)...), sig) || struck
+	}
+	for _, command := range []string{"pause " + name, "set --time 1h --max-parallel 2 --new-code " + name, "resume " + name} {
+		steer(command)
+		jobs := listedJobs(r.T, r.m, name)
+		if slices.ContainsFunc(jobs, func(j job.Job) bool {
+			return j.State != jobs[0].State || j.TimeLimitSeconds != jobs[0].TimeLimitSeconds
+		}) {
+			r.Errorf("%s has changed only some jobs: %+v", command, jobs)
+		}
+	}
+	expect(r.T, r.m, 0, "resume "+name)
+	putFile(r.T, r.m, name, "")
+	expect(r.T, r.m, 1, "wait "+name, "3 failed")
+	steer("retry --failed --set v=2 " + name)
+	expect(r.T, r.m, 0, "retry --failed --set v=2 "+name)
+	expect(r.T, r.m, 0, "wait "+name, "3 done")
+	return struck
+}
+
 // submitWith submits a sweep, and sends the signal to submit unless it is 0.
 func (r *crashRun) submitWith(sig syscall.Signal) (struck bool) {
 	var ids bytes.Buffer
 	r.sweep++
 	submit := r.m.Command(r.T, "submit", "--each", fmt.Sprint("i=1..", crashSweep), "--", "sh", "-c", fmt.Sprintf(crashScript, r.sweep, r.random.IntN(10)))
 	submit.Stdout = &ids
-	began := time.Now()
-	expectNoError(r.T, submit.Start())
-	if sig != 0 {
-		r.pause(r.submitTook)
-		_, struck = procinfo.Running(submit.Process.Pid)
-		_ = submit.Process.Signal(sig)
-		r.pause(300 * time.Millisecond)
-		_ = submit.Process.Signal(syscall.SIGCONT)
-	}
-	if err := submit.Wait(); err != nil && submit.ProcessState.Exited() {
-		r.Fatal("submit:", err)
-	} else if sig == 0 {
-		r.submitTook = time.Since(began)
-	}
+	struck = r.runWith(submit, sig)
 	for i, word := range strings.Fields(ids.String()) {
 		id, _ := strconv.Atoi(word)
 		if r.printed[id] != "" {

@@ -182,3 +182,23 @@ func TestAJobThatSlurmRunsAgainKeepsBothLogs(t *testing.T) {
 	}
 	expect(t, s.Run(t, "logs", "1", "--attempt", "1"), 0, "attempt 1")
 }
+
+func TestASweepOnSlurmIsPausedThrottledAndRetriedWithAChange(t *testing.T) {
+	s := login(t).nobody(t)
+	expect(t, s.Run(t, "submit", "--slurm", "--sbatch", "--begin=now+3600", "--name", "s", "--each", "n=1..3", "--each", "v=old", "--", "sh", "-c", "echo {n}{v}; [ {v} = new ]"), 0)
+	array, _, _ := strings.Cut(s.jobs(t, "1")[0].SlurmJob, "_")
+	expect(t, s.Run(t, "pause", "2-3"), 0, "paused 2 jobs")
+	expect(t, s.Run(t, "set", "s", "--time", "1h"), 2, "devtop retry")
+	expect(t, s.Run(t, "set", "s", "--max-parallel", "1"), 0, "changed 3 jobs")
+	if shown := s.slurm(t, "scontrol", "show", "job", array); !strings.Contains(shown, "ArrayTaskThrottle=1") || !strings.Contains(shown, "JobHeldUser") {
+		t.Error(shown)
+	}
+	s.slurm(t, "scontrol", "update", "JobId="+array, "StartTime=now")
+	expect(t, s.Run(t, "wait", "1"), 1)
+	expect(t, s.Run(t, "jobs"), 0, "2 paused")
+	expect(t, s.Run(t, "resume", "s"), 0, "resumed 2 jobs")
+	expect(t, s.Run(t, "wait", "s"), 1, "3 failed")
+	expect(t, s.Run(t, "retry", "3", "--set", "v=new", "--sbatch", "--begin=now"), 0, "4\n")
+	expect(t, s.Run(t, "wait", "4"), 0)
+	expect(t, s.Run(t, "logs", "4"), 0, "3new")
+}

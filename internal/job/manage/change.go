@@ -9,7 +9,6 @@ import (
 
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
-	"github.com/devtop/devtop/internal/job/code"
 	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/job/supervisor"
 	"github.com/devtop/devtop/internal/job/tree"
@@ -86,89 +85,4 @@ func (j *Jobs) Bump(named []string) (ids []int, err error) {
 		return w.Append(lines)
 	})
 	return ids, err
-}
-
-// Retry queues ended jobs again, and returns the new ids. One that was retried before stands for its replacement.
-func (j *Jobs) Retry(ctx context.Context, named []string, onlyFailed, sameCode bool) (added []int, err error) {
-	err = j.change(func(w *store.Writer, index *store.Index) error {
-		all, err := pick(index, named)
-		picked := slices.DeleteFunc(slices.Clone(all), func(e *store.Entry) bool {
-			return e.RetriedAs > 0 || !hasEnded(e) || onlyFailed && !e.State.WentWrong()
-		})
-		if len(picked) == 0 && !onlyFailed {
-			picked = all // they stand for their replacements, or the error says why not
-		}
-		if len(picked) == 0 {
-			return err
-		}
-		for i, e := range picked {
-			switch picked[i] = index.Latest(e); {
-			case picked[i].State.Ended():
-			case picked[i] != e:
-				return fmt.Errorf("job %d was retried as job %d, which %s", e.ID, picked[i].ID, picked[i].State.Past())
-			default:
-				return notNow(e, "retry")
-			}
-		}
-		picked = store.Ordered(picked)
-		codes, err := j.codeForRetry(ctx, index, picked, sameCode)
-		if err != nil {
-			return err
-		}
-		first, err := j.reserve(w, len(picked))
-		if err != nil {
-			return err
-		}
-		parts, err := again(index, picked, codes, first)
-		if added = consecutive(first, len(picked)); err != nil {
-			return err
-		} else if j.slurm != nil {
-			return j.retryOnSlurm(ctx, w, index, parts)
-		}
-		var lines store.Lines
-		for _, part := range parts {
-			lines.Submit(part.first, part.submission, part.commands)
-			lines.Add(part.retried)
-		}
-		return w.Append(lines)
-	})
-	return added, err
-}
-
-// repeat is jobs of one submission that are to be queued again.
-type repeat struct {
-	first      int
-	submission store.Submission
-	commands   []store.Command
-	retried    store.Lines
-}
-
-// again prepares the jobs under the ids from first on. Those of one submission stay together.
-func again(index *store.Index, old []*store.Entry, codes map[*store.Entry]*code.Saved, first int) (parts []repeat, err error) {
-	var commands []store.Command
-	var retried store.Lines
-	for i, e := range old {
-		command, err := index.Command(e)
-		if err != nil {
-			return nil, err
-		}
-		retried.Retried(e.ID, first+i)
-		if commands = append(commands, command); i+1 < len(old) && old[i+1].Batch == e.Batch && codes[old[i+1]] == codes[e] {
-			continue
-		}
-		s, err := index.Submission(e.Batch)
-		if err != nil {
-			return nil, err
-		}
-		submission := *s
-		submission.Code = codes[e]
-		var after []*store.Entry // without those that have been cleaned away since
-		for _, ids := range s.After {
-			after = append(after, index.Range(ids[0], ids[1])...)
-		}
-		submission.After = store.Ranges(after)
-		parts = append(parts, repeat{first + i + 1 - len(commands), submission, commands, retried})
-		commands, retried = nil, store.Lines{}
-	}
-	return parts, nil
 }

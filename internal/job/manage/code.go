@@ -75,66 +75,57 @@ func (j *Jobs) saveCode(snapshot *code.Snapshot) (*code.Saved, error) {
 	return &saved, nil
 }
 
-// saveTodaysCode returns new code for those of the jobs that have saved code. It looks once for all
-// that have one directory and environment.
-func (j *Jobs) saveTodaysCode(ctx context.Context, index *store.Index, entries []*store.Entry) (map[*store.Entry]*code.Saved, error) {
+// planned is what a job is to run.
+type planned struct {
+	*store.Submission
+	command store.Command
+}
+
+// saveTodaysCode returns new code for each of the jobs, or nil for one that has no saved code. It looks
+// once for all that have one directory and environment.
+func (j *Jobs) saveTodaysCode(ctx context.Context, jobs []planned) ([]*code.Saved, error) {
 	type place struct {
 		directory store.Raw
 		env       string
 	}
-	places := map[place][]*store.Entry{}
-	for _, e := range entries {
-		if s, err := index.Submission(e.Batch); err != nil {
-			return nil, err
-		} else if s.Code != nil {
-			places[place{s.Directory, s.Env}] = append(places[place{s.Directory, s.Env}], e)
+	places := map[place][]int{}
+	for i, p := range jobs {
+		if p.Code != nil {
+			places[place{p.Directory, p.Env}] = append(places[place{p.Directory, p.Env}], i)
 		}
 	}
-	fresh := map[*store.Entry]*code.Saved{}
-	for _, together := range places {
-		saved, err := j.saveCodeOf(ctx, index, together)
+	fresh := make([]*code.Saved, len(jobs))
+	for where, together := range places {
+		env, err := j.store.Env(where.env)
 		if err != nil {
 			return nil, err
 		}
-		for _, e := range together {
-			fresh[e] = saved
+		r := j.codeRequest(jobs[together[0]].Submission, mask.ParseEnv(env))
+		for _, i := range together {
+			r.Commands = append(r.Commands, codeCommand(jobs[i].File, jobs[i].command))
+		}
+		snapshot, err := j.scan(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		saved, err := j.saveCode(snapshot)
+		if err != nil {
+			return nil, err
+		}
+		for _, i := range together {
+			fresh[i] = saved
 		}
 	}
 	return fresh, nil
-}
-
-func (j *Jobs) saveCodeOf(ctx context.Context, index *store.Index, together []*store.Entry) (*code.Saved, error) {
-	first, _ := index.Submission(together[0].Batch)
-	env, err := j.store.Env(first.Env)
-	if err != nil {
-		return nil, err
-	}
-	r := j.codeRequest(first, mask.ParseEnv(env))
-	for _, e := range together {
-		c, err := index.Command(e)
-		if err != nil {
-			return nil, err
-		}
-		s, _ := index.Submission(e.Batch)
-		r.Commands = append(r.Commands, codeCommand(s.File, c))
-	}
-	snapshot, err := j.scan(ctx, r)
-	if err != nil {
-		return nil, err
-	}
-	return j.saveCode(snapshot)
 }
 
 func noCode(e *store.Entry) error {
 	return fmt.Errorf("job %d has no saved code: it was submitted with --live, or by an older devtop", e.ID)
 }
 
-// codeForRetry returns the code of each job's retry: today's, or else its own.
-func (j *Jobs) codeForRetry(ctx context.Context, index *store.Index, entries []*store.Entry, same bool) (map[*store.Entry]*code.Saved, error) {
-	if !same {
-		return j.saveTodaysCode(ctx, index, entries)
-	}
-	own, byManifest := map[*store.Entry]*code.Saved{}, map[string]*code.Saved{}
+// ownCode returns the code that each job has had.
+func ownCode(index *store.Index, entries []*store.Entry) (own []*code.Saved, err error) {
+	byManifest := map[string]*code.Saved{}
 	for _, e := range entries {
 		saved, err := index.Code(e)
 		if err != nil {
@@ -147,7 +138,7 @@ func (j *Jobs) codeForRetry(ctx context.Context, index *store.Index, entries []*
 		if byManifest[key] == nil {
 			byManifest[key] = saved
 		}
-		own[e] = byManifest[key]
+		own = append(own, byManifest[key])
 	}
 	return own, nil
 }
@@ -158,16 +149,25 @@ func (j *Jobs) newCode(ctx context.Context, w *store.Writer, index *store.Index,
 	if len(queued) == 0 {
 		return nil, notNow(picked[0], "give new code to")
 	}
-	fresh, err := j.saveTodaysCode(ctx, index, queued)
-	if err != nil {
-		return nil, err
-	} else if len(fresh) == 0 {
+	jobs := make([]planned, len(queued))
+	for i, e := range queued {
+		jobs[i].Submission, _ = index.Submission(e.Batch)
+		if jobs[i].command, err = index.Command(e); err != nil {
+			return nil, err
+		} else if jobs[i].Code != nil {
+			ids = append(ids, e.ID)
+		}
+	}
+	if len(ids) == 0 {
 		return nil, noCode(queued[0])
 	}
-	for _, e := range queued {
-		if fresh[e] != nil {
-			lines.NewCode(e.ID, *fresh[e])
-			ids = append(ids, e.ID)
+	fresh, err := j.saveTodaysCode(ctx, jobs)
+	if err != nil {
+		return nil, err
+	}
+	for i, e := range queued {
+		if fresh[i] != nil {
+			lines.NewCode(e.ID, *fresh[i])
 		}
 	}
 	if j.slurm != nil {

@@ -63,7 +63,7 @@ func (j *Jobs) Submit(ctx context.Context, o Order) ([]int, error) {
 		return j.submitToSlurm(ctx, o)
 	}
 	env := JobEnv(o.Env).List()
-	o.Want.Masks = slices.DeleteFunc(slices.Clone(env), func(variable string) bool { return !boundsDevices(variable) })
+	o.Want.Masks = masksIn(env)
 	check, err := j.check(ctx, o)
 	if err != nil {
 		return nil, err
@@ -88,6 +88,23 @@ func (j *Jobs) Submit(ctx context.Context, o Order) ([]int, error) {
 		j.warn(err.Error() + "; the jobs are queued, and devtop jobs will try again")
 	}
 	return consecutive(first, len(o.Commands)), nil
+}
+
+// Check refuses an order that [Jobs.Submit] would refuse for its devices, or for what it comes after.
+func (j *Jobs) Check(ctx context.Context, o Order) error {
+	if len(o.After) > 0 {
+		if err := j.read(func(index *store.Index) error { _, err := index.Select(o.After); return err }); err != nil {
+			return fmt.Errorf("--after: %w", err)
+		}
+	}
+	if j.slurm == nil {
+		o.Want.Masks = masksIn(JobEnv(o.Env).List())
+		if _, err := j.check(ctx, o); err != nil {
+			return err
+		}
+	}
+	j.warnOf(o.Notes)
+	return nil
 }
 
 func (j *Jobs) warnOf(warnings []string) {
@@ -173,6 +190,10 @@ func consecutive(first, count int) []int {
 		ids[i] = first + i
 	}
 	return ids
+}
+
+func masksIn(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(variable string) bool { return !boundsDevices(variable) })
 }
 
 // boundsDevices is true for the masks, and for the vendors' variables that change what they mean.

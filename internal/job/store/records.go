@@ -54,6 +54,15 @@ func Strings(args []Raw) []string {
 	return words
 }
 
+// Raws is the reverse of [Strings].
+func Raws(words []string) []Raw {
+	args := make([]Raw, len(words))
+	for i, word := range words {
+		args[i] = Raw(word)
+	}
+	return args
+}
+
 // Command is what one job runs: a program with its arguments, a command of a file, or a line for sh.
 type Command struct {
 	Line Raw   `json:"line,omitempty"`
@@ -66,6 +75,8 @@ type Command struct {
 	Stage int `json:"stage,omitempty"`
 	// Params holds its values of --each.
 	Params map[string]string `json:"params,omitempty"`
+	// Pattern is the position, in its submission's Patterns, of what it was made from.
+	Pattern int `json:"pattern,omitempty"`
 	// Name is set if its submission's has keys.
 	Name string `json:"name,omitempty"`
 }
@@ -160,6 +171,8 @@ type Submission struct {
 	// File is nil unless the commands are from one. Barriers is what [Barriers] gives for them.
 	File     *File `json:"file,omitempty"`
 	Barriers []int `json:"barriers,omitempty"`
+	// Patterns holds the commands as they were typed, if they have keys of --each.
+	Patterns []Command `json:"patterns,omitempty"`
 	// Slurm is nil unless Slurm runs the jobs.
 	Slurm *Slurm `json:"slurm,omitempty"`
 }

@@ -31,6 +31,8 @@ type Plan struct {
 	Commands []store.Command
 	// File is what the jobs of a file share, or nil.
 	File *store.File
+	// Patterns holds the commands with their keys, if they have any.
+	Patterns []store.Command
 	// Notes tell the user how the file was understood.
 	Notes []string
 
@@ -69,6 +71,9 @@ func (p *Plan) addArgs(argv []string, keys []Key) (err error) {
 	if err != nil {
 		return err
 	}
+	if len(keys) > 0 {
+		p.Patterns = []store.Command{{Args: store.Raws(argv)}}
+	}
 	for _, combination := range all {
 		c := store.Command{Params: combination.params}
 		for _, arg := range patterns {
@@ -101,6 +106,9 @@ func (p *Plan) addFile(r Request, keys []Key) error {
 	}
 	for _, command := range c.commands {
 		script, _ := parsePattern(command.Script, keys) // only a comment can still have a near miss
+		if len(keys) > 0 {
+			command.Pattern, p.Patterns = len(p.Patterns), append(p.Patterns, store.Command{Script: command.Script})
+		}
 		for _, combination := range all {
 			command.Script, command.Params = script.fill(combination.values, text.ShellQuote), combination.params
 			if err := p.add(command); err != nil {

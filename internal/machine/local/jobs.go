@@ -61,13 +61,6 @@ func (m *Machine) Wait(ctx context.Context, s job.Selection, progress func(job.P
 	return m.listEach(s, func(jobs *manage.Jobs, named []string) (job.Listing, error) { return jobs.Wait(ctx, named, progress) })
 }
 
-// Retry implements [machine.Service].
-func (m *Machine) Retry(ctx context.Context, r machine.RetryRequest) ([]int, error) {
-	return m.changeEach(r.Selection, func(jobs *manage.Jobs, named []string) ([]int, error) {
-		return jobs.Retry(ctx, named, r.Failed, r.SameCode)
-	})
-}
-
 // Pause implements [machine.Service].
 func (m *Machine) Pause(ctx context.Context, s job.Selection) ([]int, error) {
 	return m.changeEach(s, func(jobs *manage.Jobs, named []string) ([]int, error) { return jobs.Pause(ctx, named) })

@@ -18,46 +18,64 @@ import (
 
 // Submit implements [machine.Service].
 func (m *Machine) Submit(ctx context.Context, r machine.SubmitRequest) ([]int, error) {
-	m.ShowNotices()
-	if r.Slurm {
-		return m.submitToSlurm(ctx, r)
-	}
-	if err := refuseSrun(store.Strings(r.Args), "use submit --slurm"); err != nil {
-		return nil, err
-	}
-	if manage.InSlurmJob() {
-		return nil, machine.Invalidf("this is Slurm job %s, and submitted jobs would die with it: use submit --slurm, or devtop run --wait", os.Getenv("SLURM_JOB_ID"))
-	}
-	order, err := m.order(r)
+	jobs, order, err := m.place(r)
 	if err != nil {
 		return nil, err
 	}
-	order.Allowance = new(launch.OwnAllowance())
-	return m.jobsHere().Submit(ctx, order)
+	return jobs.Submit(ctx, order)
 }
 
-func (m *Machine) submitToSlurm(ctx context.Context, r machine.SubmitRequest) ([]int, error) {
-	onCPU := len(r.Devices) == 1 && strings.EqualFold(strings.TrimSpace(r.Devices[0]), "cpu")
-	if r.Share > 0 || r.MinFree > 0 || r.Timeout > 0 || len(r.Devices) > 0 && !onCPU {
+// Preview implements [machine.Service].
+func (m *Machine) Preview(ctx context.Context, r machine.SubmitRequest) (commands []string, err error) {
+	jobs, order, err := m.place(r)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range order.Commands {
+		commands = append(commands, c.String())
+	}
+	return commands, jobs.Check(ctx, order)
+}
+
+// place returns a request's order, and where it goes.
+func (m *Machine) place(r machine.SubmitRequest) (_ *manage.Jobs, order manage.Order, err error) {
+	m.ShowNotices()
+	if r.Slurm {
+		if m.Demo {
+			return nil, order, machine.Invalidf("the demo cannot run jobs on its simulated Slurm: leave out --slurm")
+		}
+		sbatch, err := slurmFlags(r)
+		if err == nil {
+			order, err = m.order(r)
+		}
+		order.Slurm, order.Want = &store.Slurm{Flags: sbatch}, store.Want{Count: r.Count, CPU: namesCPU(r.Devices)}
+		return m.jobsOnSlurm(), order, err
+	}
+	if err := refuseSrun(store.Strings(r.Args), "use submit --slurm"); err != nil {
+		return nil, order, err
+	}
+	if manage.InSlurmJob() {
+		return nil, order, machine.Invalidf("this is Slurm job %s, and submitted jobs would die with it: use submit --slurm, or devtop run --wait", os.Getenv("SLURM_JOB_ID"))
+	}
+	order, err = m.order(r)
+	order.Allowance = new(launch.OwnAllowance())
+	return m.jobsHere(), order, err
+}
+
+func namesCPU(named []string) bool {
+	return len(named) == 1 && strings.EqualFold(strings.TrimSpace(named[0]), "cpu")
+}
+
+// slurmFlags returns a request's flags for sbatch, and refuses what Slurm cannot do.
+func slurmFlags(r machine.SubmitRequest) ([]string, error) {
+	if r.Share > 0 || r.MinFree > 0 || r.Timeout > 0 || len(r.Devices) > 0 && !namesCPU(r.Devices) {
 		return nil, machine.Invalidf("Slurm chooses the GPUs and the time, so --slurm takes no --share, --min-free or --timeout, and no -d but -d cpu; " +
 			"for a kind of GPU, try --sbatch '--gres=gpu:h100:1'")
 	}
 	if r.MaxFailures > 0 {
 		return nil, machine.Invalidf("nothing of devtop's stays on a login node to count failures: leave out --max-failures, and use devtop pause")
 	}
-	if m.Demo {
-		return nil, machine.Invalidf("the demo cannot run jobs on its simulated Slurm: leave out --slurm")
-	}
-	sbatch, err := onslurm.ParseFlags(r.Sbatch)
-	if err != nil {
-		return nil, err
-	}
-	order, err := m.order(r)
-	if err != nil {
-		return nil, err
-	}
-	order.Slurm, order.Want = &store.Slurm{Flags: sbatch}, store.Want{Count: r.Count, CPU: onCPU}
-	return m.jobsOnSlurm().Submit(ctx, order)
+	return onslurm.ParseFlags(r.Sbatch)
 }
 
 // order gathers all that the jobs take from this process.
@@ -79,7 +97,7 @@ func (m *Machine) order(r machine.SubmitRequest) (o manage.Order, err error) {
 	o.Submission = store.Submission{
 		Name: r.Name, Note: r.Note, Directory: store.Raw(directory), Umask: umask, Threads: r.Threads,
 		MaxParallel: r.MaxParallel, MaxFailures: r.MaxFailures, Retries: r.Retries, TimeLimit: r.TimeLimit, Grace: r.Grace, Timeout: r.Timeout,
-		Want: store.WantOf(r.Request, m.Locks().Path()), File: plan.File,
+		Want: store.WantOf(r.Request, m.Locks().Path()), File: plan.File, Patterns: plan.Patterns,
 	}
 	mine, everyones := m.Selections()
 	own, _ := mine.Load() // the check of the request reports a damaged file

@@ -94,6 +94,11 @@ func (c *Client) Submit(ctx context.Context, r machine.SubmitRequest) ([]int, er
 	return change[[]int](ctx, c, "submit", r)
 }
 
+// Preview implements [machine.Service].
+func (c *Client) Preview(ctx context.Context, r machine.SubmitRequest) ([]string, error) {
+	return change[[]string](ctx, c, "preview", r)
+}
+
 // Retry implements [machine.Service].
 func (c *Client) Retry(ctx context.Context, r machine.RetryRequest) ([]int, error) {
 	return change[[]int](ctx, c, "retry", r)

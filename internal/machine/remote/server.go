@@ -33,6 +33,7 @@ var handlers = map[string]handler{
 	"include":   plain(machine.Service.Include),
 	"perform":   plain(machine.Service.Perform),
 	"submit":    plain(machine.Service.Submit),
+	"preview":   plain(machine.Service.Preview),
 	"retry":     plain(machine.Service.Retry),
 	"jobs":      plain(machine.Service.Jobs),
 	"log":       plain(machine.Service.Log),
