@@ -23,6 +23,11 @@ func (f *Fleet) Submit(ctx context.Context, r SubmitRequest) ([]int, error) {
 	return onOne(ctx, f, with(Service.Submit, r))
 }
 
+// Preview implements [Service].
+func (f *Fleet) Preview(ctx context.Context, r SubmitRequest) ([]string, error) {
+	return onOne(ctx, f, with(Service.Preview, r))
+}
+
 // Retry implements [Service].
 func (f *Fleet) Retry(ctx context.Context, r RetryRequest) ([]int, error) {
 	return onOne(ctx, f, with(Service.Retry, r))
@@ -41,6 +46,16 @@ func (f *Fleet) History(ctx context.Context, r job.Selection) ([]job.History, er
 // Cancel implements [Service].
 func (f *Fleet) Cancel(ctx context.Context, r CancelRequest) (Cancelled, error) {
 	return onOne(ctx, f, with(Service.Cancel, r))
+}
+
+// Code implements [Service].
+func (f *Fleet) Code(ctx context.Context, r CodeRequest) (CodeReply, error) {
+	return onOne(ctx, f, with(Service.Code, r))
+}
+
+// Set implements [Service].
+func (f *Fleet) Set(ctx context.Context, r SetRequest) ([]int, error) {
+	return onOne(ctx, f, with(Service.Set, r))
 }
 
 // Bump implements [Service].

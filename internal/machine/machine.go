@@ -39,6 +39,8 @@ type Service interface {
 	// Submit queues all of the jobs or none, and returns their ids. So does Retry.
 	Submit(context.Context, SubmitRequest) ([]int, error)
 	Retry(context.Context, RetryRequest) ([]int, error)
+	// Preview returns the commands that Submit would queue.
+	Preview(context.Context, SubmitRequest) ([]string, error)
 	// Jobs creates nothing for a user who has never submitted a job.
 	Jobs(context.Context, job.Query) ([]job.Listing, error)
 	Log(context.Context, job.LogQuery) (job.Chunk, error)
@@ -47,9 +49,12 @@ type Service interface {
 	// Wait returns the jobs once they have ended. One that was retried counts as its replacement.
 	Wait(ctx context.Context, s job.Selection, progress func(job.Progress)) (job.Listing, error)
 	Cancel(context.Context, CancelRequest) (Cancelled, error)
+	// Code compares or exports the saved code of one job.
+	Code(context.Context, CodeRequest) (CodeReply, error)
 	// The rest return the ids of the jobs that they changed.
 	Pause(context.Context, job.Selection) ([]int, error)
 	Resume(context.Context, job.Selection) ([]int, error)
+	Set(context.Context, SetRequest) ([]int, error)
 	Bump(context.Context, job.Selection) ([]int, error)
 	Clean(context.Context, CleanRequest) ([]int, error)
 

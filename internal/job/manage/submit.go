@@ -11,6 +11,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/host/account"
 	"github.com/devtop/devtop/internal/job/channel"
+	"github.com/devtop/devtop/internal/job/code"
 	"github.com/devtop/devtop/internal/job/launch"
 	"github.com/devtop/devtop/internal/job/runner"
 	"github.com/devtop/devtop/internal/job/store"
@@ -35,11 +36,15 @@ type Order struct {
 	Selection string
 	// Notes are for the user, once the jobs are queued.
 	Notes []string
+	// Live saves no code.
+	Live bool
+
+	snapshot *code.Snapshot
 }
 
 // JobEnv returns the environment to store for jobs that are submitted with env.
 func JobEnv(env mask.Env) mask.Env {
-	env = launch.Outside(env)
+	env = code.WithoutHook(launch.Outside(env))
 	if _, set := env["PYTHONUNBUFFERED"]; !set {
 		env["PYTHONUNBUFFERED"] = "1" // or a log would stay empty for hours
 	}
@@ -51,11 +56,14 @@ func (j *Jobs) Submit(ctx context.Context, o Order) ([]int, error) {
 	if j.store.Dir == "" {
 		return nil, errNoHome
 	}
+	if err := j.scanOrder(ctx, &o); err != nil {
+		return nil, fmt.Errorf("nothing was queued: %w", err)
+	}
 	if j.slurm != nil {
 		return j.submitToSlurm(ctx, o)
 	}
 	env := JobEnv(o.Env).List()
-	o.Want.Masks = slices.DeleteFunc(slices.Clone(env), func(variable string) bool { return !boundsDevices(variable) })
+	o.Want.Masks = masksIn(env)
 	check, err := j.check(ctx, o)
 	if err != nil {
 		return nil, err
@@ -80,6 +88,23 @@ func (j *Jobs) Submit(ctx context.Context, o Order) ([]int, error) {
 		j.warn(err.Error() + "; the jobs are queued, and devtop jobs will try again")
 	}
 	return consecutive(first, len(o.Commands)), nil
+}
+
+// Check refuses an order that [Jobs.Submit] would refuse for its devices, or for what it comes after.
+func (j *Jobs) Check(ctx context.Context, o Order) error {
+	if len(o.After) > 0 {
+		if err := j.read(func(index *store.Index) error { _, err := index.Select(o.After); return err }); err != nil {
+			return fmt.Errorf("--after: %w", err)
+		}
+	}
+	if j.slurm == nil {
+		o.Want.Masks = masksIn(JobEnv(o.Env).List())
+		if _, err := j.check(ctx, o); err != nil {
+			return err
+		}
+	}
+	j.warnOf(o.Notes)
+	return nil
 }
 
 func (j *Jobs) warnOf(warnings []string) {
@@ -149,6 +174,9 @@ func (j *Jobs) prepare(w *store.Writer, o *Order, env []string) (first int, err 
 		}
 		o.Submission.After = store.Ranges(after)
 	}
+	if o.Code, err = j.saveCode(o.snapshot); err != nil {
+		return 0, err
+	}
 	if first, err = j.reserve(w, len(o.Commands)); err != nil {
 		return 0, err
 	}
@@ -162,6 +190,10 @@ func consecutive(first, count int) []int {
 		ids[i] = first + i
 	}
 	return ids
+}
+
+func masksIn(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(variable string) bool { return !boundsDevices(variable) })
 }
 
 // boundsDevices is true for the masks, and for the vendors' variables that change what they mean.

@@ -12,6 +12,7 @@ import (
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/code"
 	"github.com/devtop/devtop/internal/job/joblog"
 	"github.com/devtop/devtop/internal/job/launch"
 	"github.com/devtop/devtop/internal/job/tree"
@@ -53,6 +54,15 @@ func Strings(args []Raw) []string {
 	return words
 }
 
+// Raws is the reverse of [Strings].
+func Raws(words []string) []Raw {
+	args := make([]Raw, len(words))
+	for i, word := range words {
+		args[i] = Raw(word)
+	}
+	return args
+}
+
 // Command is what one job runs: a program with its arguments, a command of a file, or a line for sh.
 type Command struct {
 	Line Raw   `json:"line,omitempty"`
@@ -65,6 +75,8 @@ type Command struct {
 	Stage int `json:"stage,omitempty"`
 	// Params holds its values of --each.
 	Params map[string]string `json:"params,omitempty"`
+	// Pattern is the position, in its submission's Patterns, of what it was made from.
+	Pattern int `json:"pattern,omitempty"`
 	// Name is set if its submission's has keys.
 	Name string `json:"name,omitempty"`
 }
@@ -142,6 +154,8 @@ type Submission struct {
 	Env     string `json:"env"`
 	Want    Want   `json:"want"`
 	Threads int    `json:"threads,omitempty"`
+	// Code is nil if none was saved.
+	Code *code.Saved `json:"code,omitempty"`
 	// After holds the jobs that must be done first, as ranges of ids with both ends included.
 	After       [][2]int `json:"after,omitempty"`
 	MaxParallel int      `json:"max_parallel,omitempty"`
@@ -157,6 +171,8 @@ type Submission struct {
 	// File is nil unless the commands are from one. Barriers is what [Barriers] gives for them.
 	File     *File `json:"file,omitempty"`
 	Barriers []int `json:"barriers,omitempty"`
+	// Patterns holds the commands as they were typed, if they have keys of --each.
+	Patterns []Command `json:"patterns,omitempty"`
 	// Slurm is nil unless Slurm runs the jobs.
 	Slurm *Slurm `json:"slurm,omitempty"`
 }
@@ -176,6 +192,8 @@ type Start struct {
 	Claim string `json:"claim,omitempty"`
 	// Rereads says that its supervisor takes the command to read its time limit again.
 	Rereads bool `json:"rereads,omitempty"`
+	// Code is set if the job was given other code than its submission's.
+	Code *code.Saved `json:"code,omitempty"`
 	// Node is set for a job on Slurm.
 	Node string `json:"node,omitempty"`
 }
@@ -200,4 +218,5 @@ type End struct {
 	LogBytes devices.Reading[uint64] `json:"log_bytes,omitzero"`
 	Usage    *usage.Summary          `json:"usage,omitempty"`
 	Results  joblog.Results          `json:"results,omitzero"`
+	Code     code.Outcome            `json:"code,omitzero"`
 }

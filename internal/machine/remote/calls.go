@@ -94,6 +94,11 @@ func (c *Client) Submit(ctx context.Context, r machine.SubmitRequest) ([]int, er
 	return change[[]int](ctx, c, "submit", r)
 }
 
+// Preview implements [machine.Service].
+func (c *Client) Preview(ctx context.Context, r machine.SubmitRequest) ([]string, error) {
+	return change[[]string](ctx, c, "preview", r)
+}
+
 // Retry implements [machine.Service].
 func (c *Client) Retry(ctx context.Context, r machine.RetryRequest) ([]int, error) {
 	return change[[]int](ctx, c, "retry", r)
@@ -102,6 +107,16 @@ func (c *Client) Retry(ctx context.Context, r machine.RetryRequest) ([]int, erro
 // Cancel implements [machine.Service].
 func (c *Client) Cancel(ctx context.Context, r machine.CancelRequest) (machine.Cancelled, error) {
 	return change[machine.Cancelled](ctx, c, "cancel", r)
+}
+
+// Code implements [machine.Service].
+func (c *Client) Code(ctx context.Context, r machine.CodeRequest) (machine.CodeReply, error) {
+	return change[machine.CodeReply](ctx, c, "code", r)
+}
+
+// Set implements [machine.Service].
+func (c *Client) Set(ctx context.Context, r machine.SetRequest) ([]int, error) {
+	return change[[]int](ctx, c, "set", r)
 }
 
 // Bump implements [machine.Service].

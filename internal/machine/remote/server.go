@@ -33,6 +33,7 @@ var handlers = map[string]handler{
 	"include":   plain(machine.Service.Include),
 	"perform":   plain(machine.Service.Perform),
 	"submit":    plain(machine.Service.Submit),
+	"preview":   plain(machine.Service.Preview),
 	"retry":     plain(machine.Service.Retry),
 	"jobs":      plain(machine.Service.Jobs),
 	"log":       plain(machine.Service.Log),
@@ -41,6 +42,8 @@ var handlers = map[string]handler{
 	"cancel":    plain(machine.Service.Cancel),
 	"pause":     plain(machine.Service.Pause),
 	"resume":    plain(machine.Service.Resume),
+	"code":      plain(machine.Service.Code),
+	"set":       plain(machine.Service.Set),
 	"bump":      plain(machine.Service.Bump),
 	"clean":     plain(machine.Service.Clean),
 }
