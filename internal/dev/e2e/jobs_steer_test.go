@@ -5,6 +5,7 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -23,7 +24,11 @@ func TestASweepIsPausedChangedResumedAndRetried(t *testing.T) {
 	t.Parallel()
 	size := *steeredJobs
 	m := jobMachine(t, 8)
-	putFile(t, m, "train.sh", fmt.Sprintf(steeredScript, "old"))
+	save := func(version string) { // as git does, since a running sh goes on reading its file
+		putFile(t, m, "next", fmt.Sprintf(steeredScript, version))
+		expectNoError(t, os.Rename(m.Dir+"/next", m.Dir+"/train.sh"))
+	}
+	save("old")
 	expect(t, m, 0, fmt.Sprintf("submit --name s --each i=1..%d --each size=64 -- sh train.sh {i} {size}", size))
 	awaitWords(t, m, "trace", 8)
 	expect(t, m, 0, "queue", "job 9 (s)", fmt.Sprint(size-9))
@@ -34,10 +39,10 @@ func TestASweepIsPausedChangedResumedAndRetried(t *testing.T) {
 	letEnd(t, m, "1")
 	expectEqual(t, other.Wait(t), 0)
 
-	putFile(t, m, "train.sh", fmt.Sprintf(steeredScript, "new"))
+	save("new")
 	expect(t, m, 1, "set s -n 2", "2-8", fmt.Sprint("9-", size))
 	expect(t, m, 0, "set s --max-parallel 1 --new-code")
-	putFile(t, m, "train.sh", fmt.Sprintf(steeredScript, "newest"))
+	save("newest")
 	waiting := testrig.StartTerminal(t, m.Command(t, "wait", "s"), 200, 10)
 	waiting.WaitFor(t, "paused job")
 	expect(t, m, 0, "resume s")
