@@ -53,6 +53,12 @@ type Request struct {
 	// TimeLimit tells the queue that the job will hold its devices for no longer than this, which lets
 	// others see when their turn will come. It is the caller who ends the job.
 	TimeLimit time.Duration
+	// Likely is how long a job with no TimeLimit will probably run. It passes over devices that are
+	// booked from sooner than that.
+	Likely time.Duration
+	// OnlyFree passes over a device that is in use even if it is named, or the user's own lease.
+	// That suits a job whose start nobody watches. A share needs only room there.
+	OnlyFree bool
 	// Wait joins the queue instead of failing with [ErrBusy], until the context ends. A request in the
 	// queue outlasts faults of the lock directory, the saved selection and the drivers.
 	Wait bool
@@ -79,7 +85,7 @@ func (r Request) checked() (Request, error) {
 		return r, classified{ErrInvalid, fmt.Sprintf(format, args...)}
 	}
 	switch {
-	case r.Count < 0 || r.PID < 0 || r.Lease < 0 || r.TimeLimit < 0:
+	case r.Count < 0 || r.PID < 0 || r.Lease < 0 || r.TimeLimit < 0 || r.Likely < 0:
 		return invalid("a count, a PID, a lease or a time limit cannot be negative")
 	case r.Lease > lockfile.MaxLease:
 		return invalid("a lease lasts 7d at most: renew it before then")

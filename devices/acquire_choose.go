@@ -79,7 +79,7 @@ func (v *machineState) plan(r Request, named []int, id string, ticket int64) (*a
 	}
 	a.want = queue.Want{
 		ID: id, UID: v.uid, Ticket: ticket, Count: cmp.Or(r.Count, len(a.pool), 1),
-		Lease: r.Lease > 0, Share: r.Share, MinFree: r.MinFree,
+		Lease: r.Lease > 0, Share: r.Share, MinFree: r.MinFree, OnlyFree: r.OnlyFree,
 	}
 	a.want.Named = a.want.Count == len(a.pool)
 	if a.automatic = len(a.pool) == 0; a.automatic {

@@ -1,6 +1,7 @@
 package devices
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,7 +17,8 @@ func (v *machineState) maskDevices() []mask.Device {
 		all[slot] = mask.Describe(mask.Device{
 			Type: device.Type().String(), Index: device.Index(), UUID: d.uuid(), Parent: d.Parent,
 			Address: d.PCIAddress, Integrated: d.SharedMemory,
-			MaySleep: d.uuid() != d.Key, Renumbers: d.Health == HealthLost || d.Parent != "" || d.inMIGMode() || d.underMPS(),
+			Uncounted: d.Health == HealthLost || d.inMIGMode(),
+			Remaps:    d.underMPS() || d.uuid() != d.Key, // the latter is a laptop's GPU, which may be powered down
 		}, d.Properties)
 		if d.Health == HealthOK || d.Health == HealthDegraded { // otherwise its name may be a placeholder
 			all[slot].Model = d.Name
@@ -48,6 +50,7 @@ func (s *System) choice(v *machineState, slots []int) Choice {
 		}
 	}
 	c.Variables = mask.Export(s.env, all, chosen)
+	maps.Copy(c.Variables, mask.ForContainers(s.env, c.Variables))
 	c.Variables["DEVTOP_DEVICES"] = strings.Join(ids, ",")
 	c.Variables["DEVTOP_DEVICE_KEYS"] = strings.Join(keys, ",")
 	c.Variables["DEVTOP_DEVICE"] = torchName(c.Devices[0])

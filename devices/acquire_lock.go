@@ -17,6 +17,8 @@ type Lock struct {
 	Choice
 	// Claim is what other users see. It is empty for the CPU.
 	Claim Claim
+	// RunsInto holds the bookings that a job with no time limit will keep waiting if it runs for long enough.
+	RunsInto []Claim
 
 	system *System
 	mu     sync.Mutex

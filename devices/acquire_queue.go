@@ -54,6 +54,7 @@ func (t *acquirer) enterQueue() error {
 	record.Since = t.began.UnixNano()
 	record.Count = a.want.Count
 	record.Named = a.want.Named
+	record.OnlyFree, record.Likely = a.want.OnlyFree, a.request.Likely
 	record.ForLease, record.MinFree = a.want.Lease, int64(min(a.want.MinFree, math.MaxInt64))
 	record.TimeLimit, record.Expects = cmp.Or(a.request.Lease, a.request.TimeLimit), t.expectedDevices()
 	sameSet := func(x, y []string) bool {

@@ -47,7 +47,7 @@ func (s *System) take(ctx context.Context, a *attempt, waitID string, waited tim
 	lock := &Lock{Choice: s.choice(a.machineState, slots), Claim: a.claim(entry), system: s}
 	lock.Warnings = a.warnings(slots)
 	if r.Lease == 0 {
-		lock.Variables[claimVariable] = handle.ID
+		lock.Variables[claimVariable], lock.RunsInto = handle.ID, a.bookingsAtRisk(slots)
 		lock.hold(handle)
 		return lock, nil
 	}

@@ -101,7 +101,7 @@ func (s *System) borrow(v *machineState, r Request, parent lockfile.Entry, named
 		case blocked:
 			refusal.Obstacles = append(refusal.Obstacles, obstacle)
 		case s.holdsLocked(d.Key):
-			refusal.Obstacles = append(refusal.Obstacles, Obstacle{d.ID, StateLocked, "already claimed by this process", d.Locks})
+			refusal.Obstacles = append(refusal.Obstacles, Obstacle{ID: d.ID, State: StateLocked, Reason: "already claimed by this process", Holders: d.Locks})
 		default:
 			open = append(open, slot)
 		}

@@ -56,6 +56,8 @@ type Obstacle struct {
 	Reason string
 	// Holders are the locks in the way.
 	Holders []Claim
+	// Booked says that the reason is a booking that has not started.
+	Booked bool
 }
 
 // BusyError is a refusal. It matches [ErrBusy], and also [ErrExcluded] or [ErrLocked] if that

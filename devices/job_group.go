@@ -58,18 +58,15 @@ func (s Snapshot) members() ([]procgroup.Member, map[int]*Rank) {
 	return members, ranks
 }
 
-// holdOf returns the id of the hold that p runs under, if only one can be it. A lease does not
-// count, since people run several jobs under one.
-func (d *Status) holdOf(p *Process) (id string) {
+// holdOf returns the id of the hold that p runs under. In a recording that does not say, that is
+// known only for the hold's own process and its children.
+func (d *Status) holdOf(p *Process) string {
 	for _, c := range d.Locks {
-		if c.Kind == ClaimHold && c.User == p.User.Or(c.User) {
-			if id != "" {
-				return ""
-			}
-			id = c.ID
+		if p.Hold == "" && c.Kind == ClaimHold && c.PID > 1 && c.User == p.User.value && (c.PID == p.PID || c.PID == p.ParentPID) {
+			return c.ID
 		}
 	}
-	return id
+	return p.Hold
 }
 
 func newJob(group []procgroup.Member, ranks map[int]*Rank) Job {

@@ -58,12 +58,12 @@ func (r *jobReader) current(s *Snapshot, focus []string, now time.Time, pace tim
 	return r.latest
 }
 
-// rankDigest changes when a process comes to a device or leaves it, or a device with one is focused.
+// rankDigest changes when a process comes to a device or a hold or leaves it, or a device with one is focused.
 func rankDigest(s *Snapshot, focus []string) (digest uint64) {
 	for i := range s.Devices {
 		d := &s.Devices[i]
 		for j := 0; d.ID != cpuID && j < len(d.Processes); j++ {
-			digest = digest*31 + uint64(d.Processes[j].PID)<<8 + uint64(i)
+			digest = digest*31 + uint64(d.Processes[j].PID)<<8 + uint64(i+len(d.Processes[j].Hold))
 			if j == 0 && slices.Contains(focus, d.Key) {
 				digest++
 			}

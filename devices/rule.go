@@ -27,6 +27,7 @@ var rules = []func(*candidate) objection{
 	(*candidate).behindBrokenDriver,
 	(*candidate).booked,
 	(*candidate).renewedTooOften,
+	(*candidate).tooLongInARow,
 	(*candidate).overLimit,
 	(*candidate).keptForWaiter,
 	(*candidate).unfit,
@@ -100,7 +101,7 @@ func (c *candidate) eligible() bool { return c.judge().lasts != forGood }
 
 func (c *candidate) obstacle() (Obstacle, bool) {
 	o := c.judge()
-	return Obstacle{ID: c.device.ID, State: o.state, Reason: o.reason, Holders: c.inTheWay}, o.lasts != noObjection
+	return Obstacle{ID: c.device.ID, State: o.state, Reason: o.reason, Holders: c.inTheWay, Booked: o == c.booked()}, o.lasts != noObjection
 }
 
 // refusal returns the error for a device that is not eligible, or else nil.

@@ -27,6 +27,12 @@ func (r Request) period(uid int, now time.Time) queue.Claim {
 	return c
 }
 
+// likelyPeriod is period, with the likely end for a job that has no limit.
+func (r Request) likelyPeriod(uid int, now time.Time) queue.Claim {
+	r.TimeLimit = cmp.Or(r.TimeLimit, r.Likely)
+	return r.period(uid, now)
+}
+
 func (a *attempt) claimInTime() queue.Claim { return a.request.period(a.uid, a.Time) }
 
 func (v *machineState) calendar() queue.Calendar {
@@ -49,7 +55,7 @@ func (v *machineState) checkBooking(r Request) error {
 }
 
 func (c *candidate) booked() objection {
-	inTheWay := c.calendar().InTheWay(c.request.period(c.uid, c.Time), c.request.books(), c.slot)
+	inTheWay := c.calendar().InTheWay(c.request.likelyPeriod(c.uid, c.Time), c.request.books(), c.slot)
 	if len(inTheWay) == 0 {
 		return objection{}
 	}
@@ -69,6 +75,17 @@ func (a *attempt) atRisk(slot int) (queue.Claim, bool) {
 		return queue.Claim{}, false
 	}
 	return others[0], true
+}
+
+// bookingsAtRisk returns the first booking of each slot that a job may run into.
+func (a *attempt) bookingsAtRisk(slots []int) []Claim {
+	var bookings []queue.Claim
+	for _, slot := range slots {
+		if b, risky := a.atRisk(slot); risky && !slices.ContainsFunc(bookings, func(seen queue.Claim) bool { return seen.ID == b.ID }) {
+			bookings = append(bookings, b)
+		}
+	}
+	return a.claimsOf(bookings)
 }
 
 // compareRisk puts slots at risk last. Among them the latest booking, or the newest job, comes first.
@@ -94,12 +111,19 @@ func (a *attempt) riskWarning(slot int) string {
 	return fact + "; this job has no time limit, and will keep them waiting if it still runs then"
 }
 
-// nextFree says when a refused booking could start instead. That is at the end of some claim.
+// nextFree says when a refused booking could start instead. That is at the end of some claim,
+// or a gap after one of the user's own.
 func (a *attempt) nextFree() string {
+	nextMinute := func(at int64) int64 { return time.Unix(0, at-1).Truncate(time.Minute).Add(time.Minute).UnixNano() }
 	var starts []int64
 	for _, c := range slices.Concat(a.machine.Claims, a.bookings) {
 		if c.Ends > a.request.From.UnixNano() {
-			starts = append(starts, time.Unix(0, c.Ends-1).Truncate(time.Minute).Add(time.Minute).UnixNano())
+			starts = append(starts, nextMinute(c.Ends))
+		}
+		for _, slot := range c.Slots {
+			if gap, _ := a.usefulGap(slot); c.UID == a.uid && gap > 0 && c.Ends+int64(gap) > a.request.From.UnixNano() {
+				starts = append(starts, nextMinute(c.Ends+int64(gap)))
+			}
 		}
 	}
 	slices.Sort(starts)
@@ -130,7 +154,7 @@ func (a *attempt) bookingSummary() string {
 // nextInCalendar returns when time alone next changes what a booking or a limit means for the
 // request, or the zero time.
 func (a *attempt) nextInCalendar() time.Time {
-	own := a.claimInTime()
+	own := a.request.likelyPeriod(a.uid, a.Time)
 	var moments []int64
 	for _, b := range a.bookings {
 		if moments = append(moments, b.Since); own.Ends != 0 {

@@ -13,6 +13,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/dev/testrig"
+	"github.com/devtop/devtop/internal/format/units"
 )
 
 // limit writes the site's file, and returns its path.
@@ -127,4 +128,19 @@ func TestARenewalStopsAtMaxLeaseWhileSomeoneWaits(t *testing.T) {
 	})
 	fails(t, errorOf(s.Acquire(ctx, lease)), devices.ErrBusy, "cannot be renewed past", `max_lease = "1h"`)
 	ok(s.Acquire(ctx, devices.Request{Lease: time.Minute}))
+}
+
+func TestBookingsOnEndCountAsOneLease(t *testing.T) {
+	t.Parallel()
+	h, ctx, start := newHost(t, gpus(1)), t.Context(), time.Now().Add(time.Hour).Truncate(time.Minute)
+	h.limit("max_lease = '2h'")
+	s := h.open()
+	ok(s.Acquire(ctx, booking("0", start)))
+	ok(s.Acquire(ctx, booking("0", start.Add(time.Hour))))
+	for _, gap := range []time.Duration{0, time.Minute} {
+		fails(t, errorOf(s.Acquire(ctx, booking("0", start.Add(2*time.Hour+gap)))), devices.ErrBusy,
+			"counts as one lease", `max_lease = "2h"`, "the next free time is "+units.Date(start.Add(3*time.Hour)))
+	}
+	fails(t, errorOf(s.Acquire(ctx, devices.Request{Lease: 30 * time.Minute})), devices.ErrBusy, "counts as one lease")
+	ok(s.Acquire(ctx, booking("0", start.Add(3*time.Hour))))
 }

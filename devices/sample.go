@@ -128,4 +128,6 @@ type Process struct {
 	Container string `json:"container,omitempty"`
 	Pod       string `json:"pod,omitempty"`
 	SlurmJob  string `json:"slurm_job,omitempty"`
+	// Hold is the id of the hold whose job it is part of. That hold may be for another device.
+	Hold string `json:"hold,omitempty"`
 }

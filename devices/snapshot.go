@@ -134,11 +134,15 @@ type Waiter struct {
 	// Named says that it wants exactly its Devices, and takes them even if they are in use.
 	Named        bool   `json:"named,omitempty"`
 	MinFreeBytes uint64 `json:"min_free_bytes,omitempty"`
+	// OnlyFree is [Request.OnlyFree].
+	OnlyFree bool `json:"only_free,omitempty"`
 	// Expects holds the IDs of devices that it counts on although they still read as in use.
 	Expects []string `json:"expects,omitempty"`
 	// EstimatedStart is when its turn should come at the latest, if the locks and waiters ahead of it
 	// all have a known end. Otherwise it is zero.
 	EstimatedStart time.Time `json:"estimated_start,omitzero"`
+	// StartIsLikely says that EstimatedStart is no upper bound, but a running job's [Claim.EstimatedEnd].
+	StartIsLikely bool `json:"start_is_likely,omitempty"`
 }
 
 // Link is the connection from one device to another.

@@ -74,15 +74,16 @@ func (v *machineState) listWaiters() {
 	wants := v.machine.ServingOrder(v.wants)
 	starts := make([]int64, len(wants))
 	if !v.readings.frontOfQueue {
-		starts = v.machine.EstimateStarts(wants, v.Time.UnixNano())
+		starts = v.calendar().EstimateStarts(wants, v.Time.UnixNano(), func(int) int { return v.Limits.MaxDevicesPerUser })
 	}
 	for i, w := range wants {
-		waiter := Waiter{Claim: v.claim(v.records[w.ID]), Count: w.Count, Named: w.Named, MinFreeBytes: w.MinFree}
+		waiter := Waiter{Claim: v.claim(v.records[w.ID]), Count: w.Count, Named: w.Named, OnlyFree: w.OnlyFree, MinFreeBytes: w.MinFree}
 		for _, slot := range w.Expects {
 			waiter.Expects = append(waiter.Expects, v.Devices[slot].ID)
 		}
 		if starts[i] != 0 {
 			waiter.EstimatedStart = time.Unix(0, starts[i]).UTC()
+			waiter.StartIsLikely = slices.ContainsFunc(v.machine.Claims, func(c queue.Claim) bool { return c.Likely == starts[i] })
 		}
 		v.Waiters = append(v.Waiters, waiter)
 		for _, slot := range w.Slots {
@@ -131,7 +132,7 @@ func (v *machineState) wantOf(e lockfile.Entry) queue.Want {
 	return queue.Want{
 		ID: e.ID, UID: e.UID, Ticket: e.Since, Slots: v.slotsOf(e.Record), Count: e.Count,
 		Named: e.Named, Lease: e.ForLease, Share: uint64(e.Share), MinFree: uint64(e.MinFree),
-		Expects: v.slotsOf(lockfile.Record{Devices: e.Expects}), TimeLimit: int64(e.TimeLimit),
+		Expects: v.slotsOf(lockfile.Record{Devices: e.Expects}), TimeLimit: int64(e.TimeLimit), LikelyLength: int64(e.Likely), OnlyFree: e.OnlyFree,
 	}
 }
 

@@ -56,6 +56,7 @@ func (v *machineState) describeSlot(slot int) queue.Slot {
 		Memory: d.MemoryTotalBytes.Or(0), FreeMemory: d.MemoryFreeBytes.Or(0),
 		InUse:      v.uses[slot].state != StateFree || d.unwell(),
 		OnlyUnwell: v.uses[slot].state == StateFree && d.unwell(),
+		Unread:     v.uses[slot].state == StateUnknown,
 		Unusable:   d.Health == HealthLost || d.ExcludedForAll,
 		OneProcess: d.exclusive() && !d.underMPS(),
 	}

@@ -43,6 +43,7 @@ type System struct {
 
 	surroundings surroundings
 	idle         idleMemory
+	descents     descents
 
 	mu        sync.Mutex
 	idleSince map[string]time.Time // by device key
@@ -196,6 +197,7 @@ func (s *System) Look(ctx context.Context, view View) (Snapshot, error) {
 			v.Devices[i].Links = s.pool.links(ctx, v.Devices[i], v.Devices, view.Live)
 		}
 	}
+	s.descents.attribute(v, s.simulated)
 	s.idle.recall(s.locks, &v.Snapshot)
 	s.addSurroundings(&v.Snapshot, view)
 	return v.Snapshot, nil

@@ -15,8 +15,8 @@ import (
 
 var pickExcludeLock = []machine.Action{
 	{Kind: machine.MakeDefault, Device: "GPU-1"},
-	{Kind: machine.ToggleExclude, Device: "GPU-2"},
-	{Kind: machine.ToggleLease, Device: "GPU-3", Duration: 4 * time.Hour},
+	{Kind: machine.ToggleExclude, Device: "GPU-2", Key: "x"},
+	{Kind: machine.ToggleLease, Device: "GPU-3", Duration: 4 * time.Hour, Key: "l"},
 }
 
 func stillStarting() devices.Snapshot {

@@ -41,7 +41,7 @@ func TestHostsOverview(t *testing.T) {
 		r.see("beta: did toggle-lease")
 		r.did(0)
 		r.did(1)
-		r.did(2, machine.Action{Kind: machine.ToggleLease, Device: "GPU-1", Duration: 4 * time.Hour})
+		r.did(2, machine.Action{Kind: machine.ToggleLease, Device: "GPU-1", Duration: 4 * time.Hour, Key: "l"})
 
 		r.press("esc")
 		r.feed(2, devices.Snapshot{}, errors.New("connection reset"))

@@ -44,7 +44,7 @@ func TestAJobIsOneRowWithAPageOfItsRanks(t *testing.T) {
 		r.press("tab", "/5200", "enter")
 		r.see(">", "torchrun")
 		r.press("S")
-		r.see("send STOP to 3 processes of userv? 5100 5200 5300")
+		r.see("send STOP to 3 processes of userv? train.py: 5100 5200 5300")
 		r.press("y")
 		r.did(0, signalTo("STOP", 5100, 5200, 5300)...)
 
@@ -71,7 +71,7 @@ func TestASignalGoesToTheTaggedProcessesThatAreInView(t *testing.T) {
 	monitor(t, Options{}, func(r *rig) {
 		r.show(screentest.Shared(8, 0))
 		r.press("tab", "mmm", "k", "k", "m", "T")
-		r.see("send TERM to 2 processes of usera, userb? 4000 4004")
+		r.see("send TERM to 2 processes of usera, userb? train.py, ipykernel: 4000 4004")
 		r.press("y")
 		r.did(0, signalTo("TERM", 4000, 4004)...)
 

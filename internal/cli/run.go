@@ -2,9 +2,11 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"slices"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -120,7 +122,16 @@ func runOnBestHost(ctx context.Context, p *program, hosts []remote.Host, r devic
 	if len(hosts) > 1 {
 		p.warn("running on " + host.Name)
 	}
-	code, err := host.Run(ctx, args)
+	code, err := host.Run(ctx, args, func() bool {
+		if errors.Is(context.Cause(ctx), interruption{syscall.SIGHUP}) { // nobody asked for that
+			return false
+		}
+		p.warn("ending the job on " + host.Name)
+		return true
+	})
+	if err != nil && ctx.Err() != nil { // the signal will be all that the caller reports
+		p.printError(err)
+	}
 	if err != nil {
 		return &machine.Error{Code: code, Message: host.Name + ": " + err.Error()}
 	}

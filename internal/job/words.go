@@ -2,7 +2,10 @@ package job
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/devtop/devtop/internal/usage"
 )
 
 // Words returns the state as people say it.
@@ -19,7 +22,8 @@ func Tally(counts map[State]int) string {
 	return strings.Join(parts, ", ")
 }
 
-// Outcome returns the reason for the job's state, or else a bad exit code, or else that it has diverged; and any warning about its code.
+// Outcome returns the reason for the job's state, or else a bad exit code, or else that it has diverged; and any
+// warning about its device or its code.
 func (j Job) Outcome() string {
 	words := j.Reason
 	if code := j.ExitCode.Or(0); words == "" && code != 0 {
@@ -27,6 +31,9 @@ func (j Job) Outcome() string {
 	}
 	if words == "" && j.Diverged != nil {
 		words = j.Diverged.String()
+	}
+	if i := slices.IndexFunc(j.Findings, func(f usage.Finding) bool { return f.Kind == usage.WrongDevice }); i >= 0 {
+		words = strings.TrimPrefix(words+"; it ran on "+j.Findings[i].Device+", which is not its device", "; ")
 	}
 	if warning := j.Code.Warning(); warning != "" {
 		return strings.TrimPrefix(words+"; "+warning, "; ")

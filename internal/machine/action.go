@@ -25,6 +25,8 @@ type Action struct {
 	Note     string        `json:"note,omitempty"`
 	PID      int           `json:"pid,omitempty"`
 	Birth    uint64        `json:"birth,omitempty"`
+	// Key is the key that asked for a toggle, so that the answer can say how to undo it.
+	Key string `json:"key,omitempty"`
 	// Signal is TERM, KILL, INT, STOP or CONT.
 	Signal string `json:"signal,omitempty"`
 }

@@ -98,7 +98,14 @@ func (l *Live) judge(now time.Time) {
 		cases[i] = newEvidence(t, &recent)
 	}
 	for i, diagnosis := range diagnose(cases) {
-		l.devices[cmp.Or(tracks[i].key, tracks[i].id)].settle(diagnosis, now)
+		t := tracks[i]
+		if d := l.devices[cmp.Or(t.key, t.id)]; t.vacated && t.rest >= judgeEvery.Seconds() {
+			// What the last job did says nothing of the device now, or of the next job.
+			idle := cases[i].idle(0)
+			*d, t.period = liveDevice{shown: idle, next: idle, confirmed: now, since: now}, period{}
+		} else {
+			d.settle(diagnosis, now)
+		}
 	}
 }
 

@@ -40,6 +40,8 @@ const (
 	TensorUnused Kind = "tensor_unused"
 	SlowLink     Kind = "slow_link"
 	FarCPUs      Kind = "far_cpus"
+	// WrongDevice is only in a job's record, since no device's readings show it.
+	WrongDevice Kind = "wrong_device"
 )
 
 // Finding is something that slows a job down or will end it.

@@ -18,6 +18,9 @@ type track struct {
 	held      uint64 // memory in use now
 	occupied  bool   // something computes on it, or holds memory there
 	latestJob *devices.Job
+	// rest is the seconds since its last work, however long ago. vacated says that its job has left.
+	rest    float64
+	vacated bool
 
 	// The rest is about the last job that was seen, and outlasts it.
 	job                string
@@ -53,6 +56,7 @@ func (t *track) add(d *devices.Sample, s *scene) {
 	if d.Health == devices.HealthStale || d.Health == devices.HealthLost { // its readings are old ones
 		t.trouble, t.energy.count = "the device is "+string(d.Health), devices.Reading[float64]{}
 		t.period.add(&m, s.seconds)
+		t.rest = 0
 		return
 	}
 	m.readDevice(d)
@@ -76,6 +80,7 @@ func (t *track) add(d *devices.Sample, s *scene) {
 	}
 	t.present = digest
 	t.followStart(used, s.seconds)
+	t.followRest(&m, s.seconds)
 	if s.seconds == 0 {
 		return
 	}
@@ -142,8 +147,26 @@ func (t *track) readProcesses(d *devices.Sample, s *scene) (digest uint64, onlyG
 	if t.age = math.NaN(); !newest.IsZero() && !newest.After(s.time.Add(time.Minute)) {
 		t.age = s.time.Sub(newest).Seconds()
 	}
-	t.occupied = computing || !drawing && t.held >= occupiedBytes
+	occupied := computing || !drawing && t.held >= occupiedBytes
+	t.occupied, t.vacated = occupied, !occupied && (t.occupied || t.vacated)
 	return digest, drawing && !computing
+}
+
+func (t *track) followRest(m *moment, seconds float64) {
+	if t.rest += seconds; m[busy].Or(100) > 0 {
+		t.rest = 0
+	}
+}
+
+// recall takes in for how long a keeper has seen the device idle. One job's rest is no longer than its life.
+func (t *track) recall(idleSince time.Time, s *scene) {
+	seconds := s.time.Sub(idleSince).Seconds()
+	if s.owns != nil {
+		seconds = min(seconds, t.age)
+	}
+	if !idleSince.IsZero() && seconds > t.rest {
+		t.rest = seconds
+	}
 }
 
 func (t *track) followStart(used devices.Reading[uint64], seconds float64) {

@@ -125,6 +125,7 @@ func (e *evidence) starting(level float64) bool {
 }
 
 func (e *evidence) idle(seconds float64) Diagnosis {
+	seconds = max(seconds, e.rest)
 	if e.occupied && e.held > 0 {
 		return verdict(Idle, "if its job is finished or forgotten, end it to free the memory",
 			"no work for %s, while it holds %s", span(seconds), units.Size(e.held))

@@ -54,6 +54,7 @@ func (w *Window) Add(snapshot *devices.Snapshot) {
 			w.tracks[key].energy.count = devices.Reading[float64]{}
 		}
 		w.tracks[key].add(&d.Sample, &s)
+		w.tracks[key].recall(d.IdleSince, &s)
 	}
 }
 

@@ -143,3 +143,29 @@ func TestALiveVerdictSettlesBeforeItChanges(t *testing.T) {
 		t.Errorf("wavering: %s", got)
 	}
 }
+
+func TestIdleTimeIsCountedFromTheLastWork(t *testing.T) {
+	shown := func(snapshots []devices.Snapshot) string {
+		var live usage.Live
+		for i := range snapshots {
+			live.Add(&snapshots[i])
+		}
+		return words(live.Of("GPU-0")) + ": " + live.Of("GPU-0").Evidence
+	}
+	keeperSaw := func(s *devices.Snapshot) { s.Devices[1].IdleSince = epoch.Add(-14 * time.Minute) }
+	jobEnds := func(s *devices.Snapshot) {
+		if d := &s.Devices[1]; s.Time.Sub(epoch) > time.Minute {
+			d.Processes, d.MemoryUsedBytes = []devices.Process{}, devices.Known[uint64](0)
+		}
+	}
+	for want, got := range map[string]string{
+		"idle: no work for 14m, while it holds 10.0G": shown(during(0, 60, healthy, asleep).record(60+14*60, 1)),
+		"idle: no work for 15m, while it holds 10.0G": shown(steady(asleep).record(60, 1, keeperSaw)),
+		"no work for 14m, while it holds 10.0G":       usage.Summarize(steady(asleep).record(10, 1, keeperSaw))[0].Evidence,
+		"idle: no work for 4s":                        shown(during(0, 60, healthy, asleep).record(64, 1, jobEnds)),
+	} {
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

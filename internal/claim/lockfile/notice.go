@@ -59,6 +59,15 @@ func (d *Dir) Tell(uid int, message string) error {
 	return nil
 }
 
+// Remind leaves the caller a notice, unless an unread one has the topic in it. So a sweep leaves
+// one, and not one for each job.
+func (d *Dir) Remind(topic, message string) error {
+	if slices.ContainsFunc(d.Notices(), func(n Notice) bool { return strings.Contains(n.Message, topic) }) {
+		return nil
+	}
+	return d.Tell(os.Geteuid(), message)
+}
+
 // Notices returns the caller's notices, oldest first. It skips what it cannot read.
 func (d *Dir) Notices() []Notice {
 	dir, err := os.OpenFile(filepath.Join(d.path, noticeDir), os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)

@@ -60,6 +60,10 @@ type Record struct {
 	Command  string   `json:"command,omitempty"`
 	// TimeLimit is the longest that the job runs once it is granted. A hold ends at Since plus this.
 	TimeLimit time.Duration `json:"time_limit,omitempty"`
+	// Likely is how long a waiter with no TimeLimit wants clear of bookings.
+	Likely time.Duration `json:"likely,omitempty"`
+	// OnlyFree marks a waiter that takes no device that is in use, not even by name or on its user's lease.
+	OnlyFree bool `json:"only_free,omitempty"`
 	// Birth and Namespace tell the process PID from any other with that number.
 	Birth     uint64 `json:"birth,omitempty"`
 	Namespace string `json:"pid_namespace,omitempty"`

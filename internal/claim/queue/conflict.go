@@ -14,6 +14,7 @@ type Slot struct {
 	FreeMemory uint64
 	InUse      bool // or not known to be idle, or unwell
 	OnlyUnwell bool // InUse, although nothing runs on it
+	Unread     bool // InUse, because its readings are missing
 	Unusable   bool // nobody can have it, even by name
 	OneProcess bool // it admits one process at a time, so shares exclude each other
 }

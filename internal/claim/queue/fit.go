@@ -13,13 +13,16 @@ const (
 )
 
 // Fit judges a slot by its readings alone. Use does not count on a slot that was named, on the
-// user's own lease, or for a share that joins other shares and has room beside them.
+// user's own lease, or for a share that joins other shares and has room beside them. For a want that is
+// OnlyFree, it always counts, unless its share has room.
 func (m Machine) Fit(w Want, slot int) Fit {
 	s := m.Slots[slot]
 	switch {
 	case s.Unusable:
 		return Unusable
 	case s.InUse && !w.Named && !m.Leased(w.UID, slot) && (w.Share == 0 || w.Share > s.FreeMemory || !m.Shared(slot)):
+		return Occupied
+	case w.OnlyFree && s.InUse && !s.OnlyUnwell && !s.Unread && (w.Share == 0 || w.Share > s.FreeMemory):
 		return Occupied
 	case w.Share > s.Memory:
 		return TooSmall

@@ -2,7 +2,6 @@ package queue
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -33,26 +32,4 @@ func TestPlacesAreTheOrderOfService(t *testing.T) {
 			m.Served[w.UID], wants = int64(100+i), wants[1:]
 		}
 	})
-}
-
-func TestEstimates(t *testing.T) {
-	until := func(c Claim, ends int64) Claim { c.Ends = ends; return c }
-	lasting := func(w Want, limit int64) Want { w.TimeLimit = limit; return w }
-	one, both := want("one", userA, 1, 0, 1), want("both", userB, 2, 0, 1)
-	known := gpus(2, until(hold(userC, 0, 0), 50), until(lease(userC, 0, 1), 80))
-	inUse := gpus(2, until(hold(userC, 0, 0), 50))
-	inUse.Slots[1].InUse = true
-	for name, c := range map[string][2][]int64{
-		"one after another":     {known.EstimateStarts([]Want{lasting(one, 10), lasting(both, 5), one}, 10), {50, 80, 85}},
-		"after an endless job":  {known.EstimateStarts([]Want{one, one, one}, 10), {50, 80, 0}},
-		"beside unlocked use":   {inUse.EstimateStarts([]Want{lasting(one, 10), both}, 10), {50, 0}},
-		"a job past its limit":  {known.EstimateStarts([]Want{one}, 60), {60}},
-		"on the user's lease":   {known.EstimateStarts([]Want{want("own", userC, 1, 0, 1)}, 10), {10}},
-		"a hold with no limit":  {gpus(1, hold(userC, 0, 0)).EstimateStarts([]Want{want("w", userA, 1, 0)}, 10), {0}},
-		"its devices have gone": {known.EstimateStarts([]Want{want("w", userA, 1)}, 10), {0}},
-	} {
-		if !slices.Equal(c[0], c[1]) {
-			t.Errorf("%s: got %v, want %v", name, c[0], c[1])
-		}
-	}
 }

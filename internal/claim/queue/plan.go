@@ -18,8 +18,10 @@ type Want struct {
 	Share   uint64
 	MinFree uint64
 	// Expects holds the slots that it counts on even while they are in use with no job.
-	Expects   []int
-	TimeLimit int64 // nanoseconds, or 0 for none
+	Expects      []int
+	TimeLimit    int64 // nanoseconds, or 0 for none
+	LikelyLength int64 // how long one with no limit wants clear of bookings
+	OnlyFree     bool  // neither a name nor a lease lets it start beside other work
 }
 
 func (w Want) claim(slots []int) Claim {

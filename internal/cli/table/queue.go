@@ -109,7 +109,7 @@ func (q *HostQueue) rows() (rows []queueRow) {
 			row.what = fmt.Sprintf("any %d of %d", w.Count, len(w.Devices))
 		}
 		if !w.EstimatedStart.IsZero() {
-			row.until = "starts about " + units.Clock(w.EstimatedStart, s.Time) + " (in " + units.Span(w.EstimatedStart.Sub(s.Time)) + ")"
+			row.until = wording.Start(&w, s.Time) + " (in " + units.Span(w.EstimatedStart.Sub(s.Time)) + ")"
 		}
 		rows = append(rows, row)
 	}

@@ -94,9 +94,9 @@ func TestAJobGetsTheIntegratedGPUOnlyByName(t *testing.T) {
 func TestALaptopsGPUAnswersToItsUUID(t *testing.T) {
 	t.Parallel()
 	m, uuid := testrig.Named(t, testrig.Laptop), testrig.GPUUUID(0)
-	expect(t, m.With("CUDA_VISIBLE_DEVICES="+uuid), 0, "run -- printenv CUDA_VISIBLE_DEVICES", uuid)
+	expect(t, m.With("CUDA_VISIBLE_DEVICES="+uuid), 0, "run -- printenv DEVTOP_DEVICE_KEYS", uuid)
 	m.SetAsleep(t, false)
-	expectEqual(t, expect(t, m, 0, "run -d "+uuid+" -- printenv CUDA_VISIBLE_DEVICES DEVTOP_DEVICE_KEYS"), uuid+"\n"+uuid+"\n")
+	expectEqual(t, expect(t, m, 0, "run -d "+uuid+" -- printenv CUDA_VISIBLE_DEVICES DEVTOP_DEVICE_KEYS"), "0\n"+uuid+"\n")
 }
 
 func TestNumbersGiveWayToUUIDsWhereTheyMayShift(t *testing.T) {

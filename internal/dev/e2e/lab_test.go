@@ -111,7 +111,7 @@ func TestRootEndsOneUsersLeasesAndSaysWhy(t *testing.T) {
 	expect(t, admin, 2, "unlock --force --user no-such-user", "there is no user")
 	expect(t, admin, 0, "unlock --force --user 4001 --note upgrade", "ended 4001's lease on cuda:0,1")
 	expectEqual(t, second.Run(t, "queue").Stderr, "")
-	expect(t, first, 0, "queue", "userc ended your lease on cuda:0,1: upgrade", "4002")
+	expect(t, first, 0, "queue", "devtop: message from ", "userc ended your lease on cuda:0,1: upgrade\n", "4002")
 	expectEqual(t, first.Run(t, "queue").Stderr, "")
 
 	expect(t, admin, 0, "exclude --system 3 --note ECC")

@@ -219,7 +219,7 @@ func TestQueueShowsIDsOwnCommandsAndEstimates(t *testing.T) {
 	expectEqual(t, waiters[0].EstimatedStart, holders[0].Ends)
 	expectEqual(t, waiters[1].EstimatedStart, holders[0].Ends.Add(30*time.Minute))
 	expectEqual(t, waiters[2].EstimatedStart.IsZero(), true)
-	expect(t, a, 0, "queue", waiters[0].ShortID, "echo secret1", "about ")
+	expect(t, a, 0, "queue", waiters[0].ShortID, "echo secret1", "starts by ")
 
 	records := ""
 	for _, path := range lockRecords(root, "") {

@@ -5,6 +5,7 @@ package e2e
 import (
 	"encoding/json"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -203,4 +204,30 @@ func TestRunOnHostsRefusesWaitsAndNeverRunsTwice(t *testing.T) {
 	if r := m.Run(t, "run", "--host", "alpha", "--", "no-such-program"); r.Code != 127 {
 		t.Errorf("a missing command: %+v", r)
 	}
+}
+
+func TestStoppingARunOnAHostEndsItThereWithoutATerminal(t *testing.T) {
+	t.Parallel()
+	m := ordinaryJobMachine(t, 1)
+	// Like the real one, this ssh passes no signal on.
+	putFile(t, m, "bin/ssh", "#!/bin/sh\nwhile [ \"$1\" != -- ]; do shift; done\nexec setsid -fw sh -c \"exec $3\"\n")
+	start := func(script string) *exec.Cmd {
+		cmd := m.Command(t, "run", "--host", "alpha", "--wait", "--", "sh", "-c", script)
+		cmd.SysProcAttr.Setpgid = true
+		abortOn(t, cmd.Start())
+		return cmd
+	}
+	awaitQueue := func(holders, waiters int) {
+		testrig.Eventually(t, "the queue", func() bool { h, w := readQueue(t, m); return len(h) == holders && len(w) == waiters })
+	}
+	running := start("trap 'echo saved >>state; exit' TERM; echo started >state; " + untilTold)
+	awaitWords(t, m, "state", 1)
+	waiting := start("echo late >>state")
+	awaitQueue(1, 1)
+	for holders, cmd := range []*exec.Cmd{waiting, running} {
+		abortOn(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGINT))
+		_ = cmd.Wait()
+		awaitQueue(1-holders, 0)
+	}
+	expectEqual(t, wordsIn(m, "state"), "started saved")
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/format/units"
 )
 
 // soon is how near a booking must be to take room in a device's row.
@@ -26,4 +27,12 @@ func BookedSoon(d *devices.Status, s *devices.Snapshot) *devices.Claim {
 		return bookings[0]
 	}
 	return nil
+}
+
+// Start says when a waiter's turn should come: "starts by 11:24", or "starts about 11:24".
+func Start(w *devices.Waiter, now time.Time) string {
+	if w.StartIsLikely {
+		return "starts about " + units.Clock(w.EstimatedStart, now)
+	}
+	return "starts by " + units.Clock(w.EstimatedStart, now)
 }

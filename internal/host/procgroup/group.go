@@ -19,7 +19,7 @@ type Member struct {
 	Started       time.Time
 	Birth         uint64 // 0 if the host has no such process
 	SlurmJob      string
-	// Hold is the id of its user's hold on its device, if there is exactly one.
+	// Hold is the id of the hold that it runs under, if any.
 	Hold string
 	// ParentName is the parent's program, if that is known.
 	ParentName string

@@ -1,7 +1,6 @@
 package procgroup
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -131,17 +130,22 @@ func (w *Watcher) roots(group []Member, holders map[string]int, isMember map[int
 	return slices.Compact(roots)
 }
 
-// topBelow returns the top of pid's job, given the process of its hold. For a submitted job that is
-// the supervisor, whose child is the job.
+// topBelow returns the top of pid's group, given the process of its hold. For a submitted job that is
+// one of devtop's helpers, which is no part of the job.
 func (w *Watcher) topBelow(holder, pid int) int {
-	isTop := func(pid int) bool { return w.lineage.Parent(pid) == holder }
-	switch {
-	case procinfo.Title(holder) != string(self.Supervisor):
-		return holder
-	case isTop(pid):
-		return pid
+	isHelper := func(pid int) bool {
+		return slices.Contains([]self.Role{self.Supervisor, self.Runner}, self.Role(procinfo.Title(pid)))
 	}
-	return cmp.Or(w.ancestor(pid, isTop), pid)
+	if !isHelper(holder) {
+		return holder
+	}
+	for above := range procinfo.Ancestors(pid, w.lineage.Parent) {
+		if isHelper(above) {
+			break
+		}
+		pid = above
+	}
+	return pid
 }
 
 // walk adds pid and all below it. It stops at the ranks of other groups.

@@ -24,6 +24,15 @@ func Family() (map[int]Kin, error) {
 	return family, err
 }
 
+// KinOf returns one process's place, which is zero if there is no such process.
+func KinOf(pid int) Kin {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return Kin{}
+	}
+	return Kin{int(info.Eproc.Ppid), birthOf(info)}
+}
+
 // Running returns the birth of a process. It is false for one that has ended, even if its parent
 // has not yet collected it.
 func Running(pid int) (birth uint64, running bool) {

@@ -28,6 +28,12 @@ func Family() (map[int]Kin, error) {
 	return family, err
 }
 
+// KinOf returns one process's place, which is zero if there is no such process.
+func KinOf(pid int) Kin {
+	p, _ := plainReader().stat(pid, false)
+	return Kin{p.Parent, p.Birth}
+}
+
 func plainReader() reader { return reader{root: "/proc/", buffer: make([]byte, 0, statBytes)} }
 
 // Running returns the birth of a process. It is false for one that has ended, even if its parent

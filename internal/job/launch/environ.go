@@ -14,6 +14,8 @@ const replacedVariable = "DEVTOP_REPLACED"
 // PortVariable holds the port that devtop gave a job, and so tells it from one that the user chose.
 const PortVariable = "DEVTOP_JOB_PORT"
 
+func replaceable() []string { return append(mask.Variables(), mask.ContainerVariables()...) }
+
 // environ adds a job's variables to env, in a way that [Outside] can undo.
 func environ(env mask.Env, variables map[string]string) []string {
 	all, replaced := mask.Env{}, mask.Env{}
@@ -21,7 +23,7 @@ func environ(env mask.Env, variables map[string]string) []string {
 	maps.Copy(all, variables)
 	delete(all, replacedVariable)
 	before := Outside(env)
-	for _, name := range mask.Variables() {
+	for _, name := range replaceable() {
 		if value, set := before[name]; set {
 			replaced[name] = value
 		}
@@ -45,7 +47,7 @@ func Outside(env mask.Env) mask.Env {
 		}
 	}
 	if _, inJob := env["DEVTOP_DEVICES"]; inJob {
-		for _, name := range mask.Variables() {
+		for _, name := range replaceable() {
 			delete(outside, name)
 		}
 		_ = json.Unmarshal([]byte(env[replacedVariable]), &outside) // absent if the user had set none

@@ -16,11 +16,16 @@ import (
 // maxCandidates bounds the runner's places in the machine's queue.
 const maxCandidates = 32
 
+// untriedLength is how long a job is taken to run while none of its sweep is done.
+const untriedLength = time.Hour
+
 // candidate is the first job that could start among those that want the same devices.
 type candidate struct {
 	entry      *store.Entry
 	submission *store.Submission
 	command    store.Command
+	// likely is how long it will probably run, if it has no time limit.
+	likely time.Duration
 }
 
 // program is what other users see of the command: never its arguments.
@@ -69,7 +74,7 @@ func (r *runner) candidates() (next []candidate) {
 			continue
 		}
 		if command, err := r.index.Command(e); err == nil {
-			next = append(next, candidate{e, s, command})
+			next = append(next, candidate{e, s, command, cmp.Or(e.Batch.LongestDone, untriedLength)})
 		}
 		if len(next) == maxCandidates {
 			break
@@ -128,5 +133,6 @@ func (r *runner) fate(batch *store.Batch, doomed map[int]bool) (job.State, strin
 func (c candidate) request() devices.Request {
 	request := c.submission.Want.Request()
 	request.Wait, request.Note, request.Command, request.TimeLimit = true, c.submission.Note, c.program(), c.submission.TimeLimit
+	request.OnlyFree, request.Likely = true, c.likely
 	return request
 }

@@ -59,6 +59,7 @@ func (r *runner) start(w *store.Writer, granted *waiter) (err error) {
 	a := supervisor.Attempt{
 		ID: granted.entry.ID, Number: granted.entry.Attempts + 1, Submission: *granted.submission, Command: granted.command,
 		Store: r.Channel.Identity(), Start: store.Start{Key: rand.Text(), Claim: lock.Claim.ID, Rereads: true}, Variables: lock.Variables,
+		RunsInto: lock.RunsInto,
 	}
 	if a.Start.Code, err = r.index.NewCode(granted.entry); err != nil {
 		return err

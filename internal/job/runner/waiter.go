@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -20,6 +21,8 @@ const askAgain = 3 * time.Second
 // waiter is a candidate's place in the machine's queue.
 type waiter struct {
 	candidate
+	// asked is the likely length that it asked with.
+	asked time.Duration
 	// serial rises with the time that it joined.
 	serial int
 	cancel context.CancelFunc
@@ -34,11 +37,13 @@ type progress struct {
 	lock    *devices.Lock
 	granted time.Time
 	reason  string
+	// booked says that a booking bears on it, so that the job's likely length matters.
+	booked bool
 }
 
 func newWaiter(c candidate, serial int, system *devices.System, changed func()) *waiter {
 	ctx, cancel := context.WithCancel(context.Background())
-	w := &waiter{candidate: c, serial: serial, cancel: cancel, done: make(chan struct{})}
+	w := &waiter{candidate: c, asked: c.likely, serial: serial, cancel: cancel, done: make(chan struct{})}
 	tell := func(n progress) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -52,7 +57,7 @@ func newWaiter(c candidate, serial int, system *devices.System, changed func()) 
 		if busy.Fault != nil {
 			tell(progress{reason: describe(busy.Fault)})
 		} else {
-			tell(progress{reason: fmt.Sprintf("#%d in the machine's queue: %s", busy.Place, busy.Summary)})
+			tell(waiting(busy))
 		}
 	}
 	go func() {
@@ -60,7 +65,7 @@ func newWaiter(c candidate, serial int, system *devices.System, changed func()) 
 		for {
 			lock, err := system.Acquire(ctx, request)
 			if err == nil {
-				tell(progress{lock: lock, granted: time.Now()})
+				tell(progress{lock: lock, granted: time.Now(), booked: len(lock.RunsInto) > 0})
 				return
 			}
 			if tell(progress{reason: describe(err)}); clock.Sleep(ctx, askAgain) != nil {
@@ -69,6 +74,22 @@ func newWaiter(c candidate, serial int, system *devices.System, changed func()) 
 		}
 	}()
 	return w
+}
+
+// waiting names an obstacle only if it is no lock, since its owner would not guess that.
+func waiting(busy *devices.BusyError) progress {
+	p := progress{reason: fmt.Sprintf("#%d in the machine's queue: %s", busy.Place, busy.Summary)}
+	p.booked = slices.ContainsFunc(busy.Obstacles, func(o devices.Obstacle) bool { return o.Booked })
+	for _, o := range busy.Obstacles {
+		if o.Booked {
+			p.reason += fmt.Sprintf(" (%s is %s)", o.ID, o.Reason)
+			break
+		} else if o.State == devices.StateInUse { // without its size, which keeps changing
+			p.reason += fmt.Sprintf(" (%s is in use)", o.ID)
+			break
+		}
+	}
+	return p
 }
 
 func describe(refusal error) string {
@@ -94,5 +115,8 @@ func (w *waiter) leave() {
 // serves reports whether the place will do for another job, which then does not lose the turn.
 func (w *waiter) serves(c candidate) bool {
 	mine, other := w.submission, c.submission
+	if w.latest().booked && other.TimeLimit == 0 && w.asked != c.likely {
+		return false
+	}
 	return mine.Want.Equal(other.Want) && mine.Note == other.Note && mine.TimeLimit == other.TimeLimit && w.program() == c.program()
 }

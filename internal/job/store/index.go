@@ -57,6 +57,8 @@ type Batch struct {
 	// First is the id of its first job, and Size the number of its jobs.
 	First, Size int
 	Submitted   time.Time
+	// LongestDone is the longest time that one of its done jobs ran.
+	LongestDone time.Duration
 
 	line       span
 	submission *Submission
@@ -197,4 +199,7 @@ func (e *Entry) finish(state job.State, time int64, at span) {
 		e.Batch.failures++
 	}
 	e.State, e.ended, e.end = state, time, at
+	if state == job.Done && e.Attempts > 0 {
+		e.Batch.LongestDone = max(e.Batch.LongestDone, e.Ended().Sub(e.Started()))
+	}
 }

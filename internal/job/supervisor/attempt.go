@@ -13,7 +13,6 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/lockfile"
-	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/joblog"
 	"github.com/devtop/devtop/internal/job/launch"
@@ -37,6 +36,8 @@ type Attempt struct {
 	// Keys are those of its devices, and Variables confine it to them.
 	Keys      []string
 	Variables map[string]string
+	// RunsInto holds the bookings that it may keep waiting.
+	RunsInto []devices.Claim
 }
 
 // Resources is what an attempt runs with.
@@ -68,6 +69,8 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 	}
 	defer log.Close()
 	s.say = func(message string) { fmt.Fprintln(log, "devtop:", message) }
+	user := owner{job: fmt.Sprint("job ", a.ID), say: s.say, locks: lockfile.At(string(a.Submission.Want.Locks))}
+	user.warnOfBookings(a.RunsInto)
 	first, err := a.start(r, log, s.say)
 	if err != nil {
 		s.say(err.Error())
@@ -78,7 +81,8 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 	defer func() { <-reported }()
 	var window usage.Window
 	s.follower = Followed{r.Store.Results(a.ID, a.Number), a.Command.String(), s.limit.Since, a.Submission.Slurm != nil}.open().start()
-	s.readings = a.startReadings(r, &window, s.follower)
+	elsewhere := &strays{keys: a.Keys, owns: a.owns, owner: user}
+	s.readings = a.startReadings(r, &window, s.follower, elsewhere)
 	s.upkeep = func() {
 		first.collectOrphans()
 		_ = usualLogCap.apply(log) // it is tried again in a second
@@ -103,6 +107,7 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 	}
 	if s.readings != nil && s.readings.count > 0 {
 		end.Usage = new(window.Summary(a.Keys...))
+		elsewhere.addTo(end.Usage)
 	}
 	var lastError joblog.Cause
 	if end.Results, lastError = s.follower.finish(); end.State == job.Failed && end.Reason == "" {
@@ -144,19 +149,19 @@ func (a Attempt) orRetry(end store.End) store.End {
 }
 
 // startReadings returns nil for a job on the CPU.
-func (a Attempt) startReadings(r Resources, window *usage.Window, f *follower) *readings {
+func (a Attempt) startReadings(r Resources, window *usage.Window, f *follower, elsewhere *strays) *readings {
 	want := a.Submission.Want
 	if want.CPU {
 		return nil
 	}
-	if want.Share > 0 {
-		window.Owns = func(p devices.Process) bool { return procinfo.StartedWith(p.PID, a.Start.Mark()) }
+	if r.Hold != nil || want.Share > 0 { // on Slurm, all that runs on its devices is its own
+		window.Owns = a.processesOf(time.Now())
 	}
 	readings := closeReadings(r.Open(want.Options()...)) // never closed: the process ends soon after the job
 	readings.observers = append(readings.observers, func(s *devices.Snapshot) {
 		window.Add(s)
 		f.use.Store(new(window.Summary(a.Keys...)))
-	})
+	}, elsewhere.observe)
 	if r.Hold != nil {
 		readings.meter = meter.New(lockfile.At(string(want.Locks)), r.Hold.Record)
 	}

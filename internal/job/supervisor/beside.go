@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job/channel"
@@ -95,6 +96,7 @@ func (b Beside) supervise(commands chan Command) (why cause, err error) {
 		s.job.Mark = cmp.Or(s.job.Mark, mark(s.hold.ID))
 		s.readings = rareReadings(lockfile.At(b.Locks))
 		s.readings.meter = meter.New(lockfile.At(b.Locks), s.hold.Record)
+		s.readings.observers = append(s.readings.observers, b.strays(s.hold.Record).observe)
 		s.readings.start()
 	}
 	if b.Followed != nil {
@@ -104,6 +106,13 @@ func (b Beside) supervise(commands chan Command) (why cause, err error) {
 	why = s.until(inBackground(func() { awaitExit(b.Job.Root) }))
 	s.finish()
 	return why, nil
+}
+
+func (b Beside) strays(hold lockfile.Record) *strays {
+	title := fmt.Sprintf("your %s (pid %d)", hold.Command, b.Job.Root.PID)
+	// An adopted process had no mask to keep to, and may go on to hold more.
+	owns := func(p devices.Process) bool { return p.Hold == hold.ID && !hold.Adopted }
+	return &strays{keys: hold.Devices, owns: owns, owner: owner{job: title, say: b.say, locks: lockfile.At(b.Locks)}}
 }
 
 func awaitExit(p tree.Process) {

@@ -62,7 +62,7 @@ func (t Tree) members(known map[int]uint64) ([]member, error) {
 	}
 	var running []member
 	procinfo.Walk(tops, func(pid int) []int { return children[pid] }, func(pid int) bool {
-		if pid != t.Root.PID && isHelper(pid) {
+		if pid != t.Root.PID && IsHelper(pid) {
 			return false
 		}
 		known[pid] = family[pid].Birth
@@ -74,8 +74,8 @@ func (t Tree) members(known map[int]uint64) ([]member, error) {
 	return running, nil
 }
 
-// isHelper is true for devtop's own processes. A job may start them, but they serve other jobs too.
-func isHelper(pid int) bool {
+// IsHelper is true for devtop's own processes. A job may start them, but they serve other jobs too.
+func IsHelper(pid int) bool {
 	return slices.Contains([]self.Role{self.Runner, self.Supervisor, self.Leases, self.Starter}, self.Role(procinfo.Title(pid)))
 }
 

@@ -38,7 +38,7 @@ func (s *section) checkLedger(locks *lockfile.Dir) {
 	case "":
 		s.add(machine.Fine, subject, path+", beside the locks")
 	default:
-		s.add(machine.Notable, subject, path+", where a cleaner may delete old months; sudo install -d -m 1777 "+text.ShellQuote(durable)+" makes a lasting place")
+		s.add(machine.Notable, subject, path+", which goes if /var/tmp is emptied; sudo install -d -m 1777 "+text.ShellQuote(durable)+" makes a lasting place")
 	}
 	if missing == nil && durable != "" {
 		if owner := int(info.Sys().(*syscall.Stat_t).Uid); owner != 0 {

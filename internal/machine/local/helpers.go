@@ -33,8 +33,11 @@ var helpers = map[self.Role]func(o Options, args []string) error{
 	self.Reader:     func(o Options, args []string) error { return forLocks(o, args[0]).printSnapshot() },
 }
 
-// Help does the work of a helper process or of a Slurm job, if args are those of one.
+// Help does the work of a helper process or of a Slurm job, or ends a run for another host, if args are those of one.
 func Help(o Options, args []string) (isHelper bool, code int, err error) {
+	if len(args) == 3 && args[1] == supervisor.EndArgument {
+		return true, 0, supervisor.EndByToken(args[2])
+	}
 	role := self.Role(args[0])
 	work := helpers[role]
 	isTask := len(args) == 4 && args[1] == onslurm.TaskArgument

@@ -133,7 +133,8 @@ func (m *Machine) warn(warnings ...string) {
 func (m *Machine) ShowNotices() {
 	for _, notice := range m.Locks().Notices() {
 		if notice.Take() {
-			m.Warn(notice.Message + " (" + units.Clock(notice.Time, time.Now()) + ")")
+			// After the message, the time would pass for that of the last thing that it mentions.
+			m.Warn("message from " + units.Clock(notice.Time, time.Now()) + ": " + notice.Message)
 		}
 	}
 }

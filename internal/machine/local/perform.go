@@ -38,7 +38,7 @@ func (m *Machine) perform(ctx context.Context, a machine.Action) (string, error)
 		d, err := m.System().SaveDefault(ctx, device)
 		return strings.Join(append([]string{wording.Default(d)}, wording.DefaultWarnings(d)...), "; "), err
 	case machine.ToggleExclude:
-		return m.toggleExclude(ctx, device)
+		return m.toggleExclude(ctx, device, undo(a))
 	case machine.ToggleLease:
 		if ended, err := m.System().Unlock(ctx, device); err != nil || len(ended) > 0 {
 			return wording.Unlocked(ended), err
@@ -48,26 +48,36 @@ func (m *Machine) perform(ctx context.Context, a machine.Action) (string, error)
 		if a.Duration <= 0 {
 			return "", errors.New("a lease needs a duration")
 		}
-		return locked(m.System().Acquire(ctx, devices.Request{Devices: []string{device}, Lease: a.Duration, Note: a.Note}))
+		lock, err := m.System().Acquire(ctx, devices.Request{Devices: []string{device}, Lease: a.Duration, Note: a.Note})
+		return locked(lock, undo(a), err)
 	case machine.Adopt:
 		if a.Birth == 0 {
 			return "", unidentified(a.PID)
 		}
-		return locked(supervisor.Adopt(ctx, m.System(), devices.Request{PID: a.PID, Note: a.Note}, a.Birth))
+		lock, err := supervisor.Adopt(ctx, m.System(), devices.Request{PID: a.PID, Note: a.Note}, a.Birth)
+		return locked(lock, "", err)
 	case machine.Signal:
 		return signal(a)
 	}
 	return "", fmt.Errorf("this devtop does not know the action %q", a.Kind)
 }
 
-func locked(lock *devices.Lock, err error) (string, error) {
+// undo ends the message of a toggle, whose key is easily pressed by mistake.
+func undo(a machine.Action) string {
+	if a.Key == "" {
+		return ""
+	}
+	return "; press " + a.Key + " again to undo it"
+}
+
+func locked(lock *devices.Lock, undo string, err error) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return strings.Join(append([]string{wording.Locked(lock.Claim)}, lock.Warnings...), "; "), nil
+	return strings.Join(append([]string{wording.Locked(lock.Claim) + undo}, lock.Warnings...), "; "), nil
 }
 
-func (m *Machine) toggleExclude(ctx context.Context, device string) (string, error) {
+func (m *Machine) toggleExclude(ctx context.Context, device, undo string) (string, error) {
 	found, err := m.System().Find(ctx, device)
 	if err != nil {
 		return "", err
@@ -81,7 +91,7 @@ func (m *Machine) toggleExclude(ctx context.Context, device string) (string, err
 		return wording.Included(d, false), err
 	}
 	_, err = m.System().Exclude(ctx, exclusion)
-	return wording.Excluded(d, false), err
+	return wording.Excluded(d, false) + undo, err
 }
 
 func unidentified(pid int) error {

@@ -49,6 +49,7 @@ func TestTogglesFollowTheStateAndRefusalsAreOneLine(t *testing.T) {
 	perform(on(machine.ToggleLease), "leased cuda:1 for 4h")
 	perform(on(machine.Lease), "leased cuda:1 for 4h")
 	perform(on(machine.ToggleLease), "ended")
+	perform(machine.Action{Kind: machine.ToggleExclude, Device: "cuda:2", Key: "x"}, "cuda:2 is excluded; press x again to undo it")
 	perform(machine.Action{Kind: machine.Lease, Device: "cuda:1"}, "error: a lease needs a duration")
 	perform(on("defragment"), "error: this devtop does not know")
 }

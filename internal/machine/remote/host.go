@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/job/supervisor"
 )
 
 const (
@@ -27,6 +28,8 @@ type Host struct {
 	Dir string
 	// Step, if set, reaches it through Slurm. Program is then a whole path.
 	Step *Step
+
+	token string // marks a run, for ending it
 }
 
 // HostNames reads lists of hosts, parted by commas or spaces, and drops repeats.
@@ -102,6 +105,9 @@ func (h Host) sshArgs(options []string, subcommand string, args ...string) []str
 	words = append(words, args...)
 	if h.Dir != "" {
 		words = append([]string{"sh", "-c", enterScript, "sh", h.Dir}, words...)
+	}
+	if h.token != "" {
+		words = append([]string{"env", supervisor.TokenVariable + "=" + h.token}, words...)
 	}
 	for i, word := range words {
 		words[i] = text.ShellQuote(word)

@@ -60,7 +60,11 @@ func namesCUDA(entry string, isUUID bool, d Device) bool {
 // cudaNames names the chosen GPUs by number, since some programs accept nothing else, and by UUID
 // where a number might mean another GPU.
 func cudaNames(all, chosen []Device) string {
-	unsure := slices.ContainsFunc(all, func(d Device) bool { return d.Type == "cuda" && (d.Renumbers || d.MaySleep || d.Parent != "") })
+	several := len(ofType(all, "cuda")) > 1
+	last := slices.MaxFunc(chosen, func(a, b Device) int { return a.Index - b.Index })
+	unsure := last.Parent != "" || slices.ContainsFunc(all, func(d Device) bool {
+		return d.Type == "cuda" && several && (d.Remaps || (d.Uncounted || d.Parent != "") && d.Index <= last.Index)
+	})
 	lacksUUID := func(d Device) bool { return d.Parent == "" && !isCUDAUUID(d.UUID) }
 	if unsure && !slices.ContainsFunc(chosen, lacksUUID) {
 		return join(chosen, func(d Device) string { return d.UUID })

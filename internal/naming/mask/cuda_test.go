@@ -51,12 +51,20 @@ func TestCUDAExportUsesNumbersUnlessTheyMayShift(t *testing.T) {
 	const order = ";CUDA_DEVICE_ORDER=PCI_BUS_ID"
 	all := nvidiaMachine()
 	checkExport(t, all, "", all[5:], CUDA+"=MIG-ee55"+order)
-	checkExport(t, all, "", all[:1], CUDA+"=GPU-aa00"+order)
+	checkExport(t, all, "", all[:3], CUDA+"=0,1,2"+order)
+	after := append(nvidiaMachine(), Device{Type: "cuda", Index: 4, UUID: "GPU-ff66"})
+	checkExport(t, after, "", []Device{after[0], after[6]}, CUDA+"=GPU-aa00,GPU-ff66"+order)
 	checkExport(t, all, "", []Device{{Type: "cpu"}}, CUDA+"=")
 
 	all = all[:3]
 	checkExport(t, all, CUDA+"=GPU-aa11,GPU-bb22", all[1:], CUDA+"=1,2"+order)
-	all[0].Renumbers = true
+	all[2].Uncounted = true
+	checkExport(t, all, "", all[:2], CUDA+"=0,1"+order)
+	all[2].Remaps = true
+	checkExport(t, all, "", all[:1], CUDA+"=GPU-aa00"+order)
+	only := []Device{{Type: "cuda", UUID: "GPU-aa00", Remaps: true}}
+	checkExport(t, only, "", only, CUDA+"=0"+order)
+	all[2].Remaps, all[0].Uncounted = false, true
 	checkExport(t, all, "", all[1:], CUDA+"=GPU-aa11,GPU-bb22"+order)
 	all[1].UUID = "0000:20:00.0" // it has not told its own
 	checkExport(t, all, "", all[1:], CUDA+"=1,2"+order)
@@ -113,4 +121,12 @@ func FuzzMasks(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAContainerGetsTheMaskThatAnotherCountsWithin(t *testing.T) {
+	got := ForContainers(Env{ROCR: "3,2", HIP: "0,1", "HOME": "/"}, Env{HIP: "1"}).List()
+	want := []string{"APPTAINERENV_" + HIP + "=1", "APPTAINERENV_" + ROCR + "=3,2", "SINGULARITYENV_" + HIP + "=1", "SINGULARITYENV_" + ROCR + "=3,2"}
+	if !slices.Equal(got, want) {
+		t.Error(got)
+	}
 }

@@ -25,10 +25,10 @@ type Device struct {
 	Address    string // on the PCI bus
 	Integrated bool
 	Model      string // empty if unknown
-	// Renumbers says that because of this device, CUDA may not number the GPUs as NVML does.
-	Renumbers bool
-	// MaySleep marks a laptop's GPU, which powers down when idle.
-	MaySleep bool
+	// Uncounted says that CUDA may pass over it, which shifts the numbers of the GPUs after it.
+	Uncounted bool
+	// Remaps says that because of it, any number may mean another GPU to CUDA than to NVML.
+	Remaps bool
 
 	Path     string // a MIG instance's "gi/ci"
 	Module   string // a Gaudi's module id

@@ -29,8 +29,8 @@ type subject struct {
 
 func deviceKeys() []key {
 	return group(groupDevice,
-		key{action: "default", keys: "d", help: "make it your default", risk: keymap.Changes, do: onDevice(request(machine.MakeDefault))},
-		key{action: "exclude", keys: "x", help: "exclude or include it", risk: keymap.Changes, do: onDevice(request(machine.ToggleExclude))},
+		key{action: "default", keys: "d", help: "make it your default", risk: keymap.Changes, do: onDevice(makeDefault)},
+		key{action: "exclude", keys: "x", help: "exclude or include it", risk: keymap.Changes, do: onDevice(toggleExclusion)},
 		key{action: "lock", keys: "l", help: "take a lease, or end yours", risk: keymap.Changes, do: onDevice(toggleLease)},
 		key{action: "lock_for", keys: "L", help: "lease with length and note", risk: keymap.Changes, do: onDevice(askForLease)},
 		key{action: "adopt", keys: "a", help: "lock it for your running job", risk: keymap.Changes, do: onSubject(adoptOwnJob, adoptProcess)},
@@ -103,10 +103,12 @@ func onSubject(forDevice deviceHandler, forProcesses processHandler) handler {
 
 func onDevice(do deviceHandler) handler { return onSubject(do, nil) }
 
-func request(kind machine.ActionKind) deviceHandler {
-	return func(m *Monitor, d *devices.Status) tea.Cmd {
-		return m.Request(d.ID, machine.Action{Kind: kind, Device: d.Key})
-	}
+func makeDefault(m *Monitor, d *devices.Status) tea.Cmd {
+	return m.Request(d.ID, machine.Action{Kind: machine.MakeDefault, Device: d.Key})
+}
+
+func toggleExclusion(m *Monitor, d *devices.Status) tea.Cmd {
+	return m.Request(d.ID, machine.Action{Kind: machine.ToggleExclude, Device: d.Key, Key: m.Keys.Key("exclude")})
 }
 
 // usualLease is the setting, cut to the limit of the host in view.
@@ -118,7 +120,7 @@ func usualLease(m *Monitor) time.Duration {
 }
 
 func toggleLease(m *Monitor, d *devices.Status) tea.Cmd {
-	return m.Request(d.ID, machine.Action{Kind: machine.ToggleLease, Device: d.Key, Duration: usualLease(m)})
+	return m.Request(d.ID, machine.Action{Kind: machine.ToggleLease, Device: d.Key, Duration: usualLease(m), Key: m.Keys.Key("lock")})
 }
 
 func askForLease(m *Monitor, d *devices.Status) tea.Cmd {
@@ -176,7 +178,7 @@ func signal(name string) handler {
 		what, whom, detail := "process "+pids[0], pids[0], rows[0].Command.Or("")
 		if len(rows) > 1 {
 			what = strconv.Itoa(len(rows)) + " processes"
-			whom, detail = what, strings.Join(pids, " ")
+			whom, detail = what, screen.Programs(rows)+": "+strings.Join(pids, " ")
 		}
 		question := fmt.Sprintf("send %s to %s of %s? %s", name, whom, strings.Join(slices.Compact(owners), ", "), detail)
 		m.Confirm(question, func() tea.Cmd { return m.Request(what, signals...) })

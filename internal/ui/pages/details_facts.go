@@ -80,7 +80,7 @@ func describeClaim(claim *devices.Claim, snapshot *devices.Snapshot) string {
 func describeWaiter(w *devices.Waiter, snapshot *devices.Snapshot) string {
 	parts := []string{w.User, "wants " + text.Count(w.Count, "device"), "for " + units.Span(snapshot.Time.Sub(w.Since))}
 	if !w.EstimatedStart.IsZero() {
-		parts = append(parts, "starts at about "+units.Clock(w.EstimatedStart, snapshot.Time))
+		parts = append(parts, wording.Start(w, snapshot.Time))
 	}
 	return strings.Join(append(parts, wording.Words(&w.Claim).Purpose()...), " · ")
 }

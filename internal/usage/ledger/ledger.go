@@ -136,6 +136,9 @@ func appendTo(dir string, month time.Time, content []byte) error {
 		}
 	}
 	_, err = file.Write(content)
+	// Dated at the end of its keeping, it is never old to a cleaner of /var/tmp.
+	kept := syscall.NsecToTimeval(month.AddDate(0, KeptMonths+1, 0).UnixNano())
+	_ = syscall.Futimes(int(file.Fd()), []syscall.Timeval{kept, kept})
 	return err
 }
 

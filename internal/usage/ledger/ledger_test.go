@@ -40,6 +40,18 @@ func anHour(ago time.Duration) Entry {
 	return Entry{Device: "cuda:0", Key: "a", Claim: start.UnixNano(), Start: start, End: start.Add(time.Hour), Part: 1, Busy: Unknown, Watts: Unknown}
 }
 
+func TestAFileIsNeverOldToACleanerWhileItIsKept(t *testing.T) {
+	l, dir := newLedger(t)
+	must(t, l.Append(anHour(90*24*time.Hour)))
+	names, err := list(dir)
+	must(t, err)
+	info, err := os.Stat(filepath.Join(dir, names[0]))
+	must(t, err)
+	if info.ModTime().Before(time.Now().AddDate(0, KeptMonths-3, 0)) {
+		t.Errorf("it is dated %v", info.ModTime())
+	}
+}
+
 func TestTheSampleOfVersion1Opens(t *testing.T) {
 	l, dir := newLedger(t)
 	sample, err := os.ReadFile("testdata/v1.usage")

@@ -49,6 +49,7 @@ func Shared(gpus, seconds int) devices.Snapshot {
 		case 0, 1:
 			Run(d, pid, "usera", fmt.Sprint("python train.py --rank=", i), 70, wave(90, seconds+7*i))
 			Lock(d, "usera", devices.ClaimHold, "")
+			d.Processes[0].Hold = d.Locks[0].ID
 			if i%8 == 1 {
 				d.Waiting = 1
 				s.Waiters = append(s.Waiters, devices.Waiter{Count: 1, Claim: devices.Claim{User: "userd", Devices: []string{d.ID}, Since: Start.Add(-12 * time.Minute)}})
