@@ -46,7 +46,7 @@ func jobsCommand(p *program) *cobra.Command {
 		ValidArgsFunction: completeJobs(p, anyState),
 	}
 	cmd.Flags().BoolVarP(&q.All, "all", "a", false, "list every job that is remembered")
-	code.addFlags(cmd)
+	code.addFlags(cmd.Flags())
 	return o.serve(p, cmd, func(ctx context.Context, service machine.Service, s job.Selection) error {
 		if code.given() {
 			return showCode(ctx, p, service, s, code, o.asJSON)

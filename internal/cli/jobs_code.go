@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"github.com/devtop/devtop/internal/format/text"
@@ -23,10 +24,10 @@ type codeOptions struct {
 	export textFlag
 }
 
-func (c *codeOptions) addFlags(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&c.diff, "diff", false, "show how today's files, or those of a second job, differ from this job's")
-	cmd.Flags().Var(&c.export, "export", "write this job's code into a new `DIR`")
-	_ = cmd.RegisterFlagCompletionFunc("export", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)) // the flag exists
+func (c *codeOptions) addFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&c.diff, "diff", false, "show how today's files, or those of a second job, differ from this job's")
+	flags.Var(&c.export, "export", "write this job's code into a new `DIR`")
+	_ = cobra.MarkFlagDirname(flags, "export") // the flag exists
 }
 
 func (c codeOptions) given() bool { return c.diff || c.export.given }

@@ -35,7 +35,7 @@ func topOf(dir, home string) string {
 // isWide is true of a folder that holds far more than one project.
 func isWide(dir, home string) bool {
 	_, holdsHome := within(dir, home)
-	return holdsHome || dir == "/" || dir == "/tmp" || dir == "/var/tmp" || dir == "/private/tmp"
+	return holdsHome || dir == filepath.Dir(dir) || dir == "/tmp" || dir == "/var/tmp" || dir == "/private/tmp"
 }
 
 var gitLocations = setOf("GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_LITERAL_PATHSPECS")

@@ -91,8 +91,11 @@ func readCommands(commands []Command, dir string, env mask.Env, files source, ru
 		found: map[[2]string]string{}, programs: map[string]program{},
 	}
 	for i, command := range commands {
-		p.last = &script{text: command.Text, self: command.Path}
+		p.last = &script{text: command.Text}
 		s := &scope{plan: p, script: p.last, dirs: []string{dir}, variables: map[string]word{}}
+		if command.Path != "" {
+			p.last.self = s.absolute(command.Path)
+		}
 		if i == 0 {
 			s.addImportPaths(word{text: env["PYTHONPATH"]})
 		}
