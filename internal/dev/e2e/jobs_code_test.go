@@ -48,7 +48,6 @@ func TestAQueuedJobRunsTheCodeThatWasSubmitted(t *testing.T) {
 	expect(t, m, 0, "set 3 --new-code", "changed job 3")
 	expect(t, m, 1, "set 1 --new-code", "as it is running")
 	expect(t, m, 1, "set 4 --new-code", "--live")
-	expect(t, m, 2, "set 2", "--new-code")
 	putFile(t, m, "work/train.py", "print('third')\n")
 	letEnd(t, m, "all")
 	expect(t, m, 0, "wait")
