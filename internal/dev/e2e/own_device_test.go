@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -182,4 +183,15 @@ func TestTheKeyThatLeasesSaysHowToUndoIt(t *testing.T) {
 	awaitRow(t, terminal, "leased cuda:0 for 4h", "press l again to undo it")
 	terminal.Type("l")
 	terminal.WaitFor(t, "ended your lease")
+}
+
+func TestTheManualsDockerRecipeCanBeEndedAndGetsItsGPU(t *testing.T) {
+	t.Parallel()
+	manual, err := os.ReadFile("../../../docs/sharing.md")
+	abortOn(t, err)
+	recipe := regexp.MustCompile(`(?m)^devtop run .*docker run.*$`).Find(manual)
+	m := ordinaryJobMachine(t, 1)
+	putFile(t, m, "bin/docker", "#!/bin/sh\necho \"$@\"")
+	result := testrig.Finish(t, m.Program(t, "sh", "-c", string(recipe)))
+	expectEqual(t, hasRow(result.Stdout, " --init ", `"device=`+testrig.GPUUUID(0)+`"`), true)
 }

@@ -13,7 +13,7 @@ import (
 const (
 	// TokenVariable marks a `devtop run` that another host started, so that the same host can end it.
 	TokenVariable = "DEVTOP_JOB_TOKEN"
-	// EndArgument, followed by the token, makes devtop call [EndByToken].
+	// EndArgument and then the token make devtop call [EndByToken].
 	EndArgument = "end-remote-run"
 )
 
