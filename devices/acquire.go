@@ -64,6 +64,8 @@ type Request struct {
 	Wait bool
 	// OnWait, if set, is told what is in the way whenever that is looked at again.
 	OnWait func(*BusyError) `json:"-"`
+	// Behind, if set, returns how many more jobs the caller will ask these devices for. Others see that in the queue.
+	Behind func() int `json:"-"`
 	// AllowCPU gives the CPU, with no lock, if it is named or the saved default, or there is no GPU.
 	AllowCPU bool
 	// Note (1 KiB at most) and Command are shown to other users. Command defaults to this program's name.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/devtop/devtop/internal/claim/limits"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/claim/queue"
 )
@@ -22,7 +23,8 @@ const (
 // waiter is a request's place in the queue.
 type waiter struct {
 	queued  bool             // it has been through enterQueue
-	handle  *lockfile.Handle // nil while it has no record
+	handle  *lockfile.Handle // nil while it has no record that lists devices
+	aside   *lockfile.Handle // the record that only shows it, while it is held back
 	lastID  string           // of its latest record
 	touched time.Time
 	served  bool
@@ -32,25 +34,25 @@ type waiter struct {
 }
 
 func (w *waiter) id() string {
-	if w.handle == nil {
+	if w.record() == nil {
 		return ""
 	}
-	return w.handle.ID
+	return w.record().ID
 }
 
 // enterQueue publishes the wait record: again, with the same ticket, if what it says has changed.
-// With too few devices to list, the request has no record, or others would keep them for it in vain.
+// With too few devices to list, it lists none, or others would keep them for it in vain.
 func (t *acquirer) enterQueue() error {
 	a := t.attempt
 	if !t.queued && t.queueIsFull() {
 		return &BusyError{Summary: fmt.Sprintf("you have %d waiters, which is the limit; queue a larger sweep with devtop submit", maxWaiters)}
 	}
-	if len(a.want.Slots) < a.want.Count {
-		t.withdraw()
-		t.queued = true
-		return nil
+	slots, place := a.want.Slots, &t.handle
+	if len(slots) < a.want.Count {
+		slots, place = nil, &t.aside
 	}
-	record := a.record(lockfile.Wait, a.want.Slots, a.request)
+	record := a.record(lockfile.Wait, slots, a.request)
+	record.Behind, record.HeldBack = t.request.behind(), a.whyHeldBack()
 	record.Since = t.began.UnixNano()
 	record.Count = a.want.Count
 	record.Named = a.want.Named
@@ -60,7 +62,8 @@ func (t *acquirer) enterQueue() error {
 	sameSet := func(x, y []string) bool {
 		return slices.Equal(slices.Sorted(slices.Values(x)), slices.Sorted(slices.Values(y)))
 	}
-	if t.handle != nil && sameSet(t.handle.Devices, record.Devices) && sameSet(t.handle.Expects, record.Expects) {
+	if old := *place; old != nil && sameSet(old.Devices, record.Devices) && sameSet(old.Expects, record.Expects) &&
+		old.Behind == record.Behind && old.HeldBack == record.HeldBack {
 		return nil
 	}
 	handle, err := t.system.locks.PublishAfter(record, t.lastID)
@@ -69,10 +72,38 @@ func (t *acquirer) enterQueue() error {
 	}
 	t.withdraw()
 	t.queued = true
-	t.handle = handle
+	*place = handle
 	t.lastID = handle.ID
 	t.touched = time.Now()
 	return nil
+}
+
+// record returns the request's wait record of either kind, or nil.
+func (w *waiter) record() *lockfile.Handle { return cmp.Or(w.handle, w.aside) }
+
+func (r Request) behind() int {
+	if r.Behind == nil {
+		return 0
+	}
+	return r.Behind()
+}
+
+// whyHeldBack says, for everyone to read, what the request waits for besides its turn.
+func (a *attempt) whyHeldBack() string {
+	switch {
+	case a.atLimit:
+		return "at the limit: " + a.Limits.rules().Line(limits.MaxDevices)
+	case len(a.want.Slots) >= a.want.Count:
+		return ""
+	}
+	for _, slot := range a.pool {
+		if o := a.candidate(slot).judge(); o.lasts == heldBack && o.state == StateLocked {
+			return a.Devices[slot].ID + " is booked"
+		} else if o.lasts == heldBack && o.state == StateUnwell {
+			return a.Devices[slot].ID + " is " + string(a.Devices[slot].Health)
+		}
+	}
+	return "held back by a limit"
 }
 
 // queueIsFull counts by the file names first, and opens them all only to rule out dead ones.
@@ -108,8 +139,8 @@ func (t *acquirer) expectedDevices() (keys []string) {
 
 // touch keeps the record alive, and reports whether it had to restore it. What fails is tried again.
 func (t *acquirer) touch() (restored bool) {
-	if t.handle != nil {
-		restored, _ = t.handle.Keep()
+	if record := t.record(); record != nil {
+		restored, _ = record.Keep()
 	}
 	t.touched = time.Now()
 	return restored
@@ -133,19 +164,19 @@ func (t *acquirer) touchMeanwhile() (stop func()) {
 
 // withdraw removes the record. An error costs nothing: a record without its flock is dead anyway.
 func (t *acquirer) withdraw() {
-	if t.handle != nil {
-		_ = t.handle.Release()
-		t.handle = nil
+	if record := t.record(); record != nil {
+		_ = record.Release()
+		t.handle, t.aside = nil, nil
 	}
 }
 
 // leaveQueue ends the wait. A request that was served leaves its record as its user's latest turn.
 func (t *acquirer) leaveQueue() {
-	if t.handle == nil {
+	if t.record() == nil {
 		return
 	}
 	if t.served {
-		_ = t.handle.MarkServed() // as in withdraw
+		_ = t.record().MarkServed() // as in withdraw
 	} else {
 		t.withdraw()
 	}

@@ -144,7 +144,8 @@ func (t *acquirer) sleep(ctx context.Context, until alarm) error {
 		wake = wake || !until.latest.IsZero() && !now.Before(until.latest) || now.After(until.changesFrom) && !locks.Changed().Equal(t.changed)
 		if !wake && now.Sub(askedAlive) >= until.askAlive {
 			askedAlive = now
-			wake = slices.ContainsFunc(until.watched, gone) || !until.latest.IsZero() && t.system.selectionStamp() != t.selection
+			wake = slices.ContainsFunc(until.watched, gone) || !until.latest.IsZero() && t.system.selectionStamp() != t.selection ||
+				t.record() != nil && t.record().Behind != t.request.behind()
 		}
 		if (wake || now.Sub(t.touched) >= touchInterval) && t.touch() {
 			return clock.Sleep(ctx, restorePause)

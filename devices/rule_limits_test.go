@@ -87,12 +87,13 @@ func TestAWaiterAtTheLimitListsOnlyItsOwnDevicesAndThenStarts(t *testing.T) {
 	for listed, c := range map[string]struct {
 		request devices.Request
 		ends    *devices.Lock
-	}{"[[cuda:1 cuda:2]]": {devices.Request{}, first}, "[]": {named("3"), second}} {
-		c.request.Wait = true
+	}{"[[cuda:1 cuda:2]]": {devices.Request{}, first}, "[[]]": {named("3"), second}} {
+		c.request.Wait, c.request.Behind = true, func() int { return 7 }
 		once := sync.OnceFunc(func() {
 			lists := [][]string{}
 			for _, w := range ok(h.open().Snapshot(t.Context())).Waiters {
 				lists = append(lists, w.Devices)
+				equal(t, fmt.Sprint(w.Behind, " ", w.HeldBack), "7 at the limit: max_devices_per_user = 2")
 			}
 			equal(t, fmt.Sprint(lists), listed)
 			must(c.ends.Release())

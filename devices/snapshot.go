@@ -138,6 +138,10 @@ type Waiter struct {
 	OnlyFree bool `json:"only_free,omitempty"`
 	// Expects holds the IDs of devices that it counts on although they still read as in use.
 	Expects []string `json:"expects,omitempty"`
+	// Behind is how many more jobs its user has queued for the same devices.
+	Behind int `json:"behind,omitempty"`
+	// HeldBack says what it waits for besides its turn, such as a limit. Its Devices may then be empty.
+	HeldBack string `json:"held_back,omitempty"`
 	// EstimatedStart is when its turn should come at the latest, if the locks and waiters ahead of it
 	// all have a known end. Otherwise it is zero.
 	EstimatedStart time.Time `json:"estimated_start,omitzero"`

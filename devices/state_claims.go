@@ -78,6 +78,7 @@ func (v *machineState) listWaiters() {
 	}
 	for i, w := range wants {
 		waiter := Waiter{Claim: v.claim(v.records[w.ID]), Count: w.Count, Named: w.Named, OnlyFree: w.OnlyFree, MinFreeBytes: w.MinFree}
+		waiter.Behind, waiter.HeldBack = max(v.records[w.ID].Behind, 0), v.records[w.ID].HeldBack
 		for _, slot := range w.Expects {
 			waiter.Expects = append(waiter.Expects, v.Devices[slot].ID)
 		}

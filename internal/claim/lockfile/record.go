@@ -78,6 +78,10 @@ type Record struct {
 	Starts int64 `json:"starts,omitempty"`
 	// FirstSince is, for a renewal, the Since of the first lease in its unbroken row.
 	FirstSince int64 `json:"first_since,omitempty"`
+	// Behind is how many more jobs a waiter's user has queued.
+	Behind int `json:"behind,omitempty"`
+	// HeldBack says what a waiter waits for besides its turn. Such a waiter may have no Devices.
+	HeldBack string `json:"held_back,omitempty"`
 	// Waited is the time spent in the queue before the grant.
 	Waited time.Duration `json:"waited,omitempty"`
 	// Memory has, for a share, each device's total memory.
@@ -144,8 +148,9 @@ func decode(name string, content []byte) (Record, error) {
 	switch {
 	case r.V > Version:
 		return r, fmt.Errorf("%w (format %d)", errNewer, r.V)
-	case err != nil, r.V != Version, r.fileName() != name, r.Share < 0, r.MinFree < 0, len(r.Devices) == 0,
-		r.Kind == Wait && (r.Count < 1 || r.Count > len(r.Devices)), r.Kind == Booking && (r.Starts < 1 || r.Starts >= r.Expires):
+	case err != nil, r.V != Version, r.fileName() != name, r.Share < 0, r.MinFree < 0, len(r.Devices) == 0 && r.Kind != Wait,
+		r.Kind == Wait && (r.Count < 1 || r.Count > len(r.Devices) && (r.HeldBack == "" || len(r.Devices) > 0)),
+		r.Kind == Booking && (r.Starts < 1 || r.Starts >= r.Expires):
 		return Record{}, errGarbled
 	}
 	return r, nil

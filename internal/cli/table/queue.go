@@ -111,6 +111,12 @@ func (q *HostQueue) rows() (rows []queueRow) {
 		if !w.EstimatedStart.IsZero() {
 			row.until = wording.Start(&w, s.Time) + " (in " + units.Span(w.EstimatedStart.Sub(s.Time)) + ")"
 		}
+		if len(w.Devices) == 0 {
+			row.what = fmt.Sprint("any ", w.Count)
+		}
+		if w.HeldBack != "" {
+			row.until = strings.TrimPrefix(row.until+", "+w.HeldBack, ", ")
+		}
 		rows = append(rows, row)
 	}
 	for _, c := range s.Bookings {

@@ -26,6 +26,8 @@ type candidate struct {
 	command    store.Command
 	// likely is how long it will probably run, if it has no time limit.
 	likely time.Duration
+	// behind counts the other queued jobs that want those devices.
+	behind int
 }
 
 // program is what other users see of the command: never its arguments.
@@ -74,13 +76,31 @@ func (r *runner) candidates() (next []candidate) {
 			continue
 		}
 		if command, err := r.index.Command(e); err == nil {
-			next = append(next, candidate{e, s, command, cmp.Or(e.Batch.LongestDone, untriedLength)})
+			next = append(next, candidate{entry: e, submission: s, command: command, likely: cmp.Or(e.Batch.LongestDone, untriedLength)})
 		}
 		if len(next) == maxCandidates {
 			break
 		}
 	}
+	r.countBehind(next)
 	return next
+}
+
+func (r *runner) countBehind(next []candidate) {
+	var last *store.Batch
+	i := -1
+	for _, e := range r.index.Unfinished() {
+		if e.State != job.Queued {
+			continue
+		}
+		if e.Batch != last {
+			s, err := r.index.Submission(e.Batch)
+			last, i = e.Batch, slices.IndexFunc(next, func(c candidate) bool { return err == nil && c.submission.Want.Equal(s.Want) })
+		}
+		if i >= 0 && e != next[i].entry {
+			next[i].behind++
+		}
+	}
 }
 
 func (r *runner) coresFor(s *store.Submission) int { return min(max(s.Threads, 1), r.cores) }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/devtop/devtop/devices"
@@ -27,6 +28,8 @@ type waiter struct {
 	serial int
 	cancel context.CancelFunc
 	done   chan struct{}
+	// shownBehind is the candidate's behind, for the goroutine that waits.
+	shownBehind atomic.Int64
 
 	mu       sync.Mutex
 	progress progress
@@ -52,7 +55,9 @@ func newWaiter(c candidate, serial int, system *devices.System, changed func()) 
 			changed()
 		}
 	}
+	w.shownBehind.Store(int64(c.behind))
 	request := c.request()
+	request.Behind = func() int { return int(w.shownBehind.Load()) }
 	request.OnWait = func(busy *devices.BusyError) {
 		if busy.Fault != nil {
 			tell(progress{reason: describe(busy.Fault)})

@@ -40,6 +40,7 @@ func (ws *waiters) match(candidates []candidate) {
 		}
 		if i := slices.IndexFunc(old, func(w *waiter) bool { return w.serves(c) }); i >= 0 && !held && old[i].serial > latest {
 			old[i].candidate = c
+			old[i].shownBehind.Store(int64(c.behind))
 			ws.list, old = append(ws.list, old[i]), slices.Delete(old, i, i+1)
 			continue
 		}
