@@ -40,8 +40,15 @@ type Request struct {
 	// Count is how many to take, all or nothing. The default is all those named, or else one.
 	// If it is fewer than were named, they are chosen among those.
 	Count int
-	// Share claims that many bytes of each device instead of all of it.
+	// Share claims that many bytes of each device instead of all of it. They must be free, and not
+	// promised to another share. The lock's variables tell them to the frameworks that take a limit.
 	Share uint64
+	// UsualShare stands in for a Share of zero in a hold of one device. It sets no framework's limit.
+	UsualShare uint64
+	// Whole takes whole devices, in spite of UsualShare or the share of a lease that it renews.
+	Whole bool
+	// Model passes over devices whose name lacks this text. Case, spaces and punctuation do not matter.
+	Model string
 	// MinFree passes over devices with fewer bytes free.
 	MinFree uint64
 	// Lease makes the lock outlive the process and last that long, 7 days at most.
@@ -79,6 +86,7 @@ type Request struct {
 
 	adopts     bool
 	heldBefore []string // the ids of the holds that the adopted process had when the request began
+	usual      bool     // Share is UsualShare
 	wholeOnly  bool     // a Device cannot name a MIG instance
 }
 
@@ -93,6 +101,10 @@ func (r Request) checked() (Request, error) {
 		return invalid("a lease lasts 7d at most: renew it before then")
 	case r.books() && (r.Lease == 0 || r.Share > 0 || r.MinFree > 0 || r.PID > 0 || r.Wait):
 		return invalid("a booking is a lease of whole devices: it cannot wait, share, ask for free memory or follow a process")
+	case r.Whole && r.Share > 0:
+		return invalid("a request cannot be for both a share and whole devices")
+	case r.Model != "" && plainModel(r.Model) == "":
+		return invalid("a model has letters or digits, as in h100")
 	case len(r.Note) > maxNoteBytes:
 		return invalid("the note is %d bytes long, and the limit is %d", len(r.Note), maxNoteBytes)
 	}

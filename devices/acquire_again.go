@@ -20,6 +20,7 @@ import (
 func (t *acquirer) allowForOwnLocks() *Lock {
 	switch {
 	case t.request.books():
+	case t.request.Lease > 0 && t.request.Whole:
 	case t.request.Lease > 0:
 		t.request.Share = cmp.Or(t.request.Share, t.renewedShare())
 	case t.request.adopts:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/devtop/devtop/internal/claim/queue"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/units"
 )
 
 func (a *attempt) claimLike() queue.Claim {
@@ -27,11 +28,24 @@ func (a *attempt) obstacle(slot int) (Obstacle, bool) {
 	return c.obstacle()
 }
 
+// shareHint says how large a share would be granted on a device that cannot be had whole, or returns "".
+func (a *attempt) shareHint(slot int) string {
+	want, claim := a.want, a.claimLike()
+	room := a.machine.Room(claim, slot) / units.GiB
+	want.Share, claim.Share = room*units.GiB, room*units.GiB
+	if a.want.Share > 0 || room == 0 || a.request.books() || a.turn.Behind[slot] != "" || a.candidate(slot).judge().lasts > untilFree ||
+		a.machine.Fit(want, slot) != queue.Fits || len(a.machine.Conflicts(claim, slot)) > 0 {
+		return ""
+	}
+	return fmt.Sprintf("; up to --share %dG would fit", room)
+}
+
 // refusal says, for each device that the request is about, what is in the way.
 func (a *attempt) refusal() *BusyError {
 	e := &BusyError{Impossible: a.impossible()}
 	for _, slot := range a.pool {
 		if o, blocked := a.obstacle(slot); blocked {
+			o.Reason += a.shareHint(slot)
 			e.Obstacles = append(e.Obstacles, o)
 		}
 	}

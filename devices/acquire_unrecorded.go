@@ -73,7 +73,7 @@ func unknownGPUs(failure error) error {
 }
 
 func (v *machineState) meansCPU(r Request, named []int) bool {
-	if len(named) > 0 || r.Count > 1 {
+	if len(named) > 0 || r.Count > 1 || r.Model != "" {
 		return slices.Equal(named, []int{cpuSlot})
 	}
 	if v.Devices[cpuSlot].Default {
@@ -97,7 +97,9 @@ func (s *System) borrow(v *machineState, r Request, parent lockfile.Entry, named
 	refusal := &BusyError{}
 	for _, slot := range owned {
 		d := v.Devices[slot]
-		switch obstacle, blocked := v.byName(slot).obstacle(); {
+		c := v.byName(slot)
+		c.request.Model = r.Model
+		switch obstacle, blocked := c.obstacle(); {
 		case blocked:
 			refusal.Obstacles = append(refusal.Obstacles, obstacle)
 		case s.holdsLocked(d.Key):

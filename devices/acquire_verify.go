@@ -27,9 +27,10 @@ func (s *System) verify(a *attempt, id string, slots []int) error {
 		return errCollision
 	}
 	own, booked := v.queueClaim(entries[i]), entries[i].Kind == lockfile.Booking
+	own.Running = a.adopting
 	now := v.calendarOf(entries)
 	for _, slot := range slots {
-		if len(now.InTheWay(own, booked, slot)) > 0 || !booked && len(now.Conflicts(own, slot)) > 0 {
+		if len(now.InTheWay(own, booked, slot)) > 0 || !booked && len(now.Conflicts(own, slot)) > 0 || !now.HasRoom(own, slot) {
 			return errCollision
 		}
 	}

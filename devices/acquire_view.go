@@ -64,13 +64,17 @@ func (t *acquirer) readDevices(ctx context.Context) {
 }
 
 // readLocks reads the locks and the selection, with the old readings. Those say nothing about
-// a device once its job has ended, so it counts as idle.
+// a device once its job has ended, so it counts as idle, unless something works there with no lock.
 func (t *acquirer) readLocks() {
 	t.noteChangeTime()
 	t.state, t.fresh = t.system.buildState(t.state.readings), false
 	t.noteJobs()
 	for slot := range t.jobEnded {
 		described := &t.state.machine.Slots[slot]
+		if t.state.forgetEndedShares(slot); len(described.Use.Unlocked) > 0 { // that work stays
+			continue
+		}
+		described.Use = queue.Use{Free: described.Use.FreeAfterJobs, FreeAfterJobs: described.Use.FreeAfterJobs}
 		described.InUse, described.FreeMemory = t.state.Devices[slot].unwell(), described.Memory
 		t.state.uses[slot] = use{state: StateFree}
 	}

@@ -39,7 +39,7 @@ func (a *attempt) deviceWarning(slot int) string {
 	case a.request.books():
 	case use.state == StateUnknown && !a.split(slot):
 		return d.ID + ": " + use.reason
-	case use.state == StateInUse && !a.adopting && !ownUse && !a.machine.Shared(slot):
+	case use.state == StateInUse && !a.adopting && !ownUse && a.want.Share == 0 && !a.machine.Shared(slot):
 		return d.ID + " is " + use.reason
 	case d.Slowdown != "":
 		return d.ID + " is slowed down: " + d.Slowdown

@@ -3,6 +3,8 @@ package devices
 import (
 	"fmt"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/devtop/devtop/internal/claim/queue"
 	"github.com/devtop/devtop/internal/format/text"
@@ -21,6 +23,7 @@ var rules = []func(*candidate) objection{
 	(*candidate).locked,
 	(*candidate).slurmsWord,
 	(*candidate).masked,
+	(*candidate).otherModel,
 	(*candidate).tooSmall,
 	(*candidate).notWhole,
 	(*candidate).onlyByName,
@@ -162,10 +165,25 @@ func (c *candidate) masked() objection {
 	return objection{forGood, StateMasked, hiddenBy + c.device.HiddenBy}
 }
 
+// plainModel leaves a model's letters and digits, so that "rtx4090" finds "GeForce RTX 4090".
+func plainModel(name string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), "")
+}
+
+func (c *candidate) otherModel() objection {
+	if c.request.Model == "" || strings.Contains(plainModel(c.device.Name), plainModel(c.request.Model)) {
+		return objection{}
+	}
+	return objection{forGood, c.device.State, "its model is " + c.device.Name}
+}
+
 func (c *candidate) tooSmall() objection {
 	total, known := c.device.MemoryTotalBytes.Get()
-	if !known || max(c.want.Share, c.want.MinFree) <= total {
+	switch asked := max(c.want.Share, c.want.MinFree); {
+	case !known || asked <= c.device.capacity():
 		return objection{}
+	case asked <= total:
+		return objection{forGood, c.device.State, "has only " + units.Size(c.device.capacity()) + " for jobs"}
 	}
 	return objection{forGood, c.device.State, "has only " + units.Size(total) + " in all"}
 }
@@ -223,11 +241,16 @@ func (c *candidate) unfit() objection {
 	switch fit, use := c.machine.Fit(c.want, c.slot), c.uses[c.slot]; {
 	case fit == queue.Occupied && c.device.Mismatch == MismatchUnlocked:
 		return objection{untilFree, use.state, use.reason + ", with no lock"}
+	case fit == queue.Occupied && c.want.Share > 0 && c.machine.Shared(c.slot):
+		return objection{untilFree, use.state, use.reason + ", partly with no lock"}
 	case fit == queue.Occupied:
 		return objection{untilFree, use.state, use.reason}
 	case fit == queue.LittleMemory && freeKnown:
 		return objection{untilFree, c.device.State, "has only " + units.Size(free) + " free"}
-	case fit == queue.LittleMemory, fit == queue.TooSmall:
+	case fit == queue.NoRoom && freeKnown:
+		room := c.machine.Room(queue.Claim{UID: c.uid, Lease: c.want.Lease}, c.slot)
+		return objection{untilFree, c.device.State, "no room for " + units.Size(c.want.Share) + ": only " + units.Size(room) + " is free and not promised"}
+	case fit == queue.LittleMemory, fit == queue.TooSmall, fit == queue.NoRoom:
 		return objection{untilFree, c.device.State, "its memory cannot be read"}
 	}
 	return objection{}

@@ -105,6 +105,7 @@ func stateOf(s Snapshot) *machineState {
 		}
 	}
 	v.restoreQueue()
+	v.measureShares(defaultInUseThreshold)
 	return v
 }
 

@@ -117,8 +117,10 @@ type Claim struct {
 	Expires Reading[time.Time] `json:"expires"`
 	// ShareBytes is the memory claimed on each device. Zero means the whole device.
 	ShareBytes uint64 `json:"share_bytes,omitempty"`
-	PID        int    `json:"pid,omitempty"`
-	Command    string `json:"command,omitempty"`
+	// OverShare says that its processes use more than that on some device.
+	OverShare bool   `json:"over_share,omitempty"`
+	PID       int    `json:"pid,omitempty"`
+	Command   string `json:"command,omitempty"`
 	// Ends is when a hold's job reaches its time limit. It is zero if there is none.
 	Ends time.Time `json:"ends,omitzero"`
 	// EstimatedEnd is when a submitted job should end, by the progress in its log. It is zero if unknown.

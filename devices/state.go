@@ -128,6 +128,9 @@ func (s *System) buildState(r readings) *machineState {
 	if v.locksErr = s.applyLocks(v); v.locksErr != nil {
 		v.Problems = append(v.Problems, Problem{Source: locksSource, Message: v.locksErr.Error()})
 	}
+	s.findShares(v)
+	v.measureShares(s.inUseThreshold)
+	v.flagShares()
 	for slot := range v.Devices {
 		v.setState(slot)
 	}

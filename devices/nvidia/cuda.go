@@ -97,7 +97,7 @@ func (b *backend) Attributes(_ context.Context, device devices.Info) (map[string
 // EmptyCache neither loads nor starts the driver: a process that has not done so has nothing cached.
 func (b *backend) EmptyCache(_ context.Context, device devices.Info) error {
 	lib, loaded := loadedLibrary(cudaLibrary)
-if !loaded {
+	if !loaded {
 		return nil
 	}
 	cu := cuda{lib}

@@ -30,9 +30,9 @@ func loadLibrary(name string) (library, error) {
 
 // loadedLibrary returns a library only if the process has it already.
 func loadedLibrary(name string) (library, bool) {
-const noLoad = 4 // RTLD_NOLOAD
-lib, err := dlopen(name, noLoad)
-return lib, err == nil
+	const noLoad = 4 // RTLD_NOLOAD
+	lib, err := dlopen(name, noLoad)
+	return lib, err == nil
 }
 
 func dlopen(name string, flags int) (library, error) {

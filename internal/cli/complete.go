@@ -62,6 +62,7 @@ func addCompletions(p *program, root *cobra.Command) {
 		"devices": all, "theme": completeThemes, "host": completeHosts, "replay": completeFiles, "web-config": completeFiles,
 		"debug": completeFiles, "file": completeFiles,
 		"after": completeJobs(p, anyState), "job": completeJobs(p, func(s job.State) bool { return !s.Waits() }),
+		"model": completeModels(p), "share": cobra.FixedCompletions([]string{"all"}, cobra.ShellCompDirectiveNoFileComp),
 		"python": completeFiles, "prefix": completeFiles,
 		"shell": cobra.FixedCompletions(shellenv.Names(), cobra.ShellCompDirectiveNoFileComp),
 	}
@@ -107,6 +108,23 @@ func completeDevices(p *program, suitable func(devices.Snapshot, devices.Status)
 			}
 		}
 		return continueList(typed, choices)
+	}
+}
+
+// completeModels offers the words with a digit in the names of the machine's devices.
+func completeModels(p *program) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, _ string) (models []cobra.Completion, _ cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+		defer cancel()
+		snapshot, _ := forCompletion(p).System().Look(ctx, devices.View{}) // a prompt is no place for an error
+		for _, d := range snapshot.Devices {
+			for word := range strings.FieldsSeq(strings.ToLower(text.Clean(d.Name))) {
+				if !d.Device().IsCPU() && strings.ContainsAny(word, "0123456789") && !slices.Contains(models, word) {
+					models = append(models, word)
+				}
+			}
+		}
+		return models, cobra.ShellCompDirectiveNoFileComp
 	}
 }
 

@@ -47,6 +47,20 @@ func (s *sizeFlag) Set(typed string) (err error) {
 	return err
 }
 
+// shareFlag is a size, or "all" for whole devices.
+type shareFlag struct {
+	sizeFlag
+	whole *bool
+}
+
+func (s *shareFlag) Set(typed string) error {
+	if *s.whole = strings.EqualFold(strings.TrimSpace(typed), "all"); *s.whole {
+		s.typed, *s.bytes = typed, 0
+		return nil
+	}
+	return s.sizeFlag.Set(typed)
+}
+
 // startFlag is a time to come, in the user's own time zone.
 type startFlag struct{ start *time.Time }
 

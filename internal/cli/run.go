@@ -24,7 +24,8 @@ func addLockFlags(flags *pflag.FlagSet, r *machine.LockRequest) {
 	flags.VarP((*countFlag)(&r.Count), "count", "n", "how many devices, all or nothing (default 1, or all those named)")
 	flags.BoolVar(&r.Wait, "wait", false, "join the queue if they are not free")
 	flags.Var((*durationFlag)(&r.Timeout), "timeout", "wait, but give up after this long, such as 30m")
-	flags.Var(&sizeFlag{bytes: &r.Share}, "share", "claim only this much of a device's memory, such as 20G")
+	flags.Var(&shareFlag{sizeFlag{bytes: &r.Share}, &r.Whole}, "share", "claim only this much of a device's memory, such as 20G, or all")
+	flags.StringVar(&r.Model, "model", "", "only devices whose name has this `TEXT`, such as h100")
 	flags.Var(&sizeFlag{bytes: &r.MinFree}, "min-free", "pass over devices with less memory free")
 	flags.StringVar(&r.Note, "note", "", "tell others what it is for")
 }
@@ -72,6 +73,7 @@ func runCommand(p *program) *cobra.Command {
 		Args: arguments(1, -1),
 		RunE: handler(func(ctx context.Context, args []string) error {
 			r.Args, r.Wait = store.Raws(args), r.Wait || r.Timeout > 0
+			r.UsualShare = p.here.Settings.Share
 			hosts, err := w.remoteHosts(p)
 			if err != nil {
 				return err

@@ -31,6 +31,8 @@ type Settings struct {
 	Theme           string
 	ASCII           bool
 	InUseThreshold  uint64
+	// Share is what a run of one GPU takes, or 0 for all of it.
+	Share uint64
 	// NoCounters is the opposite of gpu_counters.
 	NoCounters bool
 	// Hosts is what --host all means.

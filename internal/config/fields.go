@@ -38,6 +38,8 @@ func fields() []field {
 			func(s Settings) string { return literal(!s.NoCounters) }},
 		{"lease", "How long a lease lasts unless you say otherwise: at most 7d.",
 			readLease, func(s Settings) string { return literal(units.Typed(s.Lease)) }},
+		{shareSetting, "How much memory a run of one GPU takes unless you say otherwise, such as 8G, or all.",
+			readShare, printShare},
 		{"hosts", "The ssh destinations that --host all stands for.",
 			func(s *Settings, v any) (err error) { s.Hosts, err = commaList(v); return err },
 			func(s Settings) string { return literalList(s.Hosts) }},
@@ -72,6 +74,22 @@ func readLease(s *Settings, value any) (err error) {
 		return fmt.Errorf("%s is too long: a lease lasts at most 7d", units.Span(s.Lease))
 	}
 	return err
+}
+
+const shareSetting, wholeDevice = "share", "all"
+
+func readShare(s *Settings, value any) (err error) {
+	if typed, _ := scalar(value); !strings.EqualFold(typed, wholeDevice) {
+		s.Share, err = size(value)
+	}
+	return err
+}
+
+func printShare(s Settings) string {
+	if s.Share == 0 {
+		return literal(wholeDevice)
+	}
+	return literal(exactSize(s.Share))
 }
 
 func themeNames() []string { return themes.Names(Dir()) }

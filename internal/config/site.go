@@ -27,6 +27,8 @@ func loadSite(actions keymap.Table) (Settings, []string) {
 		before.origins = maps.Clone(before.origins)
 		if entry.Name == limits.Table || slices.Contains(limits.Names(), entry.Name) {
 			continue
+		} else if entry.Name == shareSetting {
+			d.warn(entry.Errorf("%s is ignored here: only its user knows what a job needs, so it goes in their own file", entry.Name))
 		} else if slices.Contains(runPrograms, entry.Name) && !site.Trusted {
 			d.warn(entry.Errorf("%s is ignored: it runs a program, so root must own this file and nobody else may write it", entry.Name))
 		} else if err := d.setting(entry); err != nil {

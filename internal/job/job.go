@@ -94,6 +94,8 @@ type Job struct {
 	Evidence               string                   `json:"evidence,omitempty"`
 	Advice                 string                   `json:"advice,omitempty"`
 	Findings               []usage.Finding          `json:"findings"`
+	// OverShare says that it was seen to use more memory than its share.
+	OverShare bool `json:"over_share,omitempty"`
 	// Usage is the whole summary that those come from, if the job was watched. It does not leave its host.
 	Usage *usage.Summary `json:"-"`
 }

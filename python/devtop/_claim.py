@@ -103,6 +103,7 @@ def claim(
     timeout: float | str | timedelta | None = None,
     share: str | int | None = None,
     min_free: str | int | None = None,
+    model: str | None = None,
     note: str | None = None,
 ) -> Claim:
     """Choose devices as `devtop run` does, lock them, and make them the only ones that this process sees.
@@ -117,6 +118,7 @@ def claim(
         timeout: Wait, but for at most this many seconds, or a time such as "30m".
         share: Claim only this much of each device's memory: "20G", or a number of bytes.
         min_free: Pass over devices with less memory free.
+        model: Only devices whose name has this text, such as "h100".
         note: Tell others what it is for.
 
     Raises:
@@ -125,7 +127,7 @@ def claim(
         ValueError: An argument is wrong.
     """
     global _current
-    others = _flags({"min-free": _size(min_free), "note": note})
+    others = _flags({"min-free": _size(min_free), "model": model, "note": note})
     request = _Request(count, _program.device_names(devices), _size(share), others)
     waiting = _waiting(wait, timeout)
     with _lock:

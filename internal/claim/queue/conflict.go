@@ -5,6 +5,9 @@ import (
 	"slices"
 )
 
+// shareCeiling keeps forged shares from overflowing a sum.
+const shareCeiling = 1 << 52
+
 // Slot is one lockable device. Claims and wants refer to slots by position.
 type Slot struct {
 	Group      string // several devices of one job come from one group
@@ -16,6 +19,7 @@ type Slot struct {
 	Unread     bool // InUse, because its readings are missing
 	Unusable   bool // nobody can have it, even by name
 	OneProcess bool // it admits one process at a time, so shares exclude each other
+	Use        Use
 }
 
 // Claim is a hold or a lease, pending or granted.
@@ -29,7 +33,8 @@ type Claim struct {
 	Since   int64
 	Ends    int64 // 0 if unknown
 	// Likely is when its job should end, or 0. It serves estimates, and never a decision.
-	Likely int64
+	Likely  int64
+	Running bool // it is for a process that has its memory already
 }
 
 // Machine is the devices and the live claims on them.
@@ -74,13 +79,12 @@ func (m Machine) blocks(c Claim, slot int) bool { return m.Conflicts(c, slot) !=
 // shared returns the memory promised on a slot once c is there too. A user's jobs run
 // inside that user's lease, so each user counts for the larger of the two.
 func (m Machine) shared(c Claim, slot int) uint64 {
-	const ceiling = 1 << 52 // keeps forged shares from overflowing the sum
 	leased, held := map[int]uint64{}, map[int]uint64{}
 	add := func(claim Claim) {
-		if share := min(claim.Share, ceiling); claim.Lease {
+		if share := min(claim.Share, shareCeiling); claim.Lease {
 			leased[claim.UID] = max(leased[claim.UID], share)
 		} else {
-			held[claim.UID] = min(held[claim.UID]+share, ceiling)
+			held[claim.UID] = min(held[claim.UID]+share, shareCeiling)
 		}
 	}
 	add(c)

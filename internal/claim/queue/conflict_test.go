@@ -13,7 +13,7 @@ const (
 )
 
 func gpus(n int, claims ...Claim) Machine {
-	return Machine{Slots: slices.Repeat([]Slot{{Group: "cuda", Parent: -1, Memory: 80, FreeMemory: 80}}, n), Claims: claims}
+	return Machine{Slots: slices.Repeat([]Slot{{Group: "cuda", Parent: -1, Memory: 80, FreeMemory: 80, Use: Use{Free: 80, FreeAfterJobs: 80}}}, n), Claims: claims}
 }
 
 func hold(uid int, share uint64, slots ...int) Claim {

@@ -22,10 +22,11 @@ type Want struct {
 	TimeLimit    int64 // nanoseconds, or 0 for none
 	LikelyLength int64 // how long one with no limit wants clear of bookings
 	OnlyFree     bool  // neither a name nor a lease lets it start beside other work
+	Running      bool  // as in a Claim
 }
 
 func (w Want) claim(slots []int) Claim {
-	return Claim{ID: w.ID, UID: w.UID, Lease: w.Lease, Share: w.Share, Slots: slots}
+	return Claim{ID: w.ID, UID: w.UID, Lease: w.Lease, Share: w.Share, Slots: slots, Running: w.Running}
 }
 
 // Turn is what the plan leaves for one want.
@@ -125,7 +126,7 @@ func (p *planner) serve(w Want) Turn {
 // such as a notebook on its user's lease.
 func (p *planner) crowded(w Want, slot int) bool {
 	s := p.now.Slots[slot]
-	return s.InUse && !s.OnlyUnwell && !w.Lease && (w.Share == 0 || w.Share > s.FreeMemory)
+	return s.InUse && !s.OnlyUnwell && !w.Lease && w.Share == 0
 }
 
 // isFreeAfterJobs reports whether w could have the slot once the jobs that hold it have ended.
@@ -133,14 +134,23 @@ func (p *planner) isFreeAfterJobs(w Want, slot int) bool {
 	if p.jobless.blocks(w.claim(nil), slot) {
 		return false
 	}
-	s := p.now.Slots[slot]
-	endsSoon := p.now.HasJob(slot) || slices.Contains(w.Expects, slot)
-	return p.now.Fit(w, slot) == Fits || !s.Unusable && max(w.Share, w.MinFree) <= s.Memory && endsSoon
+	s := &p.now.Slots[slot]
+	switch {
+	case p.now.Fit(w, slot) == Fits:
+		return true
+	case s.Unusable || max(w.Share, w.MinFree) > s.Memory:
+		return false
+	case !p.now.HasJob(slot) || len(s.Use.Unlocked) == 0:
+		return p.now.HasJob(slot) || slices.Contains(w.Expects, slot)
+	}
+	// What runs beside the jobs with no lock will stay.
+	room := p.jobless.roomIn(s.Use.FreeAfterJobs, w.claim(nil), slot)
+	return !p.jobless.inTheWay(w, slot) && w.Share <= room && w.MinFree <= s.Use.FreeAfterJobs
 }
 
 // keptFor returns the earlier waiter that w must leave the slot to, or "".
 func (p *planner) keptFor(w Want, slot int, ownLease bool) string {
-	if p.planned.blocks(w.claim(nil), slot) {
+	if p.planned.blocks(w.claim(nil), slot) || !p.planned.HasRoom(w.claim(nil), slot) {
 		// Nothing real is in the way, so the last waiter planned for the slot is what filled it.
 		for _, c := range slices.Backward(p.planned.Claims) {
 			if p.now.Overlaps(c, slot) {

@@ -33,6 +33,12 @@ func drawSlots(t *rapid.T) []Slot {
 			slots = append(slots, Slot{Group: fmt.Sprint("instance", i), Parent: 0, Memory: 40, FreeMemory: 40})
 		}
 	}
+	for i := range slots {
+		s := &slots[i]
+		if s.Use = (Use{Free: s.FreeMemory, FreeAfterJobs: s.FreeMemory}); s.InUse {
+			s.Use.Unlocked = []int{Nobody}
+		}
+	}
 	return slots
 }
 
@@ -110,7 +116,7 @@ func TestNoDeviceIsGivenTwice(t *testing.T) {
 			// A claimant may prefer any of its open slots, so each must be lawful.
 			for _, slot := range turn.Open {
 				s := m.Slots[slot]
-				if !slices.Contains(turn.Slots, slot) || s.Unusable || s.FreeMemory < turn.MinFree || !turn.Named && s.Group != m.Slots[turn.Open[0]].Group {
+				if !slices.Contains(turn.Slots, slot) || s.Unusable || s.FreeMemory < turn.MinFree || !turn.Lease && s.FreeMemory < turn.Share || !turn.Named && s.Group != m.Slots[turn.Open[0]].Group {
 					t.Fatalf("%+v is offered slot %d: %+v", turn, slot, s)
 				}
 			}
@@ -138,7 +144,7 @@ func canEverFit(m Machine, w Want) bool {
 	inGroup := map[string]int{}
 	for _, slot := range w.Slots {
 		s := m.Slots[slot]
-		if !s.Unusable && (!s.InUse || w.Named) && w.MinFree <= s.FreeMemory && breach(granted(m, w, []int{slot}, 0)) == "" {
+		if !s.Unusable && (!s.InUse || w.Named && w.Share == 0) && w.MinFree <= s.FreeMemory && breach(granted(m, w, []int{slot}, 0)) == "" {
 			if inGroup[s.Group]++; inGroup[s.Group] == w.Count {
 				return true
 			}
@@ -159,6 +165,7 @@ func TestEveryWaiterThatCanEverFitIsServed(t *testing.T) {
 			everywhere[i] = i
 			// The plan takes missing memory for the jobs' own, which comes back when they end.
 			m.Slots[i].FreeMemory = m.Slots[i].Memory
+			m.Slots[i].Use.Free, m.Slots[i].Use.FreeAfterJobs = m.Slots[i].Memory, m.Slots[i].Memory
 		}
 		for now := int64(10); now < 10+steps && slices.ContainsFunc(waiting, func(w Want) bool { return canEverFit(m, w) }); now++ {
 			// A leaseholder rightly goes first on a card leased in part, so the stream keeps off those.

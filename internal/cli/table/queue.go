@@ -63,7 +63,12 @@ var queueTable = screen.Table[queueRow]{
 	words("USER", func(r queueRow) string { return r.User }),
 	figure("PID", func(r queueRow) string { return known(devices.KnownIf(r.PID, r.PID > 0), strconv.Itoa) }),
 	words("DEVICES", func(r queueRow) string { return r.what }),
-	figure("SHARE", func(r queueRow) string { return known(devices.KnownIf(r.ShareBytes, r.ShareBytes > 0), units.Size) }),
+	figure("SHARE", func(r queueRow) string {
+		if r.OverShare {
+			return "over:" + units.Size(r.ShareBytes)
+		}
+		return known(devices.KnownIf(r.ShareBytes, r.ShareBytes > 0), units.Size)
+	}),
 	figure("FOR", func(r queueRow) string {
 		if r.Kind == devices.ClaimBooking {
 			return units.Span(r.Expires.Or(r.Since).Sub(r.Since))

@@ -2,6 +2,7 @@ package wording
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,12 +24,27 @@ func State(d *devices.Status, s *devices.Snapshot) string {
 	add(d.Mismatch == devices.MismatchUnlocked && d.State == devices.StateInUse, "no lock")
 	add(d.Mismatch == devices.MismatchIdle, Idle(d.IdleSince, s.Time))
 	add(d.Mismatch == devices.MismatchIntruder, "but used by "+strings.Join(d.Intruders, " and "))
+	add(OverShare(d) != "", OverShare(d))
 	add(d.Waiting > 0, strconv.Itoa(d.Waiting)+" waiting")
 	add(d.Default, "default")
 	if next := BookedSoon(d, s); next != nil {
 		parts = append(parts, "booked by "+next.User+" "+Words(next).Period(s.Time))
 	}
 	return strings.Join(parts, ", ")
+}
+
+// OverShare names the users who use more of the device than their share, or returns "".
+func OverShare(d *devices.Status) string {
+	var users []string
+	for i := range d.Locks {
+		if c := &d.Locks[i]; c.OverShare && !slices.Contains(users, c.User) {
+			users = append(users, c.User)
+		}
+	}
+	if users == nil {
+		return ""
+	}
+	return "over share: " + strings.Join(users, " and ")
 }
 
 // Idle gives a time only if the device has been watched for a while, and not just by this command.

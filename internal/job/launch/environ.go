@@ -46,6 +46,9 @@ func Outside(env mask.Env) mask.Env {
 			outside[name] = value
 		}
 	}
+	for name := range strings.SplitSeq(env[mask.ToldVariable], ",") {
+		delete(outside, name)
+	}
 	if _, inJob := env["DEVTOP_DEVICES"]; inJob {
 		for _, name := range replaceable() {
 			delete(outside, name)

@@ -197,9 +197,10 @@ func masksIn(env []string) []string {
 }
 
 // boundsDevices is true for the masks, and for the vendors' variables that change what they mean.
+// The frameworks' limits are among them, since a share must not replace the user's own.
 func boundsDevices(variable string) bool {
 	name, _, _ := strings.Cut(variable, "=")
-	return slices.Contains(mask.Variables(), name) || strings.HasPrefix(name, "ZE_") ||
+	return slices.Contains(mask.Variables(), name) || slices.Contains(mask.MemoryVariables(), name) || strings.HasPrefix(name, "ZE_") ||
 		name == "CUDA_DEVICE_ORDER" || name == "CUDA_MPS_PIPE_DIRECTORY" || name == "NVIDIA_VISIBLE_DEVICES"
 }
 

@@ -63,6 +63,7 @@ func (ix *Index) Job(e *Entry) job.Job {
 	}
 	ix.addResults(&j, e, end)
 	j.Code = ix.describeCode(e, end)
+	j.OverShare = end.OverShare
 	if u := end.Usage; u != nil {
 		j.Usage = u
 		j.PeakMemoryBytes, j.MeanUtilizationPercent, j.EnergyJoules = u.PeakMemoryBytes, u.MeanUtilizationPercent, u.EnergyJoules

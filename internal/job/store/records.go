@@ -110,6 +110,7 @@ type Want struct {
 	Count   int      `json:"count,omitempty"`
 	Share   uint64   `json:"share,omitempty"`
 	MinFree uint64   `json:"min_free,omitempty"`
+	Model   string   `json:"model,omitempty"`
 	// CPU says that the job takes no device.
 	CPU bool `json:"cpu,omitempty"`
 	// Masks holds, as NAME=value, the submission's variables that bound or number its devices.
@@ -120,13 +121,13 @@ type Want struct {
 
 // WantOf returns what the store keeps of a request.
 func WantOf(r devices.Request, locks string) Want {
-	return Want{Devices: r.Devices, Count: r.Count, Share: r.Share, MinFree: r.MinFree, Locks: Raw(locks)}
+	return Want{Devices: r.Devices, Count: r.Count, Share: r.Share, MinFree: r.MinFree, Model: r.Model, Locks: Raw(locks)}
 }
 
 // Equal reports whether two wants are for the same devices.
 func (w Want) Equal(other Want) bool {
 	return w.CPU == other.CPU && w.Count == other.Count && w.Share == other.Share && w.MinFree == other.MinFree &&
-		w.Locks == other.Locks && slices.Equal(w.Devices, other.Devices) && slices.Equal(w.Masks, other.Masks)
+		w.Model == other.Model && w.Locks == other.Locks && slices.Equal(w.Devices, other.Devices) && slices.Equal(w.Masks, other.Masks)
 }
 
 // Options returns what makes a [devices.System] see the machine as the submission did.
@@ -139,7 +140,7 @@ func (w Want) Request() devices.Request {
 	if w.CPU {
 		return devices.Request{Devices: []string{"cpu"}, AllowCPU: true}
 	}
-	return devices.Request{Devices: w.Devices, Count: w.Count, Share: w.Share, MinFree: w.MinFree}
+	return devices.Request{Devices: w.Devices, Count: w.Count, Share: w.Share, MinFree: w.MinFree, Model: w.Model}
 }
 
 // Submission is what the jobs of one submit share.
@@ -219,4 +220,6 @@ type End struct {
 	Usage    *usage.Summary          `json:"usage,omitempty"`
 	Results  joblog.Results          `json:"results,omitzero"`
 	Code     code.Outcome            `json:"code,omitzero"`
+	// OverShare says that it was seen to use more memory than its share.
+	OverShare bool `json:"over_share,omitempty"`
 }

@@ -82,7 +82,7 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 	var window usage.Window
 	s.follower = Followed{r.Store.Results(a.ID, a.Number), a.Command.String(), s.limit.Since, a.Submission.Slurm != nil}.open().start()
 	elsewhere := &strays{keys: a.Keys, owns: a.owns, owner: user}
-	s.readings = a.startReadings(r, &window, s.follower, elsewhere)
+	s.readings = a.startReadings(r, &window, s.follower, elsewhere.observe, s.watchShare)
 	s.upkeep = func() {
 		first.collectOrphans()
 		_ = usualLogCap.apply(log) // it is tried again in a second
@@ -105,6 +105,7 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 	if info, err := log.Stat(); err == nil {
 		end.LogBytes = devices.Known(uint64(info.Size()))
 	}
+	end.OverShare = s.overShare
 	if s.readings != nil && s.readings.count > 0 {
 		end.Usage = new(window.Summary(a.Keys...))
 		elsewhere.addTo(end.Usage)
@@ -149,7 +150,7 @@ func (a Attempt) orRetry(end store.End) store.End {
 }
 
 // startReadings returns nil for a job on the CPU.
-func (a Attempt) startReadings(r Resources, window *usage.Window, f *follower, elsewhere *strays) *readings {
+func (a Attempt) startReadings(r Resources, window *usage.Window, f *follower, more ...func(*devices.Snapshot)) *readings {
 	want := a.Submission.Want
 	if want.CPU {
 		return nil
@@ -161,7 +162,8 @@ func (a Attempt) startReadings(r Resources, window *usage.Window, f *follower, e
 	readings.observers = append(readings.observers, func(s *devices.Snapshot) {
 		window.Add(s)
 		f.use.Store(new(window.Summary(a.Keys...)))
-	}, elsewhere.observe)
+	})
+	readings.observers = append(readings.observers, more...)
 	if r.Hold != nil {
 		readings.meter = meter.New(lockfile.At(string(want.Locks)), r.Hold.Record)
 	}

@@ -96,7 +96,7 @@ func (b Beside) supervise(commands chan Command) (why cause, err error) {
 		s.job.Mark = cmp.Or(s.job.Mark, mark(s.hold.ID))
 		s.readings = rareReadings(lockfile.At(b.Locks))
 		s.readings.meter = meter.New(lockfile.At(b.Locks), s.hold.Record)
-		s.readings.observers = append(s.readings.observers, b.strays(s.hold.Record).observe)
+		s.readings.observers = append(s.readings.observers, b.strays(s.hold.Record).observe, s.watchShare)
 		s.readings.start()
 	}
 	if b.Followed != nil {

@@ -97,7 +97,8 @@ type supervision struct {
 	hold     *lockfile.Handle
 	readings *readings
 	// follower is nil for a job that has no log.
-	follower *follower
+	follower  *follower
+	overShare bool
 	// upkeep is called every second. say gives the job's owner a message.
 	upkeep func()
 	say    func(message string)

@@ -68,8 +68,8 @@ func namesCPU(named []string) bool {
 
 // slurmFlags returns a request's flags for sbatch, and refuses what Slurm cannot do.
 func slurmFlags(r machine.SubmitRequest) ([]string, error) {
-	if r.Share > 0 || r.MinFree > 0 || r.Timeout > 0 || len(r.Devices) > 0 && !namesCPU(r.Devices) {
-		return nil, machine.Invalidf("Slurm chooses the GPUs and the time, so --slurm takes no --share, --min-free or --timeout, and no -d but -d cpu; " +
+	if r.Share > 0 || r.MinFree > 0 || r.Model != "" || r.Timeout > 0 || len(r.Devices) > 0 && !namesCPU(r.Devices) {
+		return nil, machine.Invalidf("Slurm chooses the GPUs and the time, so --slurm takes no --share, --min-free, --model or --timeout, and no -d but -d cpu; " +
 			"for a kind of GPU, try --sbatch '--gres=gpu:h100:1'")
 	}
 	if r.MaxFailures > 0 {

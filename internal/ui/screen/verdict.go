@@ -98,6 +98,9 @@ func Brief(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 	case held:
 		phrases = append(phrases, Phrase{holders(d, snapshot.User), Locked})
 	}
+	if wording.OverShare(d) != "" {
+		phrases = append(phrases, Phrase{"over share", Danger})
+	}
 	if lockedButIdle(d, snapshot.Time) {
 		phrases = append(phrases, Phrase{Idleness(d, snapshot.Time), Warning})
 	}
@@ -143,6 +146,9 @@ func Explain(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 			holder += " " + units.Size(claim.ShareBytes)
 		}
 		phrases = append(phrases, Phrase{holder + " " + wording.Words(claim).Term(snapshot.Time), Locked})
+		if claim.OverShare {
+			phrases = append(phrases, Phrase{"over share", Danger})
+		}
 	}
 	if lockedButIdle(d, snapshot.Time) {
 		phrases = append(phrases, Phrase{Idleness(d, snapshot.Time), Warning})
