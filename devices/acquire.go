@@ -66,6 +66,8 @@ type Request struct {
 	// OnlyFree passes over a device that is in use even if it is named, or the user's own lease.
 	// That suits a job whose start nobody watches. A share needs only room there.
 	OnlyFree bool
+	// Supervised says that the caller ends the job at its claim's Ends. With no TimeLimit, it then gets the machine's longest.
+	Supervised bool
 	// Wait joins the queue instead of failing with [ErrBusy], until the context ends. A request in the
 	// queue outlasts faults of the lock directory, the saved selection and the drivers.
 	Wait bool
@@ -142,6 +144,9 @@ func (s *System) Acquire(ctx context.Context, r Request) (*Lock, error) {
 		}
 		if err = t.pause(ctx, err); err != nil {
 			return nil, t.explain(ctx, err)
+		}
+		if t.wasCancelled() {
+			return nil, ErrCancelled
 		}
 		if t.readLocks(); t.hasTwin() { // what is left to take has changed
 			t.withdraw()

@@ -72,6 +72,9 @@ func (v *machineState) plan(r Request, named []int, id string, ticket int64) (*a
 	if r.Share == 0 && !r.Whole && r.forOneJob() && cmp.Or(r.Count, len(named), 1) == 1 {
 		r.Share, r.usual = r.UsualShare, true
 	}
+	if r.Supervised && r.forOneJob() {
+		r.TimeLimit = cmp.Or(r.TimeLimit, v.Limits.rules().MaxTime)
+	}
 	a := &attempt{machineState: v, request: r, pool: named}
 	if r.adopts {
 		running := v.slotsRunning(r.PID)
@@ -82,7 +85,7 @@ func (v *machineState) plan(r Request, named []int, id string, ticket int64) (*a
 	}
 	a.want = queue.Want{
 		ID: id, UID: v.uid, Ticket: ticket, Count: cmp.Or(r.Count, len(a.pool), 1),
-		Lease: r.Lease > 0, Share: r.Share, MinFree: r.MinFree, OnlyFree: r.OnlyFree, Running: a.adopting,
+		Lease: r.Lease > 0, Share: r.Share, MinFree: r.MinFree, OnlyFree: r.OnlyFree, Running: a.adopting, Priority: v.Limits.Priority,
 	}
 	a.want.Named = a.want.Count == len(a.pool)
 	if a.automatic = len(a.pool) == 0; a.automatic {

@@ -55,7 +55,7 @@ func (t *acquirer) enterQueue() error {
 	record.Behind, record.HeldBack = t.request.behind(), a.whyHeldBack()
 	record.Since = t.began.UnixNano()
 	record.Count = a.want.Count
-	record.Named = a.want.Named
+	record.Named, record.Priority = a.want.Named, a.want.Priority
 	record.OnlyFree, record.Likely = a.want.OnlyFree, a.request.Likely
 	record.ForLease, record.MinFree = a.want.Lease, int64(min(a.want.MinFree, math.MaxInt64))
 	record.TimeLimit, record.Expects = cmp.Or(a.request.Lease, a.request.TimeLimit), t.expectedDevices()
@@ -63,7 +63,7 @@ func (t *acquirer) enterQueue() error {
 		return slices.Equal(slices.Sorted(slices.Values(x)), slices.Sorted(slices.Values(y)))
 	}
 	if old := *place; old != nil && sameSet(old.Devices, record.Devices) && sameSet(old.Expects, record.Expects) &&
-		old.Behind == record.Behind && old.HeldBack == record.HeldBack {
+		old.Behind == record.Behind && old.HeldBack == record.HeldBack && old.Priority == record.Priority {
 		return nil
 	}
 	handle, err := t.system.locks.PublishAfter(record, t.lastID)
@@ -80,6 +80,8 @@ func (t *acquirer) enterQueue() error {
 
 // record returns the request's wait record of either kind, or nil.
 func (w *waiter) record() *lockfile.Handle { return cmp.Or(w.handle, w.aside) }
+
+func (w *waiter) wasCancelled() bool { return w.record() != nil && w.record().AskedToEnd() }
 
 func (r Request) behind() int {
 	if r.Behind == nil {
@@ -207,7 +209,7 @@ func (a *attempt) isOwn(w queue.Want) bool { return w.UID == a.uid && w.Ticket =
 func (a *attempt) everyWant() []queue.Want {
 	wants := slices.Clone(a.wants)
 	for _, w := range a.front.Unread {
-		wants = append(wants, queue.Want{UID: w.UID, Ticket: w.Since})
+		wants = append(wants, queue.Want{UID: w.UID, Ticket: w.Since, Priority: a.site.Of(w.UID, a.Time).Priority})
 	}
 	return append(slices.DeleteFunc(wants, a.isOwn), a.want)
 }

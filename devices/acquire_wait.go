@@ -141,7 +141,7 @@ func (t *acquirer) sleep(ctx context.Context, until alarm) error {
 		case <-time.After(pause):
 		}
 		now := time.Now()
-		wake = wake || !until.latest.IsZero() && !now.Before(until.latest) || now.After(until.changesFrom) && !locks.Changed().Equal(t.changed)
+		wake = wake || t.wasCancelled() || !until.latest.IsZero() && !now.Before(until.latest) || now.After(until.changesFrom) && !locks.Changed().Equal(t.changed)
 		if !wake && now.Sub(askedAlive) >= until.askAlive {
 			askedAlive = now
 			wake = slices.ContainsFunc(until.watched, gone) || !until.latest.IsZero() && t.system.selectionStamp() != t.selection ||

@@ -21,6 +21,8 @@ var (
 	ErrNotFound = errors.New("no such device")
 	// ErrBusy means that nothing suitable is free. The error is a [*BusyError].
 	ErrBusy = errors.New("nothing suitable is free")
+	// ErrCancelled means that root has taken a request out of the queue.
+	ErrCancelled = errors.New("root has taken this request out of the queue")
 	// ErrExcluded means that a named device is excluded.
 	ErrExcluded = errors.New("device is excluded")
 	// ErrLocked means that someone else has locked a named device.

@@ -117,6 +117,7 @@ func (h host) openWith(options ...devices.Option) *devices.System {
 		devices.WithBackend("fake", h.backend), devices.WithEnviron(nil), devices.WithLockDir(h.locks()),
 		devices.WithStateDir(filepath.Join(h.dir, "state")), devices.WithSystemDir(filepath.Join(h.dir, "system")),
 	}, options...)...)
+	s.ObeyLimits()
 	h.t.Cleanup(func() { _ = s.Close() })
 	return s
 }

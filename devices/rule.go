@@ -232,6 +232,9 @@ func (c *candidate) keptForWaiter() objection {
 	}
 	waiter := c.Waiters[i]
 	reason := fmt.Sprintf("kept for %s, who is ahead in the queue for %s", waiter.User, text.Count(waiter.Count, "device"))
+	if waiter.Priority {
+		reason += ", with priority"
+	}
 	return objection{untilFree, c.device.State, reason}
 }
 

@@ -12,11 +12,16 @@ import (
 	"github.com/devtop/devtop/internal/format/units"
 )
 
-// Limits is a machine's house rules, which bind every [Request]. Zero means no limit.
+// Limits is the machine's house rules as they bind one user. Zero means no limit, and root has none.
 type Limits struct {
 	MaxLeaseSeconds    float64 `json:"max_lease_seconds,omitempty"`
 	MaxDevicesPerUser  int     `json:"max_devices_per_user,omitempty"`
 	IdleReleaseSeconds float64 `json:"idle_release_seconds,omitempty"`
+	MaxTimeSeconds     float64 `json:"max_time_seconds,omitempty"`
+	// Priority says that the user goes before other waiters.
+	Priority bool `json:"priority,omitempty"`
+	// Entry names the user's own entry in the file, if that has set MaxDevicesPerUser.
+	Entry string `json:"entry,omitempty"`
 	// File is where they are set.
 	File string `json:"file,omitempty"`
 }
@@ -24,7 +29,8 @@ type Limits struct {
 func (l Limits) rules() limits.Limits {
 	length := func(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
 	return limits.Limits{
-		MaxLease: length(l.MaxLeaseSeconds), MaxDevices: l.MaxDevicesPerUser, IdleRelease: length(l.IdleReleaseSeconds), Path: l.File,
+		MaxLease: length(l.MaxLeaseSeconds), MaxDevices: l.MaxDevicesPerUser, IdleRelease: length(l.IdleReleaseSeconds),
+		MaxTime: length(l.MaxTimeSeconds), Entry: l.Entry, Path: l.File,
 	}
 }
 
@@ -33,13 +39,33 @@ func (s *System) applyLimits(v *machineState) error {
 	if err != nil {
 		return fmt.Errorf("nothing can be locked until the limits can be read: %w", err)
 	}
-	v.Limits = Limits{l.MaxLease.Seconds(), l.MaxDevices, l.IdleRelease.Seconds(), l.Path}
+	if v.site, l = l, l.For(v.uid, v.Time); !s.unlimited {
+		v.Limits = Limits{
+			MaxLeaseSeconds: l.MaxLease.Seconds(), MaxDevicesPerUser: l.MaxDevices, IdleReleaseSeconds: l.IdleRelease.Seconds(),
+			MaxTimeSeconds: l.MaxTime.Seconds(), Entry: l.Entry, File: l.Path,
+		}
+	}
+	v.Limits.Priority = l.Of(v.uid, v.Time).Priority
 	return nil
 }
 
-// checkLength refuses a lease or a booking that is longer than the limit.
+// maxDevicesOf returns any user's limit, or 0.
+func (v *machineState) maxDevicesOf(uid int) int {
+	switch uid {
+	case v.uid:
+		return v.Limits.MaxDevicesPerUser
+	case 0:
+		return 0
+	}
+	return v.site.For(uid, v.Time).MaxDevices
+}
+
+// checkLength refuses a lease, a booking or a job that is longer than the limit.
 func (v *machineState) checkLength(r Request) error {
-	if l := v.Limits.rules(); l.MaxLease > 0 && r.Lease > l.MaxLease {
+	switch l := v.Limits.rules(); {
+	case l.MaxTime > 0 && r.TimeLimit > l.MaxTime:
+		return classified{ErrInvalid, fmt.Sprintf("a job of %s is over the limit: %s", units.Typed(r.TimeLimit), l.Rule(limits.MaxTime))}
+	case l.MaxLease > 0 && r.Lease > l.MaxLease:
 		return classified{ErrInvalid, fmt.Sprintf("a lease of %s is over the limit: %s", units.Typed(r.Lease), l.Rule(limits.MaxLease))}
 	}
 	return nil

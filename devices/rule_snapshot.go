@@ -149,7 +149,7 @@ func (v *machineState) restoreQueue() {
 		v.wants = append(v.wants, queue.Want{
 			ID: w.ID, UID: w.UID, Ticket: w.Since.UnixNano(), Slots: v.slotsCalled(w.Devices), Expects: v.slotsCalled(w.Expects),
 			Count: max(w.Count, 1), Named: w.Named, Lease: w.Kind == ClaimLease, Share: w.ShareBytes, MinFree: w.MinFreeBytes,
-			OnlyFree: w.OnlyFree,
+			OnlyFree: w.OnlyFree, Priority: w.Priority,
 		})
 	}
 }

@@ -140,6 +140,9 @@ type Waiter struct {
 	OnlyFree bool `json:"only_free,omitempty"`
 	// Expects holds the IDs of devices that it counts on although they still read as in use.
 	Expects []string `json:"expects,omitempty"`
+	// Priority says that the machine's rules put its user first, up to PriorityUntil if that is set.
+	Priority      bool      `json:"priority,omitempty"`
+	PriorityUntil time.Time `json:"priority_until,omitzero"`
 	// Behind is how many more jobs its user has queued for the same devices.
 	Behind int `json:"behind,omitempty"`
 	// HeldBack says what it waits for besides its turn, such as a limit. Its Devices may then be empty.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/devtop/devtop/internal/claim/limits"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/claim/queue"
 	"github.com/devtop/devtop/internal/claim/selection"
@@ -35,6 +36,7 @@ type machineState struct {
 	aliases  []Sample       // other APIs' views of a device, under that device's key
 	uses     []use
 
+	site     limits.Limits // for all users
 	machine  queue.Machine
 	bookings []queue.Claim // those that have not started
 	wants    []queue.Want

@@ -74,11 +74,14 @@ func (v *machineState) listWaiters() {
 	wants := v.machine.ServingOrder(v.wants)
 	starts := make([]int64, len(wants))
 	if !v.readings.frontOfQueue {
-		starts = v.calendar().EstimateStarts(wants, v.Time.UnixNano(), func(int) int { return v.Limits.MaxDevicesPerUser })
+		starts = v.calendar().EstimateStarts(wants, v.Time.UnixNano(), v.maxDevicesOf)
 	}
 	for i, w := range wants {
 		waiter := Waiter{Claim: v.claim(v.records[w.ID]), Count: w.Count, Named: w.Named, OnlyFree: w.OnlyFree, MinFreeBytes: w.MinFree}
 		waiter.Behind, waiter.HeldBack = max(v.records[w.ID].Behind, 0), v.records[w.ID].HeldBack
+		if waiter.Priority = w.Priority; w.Priority {
+			waiter.PriorityUntil = v.site.Of(w.UID, v.Time).Until.UTC()
+		}
 		for _, slot := range w.Expects {
 			waiter.Expects = append(waiter.Expects, v.Devices[slot].ID)
 		}
@@ -134,6 +137,8 @@ func (v *machineState) wantOf(e lockfile.Entry) queue.Want {
 		ID: e.ID, UID: e.UID, Ticket: e.Since, Slots: v.slotsOf(e.Record), Count: e.Count,
 		Named: e.Named, Lease: e.ForLease, Share: uint64(e.Share), MinFree: uint64(e.MinFree),
 		Expects: v.slotsOf(lockfile.Record{Devices: e.Expects}), TimeLimit: int64(e.TimeLimit), LikelyLength: int64(e.Likely), OnlyFree: e.OnlyFree,
+		// A waiter that does not know of its priority would give way to those who give way to it.
+		Priority: e.Priority && v.site.Of(e.UID, v.Time).Priority,
 	}
 }
 

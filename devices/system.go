@@ -29,6 +29,7 @@ type System struct {
 	env            mask.Env
 	inUseThreshold uint64
 	simulated      bool
+	unlimited      bool // as root is
 	locks          *lockfile.Dir
 	lastGrant      atomic.Int64 // in Unix nanoseconds
 	mine           selection.Store
@@ -127,7 +128,7 @@ func Open(opts ...Option) *System {
 	}
 
 	return &System{
-		host: host, uid: os.Geteuid(), env: env,
+		host: host, uid: os.Geteuid(), unlimited: os.Geteuid() == 0, env: env,
 		inUseThreshold: o.inUseThreshold, simulated: o.simulated,
 		locks: locks, mine: selection.ForUser(o.stateDir, host), everyones: selection.ForSystem(o.systemDir),
 		slurm: sync.OnceValue(func() *slurm.Local {

@@ -64,7 +64,7 @@ func cancelCommand(p *program) *cobra.Command {
 		Short: "Take jobs out of the queue, or end them",
 		Long: "Take queued jobs out of the queue, and end running ones. It returns when they have ended.\n" +
 			"A job's main program gets TERM, and its --grace to save its work. Then the rest get TERM, and KILL after 10 s.\n" +
-			"JOB is an id, a range, a name, or the id that devtop queue shows for one of your runs.",
+			"JOB is an id, a range, a name, or the id that devtop queue shows for one of your runs.\nRoot may give the id of anyone's waiter.",
 		Example:           "  devtop cancel 17\n  devtop cancel lr --queued\n  devtop cancel --queued",
 		ValidArgsFunction: completeJobs(p, func(s job.State) bool { return !s.Ended() }),
 	}

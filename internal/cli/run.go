@@ -73,7 +73,7 @@ func runCommand(p *program) *cobra.Command {
 		Args: arguments(1, -1),
 		RunE: handler(func(ctx context.Context, args []string) error {
 			r.Args, r.Wait = store.Raws(args), r.Wait || r.Timeout > 0
-			r.UsualShare = p.here.Settings.Share
+			r.UsualShare, r.Supervised = p.here.Settings.Share, true
 			hosts, err := w.remoteHosts(p)
 			if err != nil {
 				return err

@@ -22,25 +22,32 @@ const (
 	MaxLease    = "max_lease"
 	MaxDevices  = "max_devices_per_user"
 	IdleRelease = "idle_release"
+	MaxTime     = "max_time"
 )
 
 // Names lists the rules.
-func Names() []string { return []string{MaxLease, MaxDevices, IdleRelease} }
+func Names() []string { return []string{MaxLease, MaxDevices, IdleRelease, MaxTime} }
 
 // Limits holds the rules in force. Zero means no limit.
 type Limits struct {
-	MaxLease, IdleRelease time.Duration
-	MaxDevices            int
+	MaxLease, IdleRelease, MaxTime time.Duration
+	MaxDevices                     int
+	// Users has the entries for single users, those that have lapsed too.
+	Users []User
+	// Entry names, after [Limits.For], the user's entry if that has set MaxDevices.
+	Entry string
 	// Path is the file that sets them, or "" if it sets none.
 	Path string
 }
 
 // Line returns a rule as the file would have it, or "" if it is not set.
 func (l Limits) Line(name string) string {
-	length := map[string]time.Duration{MaxLease: l.MaxLease, IdleRelease: l.IdleRelease}[name]
+	length := map[string]time.Duration{MaxLease: l.MaxLease, IdleRelease: l.IdleRelease, MaxTime: l.MaxTime}[name]
 	switch {
 	case length > 0:
 		return name + " = " + strconv.Quote(units.Typed(length))
+	case name == MaxDevices && l.Entry != "":
+		return userDevices + " = " + strconv.Itoa(l.MaxDevices) + " for " + l.Entry
 	case name == MaxDevices && l.MaxDevices > 0:
 		return name + " = " + strconv.Itoa(l.MaxDevices)
 	}
@@ -76,8 +83,14 @@ func (s Site) Limits() (l Limits, warnings []error, err error) {
 		}
 		for _, rule := range rules {
 			switch {
+			case rule.Name == usersTable:
+				more, err := l.readUsers(rule)
+				if err != nil {
+					return Limits{}, nil, err
+				}
+				warnings, l.Path = append(warnings, more...), s.Path
 			case !slices.Contains(Names(), rule.Name):
-				warnings = append(warnings, rule.Errorf("unknown limit %q%s, which has no effect", rule.Typed, text.Suggest(rule.Name, Names())))
+				warnings = append(warnings, rule.Errorf("unknown limit %q%s, which has no effect", rule.Typed, text.Suggest(rule.Name, append(Names(), usersTable))))
 			case seen[rule.Name]:
 				return Limits{}, nil, rule.Errorf("%s is set twice", rule.Name)
 			default:
@@ -98,14 +111,22 @@ func (l *Limits) read(rule tomlfile.Entry) error {
 			l.MaxLease, err = units.ParseDuration(typed)
 		case IdleRelease:
 			l.IdleRelease, err = units.ParseDuration(typed)
+		case MaxTime:
+			l.MaxTime, err = units.ParseDuration(typed)
 		case MaxDevices:
-			if l.MaxDevices, err = strconv.Atoi(typed); err != nil || l.MaxDevices < 1 {
-				err = fmt.Errorf("%q is not a number of devices: give 1 or more, or remove the line for no limit", typed)
-			}
+			l.MaxDevices, err = parseDevices(typed)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", rule.Name, err)
 		}
 		return nil
 	})
+}
+
+func parseDevices(typed string) (int, error) {
+	n, err := strconv.Atoi(typed)
+	if err != nil || n < 1 {
+		return 0, fmt.Errorf("%q is not a number of devices: give 1 or more, or remove the line", typed)
+	}
+	return n, nil
 }

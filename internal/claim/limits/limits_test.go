@@ -3,6 +3,7 @@ package limits
 import (
 	"encoding/binary"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -44,7 +45,7 @@ func TestTheFileAsPeopleAndWindowsSaveItGivesTheSameLimits(t *testing.T) {
 	} {
 		dir := saved(t, content)
 		want := Limits{MaxLease: 24 * time.Hour, IdleRelease: 2 * time.Hour, MaxDevices: 4, Path: Path(dir)}
-		if got, err := Load(dir); got != want || err != nil {
+		if got, err := Load(dir); !reflect.DeepEqual(got, want) || err != nil {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
@@ -58,6 +59,10 @@ func TestABrokenFileIsNamedWithItsLine(t *testing.T) {
 		"[limits]\nmax_devices_per_user = 2.5":           "line 2: max_devices_per_user: ",
 		"[limits]\nmax_lease = '1h'\nMAX_LEASE = '2h'":   "line 3: max_lease is set twice",
 		"ascii = true\nmax_devices_per_user = 4":         "line 2: max_devices_per_user must stand below the line [limits]",
+		"[limits.users.7]\nuntil = 'friday'":             `line 2: until: "friday" is not a date`,
+		"[limits.users.7]\nuntil = '2027-02-30'":         "line 2: until: ",
+		"[limits.users.7]\npriority = 'high'":            "line 2: priority: give true or false",
+		"[limits.users.0]\n[limits.users.root]":          "line 2: root has two entries",
 		"limits = 4":                                     "line 1: limits: write it as a table",
 		"theme = nord\n[limits]\nidle_release = \"2h\"":  "line 1: ",
 		"[limits]\nidle_release = \u201c2h\u201d\n# end": "line 2: ",
@@ -71,8 +76,32 @@ func TestABrokenFileIsNamedWithItsLine(t *testing.T) {
 
 func TestNoFileSetsNoLimits(t *testing.T) {
 	for _, dir := range []string{t.TempDir(), os.DevNull} {
-		if got, err := Load(dir); got != (Limits{}) || err != nil {
+		if got, err := Load(dir); !reflect.DeepEqual(got, Limits{}) || err != nil {
 			t.Errorf("%s: got %+v, %v", dir, got, err)
 		}
+	}
+}
+
+func TestAUsersEntryAppliesUntilTheEndOfItsDay(t *testing.T) {
+	lastMinute := time.Date(2027, 1, 15, 23, 59, 0, 0, time.Local)
+	for _, entry := range []string{
+		"[limits.users.root]\nmax_devices = 8\npriority = true\nuntil = '2027-01-15'",
+		"[Limits.Users.0]\r\nMax-Devices = '8'\r\nPRIORITY = 'True'\r\nuntil = 2027-01-15",
+		"[limits.users]\nROOT = {max_devices = 8, priority = true, until = 2027-01-16 00:00:00}",
+	} {
+		l, err := Load(saved(t, "[limits]\nmax_devices_per_user = 2\n"+entry))
+		got := []any{l.For(0, lastMinute).MaxDevices, l.Of(0, lastMinute).Priority, l.For(1, lastMinute).MaxDevices, l.For(0, lastMinute.Add(time.Minute)).MaxDevices}
+		if !reflect.DeepEqual(got, []any{8, true, 2, 2}) || err != nil {
+			t.Errorf("%q: got %v, %v", entry, got, err)
+		}
+	}
+}
+
+func TestAnUnknownUserOrRuleIsOnlyWarnedOf(t *testing.T) {
+	site, _ := Open(saved(t, "[limits.users.no-such-user]\npriority = true\n[limits.users.7]\nmax_gpus = 3\npriority = true"))
+	l, warnings, err := site.Limits()
+	if err != nil || len(l.Users) != 1 || len(warnings) != 2 ||
+		!strings.Contains(warnings[0].Error(), `line 1: there is no user "no-such-user"`) || !strings.Contains(warnings[1].Error(), `line 4: unknown rule "max_gpus"`) {
+		t.Errorf("got %+v, %v, %v", l, warnings, err)
 	}
 }

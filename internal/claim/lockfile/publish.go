@@ -192,7 +192,7 @@ func (h *Handle) Release() error {
 	return errors.Join(err, h.Close())
 }
 
-// AskToEnd asks the process that keeps an adopted hold to release it.
+// AskToEnd asks a waiter, or the process that keeps an adopted hold, to release its record.
 func (d *Dir) AskToEnd(hold Entry) error {
 	fd, err := unix.Open(filepath.Join(d.path, hold.fileName()), openToRead, 0)
 	if err == nil {
@@ -204,9 +204,9 @@ func (d *Dir) AskToEnd(hold Entry) error {
 	return nil
 }
 
-// AskedToEnd reports whether [Dir.AskToEnd] was called on the hold.
+// AskedToEnd reports whether [Dir.AskToEnd] was called on the record.
 func (h *Handle) AskedToEnd() bool {
-	if !h.Adopted {
+	if !h.Adopted && h.Kind != Wait {
 		return false
 	}
 	info, err := h.file.Stat()

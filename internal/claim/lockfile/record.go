@@ -24,7 +24,7 @@ const (
 	idLength       = 32
 	modePending    = 0o644
 	modeGranted    = 0o444
-	modeEnded      = 0o400 // of a hold that its keeper is asked to release
+	modeEnded      = 0o400 // of a record that its process is asked to release
 )
 
 // Kind says what keeps a record live.
@@ -78,6 +78,8 @@ type Record struct {
 	Starts int64 `json:"starts,omitempty"`
 	// FirstSince is, for a renewal, the Since of the first lease in its unbroken row.
 	FirstSince int64 `json:"first_since,omitempty"`
+	// Priority says that a waiter goes first in its own plan. It counts only if the site's file agrees.
+	Priority bool `json:"priority,omitempty"`
 	// Behind is how many more jobs a waiter's user has queued.
 	Behind int `json:"behind,omitempty"`
 	// HeldBack says what a waiter waits for besides its turn. Such a waiter may have no Devices.

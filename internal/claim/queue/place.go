@@ -21,6 +21,7 @@ func (m Machine) ServingOrder(wants []Want) []Want {
 			served = append(served, lines[uid][round])
 		}
 	}
+	slices.SortStableFunc(served, comparePriority)
 	return served
 }
 

@@ -28,3 +28,17 @@ func TestPlacesAreTheOrderOfService(t *testing.T) {
 		}
 	})
 }
+
+func TestPriorityGoesFirstAndTheRestStillTakeTurns(t *testing.T) {
+	var wants []Want
+	for i, uid := range []int{userA, userA, userB, userB, userC, userC} {
+		wants = append(wants, Want{ID: string(rune('a' + i)), UID: uid, Ticket: int64(i + 1), Priority: uid == userC})
+	}
+	order := ""
+	for _, w := range gpus(1).ServingOrder(wants) {
+		order += w.ID
+	}
+	if order != "efacbd" {
+		t.Error(order)
+	}
+}

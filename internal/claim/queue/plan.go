@@ -22,6 +22,7 @@ type Want struct {
 	TimeLimit    int64 // nanoseconds, or 0 for none
 	LikelyLength int64 // how long one with no limit wants clear of bookings
 	OnlyFree     bool  // neither a name nor a lease lets it start beside other work
+	Priority     bool  // it goes before all that have none
 	Running      bool  // as in a Claim
 }
 
@@ -41,7 +42,7 @@ type Turn struct {
 	Contested []int
 }
 
-// Order sorts wants by turn: a user whose job has just started goes behind those waiting.
+// Order sorts wants by priority, then by turn: a user whose job has just started goes behind those waiting.
 func (m Machine) Order(wants []Want) []Want {
 	lastTurn := map[int]int64{}
 	maps.Copy(lastTurn, m.Served)
@@ -53,10 +54,21 @@ func (m Machine) Order(wants []Want) []Want {
 	wants = slices.Clone(wants)
 	slices.SortFunc(wants, func(a, b Want) int {
 		return cmp.Or(
+			comparePriority(a, b),
 			cmp.Compare(max(a.Ticket, lastTurn[a.UID]), max(b.Ticket, lastTurn[b.UID])),
 			cmp.Compare(a.Ticket, b.Ticket), cmp.Compare(a.ID, b.ID))
 	})
 	return wants
+}
+
+func comparePriority(a, b Want) int {
+	switch {
+	case a.Priority == b.Priority:
+		return 0
+	case a.Priority:
+		return -1
+	}
+	return 1
 }
 
 // Plan walks the wants in order and returns each one's turn. Every claimant computes the same plan.

@@ -53,6 +53,7 @@ func drawWants(t *rapid.T, prefix string, slots int) []Want {
 			Share:   rapid.SampledFrom([]uint64{0, 0, 20, 30, 50}).Draw(t, "share"),
 			MinFree: rapid.SampledFrom([]uint64{0, 0, 0, 40}).Draw(t, "min free"),
 		}
+		wants[i].Priority = rapid.IntRange(0, 4).Draw(t, "priority") == 4
 	}
 	return wants
 }

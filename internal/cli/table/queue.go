@@ -122,6 +122,9 @@ func (q *HostQueue) rows() (rows []queueRow) {
 		if w.HeldBack != "" {
 			row.until = strings.TrimPrefix(row.until+", "+w.HeldBack, ", ")
 		}
+		if w.Priority {
+			row.until = strings.TrimPrefix(row.until+", "+priority(&w, s.Time), ", ")
+		}
 		rows = append(rows, row)
 	}
 	for _, c := range s.Bookings {
@@ -129,6 +132,13 @@ func (q *HostQueue) rows() (rows []queueRow) {
 		rows = append(rows, queueRow{c, q, state, naming.FormatList(c.Devices), wording.Words(&c).Period(s.Time)})
 	}
 	return rows
+}
+
+func priority(w *devices.Waiter, now time.Time) string {
+	if w.PriorityUntil.IsZero() {
+		return "has priority"
+	}
+	return "has priority until " + units.Clock(w.PriorityUntil, now)
 }
 
 // idleness says since when all of a lock's devices have been idle, or else which of them are.

@@ -26,6 +26,7 @@ func labMachine(t *testing.T, limits string) (*testrig.Machine, string) {
 func TestLimitsHoldAmongRacingProcesses(t *testing.T) {
 	t.Parallel()
 	m, site := labMachine(t, "max_devices_per_user = 2\nmax_lease = '1h'")
+	m = m.Ordinary(t)
 	expect(t, m, 2, "lock --for 2h", `max_lease = "1h" in `+site)
 	var racers []*exec.Cmd
 	for i := range 4 {

@@ -219,7 +219,7 @@ type checked struct {
 // check refuses a want that no waiting would serve. It settles whether the jobs are for the CPU,
 // so that a driver which fails later does not send them there.
 func (j *Jobs) check(ctx context.Context, o Order) (checked, error) {
-	c := checked{Asked: o.Want, Context: o.Selection + o.Note, Time: time.Now(), Want: o.Want, isNew: true}
+	c := checked{Asked: o.Want, Context: o.Selection + o.Note + o.TimeLimit.String(), Time: time.Now(), Want: o.Want, isNew: true}
 	if last := channel.ReadNote[checked](j.setting.Channel, checkedNote); last.Asked.Equal(c.Asked) && last.Context == c.Context && time.Since(last.Time).Abs() < checkLifetime {
 		return last, nil
 	}
@@ -227,6 +227,7 @@ func (j *Jobs) check(ctx context.Context, o Order) (checked, error) {
 	defer system.Close()
 	request := o.Want.Request()
 	request.AllowCPU, request.Note = true, o.Note
+	request.TimeLimit = o.TimeLimit
 	choice, err := system.Choose(ctx, request)
 	if busy, ok := errors.AsType[*devices.BusyError](err); err != nil && (!ok || busy.Impossible) {
 		return c, err

@@ -143,6 +143,9 @@ func (r *runner) fate(batch *store.Batch, doomed map[int]bool) (job.State, strin
 	if broken := r.index.Dependencies(s, doomed).Broken; broken != "" {
 		return job.Cancelled, broken
 	}
+	if r.waiters.cancelled(s.Want) {
+		return job.Cancelled, "root took it out of the machine's queue"
+	}
 	// As with run, the timeout never cuts short the first look at the devices.
 	if s.Timeout > 0 && time.Since(batch.WaitingSince()) > s.Timeout && r.waiters.refused(s.Want) {
 		return job.Failed, fmt.Sprintf("it got no device within its --timeout of %s", units.Typed(s.Timeout))
@@ -154,5 +157,6 @@ func (c candidate) request() devices.Request {
 	request := c.submission.Want.Request()
 	request.Wait, request.Note, request.Command, request.TimeLimit = true, c.submission.Note, c.program(), c.submission.TimeLimit
 	request.OnlyFree, request.Likely = true, c.likely
+	request.Supervised = true
 	return request
 }

@@ -65,6 +65,9 @@ func (r *runner) start(w *store.Writer, granted *waiter) (err error) {
 	if a.Start.Code, err = r.index.NewCode(granted.entry); err != nil {
 		return err
 	}
+	if claim := lock.Claim; !claim.Ends.IsZero() { // it may be the machine's max_time
+		a.Submission.TimeLimit = claim.Ends.Sub(claim.Since)
+	}
 	for _, d := range lock.Devices {
 		a.Start.Devices, a.Keys = append(a.Start.Devices, d.ID), append(a.Keys, d.Key)
 	}

@@ -41,7 +41,8 @@ type progress struct {
 	granted time.Time
 	reason  string
 	// booked says that a booking bears on it, so that the job's likely length matters.
-	booked bool
+	booked    bool
+	cancelled bool // by root
 }
 
 func newWaiter(c candidate, serial int, system *devices.System, changed func()) *waiter {
@@ -73,7 +74,7 @@ func newWaiter(c candidate, serial int, system *devices.System, changed func()) 
 				tell(progress{lock: lock, granted: time.Now(), booked: len(lock.RunsInto) > 0})
 				return
 			}
-			if tell(progress{reason: describe(err)}); clock.Sleep(ctx, askAgain) != nil {
+			if tell(progress{reason: describe(err), cancelled: errors.Is(err, devices.ErrCancelled)}); clock.Sleep(ctx, askAgain) != nil {
 				return
 			}
 		}

@@ -98,6 +98,11 @@ func (ws *waiters) refused(want store.Want) bool {
 	return slices.ContainsFunc(ws.list, func(w *waiter) bool { return w.submission.Want.Equal(want) && w.latest().reason != "" })
 }
 
+// cancelled reports whether root has just taken the place for that want out of the queue.
+func (ws *waiters) cancelled(want store.Want) bool {
+	return slices.ContainsFunc(ws.list, func(w *waiter) bool { return w.submission.Want.Equal(want) && w.latest().cancelled })
+}
+
 func (ws *waiters) reasons() map[int]string {
 	reasons := map[int]string{}
 	for _, w := range ws.list {

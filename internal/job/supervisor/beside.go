@@ -93,6 +93,7 @@ func (b Beside) supervise(commands chan Command) (why cause, err error) {
 		if b.Marked {
 			_ = self.File(markersFile).Close()
 		}
+		s.limit.Time = cmp.Or(s.limit.Time, s.hold.TimeLimit) // the machine's max_time
 		s.job.Mark = cmp.Or(s.job.Mark, mark(s.hold.ID))
 		s.readings = rareReadings(lockfile.At(b.Locks))
 		s.readings.meter = meter.New(lockfile.At(b.Locks), s.hold.Record)

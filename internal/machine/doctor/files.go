@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -128,5 +129,12 @@ func (s *section) checkSite(l limits.Limits) {
 		s.add(machine.Faulty, subject, "nothing can be locked until "+config.SitePath()+" is mended")
 	} else {
 		s.add(machine.Fine, subject, config.SitePath()+": "+cmp.Or(strings.Join(l.Lines(), ", "), "none"))
+	}
+	for _, u := range l.Users {
+		if u.Lapsed(time.Now()) {
+			s.add(machine.Notable, subject, u.Describe(time.Now()))
+		} else {
+			s.add(machine.Fine, subject, u.Describe(time.Now()))
+		}
 	}
 }

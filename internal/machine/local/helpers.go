@@ -93,7 +93,7 @@ func forLocks(o Options, path string) *Machine {
 func (m *Machine) keepLeases() error {
 	return lease.Keeper{Locks: ledger.Locks(m.locks), Notify: m.notifyCommand, Limits: func() limits.Limits {
 		now, err := limits.Load(m.systemDir)
-		if err != nil { // every command names a broken file; a guess must not end a lease
+		if err != nil || os.Geteuid() == 0 { // root has no limit; every command names a broken file; a guess must not end a lease
 			return limits.Limits{}
 		}
 		return now

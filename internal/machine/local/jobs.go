@@ -83,6 +83,9 @@ func (m *Machine) Clean(_ context.Context, r machine.CleanRequest) ([]int, error
 
 // Cancel implements [machine.Service].
 func (m *Machine) Cancel(ctx context.Context, r machine.CancelRequest) (cancelled machine.Cancelled, err error) {
+	if r.Jobs, cancelled.Runs, err = m.cancelOthersWaiters(ctx, r.Jobs); err != nil || len(r.Jobs) == 0 && len(cancelled.Runs) > 0 {
+		return cancelled, err
+	}
 	named, runs, err := m.findRuns(r.Jobs)
 	if err != nil {
 		return cancelled, err
