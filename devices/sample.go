@@ -130,4 +130,6 @@ type Process struct {
 	SlurmJob  string `json:"slurm_job,omitempty"`
 	// Hold is the id of the hold whose job it is part of. That hold may be for another device.
 	Hold string `json:"hold,omitempty"`
+	// Directory is where it works. Only the user's own processes have it.
+	Directory string `json:"directory,omitempty"`
 }

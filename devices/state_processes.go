@@ -67,6 +67,7 @@ func (p *Process) identify(found procinfo.Process) {
 	p.ParentPID = found.Parent
 	p.Container = found.Container
 	p.Pod = found.Pod
+	p.Directory = found.Directory
 	p.SlurmJob = found.SlurmJob
 }
 

@@ -28,8 +28,9 @@ type queueResult struct {
 // queueDetails is what `queue` adds to a snapshot's claim.
 type queueDetails struct {
 	ShortID string `json:"short_id"`
-	// CommandLine is given only for the user's own.
+	// CommandLine and Directory are given only for the user's own.
 	CommandLine string `json:"command_line,omitempty"`
+	Directory   string `json:"directory,omitempty"`
 }
 
 type queuedHolder struct {
@@ -69,14 +70,14 @@ func queueCommand(p *program) *cobra.Command {
 		if err = cmp.Or(err, reportProblems(p, false, q.Snapshot)); err != nil {
 			return err
 		} else if asJSON {
-			return printJSON(p.stdout, describeQueue(q.Snapshot, q.Commands))
+			return printJSON(p.stdout, describeQueue(q))
 		}
 		return table.Queue(p.stdout, p.styles(), forTable(q))
 	})
 }
 
 func forTable(q machine.Queue) table.HostQueue {
-	return table.HostQueue{Snapshot: q.Snapshot, Holders: machine.Holders(q.Snapshot), Commands: q.Commands}
+	return table.HostQueue{Snapshot: q.Snapshot, Holders: machine.Holders(q.Snapshot), Commands: q.Commands, Directories: q.Directories}
 }
 
 // printQueues prints the hosts' queues together, and each user's totals.
@@ -92,7 +93,7 @@ func printQueues(ctx context.Context, p *program, fleet *machine.Fleet, asJSON b
 			continue
 		}
 		snapshots, queues = append(snapshots, q.Snapshot), append(queues, forTable(q))
-		result.Hosts = append(result.Hosts, describeQueue(q.Snapshot, q.Commands))
+		result.Hosts = append(result.Hosts, describeQueue(q))
 	}
 	for _, host := range fleet.Members {
 		if !slices.ContainsFunc(snapshots, func(s devices.Snapshot) bool { return s.Host == host.Name }) {
@@ -107,9 +108,12 @@ func printQueues(ctx context.Context, p *program, fleet *machine.Fleet, asJSON b
 	return cmp.Or(table.Queues(p.stdout, p.styles(), queues, result.Users), failed)
 }
 
-func describeQueue(s devices.Snapshot, commands map[string]string) queueResult {
+func describeQueue(q machine.Queue) queueResult {
+	s := q.Snapshot
 	result := queueResult{s.Version, s.Host, s.Time, s.Simulated, []queuedHolder{}, []queuedWaiter{}, []queuedHolder{}}
-	details := func(c devices.Claim) queueDetails { return queueDetails{lockfile.ShortID(c.ID), commands[c.ID]} }
+	details := func(c devices.Claim) queueDetails {
+		return queueDetails{lockfile.ShortID(c.ID), q.Commands[c.ID], q.Directories[c.ID]}
+	}
 	for _, c := range machine.Holders(s) {
 		result.Holders = append(result.Holders, queuedHolder{c, details(c)})
 	}

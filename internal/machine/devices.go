@@ -21,6 +21,8 @@ type Queue struct {
 	Snapshot devices.Snapshot
 	// Commands has, by claim, the whole command of each of the user's own.
 	Commands map[string]string
+	// Directories has where those run.
+	Directories map[string]string
 }
 
 // Holders returns each lock once, however many devices it is on.

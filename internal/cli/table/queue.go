@@ -22,8 +22,8 @@ import (
 type HostQueue struct {
 	Snapshot devices.Snapshot
 	Holders  []devices.Claim
-	// Commands holds whole command lines by id, where they are known.
-	Commands map[string]string
+	// Commands and Directories hold whole command lines and their directories by id, where they are known.
+	Commands, Directories map[string]string
 }
 
 // Queue prints the holders, then the waiters in the order in which they will be served, then the bookings.
@@ -76,7 +76,9 @@ var queueTable = screen.Table[queueRow]{
 		return units.Span(r.host.Snapshot.Time.Sub(r.Since))
 	}),
 	words("UNTIL", func(r queueRow) string { return r.until }),
-	words("COMMAND", func(r queueRow) string { return cmp.Or(r.host.Commands[r.ID], r.Command) }),
+	words("COMMAND", func(r queueRow) string {
+		return wording.Folder(r.host.Directories[r.ID]) + cmp.Or(r.host.Commands[r.ID], r.Command)
+	}),
 	{Title: "NOTE", Cell: func(r queueRow) screen.Cell { return screen.Cell{Text: r.Note, Tone: screen.Muted} }},
 }
 

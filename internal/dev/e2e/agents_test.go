@@ -7,6 +7,9 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -149,4 +152,44 @@ func TestEightAgentsShareTwoCardsWithAServerThatGrows(t *testing.T) {
 	if w.mostOnCard > 1 || w.grants != *agentTests/agents*agents {
 		t.Error("a card was overbooked, or a test did not run")
 	}
+}
+
+func TestAFailedRunTakesItsWorkersWithIt(t *testing.T) {
+	t.Parallel()
+	m := jobMachine(t, 1).Controlled(t)
+	const onGPU = ` sleep 300 >/dev/null 2>&1 & echo "PROCS=0:$!:100" >> "$NVML_STANDIN_CONTROL"; echo $!; `
+	for _, c := range []struct {
+		start, end string
+		ended      bool
+	}{
+		{onGPU, "exit 3", true}, {"setsid" + onGPU, "kill -9 $$", true},
+		{onGPU, "exit 0", false}, {"nohup" + onGPU, "exit 3", false}, {"set -m;" + onGPU, "exit 3", false},
+		{"sleep 300 >/dev/null 2>&1 & echo $!; ", "exit 3", false},
+	} {
+		m.Control(t)
+		run := startJob(t, m, "--share 1G", c.start+"read -r _; "+c.end)
+		worker, err := strconv.Atoi(run.line())
+		abortOn(t, err)
+		testrig.Eventually(t, "the worker and the supervisor", func() bool {
+			before := recordTime(m)
+			time.Sleep(50 * time.Millisecond)
+			return procinfo.Title(worker) == "sleep" && recordTime(m).After(before)
+		})
+		expect(t, m, 0, "queue", "["+filepath.Base(m.Dir)+"] bash -c")
+		abortOn(t, run.input.Close())
+		awaitRecords(t, m, ".hold", 0) // it is not collected yet, so any Linux tells how it ended
+		if _, running := procinfo.Running(worker); running == c.ended {
+			t.Errorf("after %s%s, the worker runs: %v", c.start, c.end, running)
+		}
+		_ = run.Wait()
+	}
+}
+
+// recordTime returns when a supervisor last touched the only hold.
+func recordTime(m *testrig.Machine) time.Time {
+	holds, _ := filepath.Glob(m.Getenv("DEVTOP_LOCK_DIR") + "/*.hold")
+	if info, err := os.Stat(holds[0]); err == nil {
+		return info.ModTime()
+	}
+	return time.Time{}
 }

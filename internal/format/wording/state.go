@@ -2,12 +2,14 @@ package wording
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
 )
 
@@ -53,4 +55,12 @@ func Idle(since, now time.Time) string {
 		return "idle"
 	}
 	return "idle since " + units.Since(since, now)
+}
+
+// Folder goes before a command of the user's own, and tells apart equal ones that run in different directories.
+func Folder(directory string) string {
+	if directory == "" || directory == "/" {
+		return ""
+	}
+	return "[" + text.Clip(path.Base(directory), 24) + "] "
 }

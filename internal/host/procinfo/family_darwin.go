@@ -64,6 +64,12 @@ func Catches(pid int, sig syscall.Signal) bool {
 	return err == nil && info.Proc.P_sigcatch&(1<<(sig-1)) != 0
 }
 
+// Ignores reports whether a process ignores the signal.
+func Ignores(pid int, sig syscall.Signal) bool {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	return err == nil && info.Proc.P_sigignore&(1<<(sig-1)) != 0
+}
+
 // Stopped reports whether a signal has suspended the process.
 func Stopped(pid int) bool {
 	const stopped = 4 // SSTOP

@@ -63,10 +63,15 @@ func environment(pid int) string {
 }
 
 // Catches reports whether a process has a handler for the signal.
-func Catches(pid int, sig syscall.Signal) bool {
+func Catches(pid int, sig syscall.Signal) bool { return inSignalSet(pid, "SigCgt", sig) }
+
+// Ignores reports whether a process ignores the signal.
+func Ignores(pid int, sig syscall.Signal) bool { return inSignalSet(pid, "SigIgn", sig) }
+
+func inSignalSet(pid int, set string, sig syscall.Signal) bool {
 	status := sysfs.ParsePairs(string(plainReader().read(pid, "/status", 16<<10)), ":")
-	caught, _ := strconv.ParseUint(strings.TrimSpace(status["SigCgt"]), 16, 64)
-	return caught&(1<<(sig-1)) != 0
+	signals, _ := strconv.ParseUint(strings.TrimSpace(status[set]), 16, 64)
+	return signals&(1<<(sig-1)) != 0
 }
 
 // Stopped reports whether a signal has suspended the process.

@@ -26,6 +26,8 @@ type Identity struct {
 	UID                      int
 	Command                  string
 	Container, Pod, SlurmJob string
+	// Directory is known only for the user's own processes.
+	Directory string
 }
 
 // Process is one process at one moment.

@@ -120,6 +120,9 @@ func (r reader) identity(pid int) (Identity, bool) {
 	}
 	id := workload(string(r.read(pid, "/cgroup", 16<<10)))
 	id.UID, id.Command = uid, strings.ReplaceAll(string(r.read(pid, "/cmdline", maxCommandBytes)), "\x00", " ")
+	if uid == os.Geteuid() {
+		id.Directory, _ = os.Readlink(r.root + strconv.Itoa(pid) + "/cwd") // it may have just ended
+	}
 	if strings.HasPrefix(id.SlurmJob, "s") { // a SLUID; people know the job by its number
 		_, after, _ := strings.Cut("\x00"+string(r.read(pid, "/environ", 256<<10)), "\x00SLURM_JOB_ID=")
 		if number, _, _ := strings.Cut(after, "\x00"); number != "" {

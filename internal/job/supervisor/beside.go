@@ -34,6 +34,8 @@ type Beside struct {
 	// Job needs no mark if it has a hold.
 	Job   tree.Tree
 	Limit Limit
+	// EndsWorkers ends what the process leaves on its devices if it fails.
+	EndsWorkers bool
 	// A submitted job has the attempt that its first supervisor ran, and the Args of its [Setting].
 	Attempt *Attempt
 	Args    []string
@@ -104,7 +106,12 @@ func (b Beside) supervise(commands chan Command) (why cause, err error) {
 		s.follower = b.Followed.resume().start()
 		defer s.follower.finishUnseen()
 	}
-	why = s.until(inBackground(func() { awaitExit(b.Job.Root) }))
+	from, failed := originOf(b.Job.Root.PID), watchFailure(b.Job.Root.PID)
+	why = s.until(inBackground(func() {
+		if awaitExit(b.Job.Root); b.EndsWorkers && s.hold != nil && failed() {
+			s.endWorkers(from)
+		}
+	}))
 	s.finish()
 	return why, nil
 }

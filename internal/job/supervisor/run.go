@@ -29,7 +29,7 @@ func Exec(job launch.Job, limit Limit) error {
 		if err != nil {
 			return errors.New("cannot watch the job: /proc is not mounted")
 		}
-		if err := (Beside{Job: tree.Tree{Root: root}, Limit: limit}).Start(job.Record, nil); err != nil {
+		if err := (Beside{Job: tree.Tree{Root: root}, Limit: limit, EndsWorkers: !isInteractive(job.Args)}).Start(job.Record, nil); err != nil {
 			return err
 		}
 	}

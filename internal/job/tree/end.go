@@ -25,6 +25,9 @@ const (
 
 var shells = []string{"sh", "bash", "dash", "ash", "busybox", "zsh", "ksh", "mksh", "fish", "csh", "tcsh"}
 
+// IsShell reports whether a program's name is that of a shell.
+func IsShell(name string) bool { return slices.Contains(shells, name) }
+
 // End ends the tree, and returns as soon as no process is left. The root may have ended already.
 //
 // The main programs get TERM first, and grace to save their work: a trainer cannot do that once
@@ -51,6 +54,17 @@ func (t Tree) End(grace time.Duration) error {
 
 // Sweep ends what a job that is over has left behind: all get TERM, and KILL after [LastGrace].
 func (t Tree) Sweep() error { return t.endAll(map[int]uint64{}, LastGrace) }
+
+// EndEach ends just these processes: they get TERM, and KILL after [LastGrace].
+func EndEach(processes []Process) {
+	gone := func() bool { return !slices.ContainsFunc(processes, Process.Running) }
+	if terminate(processes); !await(LastGrace, gone) {
+		for _, p := range processes {
+			_ = p.Signal(syscall.SIGKILL) // what outlasts it still shows as use of the device
+		}
+		await(killTimeout, gone)
+	}
+}
 
 func (t Tree) endAll(known map[int]uint64, grace time.Duration) (err error) {
 	var left []Process
@@ -84,7 +98,7 @@ func mainPrograms(all []member) (mains, wrappers []Process) {
 	for _, m := range all {
 		if covered[m.parent] {
 			covered[m.PID] = true
-		} else if procinfo.Catches(m.PID, syscall.SIGTERM) && !slices.Contains(shells, procinfo.Executable(m.PID)) {
+		} else if procinfo.Catches(m.PID, syscall.SIGTERM) && !IsShell(procinfo.Executable(m.PID)) {
 			mains = append(mains, m.Process)
 			covered[m.PID], wraps[m.parent] = true, true
 		}

@@ -97,7 +97,8 @@ func (m *Machine) Queue(ctx context.Context) ([]machine.Queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	commands, running := m.ownCommands(), m.jobsHere().ByClaim()
+	commands, directories := m.ownCommands()
+	running := m.jobsHere().ByClaim()
 	for _, d := range s.Devices {
 		for i, c := range d.Locks {
 			if j, submitted := running[c.ID]; submitted {
@@ -105,13 +106,13 @@ func (m *Machine) Queue(ctx context.Context) ([]machine.Queue, error) {
 			}
 		}
 	}
-	return []machine.Queue{{Snapshot: s, Commands: commands}}, nil
+	return []machine.Queue{{Snapshot: s, Commands: commands, Directories: directories}}, nil
 }
 
-// ownCommands returns, by id, the whole command of each of the user's holds and waiters. They come
+// ownCommands returns, by id, the whole command and the directory of each of the user's holds and waiters. They come
 // from the processes, because a record, which everyone can read, never has a command's arguments.
-func (m *Machine) ownCommands() map[string]string {
-	commands := map[string]string{}
+func (m *Machine) ownCommands() (commands, directories map[string]string) {
+	commands, directories = map[string]string{}, map[string]string{}
 	entries, _ := m.Locks().Scan(lockfile.Hold, lockfile.Wait) // the snapshot has reported a fault
 	for _, e := range entries {
 		if _, running := supervisor.Process(e); e.UID != os.Geteuid() || !running {
@@ -120,6 +121,9 @@ func (m *Machine) ownCommands() map[string]string {
 		process, found := procinfo.Find(e.PID)
 		if !found || process.UID != e.UID {
 			continue
+		}
+		if process.Directory != "/" { // as a helper's is
+			directories[e.ID] = process.Directory
 		}
 		switch _, job, dashed := strings.Cut(process.Command, " -- "); {
 		case self.Role(procinfo.Title(e.PID)) == self.Runner:
@@ -130,5 +134,5 @@ func (m *Machine) ownCommands() map[string]string {
 			commands[e.ID] = process.Command
 		}
 	}
-	return commands
+	return commands, directories
 }

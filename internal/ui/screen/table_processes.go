@@ -8,6 +8,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/format/wording"
 	"github.com/devtop/devtop/internal/ui/column"
 )
 
@@ -71,7 +72,7 @@ func ProcessTable(snapshot *devices.Snapshot, selected *devices.Status) Table[Ro
 		},
 		{
 			Name: column.Command, Title: "COMMAND", Size: column.Size{Width: column.Rest, Min: minCommandWidth},
-			Cell: func(r Row) Cell { return dimIfOthers(r, r.Branch+r.CommandLine()) },
+			Cell: func(r Row) Cell { return dimIfOthers(r, r.Branch+wording.Folder(r.Directory)+r.CommandLine()) },
 		},
 	}
 }
