@@ -89,8 +89,18 @@ type Status struct {
 	IdleSince time.Time `json:"idle_since,omitzero"`
 	// Intruders names the users behind MismatchIntruder.
 	Intruders []string `json:"intruders,omitempty"`
+	// Nudges holds what others have said to the user about it. Only devtop's monitor reads them.
+	Nudges []Nudge `json:"nudges,omitempty"`
 	// Links is its place in the topology, for a device read in detail.
 	Links []Link `json:"links,omitempty"`
+}
+
+// Nudge is a user's word that they wait for a device.
+type Nudge struct {
+	User   string    `json:"user"`
+	Device string    `json:"device"`
+	Note   string    `json:"note"`
+	Time   time.Time `json:"time"`
 }
 
 // ClaimKind says what ends a lock.

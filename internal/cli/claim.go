@@ -24,6 +24,8 @@ type claimAnswer struct {
 	Environment map[string]*string `json:"environment,omitempty"`
 	Error       string             `json:"error,omitempty"`
 	ExitCode    int                `json:"exit_code,omitempty"`
+	// Notebook is Python that makes IPython's cells show nudges.
+	Notebook string `json:"notebook,omitempty"`
 	// Reasons says, by device, what was in the way of a refused request.
 	Reasons map[string]string `json:"reasons,omitempty"`
 }
@@ -83,7 +85,7 @@ func claim(ctx context.Context, p *program, r machine.LockRequest) error {
 		}
 		env := local.Inherited()
 		maps.Copy(env, choice.Variables)
-		return claimAnswer{Devices: chosenIDs(choice), Environment: changes(mask.ParseEnv(os.Environ()), env, choice.Variables)}.send(rights)
+		return claimAnswer{Notebook: nudgeCode(p), Devices: chosenIDs(choice), Environment: changes(mask.ParseEnv(os.Environ()), env, choice.Variables)}.send(rights)
 	})
 }
 

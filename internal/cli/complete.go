@@ -53,7 +53,7 @@ func addCompletions(p *program, root *cobra.Command) {
 	all := completeDevices(p, func(devices.Snapshot, devices.Status) bool { return true })
 	lockable := completeDevices(p, func(_ devices.Snapshot, d devices.Status) bool { return !d.Device().IsCPU() })
 	byCommand := map[string]cobra.CompletionFunc{
-		"query": onlyFirst(all), "default": onlyFirst(all), "stats": all, "lock": lockable, "why": lockable, "run": completeFiles,
+		"query": onlyFirst(all), "default": onlyFirst(all), "stats": all, "nudge": onlyFirst(lockable), "lock": lockable, "why": lockable, "run": completeFiles,
 		"exclude": completeDevices(p, func(_ devices.Snapshot, d devices.Status) bool { return !d.Excluded }),
 		"include": completeDevices(p, func(_ devices.Snapshot, d devices.Status) bool { return d.Excluded }),
 		"unlock":  completeDevices(p, canUnlock),

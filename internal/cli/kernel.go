@@ -14,12 +14,14 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/cli/kernel"
 	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/host/shellenv"
 	"github.com/devtop/devtop/internal/job/launch"
 	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/machine"
+	"github.com/devtop/devtop/internal/machine/local"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
 
@@ -39,7 +41,7 @@ func kernelCommand(p *program) *cobra.Command {
 		Args:    arguments(0, 0),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(kernelInstallCommand(p), kernelStartCommand(p))
+	cmd.AddCommand(kernelInstallCommand(p), kernelStartCommand(p), kernelNudgesCommand(p))
 	return cmd
 }
 
@@ -143,6 +145,9 @@ func kernelStartCommand(p *program) *cobra.Command {
 		RunE: handler(func(ctx context.Context, args []string) error {
 			r.Args, r.Note = store.Raws(args), cmp.Or(r.Note, "Jupyter kernel")
 			refusal := p.checkStart()
+			if refusal == nil && slices.Contains(args, "ipykernel_launcher") {
+				r.Args, refusal = raw(kernel.RunningCode(args)), os.Setenv(kernel.CodeVariable, nudgeCode(p))
+			}
 			if refusal == nil {
 				refusal = run(ctx, p, r)
 			}
@@ -154,6 +159,31 @@ func kernelStartCommand(p *program) *cobra.Command {
 	}
 	cmd.Flags().AddFlagSet(kernelFlags(&r))
 	return cmd
+}
+
+// nudgeCode returns Python that makes a notebook's cells show the user's nudges.
+func nudgeCode(p *program) string {
+	program, _ := self.Path() // without it, the cells show none
+	return kernel.NudgeCode(p.here.Locks().NudgePath(), []string{program, "kernel", "nudges", "--", p.here.Locks().Path()})
+}
+
+// kernelNudgesCommand is what running notebooks call, so it must keep its name and its arguments.
+func kernelNudgesCommand(p *program) *cobra.Command {
+	return &cobra.Command{
+		Use:         "nudges LOCKS NAME...",
+		Short:       "Print the nudges with these file names",
+		Hidden:      true,
+		Args:        arguments(2, -1),
+		Annotations: startsQuietly,
+		RunE: handler(func(_ context.Context, args []string) error {
+			for _, n := range lockfile.At(args[0]).Nudges() {
+				if slices.Contains(args[1:], n.Name) {
+					p.printLines("devtop: " + local.NudgeMessage(n))
+				}
+			}
+			return nil
+		}).runE,
+	}
 }
 
 func startKernelWithoutDevices(ctx context.Context, p *program, args []string, refusal error) error {

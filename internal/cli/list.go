@@ -15,7 +15,7 @@ import (
 	"github.com/devtop/devtop/internal/machine/cluster"
 )
 
-type listOptions struct{ asJSON, onlyFree, all bool }
+type listOptions struct{ asJSON, onlyFree, all, idle bool }
 
 func listCommand(p *program) *cobra.Command {
 	var o listOptions
@@ -31,6 +31,7 @@ func listCommand(p *program) *cobra.Command {
 	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print the snapshot as JSON, one line a host")
 	cmd.Flags().BoolVar(&o.onlyFree, "free", false, "only the devices that you could use now")
 	cmd.Flags().BoolVar(&o.all, "all", false, "also the devices that only OpenCL or Vulkan shows")
+	cmd.Flags().BoolVar(&o.idle, "idle", false, "list the processes that hold memory and do nothing")
 	w.addClusterFlags(cmd.Flags())
 	return w.serve(p, cmd, func(ctx context.Context, service machine.Service, _ []string) error {
 		return list(ctx, p, service, w.cluster(), o)
@@ -38,6 +39,11 @@ func listCommand(p *program) *cobra.Command {
 }
 
 func list(ctx context.Context, p *program, service machine.Service, cluster *machine.ClusterRequest, o listOptions) error {
+	if o.idle && (o.onlyFree || o.all || cluster != nil) {
+		return usagef("--idle cannot go with --free, --all or --slurm")
+	} else if o.idle {
+		return listIdle(ctx, p, service, o.asJSON)
+	}
 	if cluster != nil {
 		return untilSignal(ctx, func(ctx context.Context) error { return listCluster(ctx, p, service, *cluster, o) })
 	}

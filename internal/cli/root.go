@@ -82,7 +82,7 @@ func rootCommand(p *program) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	group("Start with these:", runCommand, submitCommand, jobsCommand, whyCommand)
 	group("More for your jobs:", logsCommand, waitCommand, cancelCommand, retryCommand, setCommand, pauseCommand, resumeCommand, bumpCommand, cleanCommand)
-	group("Sharing a machine:", listCommand, queueCommand, lockCommand, unlockCommand, envCommand, defaultCommand, excludeCommand, includeCommand, reportCommand)
+	group("Sharing a machine:", listCommand, queueCommand, lockCommand, unlockCommand, nudgeCommand, envCommand, defaultCommand, excludeCommand, includeCommand, reportCommand)
 	group("Readings for other programs:", queryCommand, statsCommand, recordCommand, serveCommand)
 	group(setUp, doctorCommand, configCommand, initCommand, kernelCommand, completionCommand, manCommand, claimCommand)
 	root.SetHelpCommand(helpCommand())

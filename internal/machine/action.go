@@ -13,6 +13,7 @@ const (
 	ToggleLease   ActionKind = "toggle-lease" // Duration
 	Lease         ActionKind = "lease"        // Duration, Note; renews an existing one
 	Adopt         ActionKind = "adopt"        // PID, Birth
+	Nudge         ActionKind = "nudge"        // Note
 	Signal        ActionKind = "signal"       // PID, Birth, Signal
 )
 

@@ -20,6 +20,8 @@ type Service interface {
 	// Watch returns at once.
 	Watch(WatchRequest) Stream
 	Queue(context.Context) ([]Queue, error)
+	// Idle watches the devices for a second.
+	Idle(context.Context) ([]Idleness, error)
 	// Why watches the devices for a while. If ctx ends sooner, it gives the answer so far.
 	Why(context.Context, WhyRequest) ([]Explanation, error)
 	// Cluster reads the nodes of the user's Slurm jobs.
@@ -33,6 +35,8 @@ type Service interface {
 	Unlock(context.Context, UnlockRequest) ([]string, error)
 	Exclude(context.Context, devices.Exclusion) ([]string, error)
 	Include(context.Context, devices.Exclusion) ([]string, error)
+	// Nudge tells the other users of a device that this one waits for it.
+	Nudge(context.Context, NudgeRequest) (Nudged, error)
 	// Perform returns one line that says what happened.
 	Perform(context.Context, Action) (string, error)
 

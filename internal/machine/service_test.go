@@ -117,6 +117,9 @@ func checkReading(t *testing.T, s machine.Service) {
 	week := report.Query{Since: time.Now().AddDate(0, 0, -7), Until: time.Now(), By: "user"}
 	expect(t, must(s.Report(ctx, week)).Total.HeldHours > 0, true)
 	expect(t, strings.HasPrefix(must(machine.First(s.Doctor(ctx))).Heading, "devtop test"), true)
+	expect(t, must(machine.First(s.Idle(ctx))).Simulated, "SIMULATED")
+	_, err = s.Nudge(ctx, machine.NudgeRequest{Device: "0", Note: strings.Repeat("x", 257)})
+	expectFailure(t, err, machine.ExitUsage, "the limit is 256")
 }
 
 func checkLocks(t *testing.T, s machine.Service) {

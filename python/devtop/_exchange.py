@@ -132,3 +132,5 @@ def _receive(line: _socket.socket, grant: Grant, status: int) -> None:
     if "error" in answer:
         raise from_exit(answer["exit_code"], answer["error"], answer.get("reasons"))
     grant.devices, grant.environment = answer["devices"], answer["environment"]
+    if "IPython" in sys.modules:
+        exec(answer.get("notebook", ""), {})

@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -101,3 +102,15 @@ def test_install_refuses_mistakes_and_leaves_other_kernels_alone(machine):
     ]:
         assert says in machine.devtop("kernel", "install", "--python", sys.executable, *flags, status=status).stderr
     assert theirs.read_text() == "{}" and len(list(theirs.parents[1].iterdir())) == 1
+
+
+def test_a_cell_shows_a_nudge_once(machine, open_notebook):
+    holder = machine.hold("8")
+    notebook = open_notebook()  # it gets no GPU, so only the claim can bring nudges
+    holder.kill()
+    notebook.cell("import devtop; devtop.claim(wait=True)")
+    folder = Path(machine.env["DEVTOP_LOCK_DIR"]) / "nudges"
+    folder.mkdir()
+    (folder / f"{os.geteuid()}-A.nudge").write_text('{"v": 1, "device": "cuda:0", "note": "tonight"}')
+    assert 'is waiting for cuda:0: "tonight"' in notebook.cell("1")
+    assert notebook.cell("1") == "1"

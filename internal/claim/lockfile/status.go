@@ -29,8 +29,21 @@ type LastSample struct {
 	// IdleSince has each device that was read, by key. A busy one has the zero time.
 	IdleSince map[string]time.Time `json:"idle_since"`
 
+	// Processes has those that it saw on any device, by "KEY PID BIRTH".
+	Processes map[string]Stillness `json:"processes,omitempty"`
+
 	UID int `json:"-"`
 }
+
+// Stillness says since when a watcher has seen a process do nothing, or when it saw it work.
+type Stillness struct {
+	Since time.Time `json:"since"`
+	// Worked says that it was seen working at that time. Otherwise that is when the watching began.
+	Worked bool `json:"worked,omitempty"`
+}
+
+// Watcher is the kind of status file that a monitor or an exporter has.
+const Watcher Kind = "watch"
 
 // StatusFile is a keeper's file, in which it shows its latest [LastSample]. Its flock shows that the keeper runs.
 type StatusFile struct {

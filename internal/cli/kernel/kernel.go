@@ -22,6 +22,8 @@ var (
 	locateSource string
 	//go:embed explain.py
 	explainSource string
+	//go:embed nudges.py
+	nudgesSource string
 )
 
 // Python is an interpreter that has ipykernel.
@@ -96,6 +98,21 @@ func Install(python Python, name, title string, starter []string) (string, error
 
 // Explain returns the command of a kernel whose cells show the refusal, and adds what that needs to env.
 func Explain(argv []string, env mask.Env, refusal string) []string {
-	env["DEVTOP_KERNEL_CODE"], env["DEVTOP_KERNEL_REFUSAL"] = explainSource, refusal
+	env[CodeVariable], env["DEVTOP_KERNEL_REFUSAL"] = explainSource, refusal
+	return RunningCode(argv)
+}
+
+// NudgeCode returns Python that makes a notebook's cells show nudges. They are files in folder, and
+// command prints those whose names it is given.
+func NudgeCode(folder string, command []string) string {
+	arguments, _ := json.Marshal(append([]string{folder}, command...)) // strings always encode
+	return fmt.Sprintf("%s\nimport json\nfolder, *command = json.loads(%+q)\nwatch(folder, command)\n", nudgesSource, arguments)
+}
+
+// CodeVariable holds the Python for [RunningCode].
+const CodeVariable = "DEVTOP_KERNEL_CODE"
+
+// RunningCode returns the command of a kernel that first runs the code in [CodeVariable].
+func RunningCode(argv []string) []string {
 	return append(slices.Clone(argv), `--IPKernelApp.code_to_run=exec(__import__("os").environ.pop("DEVTOP_KERNEL_CODE"), {})`)
 }

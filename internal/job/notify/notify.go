@@ -26,6 +26,7 @@ const (
 	JobEnded      Kind = "job_ended"
 	SweepEnded    Kind = "sweep_ended"
 	LeaseExpiring Kind = "lease_expiring"
+	Nudged        Kind = "nudged"
 	LeaseEnded    Kind = "lease_ended"
 )
 

@@ -10,6 +10,7 @@ import (
 	"github.com/devtop/devtop/internal/claim/lease"
 	"github.com/devtop/devtop/internal/claim/limits"
 	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job/channel"
 	"github.com/devtop/devtop/internal/job/launch"
@@ -52,6 +53,10 @@ func Help(o Options, args []string) (isHelper bool, code int, err error) {
 		return true, code, err
 	}
 	self.Rename(string(role))
+	// A submitted job's supervisor would take the notify command for a part of its job. It has a runner.
+	if role == self.Runner || role == self.Leases || role == self.Supervisor && text.IsDigits(args[1]) {
+		go New(o).relayNudges(context.Background())
+	}
 	return true, 0, work(o, args[1:])
 }
 

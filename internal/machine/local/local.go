@@ -131,6 +131,9 @@ func (m *Machine) warn(warnings ...string) {
 
 // ShowNotices gives the user, once, what was left for them.
 func (m *Machine) ShowNotices() {
+	for _, n := range m.Locks().TakeNudges("command") {
+		m.Warn(NudgeMessage(n))
+	}
 	for _, notice := range m.Locks().Notices() {
 		if notice.Take() {
 			// After the message, the time would pass for that of the last thing that it mentions.

@@ -56,6 +56,9 @@ func (m *Machine) perform(ctx context.Context, a machine.Action) (string, error)
 		}
 		lock, err := supervisor.Adopt(ctx, m.System(), devices.Request{PID: a.PID, Note: a.Note}, a.Birth)
 		return locked(lock, "", err)
+	case machine.Nudge:
+		nudged, err := m.Nudge(ctx, machine.NudgeRequest{Device: device, Note: a.Note})
+		return nudged.String(), err
 	case machine.Signal:
 		return signal(a)
 	}

@@ -40,23 +40,29 @@ func (m *Machine) Watch(r machine.WatchRequest) machine.Stream {
 	if m.Demo {
 		return demo.Source{Poller: poller}
 	}
-	return metered{poller, meter.Watch(m.Locks())}
+	ctx, stop := context.WithCancel(context.Background())
+	go m.relayNudges(ctx)
+	return metered{poller, meter.Watch(m.Locks()), m, stop}
 }
 
 type metered struct {
 	*sampler.Poller
 	watcher *meter.Watcher
+	machine *Machine
+	stop    context.CancelFunc
 }
 
 func (s metered) Next(ctx context.Context) (devices.Snapshot, error) {
 	snapshot, err := s.Poller.Next(ctx)
 	if err == nil {
 		s.watcher.Observe(&snapshot)
+		s.machine.addNudges(&snapshot)
 	}
 	return snapshot, err
 }
 
 func (s metered) Close() error {
+	s.stop()
 	defer s.watcher.Close()
 	return s.Poller.Close()
 }

@@ -21,6 +21,16 @@ func (c *Client) Doctor(ctx context.Context) ([]machine.Checkup, error) {
 	return read[[]machine.Checkup](ctx, c, "doctor", none{})
 }
 
+// Idle implements [machine.Service].
+func (c *Client) Idle(ctx context.Context) ([]machine.Idleness, error) {
+	return read[[]machine.Idleness](ctx, c, "idle", none{})
+}
+
+// Nudge implements [machine.Service].
+func (c *Client) Nudge(ctx context.Context, r machine.NudgeRequest) (machine.Nudged, error) {
+	return change[machine.Nudged](ctx, c, "nudge", r)
+}
+
 // Why implements [machine.Service].
 func (c *Client) Why(ctx context.Context, r machine.WhyRequest) ([]machine.Explanation, error) {
 	return follow[[]machine.Explanation](ctx, c, "why", r, cancelGrace, func(none) {})

@@ -23,6 +23,8 @@ type handler func(ctx context.Context, s machine.Service, request json.RawMessag
 var handlers = map[string]handler{
 	"snapshots": plain(machine.Service.Snapshots),
 	"queue":     bare(machine.Service.Queue),
+	"idle":      bare(machine.Service.Idle),
+	"nudge":     plain(machine.Service.Nudge),
 	"why":       plain(machine.Service.Why),
 	"cluster":   plain(machine.Service.Cluster),
 	"report":    plain(machine.Service.Report),

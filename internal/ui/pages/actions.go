@@ -34,6 +34,7 @@ func deviceKeys() []key {
 		key{action: "lock", keys: "l", help: "take a lease, or end yours", risk: keymap.Changes, do: onDevice(toggleLease)},
 		key{action: "lock_for", keys: "L", help: "lease with length and note", risk: keymap.Changes, do: onDevice(askForLease)},
 		key{action: "adopt", keys: "a", help: "lock it for your running job", risk: keymap.Changes, do: onSubject(adoptOwnJob, adoptProcess)},
+		key{action: "nudge", keys: "!", help: "tell its user that you wait", risk: keymap.Changes, do: onDevice(askToNudge)},
 	)
 }
 

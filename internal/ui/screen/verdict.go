@@ -98,6 +98,9 @@ func Brief(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 	case held:
 		phrases = append(phrases, Phrase{holders(d, snapshot.User), Locked})
 	}
+	if n := len(d.Nudges); n > 0 {
+		phrases = appendNote(append(phrases, Phrase{"nudged by " + d.Nudges[n-1].User, Danger}), d.Nudges[n-1].Note)
+	}
 	if wording.OverShare(d) != "" {
 		phrases = append(phrases, Phrase{"over share", Danger})
 	}
@@ -130,6 +133,9 @@ func Brief(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 // Explain says what stands behind a device's verdict: its health, holders, waiters and mismatches.
 func Explain(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 	phrases := causes(d)
+	for _, n := range d.Nudges {
+		phrases = appendNote(append(phrases, Phrase{"nudged by " + n.User, Danger}), n.Note)
+	}
 	switch d.Mismatch {
 	case devices.MismatchUnlocked:
 		phrases = append(phrases, Phrase{UnlockedUse(d, snapshot.User), Warning})

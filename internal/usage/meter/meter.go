@@ -28,6 +28,7 @@ type Meter struct {
 	tracks    map[subject]*track
 	ends      map[subject]time.Time // of leases
 	idleSince map[string]time.Time  // by key
+	still     map[string]lockfile.Stillness
 	shown     lockfile.LastSample
 }
 
@@ -89,7 +90,7 @@ func (m *Meter) Observe(snapshot *devices.Snapshot) {
 			}
 		}
 	}
-	m.idleSince = idleSince
+	m.idleSince, m.still = idleSince, stillAfter(m.still, snapshot, snapshot.Time.Sub(m.shown.Seen))
 	_ = ledger.At(m.locks).Append(done...)
 	m.show(snapshot.Time)
 }
@@ -108,7 +109,7 @@ func (m *Meter) show(now time.Time) {
 	if now.Sub(m.shown.Seen).Abs() < showInterval && maps.Equal(m.idleSince, m.shown.IdleSince) {
 		return
 	}
-	m.shown = lockfile.LastSample{Seen: now, IdleSince: maps.Clone(m.idleSince)}
+	m.shown = lockfile.LastSample{Seen: now, IdleSince: maps.Clone(m.idleSince), Processes: m.still}
 	if m.StatusFile == nil {
 		m.StatusFile, _ = m.locks.OpenStatusFile(lockfile.Hold) // tried again with the next sample
 	}

@@ -27,6 +27,10 @@ type Watcher struct {
 	last        time.Time
 	samples     []lockfile.LastSample
 	samplesRead time.Time
+
+	still  map[string]lockfile.Stillness
+	status *lockfile.StatusFile // nil until a process is idle
+	shown  time.Time
 }
 
 // Watch returns a watcher of the machine with these locks.
@@ -44,7 +48,8 @@ func (w *Watcher) Observe(snapshot *devices.Snapshot) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now, before := snapshot.Time, w.last
-	switch gap := now.Sub(before); {
+	gap := now.Sub(before)
+	switch {
 	case w.tracks == nil || gap <= 0 && gap > -time.Minute:
 		return
 	case gap < 0 || gap > longestGap:
@@ -54,6 +59,7 @@ func (w *Watcher) Observe(snapshot *devices.Snapshot) {
 	if w.last = now; snapshot.Simulated != "" { // the demo makes up its own past
 		return
 	}
+	w.showStill(snapshot, gap)
 	var done []ledger.Entry
 	for i := range snapshot.Devices {
 		d := &snapshot.Devices[i]
@@ -69,6 +75,23 @@ func (w *Watcher) Observe(snapshot *devices.Snapshot) {
 		}
 	}
 	w.endUnseen(now, done)
+}
+
+// showStill lets others see since when each process has been idle.
+func (w *Watcher) showStill(snapshot *devices.Snapshot, gap time.Duration) {
+	count := len(w.still)
+	w.still = stillAfter(w.still, snapshot, gap.Abs())
+	if len(w.still) == 0 || len(w.still) == count && snapshot.Time.Sub(w.shown).Abs() < samplesInterval {
+		return
+	}
+	if w.shown = snapshot.Time; w.status == nil || !w.status.Exists() {
+		w.status.Close()
+		_ = w.locks.Ensure()
+		w.status, _ = w.locks.OpenStatusFile(lockfile.Watcher) // tried again with a later sample
+	}
+	if w.status != nil {
+		_ = w.status.Show(lockfile.LastSample{Seen: snapshot.Time, Processes: w.still})
+	}
 }
 
 // endUnseen ends the tracks that the snapshot of that time has not extended, and writes what is finished.
@@ -89,7 +112,8 @@ func (w *Watcher) Close() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.endUnseen(time.Time{}, nil)
-	w.tracks = nil
+	w.status.Close()
+	w.tracks, w.status = nil, nil
 }
 
 // uses returns an entry for each user of the device whom no keeper speaks for. Its Start is the
