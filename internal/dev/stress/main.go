@@ -29,6 +29,7 @@ func main() {
 	flag.Uint64Var(&t.seed, "seed", 1, "seed of the requests and faults")
 	control := flag.Bool("control", false, "build devtop without its second scan, which the witness must notice")
 	flag.StringVar(&t.binary, "devtop", "", "race this `binary`, and not a fresh build")
+	flag.StringVar(&t.older, "beside", "", "let every fourth process run this other `binary`, such as the last release")
 	flag.Parse()
 	t.stopAtViolation = *control
 	if err := stress(t, *control); err != nil {

@@ -27,6 +27,7 @@ const (
 // trial is one stress run.
 type trial struct {
 	binary, driver, dir string // devtop, the stand-in driver, and a directory that every user may write
+	older               string // another devtop, which every fourth worker runs, or ""
 	processes, gpus     int
 	grants              int // how many to reach
 	seed                uint64
@@ -42,6 +43,8 @@ type trial struct {
 	failed                 atomic.Int64 // requests that were not to wait, and that a fault ended
 	waitersServed          atomic.Int64
 	leftLocked             int
+	ruleChanges            int
+	turns                  [3]atomic.Int64 // by user
 }
 
 // users returns three uids, or only one's own without the privilege to be others.
@@ -117,7 +120,7 @@ func (t *trial) run(ctx context.Context) (err error) {
 	starting, stop := context.WithCancel(ctx)
 	defer stop()
 	var workers sync.WaitGroup
-	failures, uids := make([]error, t.processes+1), users()
+	failures, uids := make([]error, t.processes+2), users()
 	run := func(i int, work func() error) {
 		workers.Go(func() {
 			if failures[i] = work(); failures[i] != nil {
@@ -126,10 +129,11 @@ func (t *trial) run(ctx context.Context) (err error) {
 		})
 	}
 	for i := range t.processes {
-		w := worker{trial: t, uid: uids[i%len(uids)], leases: i < len(uids), random: rand.New(rand.NewPCG(t.seed, uint64(i)))}
+		w := worker{trial: t, uid: userOf(i, uids), runsOlder: t.older != "" && i%4 == 3, leases: i < len(uids), random: rand.New(rand.NewPCG(t.seed, uint64(i)))}
 		run(i, func() error { return w.work(ctx, starting) })
 	}
 	if t.longestFault > 0 {
+		run(t.processes+1, func() error { return t.changeRules(starting) })
 		run(t.processes, func() error { return t.injectFaults(starting) })
 	}
 	t.watch(ctx)
@@ -171,11 +175,12 @@ func (t *trial) watch(ctx context.Context) {
 func (t *trial) String() string {
 	return fmt.Sprintf("processes %d, users %d, GPUs %d, seed %d\ngrants %d (at most %d at once), refusals %d, kill -9 %d, stops %d\n"+
 		"faults %d, jobs whose memory lingered %d, requests without --wait that a fault ended %d\n"+
-		"waiters served %d\n"+
+		"waiters served %d; changes of the rules %d; turns of the user with priority %d, with a sweep %d, with few jobs %d\n"+
 		"double grants %d, oversubscribed shares %d, left locked %d\n"+
 		"overlaps with a lease that had just been deleted %d",
 		t.processes, len(users()), t.gpus, t.seed, t.witness.grants, t.witness.peak, t.refusals.Load(), t.kills.Load(), t.stops.Load(),
 		t.faults, t.leftovers.count, t.failed.Load(), t.waitersServed.Load(),
+		t.ruleChanges, t.turns[0].Load(), t.turns[1].Load(), t.turns[2].Load(),
 		t.witness.doubleGrants, t.witness.oversubscribed, t.leftLocked, t.witness.leaseOverlaps)
 }
 
@@ -188,5 +193,5 @@ func (t *trial) verdict() error {
 	case t.witness.grants < t.grants:
 		return fmt.Errorf("only %d of %d grants were made", t.witness.grants, t.grants)
 	}
-	return nil
+	return t.checkTurns()
 }

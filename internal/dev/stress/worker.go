@@ -32,8 +32,9 @@ type worker struct {
 	*trial
 	uid int
 	// leases marks the one worker of its user that takes leases, since unlock ends them all.
-	leases bool
-	random *rand.Rand
+	leases    bool
+	runsOlder bool
+	random    *rand.Rand
 	// lifetime is roughly how long a process takes to get an answer, so that faults land anywhere in it.
 	lifetime time.Duration
 }
@@ -87,6 +88,9 @@ func (w *worker) attempt(ctx context.Context) (err error) {
 	u, count, args := w.request()
 	edges, waits := w.faultEdges.Load(), slices.Contains(args, "--wait")
 	cmd := w.command(w.uid, args...)
+	if w.runsOlder {
+		cmd.Path = w.older
+	}
 	var complaint bytes.Buffer
 	cmd.Stderr = &complaint
 	input, inputErr := cmd.StdinPipe()
@@ -100,7 +104,9 @@ func (w *worker) attempt(ctx context.Context) (err error) {
 	killed := false
 	if u.devices, killed = w.harass(ctx, cmd, answer); u.devices != nil {
 		deleted := w.witness.lastDeletion()
-		w.witness.begin(u)
+		if w.witness.begin(u); waits {
+			w.countTurn(w.uid)
+		}
 		if time.Sleep(w.upTo(longestUse)); !w.witness.lastDeletion().Equal(deleted) {
 			time.Sleep(useAfterDeletion)
 		}

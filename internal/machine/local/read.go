@@ -109,14 +109,15 @@ func (m *Machine) Queue(ctx context.Context) ([]machine.Queue, error) {
 		for i, c := range d.Locks {
 			if j, submitted := running[c.ID]; submitted {
 				commands[c.ID], d.Locks[i].PID = j.Title()+": "+j.Command, j.PID.Or(c.PID)
+				directories[c.ID] = j.Directory
 			}
 		}
 	}
 	return []machine.Queue{{Snapshot: s, Commands: commands, Directories: directories}}, nil
 }
 
-// ownCommands returns, by id, the whole command and the directory of each of the user's holds and waiters. They come
-// from the processes, because a record, which everyone can read, never has a command's arguments.
+// ownCommands returns, by id, the whole command and the directory of each of the user's holds and waiters.
+// They come from the processes, because a record, which everyone can read, never has a command's arguments.
 func (m *Machine) ownCommands() (commands, directories map[string]string) {
 	commands, directories = map[string]string{}, map[string]string{}
 	entries, _ := m.Locks().Scan(lockfile.Hold, lockfile.Wait) // the snapshot has reported a fault

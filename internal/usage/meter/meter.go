@@ -106,7 +106,7 @@ func newestJob(d *devices.Status) (since time.Time) {
 }
 
 func (m *Meter) show(now time.Time) {
-	if now.Sub(m.shown.Seen).Abs() < showInterval && maps.Equal(m.idleSince, m.shown.IdleSince) {
+	if now.Sub(m.shown.Seen).Abs() < showInterval && maps.Equal(m.idleSince, m.shown.IdleSince) && len(m.still) == len(m.shown.Processes) {
 		return
 	}
 	m.shown = lockfile.LastSample{Seen: now, IdleSince: maps.Clone(m.idleSince), Processes: m.still}
