@@ -60,7 +60,7 @@ func TestPlan(t *testing.T) {
 		"enough free memory":           {planOf(altered(gpus(2), func(s []Slot) { s[0].FreeMemory = 30 }), roomy), "small[1]"},
 		"no share beside strangers":    {planOf(firstInUse, sharer), "small[1]"},
 		"a share beside other shares":  {planOf(inAShare, sharer), "small[0 1]"},
-		"shares beside one's own work": {planOf(firstInUse, own("a", 20), own("b", 20), own("c", 10)), "a[0] b[] c[0]"},
+		"shares beside one's own work": {planOf(firstInUse, own("a", 20), own("b", 10), own("c", 10)), "a[0] b[0] c[]"},
 		"a large share gathers":        {planOf(besideServer, own("a", 20), own("b", 10)), "a[] b[]"},
 		"unless it can never fit":      {planOf(besideServer, own("a", 40), own("whole", 0), own("b", 10)), "a[] whole[] b[0]"},
 	} {

@@ -36,8 +36,8 @@ func TestTheShareSettingAndAJobOverItsShare(t *testing.T) {
 
 	// The first job's limit must not reach one that it submits.
 	expect(t, m, 0, "run --share 4G -- devtop submit --share 8G -- sleep 300")
-	testrig.Eventually(t, "the job to start", func() bool { return listedJobs(t, m, "")[0].PID > 0 })
-	pid := listedJobs(t, m, "")[0].PID
+	testrig.Eventually(t, "the job to start", func() bool { return listedJobs(t, m, "")[0].PID.Or(0) > 0 })
+	pid := listedJobs(t, m, "")[0].PID.Or(0)
 	expectEqual(t, strings.Contains(procinfo.Getenv(pid, "XLA_PYTHON_CLIENT_MEM_FRACTION"), "0.09"), true)
 	m.Control(t, server, fmt.Sprintf("PROCS=0:%d:19500:30", pid))
 	expect(t, m, 0, "list", "over share: ")

@@ -142,8 +142,12 @@ func TestALabsCommandsReachEveryHost(t *testing.T) {
 	expect(t, viewer, 0, "unlock --host alpha,beta --all", "alpha: ended your lease on cuda:0", "beta: ended your lease on cuda:0,1")
 	expect(t, viewer, 0, "unlock --host alpha 7", "cancelled")
 	putFile(t, servers[0].Machine, "system/config.toml", "[limits]\nmax_devices_per_user = 1")
-	expect(t, viewer, 0, "run --host alpha,beta -n 2 -- true", "running on beta")
-	expect(t, viewer, 75, "run --host alpha -n 2 -- true", "max_devices_per_user = 1")
+	if os.Geteuid() == 0 { // root has no limit
+		expect(t, viewer, 0, "run --host alpha -n 2 -- true")
+	} else {
+		expect(t, viewer, 0, "run --host alpha,beta -n 2 -- true", "running on beta")
+		expect(t, viewer, 75, "run --host alpha -n 2 -- true", "max_devices_per_user = 1")
+	}
 	putFile(t, servers[1].Machine, "system/excluded.json", "damaged")
 	expect(t, viewer, 1, "doctor --check --host alpha,beta", "== alpha ==", "Faults on beta.")
 }
