@@ -2,10 +2,8 @@ package devices
 
 import (
 	"slices"
-	"strings"
 	"sync"
 
-	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/host/procinfo"
 )
 
@@ -15,7 +13,7 @@ const maxLineages = 4096
 // ancestry remembers the processes above each one on a device, so that it reads them only once.
 type ancestry struct {
 	mu    sync.Mutex
-	known map[processKey][]ancestor
+	known map[processKey][]int
 }
 
 type processKey struct {
@@ -23,28 +21,18 @@ type processKey struct {
 	birth uint64
 }
 
-type ancestor struct {
-	pid      int
-	lastWord string // of its command
-}
-
 // of returns the process and those above it, the nearest first.
-func (a *ancestry) of(p *Process) []ancestor {
+func (a *ancestry) of(p *Process) []int {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	key := processKey{p.PID, p.Birth}
 	if line, found := a.known[key]; found {
 		return line
 	}
-	line := []ancestor{{pid: p.PID}}
-	const deepest = 64
-	for pid := p.ParentPID; pid > 0 && len(line) < deepest; {
-		found, _ := procinfo.Find(pid)
-		line = append(line, ancestor{pid, found.Command[strings.LastIndexByte(found.Command, ' ')+1:]})
-		pid = found.Parent
-	}
+	parent := func(pid int) int { found, _ := procinfo.Find(pid); return found.Parent }
+	line := slices.AppendSeq([]int{p.PID}, procinfo.Ancestors(p.PID, parent))
 	if a.known == nil || len(a.known) >= maxLineages {
-		a.known = map[processKey][]ancestor{}
+		a.known = map[processKey][]int{}
 	}
 	a.known[key] = line
 	return line
@@ -64,12 +52,10 @@ func (s *System) findShares(v *machineState) {
 	}
 }
 
-func nearestHold(line []ancestor, holds []Claim) string {
-	for _, above := range line {
-		for _, c := range holds {
-			if above.pid == c.PID || above.lastWord == lockfile.HoldWord(c.ID) {
-				return c.ID
-			}
+func nearestHold(line []int, holds []Claim) string {
+	for _, pid := range line {
+		if i := slices.IndexFunc(holds, func(c Claim) bool { return c.PID == pid }); i >= 0 {
+			return holds[i].ID
 		}
 	}
 	return ""

@@ -90,10 +90,6 @@ type Record struct {
 	Memory []int64 `json:"memory,omitempty"`
 }
 
-// HoldWord returns the word in a supervisor's command line which says that all below it runs under
-// the hold with that id. A hold that one process takes for another is known only by that.
-func HoldWord(id string) string { return "hold=" + id }
-
 // Name returns what the i-th device was called when the record was written, or "".
 func (r Record) Name(i int) string {
 	if i < len(r.Names) {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/job/supervisor"
@@ -84,9 +83,6 @@ func (r *runner) start(w *store.Writer, granted *waiter) (err error) {
 		}
 	}()
 	cmd := r.Command(listener, record)
-	if lock.Claim.ShareBytes > 0 {
-		cmd.Args = append(cmd.Args, lockfile.HoldWord(lock.Claim.ID))
-	}
 	input, err := cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()
