@@ -61,7 +61,29 @@ func (v *machineState) measure(slot int, uids map[string]int, threshold uint64) 
 		u.Unlocked = append(u.Unlocked, queue.Nobody)
 	}
 	u.FreeAfterJobs = d.capacity() - min(d.capacity(), lasting)
+	hidden := d.hiddenBytes(len(lockless) == 0)
+	for _, c := range d.Locks {
+		if hidden > 0 && c.Kind == ClaimHold && u.ByHold[c.ID] == 0 {
+			u.ByHold[c.ID] = min(hidden, c.ShareBytes)
+			hidden -= u.ByHold[c.ID]
+		}
+	}
 	return u
+}
+
+// hiddenBytes returns the memory of the processes that cannot be told apart, as in a container or
+// under WSL2. No first share starts beside such a process, so that memory is taken to be the shares'.
+func (s *Sample) hiddenBytes(allLocked bool) (hidden uint64) {
+	if sum := sumProcesses(s); allLocked && (s.Processes == nil || sum.unmeasured) {
+		used := s.MemoryUsedBytes.Or(0)
+		return used - min(used, sum.computeBytes+sum.graphicsBytes)
+	}
+	for _, p := range s.Processes {
+		if !p.User.known && !p.Graphics {
+			hidden += p.MemoryBytes.Or(0)
+		}
+	}
+	return hidden
 }
 
 // usedByNobody reports whether the processes that have a user, and their bytes, leave a device's use unexplained.

@@ -127,3 +127,13 @@ func TestAModelIsFoundHoweverItIsTyped(t *testing.T) {
 	fails(t, errorOf(s.Choose(t.Context(), devices.Request{Model: " "})), devices.ErrInvalid)
 	fails(t, errorOf(newHost(t, gpus(0)).open().Choose(t.Context(), devices.Request{Model: "h100", AllowCPU: true})), devices.ErrBusy)
 }
+
+func TestAShareIsNotCountedTwiceInAContainer(t *testing.T) {
+	t.Parallel()
+	f := gpus(1)
+	s := newHost(t, f).open()
+	ok(s.Acquire(t.Context(), share(40, 1)))
+	f.change(0, runs(using(4194305, 35))) // the driver gives the host's PID
+	refuses(t, s, share(41, 1), "no room")
+	ok(s.Acquire(t.Context(), share(40, 1)))
+}
