@@ -75,7 +75,7 @@ func (v *machineState) measure(slot int, uids map[string]int, threshold uint64) 
 // under WSL2. No first share starts beside such a process, so that memory is taken to be the shares'.
 func (s *Sample) hiddenBytes(allLocked bool) (hidden uint64) {
 	if sum := sumProcesses(s); allLocked && (s.Processes == nil || sum.unmeasured) {
-		used := s.MemoryUsedBytes.Or(0)
+		used := s.capacity() - min(s.capacity(), s.MemoryFreeBytes.Or(s.capacity()))
 		return used - min(used, sum.computeBytes+sum.graphicsBytes)
 	}
 	for _, p := range s.Processes {
