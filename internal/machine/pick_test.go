@@ -46,7 +46,7 @@ func hostWith(name, gpus string) Member {
 			'f': {State: devices.StateFree, Free: true},
 			'u': {State: devices.StateInUse, Reason: "in use\x1b"},
 			'l': {State: devices.StateLocked, Locks: []devices.Claim{{User: "userb", UID: 2}}},
-			's': {State: devices.StateLocked, Locks: []devices.Claim{{User: "userb", UID: 2, ShareBytes: 50 * units.GiB}}},
+			's': {State: devices.StateLocked, Locks: []devices.Claim{{User: "userb", UID: 2, Kind: devices.ClaimHold, ShareBytes: 50 * units.GiB}}},
 			'y': {State: devices.StateYours, Free: true, Locks: []devices.Claim{{User: "usera", UID: 1, Kind: devices.ClaimLease}}},
 			'm': {State: devices.StateLocked, Locks: []devices.Claim{
 				{User: "usera", UID: 1, Kind: devices.ClaimLease}, {User: "usera", UID: 1, ShareBytes: 20 * units.GiB},
