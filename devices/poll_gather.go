@@ -31,6 +31,7 @@ type query struct {
 
 // readings is the outcome of one round of driver calls.
 type readings struct {
+	attributed         bool // its processes have their holds
 	primary, secondary []Sample
 	problems           []Problem
 	failures           []*BackendError

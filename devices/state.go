@@ -130,7 +130,11 @@ func (s *System) buildState(r readings) *machineState {
 	if v.locksErr = s.applyLocks(v); v.locksErr != nil {
 		v.Problems = append(v.Problems, Problem{Source: locksSource, Message: v.locksErr.Error()})
 	}
-	s.findShares(v)
+	// Later states with the same readings must remember whose a process was when its share has ended.
+	if !r.attributed && slices.ContainsFunc(v.machine.Claims, func(c queue.Claim) bool { return c.Share > 0 && !c.Lease }) {
+		s.descents.attribute(v, s.simulated)
+	}
+	v.readings.attributed = true
 	v.measureShares(s.inUseThreshold)
 	v.flagShares()
 	for slot := range v.Devices {

@@ -44,8 +44,8 @@ func (v *machineState) measure(slot int, uids map[string]int, threshold uint64) 
 		bytes := p.MemoryBytes.Or(0)
 		u.ByUser[uid] += bytes
 		switch {
-		case p.Share != "":
-			u.ByHold[p.Share] += bytes
+		case p.Hold != "" && !v.holdsElsewhere(p.Hold, slot):
+			u.ByHold[p.Hold] += bytes
 		case !slices.ContainsFunc(d.Locks, func(c Claim) bool { return c.UID == uid && (c.Kind == ClaimLease || c.ShareBytes == 0) }):
 			lockless[uid], lasting = append(lockless[uid], p), lasting+bytes
 		}
@@ -69,6 +69,11 @@ func (v *machineState) measure(slot int, uids map[string]int, threshold uint64) 
 		}
 	}
 	return u
+}
+
+// holdsElsewhere reports whether a hold is only for other devices than the slot.
+func (v *machineState) holdsElsewhere(id string, slot int) bool {
+	return slices.ContainsFunc(v.machine.Claims, func(c queue.Claim) bool { return c.ID == id && !v.machine.Overlaps(c, slot) })
 }
 
 // hiddenBytes returns the memory of the processes that cannot be told apart, as in a container or
