@@ -146,7 +146,7 @@ func kernelStartCommand(p *program) *cobra.Command {
 			r.Args, r.Note = store.Raws(args), cmp.Or(r.Note, "Jupyter kernel")
 			refusal := p.checkStart()
 			if refusal == nil && slices.Contains(args, "ipykernel_launcher") {
-				r.Args, refusal = raw(kernel.RunningCode(args)), os.Setenv(kernel.CodeVariable, nudgeCode(p))
+				r.Args, refusal = store.Raws(kernel.RunningCode(args)), os.Setenv(kernel.CodeVariable, nudgeCode(p))
 			}
 			if refusal == nil {
 				refusal = run(ctx, p, r)
