@@ -80,7 +80,7 @@ const shareSetting, wholeDevice = "share", "all"
 
 func readShare(s *Settings, value any) (err error) {
 	if typed, _ := scalar(value); !strings.EqualFold(typed, wholeDevice) {
-		s.Share, err = size(value)
+		s.Share, err = parsed(value, units.ParseSize)
 	}
 	return err
 }
