@@ -188,6 +188,9 @@ func (t *acquirer) tell(busy *BusyError) {
 	if log := t.state.log; log.enabled() && log.isNew("queue", fmt.Sprint(busy.Place, busy.SameAhead, busy.Fault)) {
 		log.logger.Debug("in the queue", "id", lockfile.ShortID(t.lastID), "place", busy.Place, "same_ahead", busy.SameAhead, "fault", busy.Fault)
 	}
+	if t.handle != nil {
+		busy.ID = t.handle.ID
+	}
 	t.told = busy
 	if t.request.OnWait != nil {
 		t.request.OnWait(busy)

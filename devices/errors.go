@@ -71,6 +71,8 @@ type BusyError struct {
 	// Impossible says that no end of other jobs would serve the request, as when it asks for more
 	// devices than there are.
 	Impossible bool
+	// ID is that of the request's [Waiter], or "" if it has none.
+	ID string
 	// Place is the position in which the request will be served, from 1, or 0 if it is not waiting.
 	Place int
 	// SameAhead is about how many equal requests of the same user, as in a sweep, come before it.

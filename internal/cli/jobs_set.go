@@ -24,7 +24,7 @@ func setCommand(p *program) *cobra.Command {
 	cmd.Flags().Var((*countFlag)(&r.MaxParallel), "max-parallel", "run at most `N` of these jobs at once")
 	cmd.Flags().Var((*durationFlag)(&r.TimeLimit), "time", "end each job this long after its start, such as 2h")
 	cmd.Flags().VarP((*countFlag)(&r.Count), "count", "n", "how many devices each job gets")
-	cmd.Flags().Var(&sizeFlag{bytes: &r.Share}, "share", "claim only this much of a device's memory, such as 20G, or all")
+	cmd.Flags().Var(&shareFlag{sizeFlag{bytes: &r.Share}, &r.Whole}, "share", "claim only this much of a device's memory, such as 20G, or all")
 	return new(jobOptions).serveChange(p, cmd, "changed", func(service machine.Service, ctx context.Context, s job.Selection) ([]int, error) {
 		if r.Selection = s; r.Changes == (job.Changes{}) {
 			return nil, usagef("say what to change, as in devtop set lr --max-parallel 2")

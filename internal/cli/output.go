@@ -75,7 +75,13 @@ func printJSON[T any](out io.Writer, value T) error {
 }
 
 // styles returns those for standard output.
-func (p *program) styles() table.Styles { return p.stylesFor(syscall.Stdout) }
+func (p *program) styles() table.Styles {
+	styles := p.stylesFor(syscall.Stdout)
+	if width, _, err := term.GetSize(syscall.Stdout); err == nil && width > 0 {
+		styles.Width = width
+	}
+	return styles
+}
 
 // stylesFor returns the user's theme for a terminal, and plain text for a pipe or a file.
 func (p *program) stylesFor(fd int) table.Styles {

@@ -28,7 +28,8 @@ type queueResult struct {
 // queueDetails is what `queue` adds to a snapshot's claim.
 type queueDetails struct {
 	ShortID string `json:"short_id"`
-	// CommandLine and Directory are given only for the user's own.
+	// Job, CommandLine and Directory are given only for the user's own.
+	Job         int    `json:"job,omitempty"`
 	CommandLine string `json:"command_line,omitempty"`
 	Directory   string `json:"directory,omitempty"`
 }
@@ -77,7 +78,7 @@ func queueCommand(p *program) *cobra.Command {
 }
 
 func forTable(q machine.Queue) table.HostQueue {
-	return table.HostQueue{Snapshot: q.Snapshot, Holders: machine.Holders(q.Snapshot), Commands: q.Commands, Directories: q.Directories}
+	return table.HostQueue{Snapshot: q.Snapshot, Holders: machine.Holders(q.Snapshot), Commands: q.Commands, Jobs: q.Jobs, Directories: q.Directories}
 }
 
 // printQueues prints the hosts' queues together, and each user's totals.
@@ -112,7 +113,7 @@ func describeQueue(q machine.Queue) queueResult {
 	s := q.Snapshot
 	result := queueResult{s.Version, s.Host, s.Time, s.Simulated, []queuedHolder{}, []queuedWaiter{}, []queuedHolder{}}
 	details := func(c devices.Claim) queueDetails {
-		return queueDetails{lockfile.ShortID(c.ID), q.Commands[c.ID], q.Directories[c.ID]}
+		return queueDetails{lockfile.ShortID(c.ID), q.Jobs[c.ID], q.Commands[c.ID], q.Directories[c.ID]}
 	}
 	for _, c := range machine.Holders(s) {
 		result.Holders = append(result.Holders, queuedHolder{c, details(c)})

@@ -27,7 +27,7 @@ func Main(args []string, version string) int {
 	if p.here != nil {
 		_ = p.here.Close() // nothing is at stake any more
 	}
-	return p.exit(cmp.Or(withNextStep(cmd, err), p.stdout.err))
+	return p.exit(cmp.Or(withNextStep(cmd.CommandPath(), cmd.Flags(), err), p.stdout.err))
 }
 
 // stayLight keeps Go from sizing itself for all the cores of a large server, where a user may have
@@ -48,9 +48,9 @@ func rootCommand(p *program) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "devtop",
 		Short: "Watch GPUs, share them, and run your jobs on them",
-		Long: "devtop shows your GPUs, shares them fairly, runs your jobs and says why one is slow.\n" +
-			"With no command it opens the monitor, or prints the list once if there is no terminal.",
-		Example: `  devtop                            open the monitor; --demo simulates eight GPUs
+		Long: "devtop shows GPUs, shares them fairly, runs your jobs and says why one is slow.\n" +
+			"With no command it opens the monitor, or in a pipe prints the list once.",
+		Example: `  devtop                            open the monitor; try it with --demo
   devtop run -- python train.py     run now, on a free GPU
   devtop submit -- python train.py  run in the background, when a GPU is free
   devtop jobs                       see how your jobs are going

@@ -72,6 +72,8 @@ type Job struct {
 	Submitted time.Time                  `json:"submitted"`
 	Started   devices.Reading[time.Time] `json:"started"`
 	Ended     devices.Reading[time.Time] `json:"ended"`
+	// Claim is the id of its lock while it runs, and of its place in the machine's queue while it has one.
+	Claim string `json:"claim,omitempty"`
 	// Code is nil if none was saved.
 	Code *Code `json:"code"`
 	// Log is the path of its output, which exists once it has started.

@@ -21,6 +21,8 @@ type Queue struct {
 	Snapshot devices.Snapshot
 	// Commands has, by claim, the whole command of each of the user's own.
 	Commands map[string]string
+	// Jobs has, by claim, the ids of those that are submitted jobs.
+	Jobs map[string]int
 	// Directories has where those run.
 	Directories map[string]string
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/format/wording"
 	"github.com/devtop/devtop/internal/naming"
+	"github.com/devtop/devtop/internal/ui/column"
 	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/internal/usage"
 )
@@ -24,6 +25,8 @@ type HostQueue struct {
 	Holders  []devices.Claim
 	// Commands and Directories hold whole command lines and their directories by id, where they are known.
 	Commands, Directories map[string]string
+	// Jobs has the ids of those that are the user's submitted jobs.
+	Jobs map[string]int
 }
 
 // Queue prints the holders, then the waiters in the order in which they will be served, then the bookings.
@@ -54,12 +57,19 @@ type queueRow struct {
 	host        *HostQueue
 	state       screen.Cell
 	what, until string
+	command     string
+	behind      int
 }
 
 var queueTable = screen.Table[queueRow]{
 	words("HOST", func(r queueRow) string { return r.host.Snapshot.Host }),
 	{Title: "STATE", Cell: func(r queueRow) screen.Cell { return r.state }},
-	words("ID", func(r queueRow) string { return lockfile.ShortID(r.ID) }),
+	words("ID", func(r queueRow) string {
+		if id := r.host.Jobs[r.ID]; id > 0 {
+			return strconv.Itoa(id)
+		}
+		return lockfile.ShortID(r.ID)
+	}),
 	words("USER", func(r queueRow) string { return r.User }),
 	figure("PID", func(r queueRow) string { return known(devices.KnownIf(r.PID, r.PID > 0), strconv.Itoa) }),
 	words("DEVICES", func(r queueRow) string { return r.what }),
@@ -76,9 +86,8 @@ var queueTable = screen.Table[queueRow]{
 		return units.Span(r.host.Snapshot.Time.Sub(r.Since))
 	}),
 	words("UNTIL", func(r queueRow) string { return r.until }),
-	words("COMMAND", func(r queueRow) string {
-		return wording.Folder(r.host.Directories[r.ID]) + cmp.Or(r.host.Commands[r.ID], r.Command)
-	}),
+	figure("BEHIND", func(r queueRow) string { return known(devices.KnownIf(r.behind, r.behind > 0), strconv.Itoa) }),
+	words("COMMAND", func(r queueRow) string { return r.command }),
 	{Title: "NOTE", Cell: func(r queueRow) screen.Cell { return screen.Cell{Text: r.Note, Tone: screen.Muted} }},
 }
 
@@ -101,17 +110,53 @@ func writeQueues(out io.Writer, styles Styles, queues []HostQueue, t screen.Tabl
 		_, err := fmt.Fprintln(out, "No device is locked, and nobody is waiting.")
 		return err
 	}
-	return Write(out, styles, t, rows, AnyWidth)
+	if !slices.ContainsFunc(rows, func(r queueRow) bool { return r.behind > 0 }) {
+		t = t.Without("behind")
+	}
+	if styles.Width < AnyWidth {
+		t = forPeople(t, rows, styles.Width)
+	}
+	return Write(out, styles, t, rows, styles.Width)
+}
+
+// forPeople puts the rows in everyday words, and returns a table that gives way on a narrow terminal.
+// Scripts get the kinds of lock, and every column.
+func forPeople(t screen.Table[queueRow], rows []queueRow, width int) screen.Table[queueRow] {
+	for i := range rows {
+		r := &rows[i]
+		r.state.Text = cmp.Or(map[string]string{"hold": "running", "lease": "locked", "booking": "booked"}[r.state.Text], r.state.Text)
+		if id := r.host.Jobs[r.ID]; id > 0 && strings.HasPrefix(r.until, "pid ") {
+			_, rest, _ := strings.Cut(r.until, " ends")
+			r.until = "it ends" + rest
+		}
+		if width < narrow {
+			r.until = timeLeft.ReplaceAllString(r.until, "")
+		}
+		if id := r.host.Jobs[r.ID]; id > 0 { // the id has its own column
+			r.command = strings.TrimLeft(strings.TrimPrefix(r.command, fmt.Sprint("job ", id)), ": ")
+		}
+	}
+	if !slices.ContainsFunc(rows, func(r queueRow) bool { return r.ShareBytes > 0 }) {
+		t = t.Without("share")
+	}
+	if !slices.ContainsFunc(rows, func(r queueRow) bool { return r.Note != "" }) {
+		t = t.Without("note")
+	}
+	return resized(t, map[string]column.Size{
+		"HOST": {Min: 5, Good: 12}, "USER": {Min: 5, Good: 8}, "DEVICES": {Min: 10}, "UNTIL": {Min: 15}, "COMMAND": {Min: 7, Good: 20},
+		"SHARE": {Priority: 1}, "BEHIND": {Priority: 1},
+		"NOTE": {Min: 8, Good: 16, Priority: column.Extra}, "FOR": {Priority: column.Extra + 1}, "PID": {Priority: column.Extra + 2},
+	})
 }
 
 func (q *HostQueue) rows() (rows []queueRow) {
 	s := &q.Snapshot
 	for _, c := range q.Holders {
 		state := screen.Cell{Text: string(c.Kind), Tone: screen.Locked}
-		rows = append(rows, queueRow{c, q, state, naming.FormatList(c.Devices), wording.Words(&c).Until(s.Time) + idleness(&c, s)})
+		rows = append(rows, queueRow{c, q, state, naming.FormatList(c.Devices), wording.Words(&c).Until(s.Time) + idleness(&c, s), "", 0})
 	}
 	for i, w := range s.Waiters {
-		row := queueRow{w.Claim, q, screen.Cell{Text: fmt.Sprint("waiting #", i+1), Tone: screen.Warning}, naming.FormatList(w.Devices), ""}
+		row := queueRow{w.Claim, q, screen.Cell{Text: fmt.Sprint("waiting #", i+1), Tone: screen.Warning}, naming.FormatList(w.Devices), "", "", w.Behind}
 		if w.Count < len(w.Devices) {
 			row.what = fmt.Sprintf("any %d of %d", w.Count, len(w.Devices))
 		}
@@ -131,7 +176,10 @@ func (q *HostQueue) rows() (rows []queueRow) {
 	}
 	for _, c := range s.Bookings {
 		state := screen.Cell{Text: string(c.Kind), Tone: screen.Accent}
-		rows = append(rows, queueRow{c, q, state, naming.FormatList(c.Devices), wording.Words(&c).Period(s.Time)})
+		rows = append(rows, queueRow{c, q, state, naming.FormatList(c.Devices), wording.Words(&c).Period(s.Time), "", 0})
+	}
+	for i, r := range rows {
+		rows[i].command = wording.Folder(q.Directories[r.ID]) + cmp.Or(q.Commands[r.ID], r.Command)
 	}
 	return rows
 }

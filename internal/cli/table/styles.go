@@ -14,6 +14,8 @@ import (
 // Styles has a style for each role that a command's text can have. They leave the background alone.
 type Styles struct {
 	Text, Heading, Muted, Accent, Good, Warning, Danger, Locked lipgloss.Style
+	// Width is the terminal's, or [AnyWidth].
+	Width int
 }
 
 // NewStyles returns a theme's styles for a terminal with that many colours.
@@ -23,7 +25,7 @@ func NewStyles(theme themes.Theme, colours termenv.Profile) Styles {
 	base := renderer.NewStyle()
 	in := func(colour string) lipgloss.Style { return base.Foreground(canvas.Colour(colour)) }
 	return Styles{
-		Text: base, Heading: base.Bold(true), Muted: in(theme.Muted), Accent: in(theme.Accent),
+		Width: AnyWidth, Text: base, Heading: base.Bold(true), Muted: in(theme.Muted), Accent: in(theme.Accent),
 		Good: in(theme.Good), Warning: in(theme.Warning), Danger: in(theme.Danger), Locked: in(theme.Locked),
 	}
 }

@@ -23,6 +23,9 @@ const Unknown = "-"
 // AnyWidth lets a table be as wide as its text.
 const AnyWidth = math.MaxInt32
 
+// narrow is the width below which a terminal gets shorter words.
+const narrow = 120
+
 const gap, ellipsis = 2, "..."
 
 // Write prints a table, and shrinks or leaves out columns to fit it in width cells.
@@ -30,6 +33,17 @@ const gap, ellipsis = 2, "..."
 func Write[R any](out io.Writer, styles Styles, t screen.Table[R], rows []R, width int) error {
 	_, err := io.WriteString(out, strings.Join(format(styles, t, rows, width), "\n")+"\n")
 	return err
+}
+
+// resized returns the table with other sizes for the columns that have these titles.
+func resized[R any](t screen.Table[R], sizes map[string]column.Size) screen.Table[R] {
+	t = slices.Clone(t)
+	for i := range t {
+		if size, given := sizes[t[i].Title]; given {
+			t[i].Size = size
+		}
+	}
+	return t
 }
 
 // format returns the heading, and then a line for each row.

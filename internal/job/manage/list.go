@@ -56,21 +56,21 @@ func setPlaces(index *store.Index, jobs []job.Job) {
 	}
 }
 
-// ByClaim returns the running jobs by the ids of their holds.
+// ByClaim returns the jobs that have a lock or a place in the machine's queue, by its id.
 func (j *Jobs) ByClaim() map[string]job.Job {
-	running := map[string]job.Job{}
+	claimed := map[string]job.Job{}
 	if !j.store.Exists() {
-		return running
+		return claimed
 	}
 	_ = j.read(func(index *store.Index) error { // devtop jobs reports a fault
-		for _, e := range index.Unfinished() {
-			if start, _ := index.Start(e); e.State == job.Running && start.Claim != "" {
-				running[start.Claim] = index.Job(e)
-			}
+		places := j.status().Claims
+		entries := slices.DeleteFunc(slices.Clone(index.Unfinished()), func(e *store.Entry) bool { return e.State != job.Running && places[e.ID] == "" })
+		for _, listed := range j.listing(index, entries, entries).Jobs {
+			claimed[listed.Claim] = listed
 		}
 		return nil
 	})
-	return running
+	return claimed
 }
 
 // limit returns those of the entries that the query shows.
@@ -108,7 +108,7 @@ func (j *Jobs) listing(index *store.Index, counted, shown []*store.Entry) job.Li
 	if left := timeLeft(index, counted); left > 0 {
 		listing.EstimatedEnd = devices.Known(listing.Time.Add(left))
 	}
-	waiting := j.waiting()
+	status := j.status()
 	awaited, ahead := map[*store.Batch]int{}, index.Ahead()
 	for i, e := range shown {
 		listed := &listing.Jobs[i]
@@ -119,7 +119,7 @@ func (j *Jobs) listing(index *store.Index, counted, shown []*store.Entry) job.Li
 			s, _ := index.Submission(e.Batch)
 			awaited[e.Batch] = index.Dependencies(s, nil).Awaited
 		}
-		if listed.Reason = waiting[e.ID]; awaited[e.Batch] > 0 {
+		if listed.Reason, listed.Claim = status.Waiting[e.ID], status.Claims[e.ID]; awaited[e.Batch] > 0 {
 			listed.Reason = fmt.Sprint("after job ", awaited[e.Batch])
 		} else if id := ahead(e); id > 0 {
 			listed.Reason = fmt.Sprint("after job ", id)
@@ -137,12 +137,13 @@ func count(entries []*store.Entry) map[job.State]int {
 }
 
 // waiting returns, by id, what queued jobs wait for.
-func (j *Jobs) waiting() map[int]string {
+// status says what the queued jobs wait for.
+func (j *Jobs) status() runner.Status {
 	if j.slurm != nil {
-		return j.slurm.Waiting()
+		return runner.Status{Waiting: j.slurm.Waiting()}
 	}
 	status, _ := runner.Ask(j.setting.Channel)
-	return status.Waiting
+	return status
 }
 
 func (j *Jobs) problems(index *store.Index, resume bool) (problems []string) {

@@ -25,6 +25,8 @@ type Status struct {
 	Paused string `json:"paused,omitempty"`
 	// Waiting says, by id, what is in the way of the jobs that are next.
 	Waiting map[int]string `json:"waiting,omitempty"`
+	// Claims has the ids of their places in the machine's queue.
+	Claims map[int]string `json:"claims,omitempty"`
 }
 
 // Ask returns the runner's status, or false if there is no runner.
@@ -37,8 +39,8 @@ func Ask(c channel.Channel) (Status, bool) {
 
 func (r *runner) writeStatus() {
 	now := r.status
-	now.Paused, now.Waiting = r.fault, r.waiters.reasons()
-	if now.Paused != r.status.Paused || !maps.Equal(now.Waiting, r.status.Waiting) {
+	now.Paused, now.Waiting, now.Claims = r.fault, r.waiters.reasons(), r.waiters.ids()
+	if now.Paused != r.status.Paused || !maps.Equal(now.Waiting, r.status.Waiting) || !maps.Equal(now.Claims, r.status.Claims) {
 		if channel.WriteNote(r.Channel, statusNote, now) == nil {
 			r.status = now
 		}

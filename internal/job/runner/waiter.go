@@ -37,6 +37,7 @@ type waiter struct {
 
 // progress is how a waiter stands. Both are empty until its first look at the devices.
 type progress struct {
+	id      string // of its place in the machine's queue
 	lock    *devices.Lock
 	granted time.Time
 	reason  string
@@ -61,7 +62,7 @@ func newWaiter(c candidate, serial int, system *devices.System, changed func()) 
 	request.Behind = func() int { return int(w.shownBehind.Load()) }
 	request.OnWait = func(busy *devices.BusyError) {
 		if busy.Fault != nil {
-			tell(progress{reason: describe(busy.Fault)})
+			tell(progress{id: busy.ID, reason: describe(busy.Fault)})
 		} else {
 			tell(waiting(busy))
 		}
@@ -84,7 +85,7 @@ func newWaiter(c candidate, serial int, system *devices.System, changed func()) 
 
 // waiting names an obstacle only if it is no lock, since its owner would not guess that.
 func waiting(busy *devices.BusyError) progress {
-	p := progress{reason: fmt.Sprintf("#%d in the machine's queue: %s", busy.Place, busy.Summary)}
+	p := progress{id: busy.ID, reason: fmt.Sprintf("#%d in the machine's queue: %s", busy.Place, busy.Summary)}
 	p.booked = slices.ContainsFunc(busy.Obstacles, func(o devices.Obstacle) bool { return o.Booked })
 	for _, o := range busy.Obstacles {
 		if o.Booked {

@@ -103,6 +103,17 @@ func (ws *waiters) cancelled(want store.Want) bool {
 	return slices.ContainsFunc(ws.list, func(w *waiter) bool { return w.submission.Want.Equal(want) && w.latest().cancelled })
 }
 
+// ids returns, by job, the id of its place in the machine's queue.
+func (ws *waiters) ids() map[int]string {
+	ids := map[int]string{}
+	for _, w := range ws.list {
+		if id := w.latest().id; id != "" {
+			ids[w.entry.ID] = id
+		}
+	}
+	return ids
+}
+
 func (ws *waiters) reasons() map[int]string {
 	reasons := map[int]string{}
 	for _, w := range ws.list {

@@ -62,6 +62,9 @@ func (ix *Index) Job(e *Entry) job.Job {
 		j.Params = map[string]string{}
 	}
 	ix.addResults(&j, e, end)
+	if e.State == job.Running {
+		j.Claim = start.Claim
+	}
 	j.Code = ix.describeCode(e, end)
 	j.OverShare = end.OverShare
 	if u := end.Usage; u != nil {

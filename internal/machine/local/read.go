@@ -104,16 +104,17 @@ func (m *Machine) Queue(ctx context.Context) ([]machine.Queue, error) {
 		return nil, err
 	}
 	commands, directories := m.ownCommands()
-	running := m.jobsHere().ByClaim()
+	submitted, ids := m.jobsHere().ByClaim(), map[string]int{}
+	for claim, j := range submitted {
+		ids[claim], commands[claim] = j.ID, j.Title()+": "+j.Command
+		delete(directories, claim) // its id and name tell it apart
+	}
 	for _, d := range s.Devices {
 		for i, c := range d.Locks {
-			if j, submitted := running[c.ID]; submitted {
-				commands[c.ID], d.Locks[i].PID = j.Title()+": "+j.Command, j.PID.Or(c.PID)
-				directories[c.ID] = j.Directory
-			}
+			d.Locks[i].PID = submitted[c.ID].PID.Or(c.PID)
 		}
 	}
-	return []machine.Queue{{Snapshot: s, Commands: commands, Directories: directories}}, nil
+	return []machine.Queue{{Snapshot: s, Commands: commands, Jobs: ids, Directories: directories}}, nil
 }
 
 // ownCommands returns, by id, the whole command and the directory of each of the user's holds and waiters.

@@ -43,6 +43,9 @@ func resubmit(s *store.Submission, r machine.RetryRequest) error {
 	if with.MaxParallel > 0 {
 		s.MaxParallel, s.Group = with.MaxParallel, 0
 	}
+	if want.Model = cmp.Or(with.Model, want.Model); with.Whole {
+		want.Share = 0
+	}
 	if r.NoRetries {
 		s.Retries = 0
 	}
