@@ -28,6 +28,7 @@ func whyCommand(p *program) *cobra.Command {
 		Use:   "why [DEVICE...]",
 		Short: "Say whether each GPU is really working, and if not, why",
 		Long: "Say whether each GPU is really working, and if not, why.\n" +
+			"With py-spy installed, it names the line of your Python code that a GPU waits on.\n" +
 			"It watches for 10 seconds. A leak needs --for 30s or more to show, and a hang --for 4m.",
 		Example: "  devtop why\n  devtop why cuda:1 --for 1m\n  devtop why --host alpha --job 17\n  devtop why --replay night.jsonl.gz",
 	}

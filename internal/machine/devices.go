@@ -49,6 +49,8 @@ type WhyRequest struct {
 	// Cluster, if set, asks about the nodes of the user's Slurm jobs.
 	Cluster *ClusterRequest
 	Length  time.Duration
+	// Quiet leaves out warnings and notices, for a caller that would not show them.
+	Quiet bool
 }
 
 // Explanation is why's answer for one host.

@@ -62,6 +62,8 @@ type Diagnosis struct {
 	// Advice is the one next step: a finding's, else the verdict's own. A healthy job gets none.
 	Advice   string    `json:"advice,omitempty"`
 	Findings []Finding `json:"findings"`
+	// MayHang says that it reads as stuck, but has not been watched for long enough to be called so.
+	MayHang bool `json:"-"`
 }
 
 // Summary describes one device, or several together, over a window.

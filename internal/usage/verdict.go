@@ -93,7 +93,7 @@ func (e *evidence) verdict() Diagnosis {
 	case e.quiet >= stuckSeconds && e.restSeconds < e.quiet && e.quietSeen < e.quiet/2:
 		return verdict(Unknown, "", "it has read as busy for %s, and lacks the readings that tell work from a hang", span(e.quiet))
 	case e.quiet >= stuckSeconds && e.restSeconds < e.quiet:
-		return verdict(Stuck, "see whether its log still moves; if not, find where each rank stands with py-spy dump",
+		return verdict(Stuck, "see whether its log still moves; if not, find the line at which each rank stands",
 			"it has read as busy for %s, with next to no memory traffic and most of the chip unused", span(e.quiet))
 	case level < starvedLoad && e.starting(level):
 		return verdict(Unknown, "ask again when it has warmed up", "its job is still starting")
@@ -171,8 +171,10 @@ func (e *evidence) busyVerdict(level float64) Diagnosis {
 	case e.memoryBound():
 		return e.boundByMemory()
 	case e.quiet > 0 && e.quietSeen >= 0.9*e.seconds && !e.quietEnded:
-		return verdict(Underfilled, "if it may have hung, watch for longer: devtop why --for 4m; else give it larger kernels",
+		d := verdict(Underfilled, "if it may have hung, watch for longer: devtop why --for 4m; else give it larger kernels",
 			"load is %.0f%%, but %s, with next to no memory traffic", level, e.effortInWords())
+		d.MayHang = true
+		return d
 	case sm < level/2 || !counted && power < lowPower:
 		return verdict(Underfilled, "give it more at once: a larger batch, or fewer and larger kernels with torch.compile",
 			"load is %.0f%%, but %s", level, e.effortInWords())

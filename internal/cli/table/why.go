@@ -3,6 +3,7 @@ package table
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/lipgloss"
@@ -11,6 +12,7 @@ import (
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/naming"
 	"github.com/devtop/devtop/internal/usage"
+	"github.com/devtop/devtop/internal/usage/stacks"
 	"github.com/devtop/devtop/internal/usage/why"
 )
 
@@ -22,7 +24,13 @@ func Why(out io.Writer, styles Styles, r why.Report) error {
 	if r.Simulated != "" {
 		paragraphs = append(paragraphs, styles.Warning.Render("SIMULATED GPUs")+"\n")
 	}
-	for _, d := range r.Devices {
+	for i, d := range r.Devices {
+		// A job's lines are said once.
+		if slices.ContainsFunc(r.Devices[:i], func(above why.Device) bool {
+			return d.Job != nil && above.Job != nil && above.Job.PID == d.Job.PID && slices.Equal(above.Lines(), d.Lines())
+		}) {
+			d.Answer = stacks.Answer{}
+		}
 		if d.Verdict == usage.Idle && d.Job == nil && d.Advice == "" && len(r.Devices) > 1 {
 			unused = append(unused, text.Clean(d.ID))
 		} else {
@@ -56,6 +64,11 @@ func whyParagraph(d why.Device, styles Styles) string {
 	}
 	for _, f := range d.Findings {
 		line(styles.Warning, string(f.Kind), f.Evidence)
+	}
+	label := "line"
+	for _, words := range d.Lines() {
+		line(styles.Warning, label, words)
+		label = ""
 	}
 	line(styles.Accent, "next", d.Advice)
 	return b.String()

@@ -40,7 +40,7 @@ func Detach(cmd *exec.Cmd) error {
 	return cmd.Run()
 }
 
-// Start is the [Starter]'s work.
+// Start is the [Starter]'s work. It prints the helper's PID.
 func Start(args []string) error {
 	given, err := strconv.Atoi(args[0])
 	if err != nil {
@@ -55,7 +55,11 @@ func Start(args []string) error {
 	}
 	cmd := Role(args[1]).Command(args[2:]...)
 	cmd.Stdin = os.Stdin
-	return cmd.Start()
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	_, _ = os.Stdout.WriteString(strconv.Itoa(cmd.Process.Pid)) // few callers listen
+	return nil
 }
 
 // SetNonblock makes the i-th of the files that this helper was given non-blocking. Call it before [File].

@@ -76,6 +76,7 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 		s.say(err.Error())
 		return a.orRetry(notStarted(err)), s.finish(), nil
 	}
+	defer serveStacks(s.job)()
 	defer runtime.KeepAlive(first) // and with it the port
 	reported := inBackground(func() { r.Started(first.Process) })
 	defer func() { <-reported }()

@@ -19,6 +19,7 @@ import (
 	"github.com/devtop/devtop/internal/job/channel"
 	"github.com/devtop/devtop/internal/job/tree"
 	"github.com/devtop/devtop/internal/usage/meter"
+	"github.com/devtop/devtop/internal/usage/stacks"
 )
 
 const (
@@ -72,7 +73,12 @@ func (b Beside) Start(record, commands *os.File) (err error) {
 			cmd = self.Supervisor.Command(b.Args...)
 		}
 		cmd.Stdin, cmd.ExtraFiles = bytes.NewReader(order), []*os.File{commands, record, markers}
+		var printed bytes.Buffer
+		cmd.Stdout = &printed
 		if err = self.Detach(cmd); err == nil {
+			if pid, _ := strconv.Atoi(printed.String()); b.Job.Root.PID == os.Getpid() {
+				stacks.Permit(pid)
+			}
 			return nil
 		}
 	}
@@ -106,6 +112,7 @@ func (b Beside) supervise(commands chan Command) (why cause, err error) {
 		s.follower = b.Followed.resume().start()
 		defer s.follower.finishUnseen()
 	}
+	defer serveStacks(s.job)()
 	from, failed := originOf(b.Job.Root.PID), watchFailure(b.Job.Root.PID)
 	why = s.until(inBackground(func() {
 		if awaitExit(b.Job.Root); b.EndsWorkers && s.hold != nil && failed() {

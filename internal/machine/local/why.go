@@ -16,6 +16,7 @@ import (
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/machine/cluster"
+	"github.com/devtop/devtop/internal/usage/stacks"
 	"github.com/devtop/devtop/internal/usage/why"
 	"github.com/devtop/devtop/sampler"
 )
@@ -28,7 +29,9 @@ const (
 
 // Why implements [machine.Service].
 func (m *Machine) Why(ctx context.Context, r machine.WhyRequest) ([]machine.Explanation, error) {
-	m.ShowNotices()
+	if !r.Quiet {
+		m.ShowNotices()
+	}
 	q := &why.Question{Names: r.Devices, PID: r.PID}
 	switch {
 	case r.Cluster != nil:
@@ -38,7 +41,7 @@ func (m *Machine) Why(ctx context.Context, r machine.WhyRequest) ([]machine.Expl
 	case r.PID != 0 && !m.Demo:
 		q.Related = procinfo.Relatives(r.PID)
 	}
-	return only(m.watchFor(ctx, q, r.Length))
+	return only(m.watchFor(ctx, q, r))
 }
 
 func only(report why.Report, err error) ([]machine.Explanation, error) {
@@ -70,14 +73,17 @@ func (m *Machine) whyJob(ctx context.Context, r machine.WhyRequest) ([]machine.E
 		pid := j.PID.Or(-1)
 		related := procinfo.Relatives(pid)
 		owns := func(p devices.Process) bool { return p.PID == pid || related(p.PID) || p.Birth == 0 }
-		return only(m.watchFor(ctx, &why.Question{Names: j.Devices, Owns: owns}, r.Length))
+		return only(m.watchFor(ctx, &why.Question{Names: j.Devices, Owns: owns}, r))
 	}
 }
 
 // watchFor takes a length of 0 as the usual one. The demo then answers at once, from its simulated past.
-func (m *Machine) watchFor(ctx context.Context, q *why.Question, length time.Duration) (why.Report, error) {
+func (m *Machine) watchFor(ctx context.Context, q *why.Question, r machine.WhyRequest) (why.Report, error) {
 	view := devices.View{Detail: devices.Slow, Jobs: true}
-	if m.Demo && length == 0 {
+	if q.Stacks = new(stacks.Sampler); m.Demo {
+		q.Stacks = demo.Stacks{}
+	}
+	if m.Demo && r.Length == 0 {
 		now, err := m.System().Look(ctx, view)
 		if err != nil {
 			return why.Report{}, err
@@ -89,23 +95,47 @@ func (m *Machine) watchFor(ctx context.Context, q *why.Question, length time.Dur
 		}
 		return q.Report()
 	}
-	length = cmp.Or(length, usualWatch)
+	length := cmp.Or(r.Length, usualWatch)
 	source := sampler.Local(m.System(), watchInterval(length), view)
 	defer source.Close()
-	return q.Watch(ctx, source, length, func() { m.Warn("watching for " + units.Typed(length)) })
+	return q.Watch(ctx, source, length, func() { m.announceWatch(r) })
 }
 
 func watchInterval(length time.Duration) time.Duration {
 	return min(max(length/watchSnapshots, time.Second/4), time.Second)
 }
 
+func (m *Machine) announceWatch(r machine.WhyRequest) {
+	if !r.Quiet && (!m.Demo || r.Length != 0) {
+		m.Warn("watching for " + units.Typed(cmp.Or(r.Length, usualWatch)))
+	}
+}
+
+// whyOnCluster has each node answer for itself, as only there can its processes be read.
 func (m *Machine) whyOnCluster(ctx context.Context, r machine.WhyRequest) ([]machine.Explanation, error) {
-	length := cmp.Or(r.Length, usualWatch)
-	begun := sync.OnceFunc(func() { m.Warn("watching for " + units.Typed(length)) })
-	_, explanations, err := askNodes(ctx, m, *r.Cluster, watchInterval(length), func(node *cluster.Narrowed) (machine.Explanation, error) {
-		report, err := (&why.Question{Names: r.Devices}).Watch(ctx, node, length, begun)
-		report.SlurmJob = node.Step.Job
-		return machine.Explanation{Title: node.Title, Report: report}, err
+	begun := sync.OnceFunc(func() { m.announceWatch(r) })
+	_, explanations, err := askNodes(ctx, m, *r.Cluster, usualWatch, func(node *cluster.Narrowed) (e machine.Explanation, err error) {
+		own, err := node.Next(ctx)
+		if err != nil {
+			return e, err
+		}
+		q := &why.Question{Names: r.Devices}
+		if err = q.Add(&own); err != nil {
+			return e, err
+		}
+		e.Title = node.Title
+		if e.Report, err = q.Report(); err == nil && len(e.Report.Devices) > 0 {
+			onNode := machine.WhyRequest{Length: r.Length, Quiet: true}
+			for _, d := range e.Report.Devices {
+				onNode.Devices = append(onNode.Devices, d.ID)
+			}
+			begun()
+			var answer machine.Explanation
+			answer, err = machine.First(node.Service.Why(ctx, onNode))
+			e.Report = answer.Report
+		}
+		e.Report.Host, e.Report.SlurmJob = node.Step.Node, node.Step.Job
+		return e, err
 	})
 	return explanations, err
 }

@@ -10,7 +10,7 @@ import (
 
 // FromRecord reports on a job that has ended. Its record has one summary for all its devices.
 func FromRecord(listing job.Listing, j job.Job) Report {
-	d := Device{usage.DeviceSummary{ID: strings.Join(j.Devices, ",")}, &Job{Command: j.Command}}
+	d := Device{DeviceSummary: usage.DeviceSummary{ID: strings.Join(j.Devices, ",")}, Job: &Job{Command: j.Command}}
 	if j.Usage != nil {
 		d.Summary = *j.Usage
 	} else {

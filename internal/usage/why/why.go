@@ -10,6 +10,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/usage"
+	"github.com/devtop/devtop/internal/usage/stacks"
 	"github.com/devtop/devtop/sampler"
 )
 
@@ -32,6 +33,8 @@ type Device struct {
 	usage.DeviceSummary
 	// Job is the last that was seen to hold the most memory on it.
 	Job *Job `json:"job,omitempty"`
+	// Answer is for that whole job.
+	stacks.Answer
 }
 
 // Job names a job.
@@ -41,6 +44,8 @@ type Job struct {
 	Command string `json:"command,omitempty"`
 	// Partial says that some of its processes or their readings were hidden.
 	Partial bool `json:"partial,omitempty"`
+
+	ranks []int
 }
 
 // Question gathers the snapshots for a report. With neither Names nor PID it is about every accelerator.
@@ -53,6 +58,8 @@ type Question struct {
 	Related func(pid int) bool
 	// Owns, if set without PID, picks the processes that count on a shared device.
 	Owns func(devices.Process) bool
+	// Stacks, if set, is sampled by Watch. The snapshots must then be this host's.
+	Stacks StackSource
 
 	window  usage.Window
 	report  Report
@@ -79,7 +86,7 @@ func (q *Question) Add(s *devices.Snapshot) error {
 		d := &s.Devices[i]
 		q.split[d.Parent] = true
 		if job := q.window.Job(d.Key); job != nil {
-			q.jobs[d.Key] = &Job{job.PID, job.User, job.Command, job.Tree.Partial}
+			q.jobs[d.Key] = &Job{PID: job.PID, User: job.User, Command: job.Command, Partial: job.Tree.Partial, ranks: localRanks(s, job)}
 		}
 	}
 	return nil
@@ -87,7 +94,8 @@ func (q *Question) Add(s *devices.Snapshot) error {
 
 func (q *Question) begin(s *devices.Snapshot) error {
 	q.report = Report{Version: Version, Host: s.Host, Simulated: s.Simulated, From: s.Time, Devices: []Device{}}
-	q.withPID, q.split, q.owned, q.jobs = map[string]bool{}, map[string]bool{}, map[int]bool{}, map[string]*Job{}
+	q.withPID, q.split = map[string]bool{}, map[string]bool{}
+	q.owned, q.jobs = map[int]bool{}, map[string]*Job{}
 	if q.window.Owns = q.Owns; q.PID != 0 {
 		q.window.Owns = func(p devices.Process) bool { return q.owned[p.PID] }
 	}
@@ -135,10 +143,18 @@ func (q *Question) follow(s *devices.Snapshot) {
 
 // Report answers from the snapshots so far. It fails if PID was on none of the devices.
 func (q *Question) Report() (Report, error) {
+	report, err := q.summary()
+	for i := range report.Devices {
+		q.addStacks(&report.Devices[i])
+	}
+	return report, err
+}
+
+func (q *Question) summary() (Report, error) {
 	report := q.report
 	for _, d := range q.window.Devices(q.named...) {
 		if (q.PID == 0 || q.withPID[d.Key]) && (d.Key == "" || !q.split[d.Key]) {
-			report.Devices = append(report.Devices, Device{d, q.jobs[d.Key]})
+			report.Devices = append(report.Devices, Device{DeviceSummary: d, Job: q.jobs[d.Key]})
 		}
 	}
 	if q.PID != 0 && len(report.Devices) == 0 {
@@ -155,25 +171,28 @@ func (q *Question) Report() (Report, error) {
 // begun, unless there is nothing to watch.
 func (q *Question) Watch(ctx context.Context, source sampler.Source, length time.Duration, begun func()) (Report, error) {
 	var deadline time.Time
+	updateStacks, stopStacks := func() {}, func() {}
 	for snapshot, err := range sampler.All(ctx, source) {
 		if err == nil {
 			err = q.Add(&snapshot)
 		}
 		if err != nil {
+			stopStacks()
 			return Report{}, err
 		}
-		if deadline.IsZero() {
-			if report, err := q.Report(); err != nil || len(report.Devices) == 0 {
+		if updateStacks(); deadline.IsZero() {
+			if report, err := q.summary(); err != nil || len(report.Devices) == 0 {
 				return report, errors.Join(err, trouble(&snapshot))
 			}
 			// The local clock decides, as the snapshots' may be another host's, or be set meanwhile.
 			deadline = time.Now().Add(length)
+			updateStacks, stopStacks = q.sampleStacks(ctx)
 			begun()
 		} else if time.Until(deadline) < length/100 {
 			break
 		}
 	}
-	if deadline.IsZero() {
+	if stopStacks(); deadline.IsZero() {
 		return Report{}, errors.Join(errors.New("no snapshot came"), ctx.Err())
 	}
 	return q.Report()
