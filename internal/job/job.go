@@ -8,6 +8,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/job/joblog"
 	"github.com/devtop/devtop/internal/usage"
+	"github.com/devtop/devtop/internal/usage/stacks"
 )
 
 // Version is the format version of a [Listing] as JSON. New fields do not raise it.
@@ -98,6 +99,8 @@ type Job struct {
 	Findings               []usage.Finding          `json:"findings"`
 	// OverShare says that it was seen to use more memory than its share.
 	OverShare bool `json:"over_share,omitempty"`
+	// SavedStacks is where it stood when it hung or reached its time limit. Only a listing of one job has it.
+	SavedStacks []stacks.Saved `json:"saved_stacks,omitempty"`
 	// Usage is the whole summary that those come from, if the job was watched. It does not leave its host.
 	Usage *usage.Summary `json:"-"`
 }

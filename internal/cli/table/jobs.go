@@ -63,6 +63,12 @@ func Job(out io.Writer, styles Styles, j job.Job, now time.Time) error {
 		add(string(finding.Kind), finding.Evidence)
 	}
 	add("advice", j.Advice)
+	for _, saved := range j.SavedStacks {
+		add("stacks", saved.Title()+", at "+clock(saved.Time))
+		for _, line := range saved.Lines() {
+			add("", line)
+		}
+	}
 	add("log", j.Log)
 	add("log size", known(j.LogBytes, units.Size))
 	_, err := io.WriteString(out, b.String())

@@ -9,14 +9,15 @@ import (
 
 // All the limits that are numbers. The others say that devtop's figure is below a peer's.
 const (
-	slowestKeyMS       = 40
-	mostOfNvtopsCPU    = 1.5
-	mostOfNvitopsCPU   = 0.25
-	longestQueueFactor = 1.25
-	firstSubmitMS      = 1000
-	secondSubmitMS     = 200
-	mostCopies         = 1.01
-	mostGrowth         = 1.2 * growth
+	slowestKeyMS        = 40
+	mostOfNvtopsCPU     = 1.5
+	mostOfNvitopsCPU    = 0.25
+	longestQueueFactor  = 1.25
+	firstSubmitMS       = 1000
+	secondSubmitMS      = 200
+	mostCopies          = 1.01
+	mostGrowth          = 1.2 * growth
+	mostSlowdownPercent = 2
 )
 
 type verdict string

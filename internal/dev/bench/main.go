@@ -22,6 +22,7 @@ type section struct {
 
 var sections = []section{
 	{"start", measureStart}, {"steady", measureSteady}, {"keys", measureKeys}, {"queue", measureQueue}, {"code", measureCode},
+	{"stacks", measureStacks},
 	// These have no limits.
 	{"scale", measureScale}, {"soak", measureSoak}, {"locks", measureLocks}, {"python", measurePython},
 	{"jobs", measureJobs}, {"report", measureReport},

@@ -32,6 +32,7 @@ const (
 func withStalls(t *testing.T, m *testrig.Machine) *testrig.Machine {
 	testrig.Slow(t)
 	testrig.Need(t, systemPython)
+	testrig.Sleeper(t) // which makes the device file
 	abortOn(t, os.Symlink(testrig.Need(t, "py-spy"), m.Dir+"/bin/py-spy"))
 	for _, name := range []string{"plain.py", "torch_stalls.py"} {
 		source, err := os.ReadFile("testdata/stalls/" + name)

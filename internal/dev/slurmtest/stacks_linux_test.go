@@ -14,6 +14,7 @@ func TestWhyNamesTheLineOnANode(t *testing.T) {
 	if !inside(t) {
 		return
 	}
+	testrig.Sleeper(t) // which makes the device file
 	s := site{login(t).Controlled(t)}
 	s = s.with("PATH=" + s.Getenv("PATH") + ":" + os.Getenv("PATH"))
 	s.WriteFile(t, "train.py", `import os, time

@@ -36,6 +36,9 @@ func (j *Jobs) List(q job.Query) (listing job.Listing, err error) {
 		if q.CodeNews {
 			listing.Code = job.CodeNews{Older: j.olderCode(index, counted), Mixed: mixedCode(index, listing.Jobs)}
 		}
+		if len(listing.Jobs) == 1 {
+			listing.Jobs[0].SavedStacks = j.store.Results(listing.Jobs[0].ID, listing.Jobs[0].Attempts).Stacks()
+		}
 		listing.Problems = j.problems(index, q.Resume)
 		return nil
 	})

@@ -24,6 +24,7 @@ type Kind string
 // The kinds of event.
 const (
 	JobEnded      Kind = "job_ended"
+	JobHung       Kind = "job_hung"
 	SweepEnded    Kind = "sweep_ended"
 	LeaseExpiring Kind = "lease_expiring"
 	Nudged        Kind = "nudged"

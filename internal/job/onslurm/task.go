@@ -57,7 +57,8 @@ func (c *Cluster) RunTask(first int, open func(...devices.Option) *devices.Syste
 	jobs := c.Store()
 	resources := supervisor.Resources{
 		Store: jobs, Started: signals.started, Exited: signals.linger, Early: early(&a.Submission),
-		Open: func(...devices.Option) *devices.System { return system },
+		Open:   func(...devices.Option) *devices.System { return system },
+		Notify: func() string { return notifyCommand },
 	}
 	if a.Start.Code, err = jobs.NewCode(a.ID); err != nil {
 		return 0, err

@@ -60,7 +60,7 @@ func (r Results) SaveHistory(history History) error { return save(r.path("histor
 func (r Results) DropStatus() { _ = os.Remove(r.path("status")) }
 
 func (r Results) remove() error {
-	for _, path := range []string{r.Log, r.path("status"), r.path("history"), r.path("status") + ".new", r.path("history") + ".new"} {
+	for _, path := range []string{r.Log, r.path("status"), r.path("history"), r.path("status") + ".new", r.path("history") + ".new", r.path("stacks"), r.path("stacks") + ".new"} {
 		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

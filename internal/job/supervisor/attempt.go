@@ -53,6 +53,8 @@ type Resources struct {
 	Exited func()
 	// Early brings the time limit forward.
 	Early time.Duration
+	// Notify returns the user's command for events.
+	Notify func() string
 }
 
 // Run runs the attempt, and returns how and when it ended. It takes over the process: its
@@ -83,9 +85,11 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 	var window usage.Window
 	s.follower = Followed{r.Store.Results(a.ID, a.Number), a.Command.String(), s.limit.Since, a.Submission.Slurm != nil}.open().start()
 	elsewhere := &strays{keys: a.Keys, owns: a.owns, owner: user}
-	s.readings = a.startReadings(r, &window, s.follower, elsewhere.observe, s.watchShare)
+	saver := a.startStackSaver(r, &s, log)
+	s.readings = a.startReadings(r, &window, s.follower, elsewhere.observe, s.watchShare, saver.observe)
 	s.upkeep = func() {
 		first.collectOrphans()
+		saver.watchLimit(s.limit)
 		_ = usualLogCap.apply(log) // it is tried again in a second
 	}
 
@@ -102,6 +106,7 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 		s.until(inBackground(func() { _ = s.job.Sweep() })) // or its workers would keep the devices from the next job
 	}
 	ended := s.finish()
+	saver.stop(why)
 	end := first.end(a.forcedEnd(why))
 	if info, err := log.Stat(); err == nil {
 		end.LogBytes = devices.Known(uint64(info.Size()))

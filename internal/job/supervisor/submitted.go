@@ -41,7 +41,7 @@ func (s Setting) runAttempt(a Attempt, commands chan Command) (err error) {
 	if !s.hasStoreOf(a) {
 		return errStoreGone
 	}
-	r := Resources{Store: s.Channel.Store(), Open: s.Open, Commands: commands, Started: func(p tree.Process) {
+	r := Resources{Store: s.Channel.Store(), Open: s.Open, Notify: s.Notify, Commands: commands, Started: func(p tree.Process) {
 		var lines store.Lines
 		lines.Process(a.ID, p)
 		_ = s.record(a, lines) // it matters only if this process is killed

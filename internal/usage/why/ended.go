@@ -17,6 +17,9 @@ func FromRecord(listing job.Listing, j job.Job) Report {
 		d.Evidence = "the job ended before it could be watched, or its end was not seen"
 	}
 	d.Verdict, d.Advice, d.Findings = j.Verdict, j.Advice, j.Findings
+	if len(j.SavedStacks) > 0 {
+		d.Answer = j.SavedStacks[len(j.SavedStacks)-1].Answer
+	}
 	return Report{
 		Version: Version, Host: listing.Host, Simulated: listing.Simulated, Devices: []Device{d},
 		From: j.Started.Or(time.Time{}), Until: j.Ended.Or(time.Time{}),
