@@ -158,3 +158,21 @@ func TestALongJobHasItsGraceBeforeSlurmsLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEndThatIsPostedBeforeItsSubmissionIsRecordedCounts(t *testing.T) {
+	c, book := sample(t)
+	var end, submission store.Lines
+	end.End(4, time.Now(), store.End{State: job.Done})
+	must(t, errors.Join(c.Store().Post("4.0001.2-end", end), c.Sync(book)))
+	submission.Submit(4, store.Submission{Slurm: &store.Slurm{}}, []store.Command{{Line: "true"}})
+	w, err := c.Store().Write()
+	must(t, errors.Join(err, w.Append(submission)))
+	// One that was overtaken meanwhile is refused. It comes after a failed job, so it needs no sbatch.
+	_, err = c.Submit(t.Context(), w, book, 4, store.Submission{Slurm: &store.Slurm{}, After: [][2]int{{1, 1}}}, []store.Command{{Line: "true"}}, store.Lines{})
+	if w.Close(); err == nil || !strings.Contains(err.Error(), "went ahead") {
+		t.Errorf("an overtaken submission gives %v", err)
+	}
+	if must(t, c.Sync(book)); book.Find(4).State != job.Done {
+		t.Error(book.Job(book.Find(4)).Sentence())
+	}
+}

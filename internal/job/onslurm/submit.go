@@ -59,6 +59,12 @@ func (c *Cluster) Submit(ctx context.Context, w *store.Writer, book *store.Index
 			return nil, err
 		}
 	}
+	// A submit that was suspended loses the lock to another host, and the journal takes ids only in order.
+	if err = book.Refresh(); err != nil {
+		return nil, err
+	} else if book.Newest() >= first {
+		return nil, errors.New("another submission went ahead while this one waited for sbatch: submit it again")
+	}
 	var lines store.Lines
 	lines.Submit(first, s, commands)
 	lines.Add(also)

@@ -71,7 +71,7 @@ func (c *Cluster) Sync(book *store.Index) error {
 	var known map[string]slurm.Job
 	newest, asking := 0, c.due(book)
 	if asking {
-		newest, known = book.Entries[len(book.Entries)-1].ID, c.ask()
+		newest, known = book.Newest(), c.ask()
 	}
 	jobs := c.Store()
 	if !asking && len(jobs.Posts()) == 0 && len(doomed(book)) == 0 {
@@ -83,7 +83,7 @@ func (c *Cluster) Sync(book *store.Index) error {
 	}
 	defer w.Close()
 	// The posts are read after the controller's answer, so a job that it calls ended has posted all that it will.
-	if err := errors.Join(w.TakePosts(), book.Refresh()); err != nil {
+	if err := errors.Join(w.TakePosts(book), book.Refresh()); err != nil {
 		return err
 	}
 	var ended, cancelled store.Lines

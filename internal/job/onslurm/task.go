@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -159,7 +160,7 @@ func (c *Cluster) announce(id int, command string) {
 	if err != nil {
 		return
 	}
-	_, _ = w.TakePosts(), book.Refresh() // with no record of the end, there is no event
+	_ = errors.Join(book.Refresh(), w.TakePosts(book), book.Refresh()) // with no record of the end, there is no event
 	w.Close()
 	for _, event := range supervisor.Events(book, []int{id}) {
 		_ = notify.Send(context.Background(), command, event) // nobody is here to be told

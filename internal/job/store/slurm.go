@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -82,10 +83,15 @@ func (s Store) Posts() (paths []string) {
 	return paths
 }
 
-// TakePosts moves the posts into the journal. Taking one twice does no harm.
-func (w *Writer) TakePosts() error {
+// TakePosts moves the posts into the journal. Taking one twice does no harm. The post of a job
+// that is newer than the index stays, since its submit may not have written the journal yet.
+func (w *Writer) TakePosts(ix *Index) error {
 	var lines Lines
-	paths := w.store.Posts()
+	paths := slices.DeleteFunc(w.store.Posts(), func(path string) bool {
+		id, _, _ := strings.Cut(filepath.Base(path), ".")
+		n, _ := strconv.Atoi(id)
+		return n > ix.Newest()
+	})
 	for _, path := range paths {
 		content, err := os.ReadFile(path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -100,6 +106,14 @@ func (w *Writer) TakePosts() error {
 		_ = os.Remove(path)
 	}
 	return nil
+}
+
+// Newest returns the highest id of a job, or 0.
+func (ix *Index) Newest() int {
+	if len(ix.Entries) == 0 {
+		return 0
+	}
+	return ix.Entries[len(ix.Entries)-1].ID
 }
 
 // Add adds other lines after l's.

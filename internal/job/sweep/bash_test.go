@@ -234,3 +234,22 @@ func (p project) compare(t *testing.T, shape string) bool {
 	}
 	return true
 }
+
+// Whatever file is accepted, each of its jobs gets a script that is still shell.
+func FuzzFiles(f *testing.F) {
+	for seed := range uint64(40) {
+		f.Add(strings.ReplaceAll(generate(rand.New(rand.NewPCG(seed, 0)), "<line>\n<line>\n<job>"), "<&>", " &"))
+	}
+	f.Fuzz(func(t *testing.T, content string) {
+		plan, err := fromFile(content)
+		for i := 0; err == nil && i < len(plan.Commands); i++ {
+			process, err := ProcessOf(plan.File, plan.Commands[i], nil)
+			if err == nil {
+				_, err = parse(process.Input)
+			}
+			if err != nil {
+				t.Fatalf("%v\n%s", err, process.Input)
+			}
+		}
+	})
+}
