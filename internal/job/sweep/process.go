@@ -91,7 +91,7 @@ func bashPrelude(script string) string {
 }
 
 // earlyStage starts a pipe's stage that is not the last. If the next stage stops reading, as head does, that is no failure.
-const earlyStage = `( trap 'exit 0' PIPE; trap 'exit $(($? == 141 ? 0 : $?))' EXIT; `
+const earlyStage = ` ( trap 'exit 0' PIPE; trap 'exit $(($? == 141 ? 0 : $?))' EXIT; `
 
 // edit puts text in place of so many bytes at an offset.
 type edit struct {

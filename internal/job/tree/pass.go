@@ -13,7 +13,7 @@ func (t Tree) Pass(sig syscall.Signal) {
 	all, _ := t.members(map[int]uint64{}) // a job that has gone needs no signal
 	handles := func(m member) bool {
 		// For a trap on EXIT, bash catches every signal that would end it, even this rare one.
-		return procinfo.Catches(m.PID, sig) && !(isShell(m) && procinfo.Catches(m.PID, syscall.SIGVTALRM))
+		return procinfo.Catches(m.PID, sig) && (!isShell(m) || !procinfo.Catches(m.PID, syscall.SIGVTALRM))
 	}
 	if !slices.ContainsFunc(all, handles) {
 		handles = func(m member) bool { return !isShell(m) }
