@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,28 +27,53 @@ type logResult struct {
 	Text   string `json:"text"`
 }
 
+// logOptions holds the flags of the logs command.
+type logOptions struct {
+	jobOptions
+	lineFilter
+	follow  bool
+	attempt int
+}
+
 func logsCommand(p *program) *cobra.Command {
-	var o jobOptions
-	var follow bool
-	q := job.LogQuery{Resume: true}
+	var o logOptions
 	cmd := &cobra.Command{
-		Use:               "logs ID",
-		Short:             "Print a job's output and errors",
-		Example:           "  devtop logs 17\n  devtop logs -f 17\n  devtop logs 17 --attempt 1",
-		Args:              arguments(1, 1),
-		ValidArgsFunction: onlyFirst(completeJobs(p, anyState)),
+		Use:   "logs JOB...",
+		Short: "Print the output and errors of jobs",
+		Long: "Print a job's log as it was written. For several jobs, or with -n or --grep, print the lines that a terminal\n" +
+			"would show: a progress bar is one line.",
+		Example:           "  devtop logs -f 17\n  devtop logs lr -n 1\n  devtop logs lr --grep warning",
+		Args:              arguments(1, -1),
+		ValidArgsFunction: completeJobs(p, anyState),
 	}
-	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the job has ended")
-	cmd.Flags().Var((*countFlag)(&q.Attempt), "attempt", "print the log of attempt `N`, and not the latest")
+	cmd.Flags().BoolVarP(&o.follow, "follow", "f", false, "go on printing until the jobs have ended")
+	cmd.Flags().Var((*countFlag)(&o.attempt), "attempt", "print the log of attempt `N`, and not the latest")
+	cmd.Flags().VarP((*countFlag)(&o.last), "lines", "n", "only the last `N` lines of each job")
+	cmd.Flags().StringVar(&o.grep, "grep", "", "only the lines that have this `TEXT`, in any case")
 	return o.serve(p, cmd, func(ctx context.Context, service machine.Service, s job.Selection) error {
-		switch q.Selection = s; {
-		case follow && o.asJSON:
-			return usagef("--json prints one object, so it cannot follow: use devtop wait first")
-		case o.asJSON:
-			return printLogAsJSON(ctx, p, service, q)
-		}
-		return printLog(ctx, p, service, q, follow)
+		o.grep = strings.ToLower(o.grep)
+		return printLogs(ctx, p, service, s, o)
 	})
+}
+
+func printLogs(ctx context.Context, p *program, service machine.Service, s job.Selection, o logOptions) error {
+	if o.follow && o.asJSON {
+		return usagef("--json prints one object for a job, so it cannot follow: use devtop wait first")
+	}
+	whole := o.lineFilter == lineFilter{}
+	if selectors, _ := job.ParseSelectors(s.Jobs); !whole || len(selectors) != 1 || !selectors[0].IsID() {
+		listing, err := machine.First(service.Jobs(ctx, job.Query{Selection: s, Resume: true}))
+		if err != nil {
+			return err
+		} else if !whole || len(listing.Jobs) != 1 {
+			return printLogLines(ctx, p, service, listing.Jobs, o)
+		}
+	}
+	q := job.LogQuery{Selection: s, Attempt: o.attempt, Resume: true}
+	if o.asJSON {
+		return printLogAsJSON(ctx, p, service, q)
+	}
+	return printLog(ctx, p, service, q, o.follow)
 }
 
 func printLogAsJSON(ctx context.Context, p *program, service machine.Service, q job.LogQuery) error {

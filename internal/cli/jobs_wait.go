@@ -91,7 +91,7 @@ func (l *progressLine) draw(line string) {
 func printEnds(p *program, listing job.Listing) {
 	shown := 0
 	for _, j := range listing.Jobs {
-		if j.State != job.Done && j.State.Ended() && shown < shownFailures {
+		if (j.State != job.Done || j.Diverged != nil) && j.State.Ended() && shown < shownFailures {
 			p.printLines(j.Sentence())
 			shown++
 		}
@@ -100,5 +100,8 @@ func printEnds(p *program, listing job.Listing) {
 		p.warn("there are no jobs to wait for")
 	} else if len(listing.Jobs) > 1 || shown == 0 {
 		p.printLines(job.Tally(listing.Counts))
+	}
+	if best := job.BestWords(listing.Jobs); best != "" {
+		p.printLines(best)
 	}
 }

@@ -12,14 +12,15 @@ import (
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/format/wording"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/joblog"
 	"github.com/devtop/devtop/internal/naming"
 	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/internal/usage"
 )
 
-// Jobs prints one row a job.
-func Jobs(out io.Writer, styles Styles, l job.Listing) error {
-	return Write(out, styles, screen.JobTable(screen.InCommand, l.Time), screen.JobRows(l.Jobs), AnyWidth)
+// Jobs prints one row a job. The metric that they were sorted by, if any, has a column.
+func Jobs(out io.Writer, styles Styles, l job.Listing, sortedBy string) error {
+	return Write(out, styles, screen.ExperimentTable(l.Jobs, l.Time, sortedBy), screen.JobRows(l.Jobs), AnyWidth)
 }
 
 // Job prints all that is known of one job.
@@ -34,6 +35,7 @@ func Job(out io.Writer, styles Styles, j job.Job, now time.Time) error {
 	_, tone := screen.MarkOf(j.State)
 	fmt.Fprintln(&b, styles.of(screen.Cell{Tone: tone}).Render(text.Clean(j.Sentence())))
 	add("command", j.Command)
+	add("parameters", j.ParamWords())
 	add("directory", j.Directory)
 	addCode(add, j.Code)
 	add("note", j.Note)
@@ -46,6 +48,8 @@ func Job(out io.Writer, styles Styles, j job.Job, now time.Time) error {
 	add("ended", known(j.Ended, clock))
 	add("waited", units.Span(j.Waited(now)))
 	add("ran", known(devices.KnownIf(j.Ran(now)), units.Span))
+	add("progress", known(j.Progress, joblog.Percent))
+	add("ends about", known(j.EstimatedEnd, clock))
 	add("time limit", known(devices.KnownIf(time.Duration(j.TimeLimitSeconds*float64(time.Second)), j.TimeLimitSeconds > 0), units.Typed))
 	add("exit code", known(j.ExitCode, strconv.Itoa))
 	add("signal", j.Signal.Or(""))
@@ -53,6 +57,9 @@ func Job(out io.Writer, styles Styles, j job.Job, now time.Time) error {
 		add("attempts", strconv.Itoa(j.Attempts))
 	}
 	add("retried as", known(j.RetriedAs, strconv.Itoa))
+	for _, name := range job.MetricNames([]job.Job{j}) {
+		add(name, j.Metrics[name].String())
+	}
 	add("peak memory", known(j.PeakMemoryBytes, units.Size))
 	add("mean load", wording.Plain.Number(j.MeanUtilizationPercent, "%"))
 	add("energy", known(j.EnergyJoules, wattHours))

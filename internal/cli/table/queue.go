@@ -153,7 +153,11 @@ func (q *HostQueue) rows() (rows []queueRow) {
 	s := &q.Snapshot
 	for _, c := range q.Holders {
 		state := screen.Cell{Text: string(c.Kind), Tone: screen.Locked}
-		rows = append(rows, queueRow{c, q, state, naming.FormatList(c.Devices), wording.Words(&c).Until(s.Time) + idleness(&c, s), "", 0})
+		until := wording.Words(&c).Until(s.Time)
+		if end := c.EstimatedEnd; !end.IsZero() && (c.Ends.IsZero() || end.Before(c.Ends)) {
+			until = "about " + units.Clock(end, s.Time) + " (" + units.Span(end.Sub(s.Time)) + " left)"
+		}
+		rows = append(rows, queueRow{c, q, state, naming.FormatList(c.Devices), until + idleness(&c, s), "", 0})
 	}
 	for i, w := range s.Waiters {
 		row := queueRow{w.Claim, q, screen.Cell{Text: fmt.Sprint("waiting #", i+1), Tone: screen.Warning}, naming.FormatList(w.Devices), "", "", w.Behind}

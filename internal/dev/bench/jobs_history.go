@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job/manage"
 	"github.com/devtop/devtop/internal/job/store"
@@ -16,17 +15,22 @@ import (
 
 // timeHistory times the list of jobs when many have finished.
 func timeHistory(t *table, a account) error {
-	many := *manyJobs
+	const slowestListMS = 100
+	many, first := *manyJobs, len(t.rows)
 	timeList := func(measure, want string, args ...string) (err error) {
 		var f figure
 		for i := 0; i < a.lab.runs && err == nil; i++ {
 			err = a.time(&f, want, args...)
 		}
-		t.add(measure, f)
+		if len(t.rows) == first {
+			t.check(measure, under(f.median(), slowestListMS), f)
+		} else {
+			t.add(measure, f)
+		}
 		return err
 	}
 	return errors.Join(
-		a.submit(&figure{}, 1, "sleep 2"), a.wait(1), a.copyFinished(many-1),
+		a.submit(&figure{}, 1, "echo epoch 9/9 loss 0.31 accuracy 0.9 val_loss 0.44 val_accuracy 0.8 lr 0.001; sleep 2"), a.wait(1), a.copyFinished(many-1),
 		timeList(fmt.Sprintf("`jobs` with %d finished, ms", many), fmt.Sprint(many, " done"), "jobs"),
 		timeList("… with `--all --json`, ms", fmt.Sprint(`"done":`, many), "jobs", "--all", "--json"),
 		a.copyFinished((growth-1)*many),
@@ -36,19 +40,21 @@ func timeHistory(t *table, a account) error {
 
 // runnerPeak returns the most memory, in KiB, that the runner has had resident.
 func (a account) runnerPeak() (float64, error) {
-	pids, err := procinfo.PIDs()
-	for _, pid := range pids {
-		if procinfo.Title(pid) == string(self.Runner) && procinfo.StartedWith(pid, "HOME="+a.home) {
-			return status(pid, "VmHWM")
-		}
+	pid, err := a.helper(self.Runner)
+	if err != nil {
+		return 0, err
 	}
-	return 0, errors.Join(errors.New("there is no runner"), err)
+	return status(pid, "VmHWM")
+}
+
+func (a account) store() store.Store {
+	return manage.ChannelIn(a.home + "/.local/state/devtop").Store()
 }
 
 // copyFinished adds jobs with the whole record of job 1, which really ran. Each is a submission of
 // its own, which is the most to read.
 func (a account) copyFinished(count int) error {
-	jobs := manage.ChannelIn(a.home + "/.local/state/devtop").Store()
+	jobs := a.store()
 	index := jobs.Index()
 	defer index.Close()
 	w, err := jobs.Write()

@@ -23,9 +23,10 @@ type section struct {
 var sections = []section{
 	{"start", measureStart}, {"steady", measureSteady}, {"keys", measureKeys}, {"queue", measureQueue}, {"code", measureCode},
 	{"stacks", measureStacks},
+	{"jobs", measureJobs}, {"logs", measureLogs},
 	// These have no limits.
 	{"scale", measureScale}, {"soak", measureSoak}, {"locks", measureLocks}, {"python", measurePython},
-	{"jobs", measureJobs}, {"report", measureReport},
+	{"report", measureReport},
 }
 
 // soakVariable makes this program the soak's monitor, which has to be a child to load the stand-in.

@@ -94,3 +94,17 @@ func editDistance(a, b string) int {
 
 // IsDigits reports whether s is one or more of the digits 0 to 9, and nothing else.
 func IsDigits(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
+
+// CSVCell puts an apostrophe wherever a spreadsheet could see a formula begin: at the start, and
+// after a semicolon, which parts the cells in many countries.
+func CSVCell(s string) string {
+	var safe []byte
+	starts := true
+	for _, r := range Clean(s) {
+		if starts && !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '(' && r != '_' {
+			safe = append(safe, '\'')
+		}
+		safe, starts = utf8.AppendRune(safe, r), r == ';'
+	}
+	return string(safe)
+}

@@ -147,7 +147,7 @@ func (p *lineParser) readNumber(i int) {
 	}
 	w, words := p.nameOf(l)
 	switch {
-	case w.is(epochsSetting|stepsSetting) && !tok.percent && !(l.is(counterWord) && next.is(linkWord)):
+	case w.is(epochsSetting|stepsSetting) && !tok.percent && (!l.is(counterWord) || !next.is(linkWord)):
 		p.readLength(w.sense, tok.value)
 	case l.is(counterWord) && isCount:
 		c := count{n: tok.value, seen: true}

@@ -61,7 +61,7 @@ func Headline(metrics []string, n int) []string {
 			others = append(others, name)
 		}
 	}
-	picked := append(firsts, others...)
+	picked := slices.Concat(firsts, others)
 	picked = picked[:min(n, len(picked))]
 	SortNames(picked)
 	return picked

@@ -37,7 +37,8 @@ func (p *pace) add(m milestone) {
 		}
 		marks = slices.Delete(marks, closest, closest+1)
 	}
-	*p = append(marks, m)
+	marks = append(marks, m)
+	*p = marks
 }
 
 // end goes by the last two thirds of the work so far, since a job starts slowly.

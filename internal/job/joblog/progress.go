@@ -213,7 +213,7 @@ func (p *progress) measureRound() measure {
 		return byEpochs
 	case bySteps.known, p.epochs.seen:
 		return bySteps
-	case p.main != nil && !p.main.repeats && !(p.main.finished() && !p.main.reports && (p.step.seen || p.partEpoch.seen)):
+	case p.main != nil && !p.main.repeats && (!p.main.finished() || p.main.reports || !p.step.seen && !p.partEpoch.seen):
 		return p.measureLoop(p.main)
 	case p.partEpoch.seen && p.partEpoch.n <= p.setEpochs && p.setEpochs > 0:
 		return measure{done: p.partEpoch.n / p.setEpochs, known: true, source: p.setEpochs, turn: p.partEpoch.n}

@@ -115,6 +115,7 @@ func TestMetrics(t *testing.T) {
 		"iter 5: loss -inf, time 46.00ms, tokens: 1,024":                     "loss=-inf tokens=1024",
 		"acc: 0.5\nacc: 1\nval_loss=0":                                       "acc=1 val_loss=0",
 		"train: acc=0.8 | val: acc=0.7 *":                                    "acc=0.8 val_acc=0.7",
+		"Epoch 1/9 ━━ 4/40 0:00:04 8.27it/s train_loss: 0.4":                 "train_loss=0.4",
 		"the final loss is 0.125.":                                           "final_loss=0.125",
 		"Accuracy: 9871/10000 (98.7%)":                                       "accuracy=98.7",
 		"[10]\ttrain-rmse:0.3\tvalid-rmse:0.4":                               "train_rmse=0.3 valid_rmse=0.4",

@@ -85,25 +85,3 @@ func TestScoreOnRealLogs(t *testing.T) {
 		t.Error("want 80% right, and under 8% wrong")
 	}
 }
-
-func BenchmarkRealLogs(b *testing.B) {
-	paths, _ := filepath.Glob(filepath.Join(*labelled, "*.log"))
-	if *labelled == "" || len(paths) == 0 {
-		b.Skip("no -logs folder was given")
-	}
-	var logs [][]byte
-	size := 0
-	for _, path := range paths {
-		log, err := os.ReadFile(path)
-		if err != nil {
-			b.Fatal(err)
-		}
-		logs, size = append(logs, log), size+len(log)
-	}
-	b.SetBytes(int64(size))
-	for b.Loop() {
-		for _, log := range logs {
-			joblog.NewReader(time.Time{}, "").Feed(log, time.Time{})
-		}
-	}
-}

@@ -74,10 +74,9 @@ func (s *Screen) text(p []byte) {
 		}
 		r, size := utf8.DecodeRune(p)
 		p = p[size:]
-		switch {
-		case r == '\t':
+		if r == '\t' {
 			s.column += 8 - s.column%8
-		default:
+		} else {
 			s.put(text.Inert(r))
 		}
 	}

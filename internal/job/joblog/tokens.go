@@ -215,7 +215,8 @@ func skipFigure(line []byte, i int) int {
 	for i < len(line) {
 		c := line[i]
 		joins := (c == ':' || c == '.' || c == '-' || c == '/') && isDigit(byteAt(line, i+1))
-		if !joins && !isAlphanumeric(c) {
+		isRate := c == '/' && isLetter(line[i-1]) && isLetter(byteAt(line, i+1)) // 8.2it/s
+		if !joins && !isRate && !isAlphanumeric(c) {
 			break
 		}
 		i++

@@ -15,7 +15,7 @@ func (j *Jobs) History(named []string) (histories []job.History, err error) {
 		}
 		for _, e := range store.Ordered(picked) {
 			history := job.History{Version: job.Version, ID: e.ID, Series: []joblog.Series{}}
-			if e.Attempts > 0 && e.State != job.Queued {
+			if e.Attempts > 0 && !e.State.Waits() {
 				history.Series = append(history.Series, j.store.Results(e.ID, e.Attempts).History().Series...)
 			}
 			histories = append(histories, history)

@@ -135,7 +135,7 @@ func (ix *Index) addResults(j *job.Job, e *Entry, end End) {
 		results = status.Results
 		j.PeakMemoryBytes, j.MeanUtilizationPercent = status.PeakMemoryBytes, status.MeanUtilizationPercent
 	}
-	if e.State == job.Queued { // they would be those of an attempt that failed
+	if e.State.Waits() { // they would be those of an attempt that failed
 		results = joblog.Results{}
 	}
 	j.SetResults(results)

@@ -4,8 +4,6 @@ import (
 	"encoding/csv"
 	"io"
 	"strconv"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/devtop/devtop/internal/format/text"
 )
@@ -20,23 +18,9 @@ func (r Report) WriteCSV(out io.Writer) error {
 			energy = number(kWh)
 		}
 		lines = append(lines, []string{
-			asText(row.Name()), number(row.HeldHours), number(row.BusyHours), number(row.ObservedHours), number(row.WaitedHours),
+			text.CSVCell(row.Name()), number(row.HeldHours), number(row.BusyHours), number(row.ObservedHours), number(row.WaitedHours),
 			energy, number(row.UnlockedHours), number(row.WitnessedHours),
 		})
 	}
 	return csv.NewWriter(out).WriteAll(lines)
-}
-
-// asText puts an apostrophe wherever a spreadsheet could see a formula begin: at the start, and
-// after a semicolon, which parts the cells in many countries.
-func asText(name string) string {
-	var safe []byte
-	starts := true
-	for _, r := range text.Clean(name) {
-		if starts && !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '(' && r != '_' {
-			safe = append(safe, '\'')
-		}
-		safe, starts = utf8.AppendRune(safe, r), r == ';'
-	}
-	return string(safe)
 }
