@@ -160,21 +160,12 @@ func (q *HostQueue) rows() (rows []queueRow) {
 		rows = append(rows, queueRow{c, q, state, naming.FormatList(c.Devices), until + idleness(&c, s), "", 0})
 	}
 	for i, w := range s.Waiters {
-		row := queueRow{w.Claim, q, screen.Cell{Text: fmt.Sprint("waiting #", i+1), Tone: screen.Warning}, naming.FormatList(w.Devices), "", "", w.Behind}
+		row := queueRow{w.Claim, q, screen.Cell{Text: fmt.Sprint("waiting #", i+1), Tone: screen.Warning}, naming.FormatList(w.Devices), wording.Outlook(&w, s.Time), "", w.Behind}
 		if w.Count < len(w.Devices) {
 			row.what = fmt.Sprintf("any %d of %d", w.Count, len(w.Devices))
 		}
-		if !w.EstimatedStart.IsZero() {
-			row.until = wording.Start(&w, s.Time) + " (in " + units.Span(w.EstimatedStart.Sub(s.Time)) + ")"
-		}
 		if len(w.Devices) == 0 {
 			row.what = fmt.Sprint("any ", w.Count)
-		}
-		if w.HeldBack != "" {
-			row.until = strings.TrimPrefix(row.until+", "+w.HeldBack, ", ")
-		}
-		if w.Priority {
-			row.until = strings.TrimPrefix(row.until+", "+priority(&w, s.Time), ", ")
 		}
 		rows = append(rows, row)
 	}
@@ -186,13 +177,6 @@ func (q *HostQueue) rows() (rows []queueRow) {
 		rows[i].command = wording.Folder(q.Directories[r.ID]) + cmp.Or(q.Commands[r.ID], r.Command)
 	}
 	return rows
-}
-
-func priority(w *devices.Waiter, now time.Time) string {
-	if w.PriorityUntil.IsZero() {
-		return "has priority"
-	}
-	return "has priority until " + units.Clock(w.PriorityUntil, now)
 }
 
 // idleness says since when all of a lock's devices have been idle, or else which of them are.

@@ -95,7 +95,7 @@ func TestTheReportMatchesThreeUsersSchedule(t *testing.T) {
 	pairEnded := timed(func() { _ = pair.Process.Kill(); _ = pair.Wait(); waiter.line() })
 	firstEnded := timed(func() { first.finish(); awaitRecords(t, m, "hold", 2) })
 	secondEnded := timed(func() { // with its keeper, so only its record tells, to the second
-		killAndAwait(t, keeperOf(t, m, second.Process.Pid))
+		killAndAwait(t, keeperOf(t, second.Process.Pid))
 		_ = second.Process.Kill()
 		_ = second.Wait()
 	})

@@ -104,7 +104,7 @@ func TestNothingChangesHandsWhenTheLocksAreDeleted(t *testing.T) {
 	s.add(m, "second", "", 8)
 	var keepers []int
 	for _, job := range s.jobs[:8] {
-		keepers = append(keepers, keeperOf(t, m, job.Process.Pid))
+		keepers = append(keepers, keeperOf(t, job.Process.Pid))
 	}
 	signalKeepers := func(sig syscall.Signal) {
 		for _, keeper := range keepers {

@@ -64,7 +64,7 @@ func awaitRecords(t *testing.T, m *testrig.Machine, kind string, count int) {
 }
 
 // keeperOf finds the keeper that watches a job, by its arguments.
-func keeperOf(t *testing.T, m *testrig.Machine, job int) (keeper int) {
+func keeperOf(t *testing.T, job int) (keeper int) {
 	t.Helper()
 	prefix := fmt.Sprint("devtop-job ", job)
 	testrig.Eventually(t, "the keeper", func() bool {
@@ -166,7 +166,7 @@ func TestTheKeeperIsNoChildOfTheJobAndHasASessionOfItsOwn(t *testing.T) {
 	m := oneIdleGPU(t)
 	job := startJob(t, m, "", reportAndWait)
 	job.line()
-	keeper := keeperOf(t, m, job.Process.Pid)
+	keeper := keeperOf(t, job.Process.Pid)
 	process, _ := procinfo.Find(keeper)
 	expectEqual(t, process.Parent == job.Process.Pid, false)
 	testrig.Eventually(t, "the keeper to lead a session", func() bool {
@@ -181,7 +181,7 @@ func TestTheLockOutlivesAKilledKeeper(t *testing.T) {
 	m := oneIdleGPU(t)
 	job := startJob(t, m, "", reportAndWait)
 	job.line()
-	killAndAwait(t, keeperOf(t, m, job.Process.Pid))
+	killAndAwait(t, keeperOf(t, job.Process.Pid))
 	expect(t, m, 75, "run -- true", fmt.Sprintf("until bash (pid %d) ends", job.Process.Pid))
 	job.finish()
 	expect(t, m, 0, "run -- true")

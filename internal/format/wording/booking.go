@@ -2,6 +2,7 @@ package wording
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/devtop/devtop/devices"
@@ -29,10 +30,23 @@ func BookedSoon(d *devices.Status, s *devices.Snapshot) *devices.Claim {
 	return nil
 }
 
-// Start says when a waiter's turn should come: "starts by 11:24", or "starts about 11:24".
-func Start(w *devices.Waiter, now time.Time) string {
-	if w.StartIsLikely {
-		return "starts about " + units.Clock(w.EstimatedStart, now)
+// Outlook says when a waiter's turn should come, and what decides that: "starts by 11:24 (in 2h), has priority".
+func Outlook(w *devices.Waiter, now time.Time) string {
+	var parts []string
+	if at := w.EstimatedStart; !at.IsZero() {
+		starts := "starts by "
+		if w.StartIsLikely {
+			starts = "starts about "
+		}
+		parts = append(parts, starts+units.Clock(at, now)+" (in "+units.Span(at.Sub(now))+")")
 	}
-	return "starts by " + units.Clock(w.EstimatedStart, now)
+	if w.HeldBack != "" {
+		parts = append(parts, w.HeldBack)
+	}
+	if w.Priority && w.PriorityUntil.IsZero() {
+		parts = append(parts, "has priority")
+	} else if w.Priority {
+		parts = append(parts, "has priority until "+units.Clock(w.PriorityUntil, now))
+	}
+	return strings.Join(parts, ", ")
 }

@@ -57,7 +57,7 @@ func (l Login) LogoutWarning() string {
 // want of memory. A session's scope has neither fault, and outlasts a manager that does not linger.
 func (l Login) LeaveTerminal(name string) {
 	before := l.group()
-	if !l.underManager() && !(l.inSession() && l.lingers()) {
+	if !l.underManager() && (!l.inSession() || !l.lingers()) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -59,6 +60,22 @@ func TestAStoreOfVersion1OpensWhole(t *testing.T) {
 	got, _ := json.Marshal(jobs)
 	if want, _ := json.Marshal(listing.Jobs); string(got) != string(want) || index.Damaged > 0 {
 		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestAStoredSweepKeepsItsPausesChangesAndResults(t *testing.T) {
+	_, index := open(t, "testdata/steered")
+	got := ""
+	for _, e := range index.Entries {
+		j := index.Job(e)
+		s, _ := index.Submission(e.Batch)
+		got += fmt.Sprintln(j.Name, j.State, j.Params, j.Metrics, j.TimeLimitSeconds, s.MaxParallel, j.Code.ID == "5305f174688a", s.Patterns[0].Script, s.File.Setup[0].Script)
+	}
+	const typed = " echo epoch 1/1 loss 0.{i} && false export SIZE={size}\n"
+	want := "s1 failed map[i:1 size:64] map[loss:0.1] 0 1 false" + typed + "s2 failed map[i:2 size:64] map[loss:0.2] 7200 3 false" + typed +
+		"s3 paused map[i:3 size:64] map[] 7200 3 true" + typed + "s4 cancelled map[i:4 size:64] map[] 0 1 false" + typed
+	if got != want || index.Damaged > 0 {
+		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }
 

@@ -79,8 +79,11 @@ func describeClaim(claim *devices.Claim, snapshot *devices.Snapshot) string {
 
 func describeWaiter(w *devices.Waiter, snapshot *devices.Snapshot) string {
 	parts := []string{w.User, "wants " + text.Count(w.Count, "device"), "for " + units.Span(snapshot.Time.Sub(w.Since))}
-	if !w.EstimatedStart.IsZero() {
-		parts = append(parts, wording.Start(w, snapshot.Time))
+	if w.Behind > 0 {
+		parts = append(parts, text.Count(w.Behind, "more job")+" behind it")
+	}
+	if outlook := wording.Outlook(w, snapshot.Time); outlook != "" {
+		parts = append(parts, outlook)
 	}
 	return strings.Join(append(parts, wording.Words(&w.Claim).Purpose()...), " · ")
 }
