@@ -13,14 +13,6 @@ import (
 	"github.com/devtop/devtop/themes"
 )
 
-// asciiSymbols has a stand-in for every symbol that the views draw, the verdicts' all different.
-var asciiSymbols = map[rune]rune{
-	'─': '-', '│': '|', '╭': '+', '╮': '+', '╰': '+', '╯': '+', '├': '+', '┤': '+', '└': '`', '┴': '+', '┃': '#',
-	'━': '#', '╸': '=', '·': '.', '…': '~', '–': '-', '°': ' ', '×': 'x', '≥': '>', '→': '>', '▲': '^', '▼': 'v', '✓': '+',
-	'▁': '_', '▂': '.', '▃': ':', '▄': '-', '▅': '=', '▆': '+', '▇': '#', '█': '#',
-	'●': 'o', '◆': '@', '■': '#', '□': '=', '◐': '%', '✗': 'X', '○': '.',
-}
-
 // Skin is a theme as one terminal can show it.
 type Skin struct{ palette canvas.Palette }
 
@@ -42,7 +34,7 @@ func NewSkin(theme themes.Theme, colours termenv.Profile, ascii bool) *Skin {
 		palette.Fg[i], palette.Bg[i] = parameters(ink.GetForeground(), colours, false), parameters(ink.GetBackground(), colours, true)
 	}
 	if ascii {
-		palette.Substitutes = asciiSymbols
+		palette.Substitutes = draw.ASCII
 	}
 	return &Skin{palette}
 }

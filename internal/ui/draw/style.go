@@ -39,3 +39,11 @@ func Bold(style canvas.Style) canvas.Style {
 func Shade(m screen.Metric, i, n int) canvas.Style {
 	return canvas.Style{Fg: inkGradients + canvas.Ink(int(m)*Shades+(2*i+1)*Shades/(2*n))}
 }
+
+// ASCII has a stand-in for every symbol that the views draw, the verdicts' all different.
+var ASCII = map[rune]rune{
+	'─': '-', '│': '|', '╭': '+', '╮': '+', '╰': '+', '╯': '+', '├': '+', '┤': '+', '└': '`', '┴': '+', '┃': '#',
+	'━': '#', '╸': '=', '·': '.', '…': '~', '–': '-', '°': ' ', '×': 'x', '≥': '>', '→': '>', '▲': '^', '▼': 'v', '✓': '+',
+	'▁': '_', '▂': '.', '▃': ':', '▄': '-', '▅': '=', '▆': '+', '▇': '#', '█': '#',
+	'●': 'o', '◆': '@', '■': '#', '□': '=', '◐': '%', '✗': 'X', '○': '.', '┬': '+', '▸': '+', '▾': '-',
+}
