@@ -42,7 +42,7 @@ func (m *Model) receivedQueue(n queueNews) tea.Cmd {
 		places[node] = place
 	}
 	state.Now, state.Cluster.Queue, state.Cluster.Places = n.at, n.Queue, places
-	return tea.Batch(append(commands, m.pages.Refresh())...)
+	return tea.Batch(append(commands, m.pages.Refresh(), m.pages.WatchJobs(state.Hosts[0], n.at))...)
 }
 
 func (m *Model) addNode(node *cluster.Node) int {

@@ -1,15 +1,14 @@
 package model
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -21,108 +20,26 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/job"
-	"github.com/devtop/devtop/internal/machine"
+	"github.com/devtop/devtop/internal/job/joblog"
 	"github.com/devtop/devtop/internal/ui/screen/screentest"
-	"github.com/devtop/devtop/internal/usage"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden screens")
 
-// sweep is a user's jobs on one host. It notes what it is asked to do.
-type sweep struct {
-	machine.Service
-	jobs []job.Job
-	logs map[int]string
-	err  error
-	did  []string
-	read int
-}
-
-func newSweep() *sweep {
-	s := &sweep{logs: map[int]string{
-		3: "loading\nepoch 1 loss 2.31\n",
-		2: "Traceback (most recent call last):\n\tFile \"train.py\", line 88\ntorch.OutOfMemoryError: CUDA out of memory\n",
-	}}
-	for i, state := range []job.State{job.Done, job.Failed, job.Running, job.Queued, job.Queued, job.Cancelled} {
-		j := job.Job{ID: i + 1, Name: "lr", State: state, Command: fmt.Sprint("python train.py --lr 0.", i+1), Submitted: screentest.Start.Add(-time.Hour)}
-		if i < 3 {
-			j.Devices, j.Attempts, j.Started = []string{"cuda:2", "cuda:3"}, 1, devices.Known(screentest.Start.Add(-50*time.Minute))
-		}
-		if i < 2 {
-			j.Ended, j.Verdict = devices.Known(screentest.Start.Add(-10*time.Minute)), usage.Starved
-			j.PeakMemoryBytes, j.MeanUtilizationPercent = devices.Known[uint64](70<<30), devices.Known(41.0)
-		}
-		s.jobs = append(s.jobs, j)
-	}
-	s.jobs[1].Reason = "CUDA out of memory"
-	return s
-}
-
-func (s *sweep) Jobs(context.Context, job.Query) ([]job.Listing, error) {
-	counts := map[job.State]int{}
-	for _, j := range s.jobs {
-		counts[j.State]++
-	}
-	return []job.Listing{{Time: screentest.Start, Jobs: slices.Clone(s.jobs), Counts: counts}}, s.err
-}
-
-func (s *sweep) Log(_ context.Context, q job.LogQuery) (job.Chunk, error) {
-	id, _ := strconv.Atoi(q.Jobs[0])
-	offset := q.Offset
-	size := int64(len(s.logs[id]))
-	if offset < 0 {
-		offset = max(size+offset, 0)
-	}
-	offset = min(offset, size)
-	data := s.logs[id][offset:min(offset+q.Bytes, size)]
-	s.read += len(data)
-	return job.Chunk{Attempt: s.jobs[id-1].Attempts, Offset: offset, Size: size, Data: []byte(data)}, s.err
-}
-
-func (s *sweep) note(what string, ids []string) error {
-	s.did = append(s.did, fmt.Sprint(what, ids))
-	return s.err
-}
-
-func (s *sweep) Cancel(_ context.Context, r machine.CancelRequest) (machine.Cancelled, error) {
-	return machine.Cancelled{}, s.note("cancel", r.Jobs)
-}
-
-func (s *sweep) Bump(_ context.Context, r job.Selection) ([]int, error) {
-	return nil, s.note("bump", r.Jobs)
-}
-
-func (s *sweep) Retry(_ context.Context, r machine.RetryRequest) ([]int, error) {
-	return []int{7}, s.note("retry", r.Jobs)
-}
-
-// onJobsPage runs test with the page open. Each call of tick is a snapshot, which brings a fetch.
-func onJobsPage(t *testing.T, test func(r *rig, s *sweep, tick func())) {
-	s := newSweep()
-	monitor(t, Options{Hosts: []Host{{Service: s}}}, func(r *rig) {
-		tick := func() { r.show(screentest.Idle(4, 0)) }
-		tick()
-		r.press("J")
-		test(r, s, tick)
-	})
-}
-
 func TestJobsAreCancelledRetriedAndBumped(t *testing.T) {
 	onJobsPage(t, func(r *rig, s *sweep, tick func()) {
-		r.see(">", "3", "running", "cuda:2,3", "50m")
+		r.see(">", "3", "running", "60%")
 		r.press("R", "B", "X", "n", "X")
 		r.see("cancel job 3? python train.py --lr 0.3")
 		s.jobs[2].State = job.Done // it sinks in the list, and the answer is still about it
 		tick()
 		r.press("y")
 		r.see(">", "3", "done")
-		r.press("home", "j", "B", "end", "k")
+		r.press("j", "j", "B", "k", "k", "k")
 		r.see("torch.OutOfMemoryError")
 		r.press("X", "R")
-		r.see("job 2 is queued again, as job 7")
-		if want := []string{"cancel[3]", "bump[5]", "retry[2]"}; !slices.Equal(s.did, want) {
-			t.Errorf("did %q, want %q", s.did, want)
-		}
+		r.see("queued job 2 again, as job 7")
+		s.want(r, "cancel[3]", "bump[5]", "retry[2]")
 		s.err = errors.New("connection reset")
 		tick()
 		r.see("stale: connection reset")
@@ -131,13 +48,128 @@ func TestJobsAreCancelledRetriedAndBumped(t *testing.T) {
 	})
 }
 
+func TestAKeyActsOnTheTaggedJobsThatTheFilterShows(t *testing.T) {
+	onJobsPage(t, func(r *rig, s *sweep, _ func()) {
+		r.press("home", "R") // the heading stands for its sweep
+		r.see("retry 3 jobs? 1-2,6")
+		r.press("n", "m", "X")
+		r.see("cancel 3 jobs? 3-5")
+		r.press("y", "/", "QUEUED lr=0.5", "enter")
+		r.see("1 tagged")
+		r.press("X", "y", "esc", "esc")
+		r.seeNo("tagged")
+		r.see("running", "60%")
+		s.want(r, "cancel[3-5]", "cancel[5]")
+		r.press("j", "/", "failed", "enter")
+		r.see("log of job 2")
+	})
+}
+
+func TestOnlyTheLatestSweepStartsUnfoldedAndASortKeepsSweepsApart(t *testing.T) {
+	onJobsPage(t, func(r *rig, s *sweep, tick func()) {
+		for i, loss := range []joblog.Value{0.9, joblog.Value(math.NaN()), 0.01} {
+			s.jobs = append(s.jobs, job.Job{
+				ID: 7 + i, Name: "wd", State: job.Done, Attempts: 1, Submitted: screentest.Start, Metrics: joblog.Metrics{"val_loss": loss},
+			})
+		}
+		r.press("esc", "J")
+		r.see("▾ wd", "best: job 9")
+		r.see("▸ lr", "1 running", "1 failed")
+		r.seeNo("60%")
+		r.press(">", "<")
+		r.seeNo("val_loss▲")
+		r.press(">")
+		r.see("val_loss▲")
+		if order := []int{r.see(" 9 ", "done"), r.see(">", " 7 ", "done"), r.see(" 8 ", "done"), r.see("▸ lr")}; !slices.IsSorted(order) {
+			t.Errorf("the rows are at %v:\n%s", order, r.screen())
+		}
+		r.press("r")
+		if r.see(" 7 ", "done") > r.see(" 9 ", "done") || r.see(" 9 ", "done") > r.see(" 8 ", "done") {
+			t.Errorf("not reversed with NaN last:\n%s", r.screen())
+		}
+		r.press("left", "j", "enter")
+		tick()
+		r.see("▸ wd")
+		r.see("running", "60%")
+	})
+}
+
+func TestThePlotComparesTheTaggedJobs(t *testing.T) {
+	onJobsPage(t, func(r *rig, s *sweep, tick func()) {
+		if len(s.plotted) > 0 {
+			t.Errorf("with no plot on screen, the histories of %v were read", s.plotted)
+		}
+		r.press("p")
+		r.see("─ val_loss loss")
+		r.see("● 1 0.25")
+		r.see("● 3 0.5")
+		r.see("0%", "100%", "progress")
+		r.press("m", "tab")
+		r.see("● 3 0.4")
+		r.seeNo("● 1 ")
+		s.jobs[2].Metrics = joblog.Metrics{"loss": 0.125}
+		tick()
+		tick()
+		if r.see("● 3 0.125"); !slices.Equal(s.plotted, []int{3, 1, 3}) {
+			t.Errorf("histories were read for %v", s.plotted)
+		}
+	})
+}
+
+func TestManyJobsAreFetchedOnceAndOneLogIsOpened(t *testing.T) {
+	onJobsPage(t, func(r *rig, s *sweep, tick func()) {
+		for id := 7; id <= 10_000; id++ {
+			s.jobs = append(s.jobs, job.Job{ID: id, Name: "old", State: job.Done, Attempts: 1, Ended: devices.Known(screentest.Start.Add(-time.Hour))})
+		}
+		tick()
+		r.see("7997 more: see devtop jobs --all")
+		s.listed, s.jobs[3].State = 0, job.Running
+		tick()
+		if r.see(" 4 ", "running"); s.listed > 10 || len(s.opened) != 1 {
+			t.Errorf("an update had %d jobs, and the logs of %v were opened", s.listed, s.opened)
+		}
+		s.jobs = s.jobs[:6] // as clean does
+		tick()
+		r.seeNo("▸ old")
+	})
+}
+
+func TestASweepThatIsListedInPartIsNotChangedInPart(t *testing.T) {
+	onJobsPage(t, func(r *rig, s *sweep, tick func()) {
+		for id := 7; id <= 2100; id++ {
+			s.jobs = append(s.jobs, job.Job{ID: id, Name: "lr", State: job.Queued})
+		}
+		tick()
+		r.press("home", "X", "y", "P")
+		r.see("not all of your queue is listed")
+		s.want(r)
+	})
+}
+
+func TestALogIsSearchedBeyondAGlance(t *testing.T) {
+	onJobsPage(t, func(r *rig, s *sweep, tick func()) {
+		s.logs[3] = "first Warning(1)\n" + strings.Repeat("step\n", 30_000) + strings.Repeat("x", 72) + "warning( at a break\n" + strings.Repeat("step\n", 50)
+		tick()
+		r.press("enter", "/", "warning(", "enter")
+		r.see("2 of 2")
+		r.see("at a break")
+		r.press("N")
+		tick()
+		r.see("first Warning(1)")
+		r.press("/", "z")
+		r.see("no match")
+		r.press("esc", "esc")
+		r.see("your jobs")
+	})
+}
+
 func TestALogIsFollowedAndKeepsStillWhenScrolled(t *testing.T) {
 	onJobsPage(t, func(r *rig, s *sweep, tick func()) {
 		r.press("enter")
-		s.logs[3] += strings.Repeat("step 1\n", 300_000) + "step 150000\n"
+		s.logs[3] += strings.Repeat(strings.Repeat("step 1 ", 10)+"\n", 100_000) + "step 150000\n"
 		tick()
 		tick()
-		if r.see("step 150000"); s.read > 2*job.MaxChunkBytes {
+		if r.see("step 150000"); s.read > 3<<20 {
 			t.Errorf("%d bytes were read", s.read)
 		}
 		r.press("home")
@@ -177,16 +209,19 @@ func TestALogStaysText(t *testing.T) {
 
 func TestTheJobsPageAtEverySize(t *testing.T) {
 	onJobsPage(t, func(r *rig, _ *sweep, _ func()) {
-		r.press("end", "k")
 		for _, size := range []tea.WindowSizeMsg{{Width: 80, Height: 24}, {Width: 160, Height: 50}} {
 			r.send(size)
 			_, page, _ := strings.Cut(r.screen(), "\n") // the header has the time
 			r.golden(fmt.Sprintf("jobs-%dx%d", size.Width, size.Height), page)
+			r.press("p")
+			_, page, _ = strings.Cut(r.screen(), "\n")
+			r.golden(fmt.Sprintf("plot-%dx%d", size.Width, size.Height), page)
+			r.press("p")
 		}
-		for width := 1; width < 140; width += 3 {
+		for width := 1; width < 150; width += 7 {
 			for height := 1; height < 20; height++ {
 				r.send(tea.WindowSizeMsg{Width: width, Height: height})
-				r.press("enter")
+				r.press([]string{"enter", "p", "p", "enter", "p"}[(width+height)%5])
 				lines := strings.Split(r.screen(), "\n")
 				if len(lines) != height || slices.ContainsFunc(lines, func(line string) bool { return ansi.StringWidth(line) != width }) {
 					t.Fatalf("at %dx%d:\n%s", width, height, r.screen())
@@ -215,6 +250,6 @@ func TestHelpSaysWhenTheUsersKeyLeftANewActionUnbound(t *testing.T) {
 		r.press("J")
 		r.see("> cuda:1")
 		r.press("?")
-		r.see("unbound", "your jobs and their logs")
+		r.see("unbound", "your jobs, logs and plots")
 	})
 }

@@ -9,6 +9,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/muesli/termenv"
 
+	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/machine/cluster"
 	"github.com/devtop/devtop/internal/ui/canvas"
@@ -51,6 +52,8 @@ type Options struct {
 	// Columns and Keys are as in the settings file.
 	Columns []string
 	Keys    map[string][]string
+	// ParseChanges reads the flags of devtop set, for the key that changes jobs.
+	ParseChanges func(words []string) (job.Changes, error)
 }
 
 // Model is the monitor. It implements [tea.Model].
@@ -87,7 +90,7 @@ func New(ctx context.Context, options Options) *Model {
 	if options.Cluster != nil {
 		m.state.Cluster, m.state.Remote = &screen.Cluster{}, true
 	}
-	m.pages = pages.New(m.state, m, pages.Settings{Columns: options.Columns, Keys: options.Keys, Lease: options.Lease})
+	m.pages = pages.New(m.state, m, pages.Settings{Columns: options.Columns, Keys: options.Keys, Lease: options.Lease, ParseChanges: options.ParseChanges})
 	for i, host := range options.Hosts {
 		hosts[i].Name, hosts[i].Jobs = host.Name, host.Service
 		if options.Cluster == nil { // a login node's usage says nothing of the cluster's

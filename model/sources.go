@@ -103,11 +103,14 @@ func (m *Model) received(n news) tea.Cmd {
 	host.Show(n.Snapshot, n.at)
 	host.History = cmp.Or(n.history, host.History)
 	host.History.Add(&host.Snapshot)
-	var refresh tea.Cmd
+	var refresh, watch tea.Cmd
 	if host == m.state.Host() {
 		refresh = m.pages.Refresh()
 	}
-	return tea.Batch(m.listen(n.host), refresh, m.releaseEarlyKeys())
+	if m.state.Cluster == nil { // a node has no jobs but the login node's
+		watch = m.pages.WatchJobs(host, n.Snapshot.Time)
+	}
+	return tea.Batch(m.listen(n.host), refresh, watch, m.releaseEarlyKeys())
 }
 
 // focus is the device that is being read in detail. The zero value is none.

@@ -2,8 +2,10 @@ package cli
 
 import (
 	"context"
+	"io"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/machine"
@@ -20,15 +22,30 @@ func setCommand(p *program) *cobra.Command {
 		Args:              arguments(1, -1),
 		ValidArgsFunction: completeJobs(p, func(s job.State) bool { return !s.Ended() }),
 	}
-	cmd.Flags().BoolVar(&r.NewCode, "new-code", false, "give queued jobs the code as it is now")
-	cmd.Flags().Var((*countFlag)(&r.MaxParallel), "max-parallel", "run at most `N` of these jobs at once")
-	cmd.Flags().Var((*durationFlag)(&r.TimeLimit), "time", "end each job this long after its start, such as 2h")
-	cmd.Flags().VarP((*countFlag)(&r.Count), "count", "n", "how many devices each job gets")
-	cmd.Flags().Var(&shareFlag{sizeFlag{bytes: &r.Share}, &r.Whole}, "share", "claim only this much of a device's memory, such as 20G, or all")
+	addChangeFlags(cmd.Flags(), &r.Changes)
 	return new(jobOptions).serveChange(p, cmd, "changed", func(service machine.Service, ctx context.Context, s job.Selection) ([]int, error) {
 		if r.Selection = s; r.Changes == (job.Changes{}) {
 			return nil, usagef("say what to change, as in devtop set lr --max-parallel 2")
 		}
 		return service.Set(ctx, r)
 	})
+}
+
+func addChangeFlags(flags *pflag.FlagSet, c *job.Changes) {
+	flags.BoolVar(&c.NewCode, "new-code", false, "give queued jobs the code as it is now")
+	flags.Var((*countFlag)(&c.MaxParallel), "max-parallel", "run at most `N` of these jobs at once")
+	flags.Var((*durationFlag)(&c.TimeLimit), "time", "end each job this long after its start, such as 2h")
+	flags.VarP((*countFlag)(&c.Count), "count", "n", "how many devices each job gets")
+	flags.Var(&shareFlag{sizeFlag{bytes: &c.Share}, &c.Whole}, "share", "claim only this much of a device's memory, such as 20G, or all")
+}
+
+// parseChanges reads those flags as they are typed in the monitor.
+func parseChanges(words []string) (c job.Changes, err error) {
+	flags := pflag.NewFlagSet("set", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	addChangeFlags(flags, &c)
+	if err = flags.Parse(words); err == nil && (flags.NArg() > 0 || c == job.Changes{}) {
+		err = usagef("give flags, such as --max-parallel 2")
+	}
+	return c, err
 }

@@ -120,7 +120,7 @@ func (o monitorOptions) forModel(p *program) (options model.Options, err error) 
 	settings := p.here.Settings
 	options = model.Options{
 		Interval: o.interval.or(settings), Lease: settings.Lease, Columns: settings.Columns, Keys: settings.Keys,
-		Simulated: p.demo, ReadOnly: o.readOnly,
+		Simulated: p.demo, ReadOnly: o.readOnly, ParseChanges: parseChanges,
 		ThemeDir: config.Dir(), Colours: terminal.Colours(), ASCII: o.ascii.Or(settings.ASCII || terminal.LacksUnicode()),
 	}
 	theme := cmp.Or(strings.TrimSpace(o.theme), themeName(settings, options.Colours))

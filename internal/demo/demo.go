@@ -24,10 +24,14 @@ const (
 	maxClockMHz     = 1980
 )
 
-type backend struct{ now func() time.Time }
+type backend struct {
+	now func() time.Time
+	// sweeps, if set, says whether the sweep has its GPUs.
+	sweeps func() bool
+}
 
-// Backend returns the simulated GPUs. cuda:1, 2, 3 and 6 are free.
-func Backend() devices.Backend { return backend{time.Now} }
+// Backend returns the simulated GPUs without the [Sweep]. cuda:1, 2, 3 and 6 are free.
+func Backend() devices.Backend { return backend{now: time.Now} }
 
 func gpuID(i int) string  { return fmt.Sprint("cuda:", i) }
 func gpuKey(i int) string { return fmt.Sprintf("GPU-de%d0de%d0-0000-4000-8000-%012d", i, i, i) }
@@ -56,12 +60,11 @@ func (b backend) sample(device devices.Info, detail devices.Detail) devices.Samp
 	s := devices.Sample{Info: device, Health: devices.HealthOK, Processes: []devices.Process{}}
 	var load, active, warmth float64
 	used := uint64(units.MiB)
-	for _, r := range ranks {
-		if r.gpu == index {
-			p := r.process(now)
-			s.Processes, load, used = append(s.Processes, p), p.UtilizationPercent.Or(0), used+p.MemoryBytes.Or(0)
-			active, warmth = math.Round(r.filled*load), r.filled*r.recentLoad(now)
-		}
+	for _, r := range b.ranksOn(index) {
+		p := r.process(now)
+		s.Processes = append(s.Processes, p)
+		load, used = p.UtilizationPercent.Or(0), used+p.MemoryBytes.Or(0)
+		active, warmth = math.Round(r.filled*load), r.filled*r.recentLoad(now)
 	}
 	s.UtilizationPercent = devices.Known(load)
 	s.MemoryUsedBytes, s.MemoryTotalBytes = devices.Known(used), devices.Known[uint64](totalBytes)

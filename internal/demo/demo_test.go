@@ -16,7 +16,7 @@ func TestContract(t *testing.T) { backendtest.Contract(t, Backend) }
 
 func TestReadingsMoveAndStayPossible(t *testing.T) {
 	now := time.Unix(1_800_000_000, 0)
-	b := backend{func() time.Time { return now }}
+	b := backend{now: func() time.Time { return now }}
 	infos := backendtest.Probe(t, b)
 	loads := map[float64]bool{}
 	for range 500 {
@@ -61,7 +61,7 @@ func TestItIsMarkedAndNamesNoRealProcess(t *testing.T) {
 
 func TestItShowsLocksAQueueAndEveryKindOfTroubleAtOnce(t *testing.T) {
 	dir, now := t.TempDir(), time.Now().Truncate(leakPeriod).Add(-6*time.Minute)
-	system := devices.Open(devices.WithBackend("demo", backend{func() time.Time { return now }}), devices.Simulated(), devices.WithEnviron(nil),
+	system := devices.Open(devices.WithBackend("demo", backend{now: func() time.Time { return now }}), devices.Simulated(), devices.WithEnviron(nil),
 		devices.WithLockDir(dir+"/locks"), devices.WithStateDir(dir), devices.WithSystemDir(dir))
 	defer system.Close()
 	snapshot, err := system.Snapshot(t.Context())

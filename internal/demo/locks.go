@@ -32,5 +32,10 @@ func (b backend) SimulateLocks() []lockfile.Entry {
 	add(notebook.user, notebook.started(now), lockfile.Record{Kind: lockfile.Lease, Note: "notebook"}, 7).Until = hour.Add(7 * time.Hour)
 	add("userd", hour.Add(-12*time.Minute), lockfile.Record{Kind: lockfile.Wait, Count: 2, Named: true, Command: "torchrun", Note: "needs NVLink"}, 4, 5)
 	add("usere", hour.Add(-4*time.Minute), lockfile.Record{Kind: lockfile.Wait, Count: 1, Named: true, Command: "python"}, 7)
+	for _, gpu := range sweepGPUs {
+		for _, r := range b.ranksOn(gpu) {
+			add(r.user, r.since, lockfile.Record{Kind: lockfile.Hold, PID: r.pid, Command: "python"}, gpu)
+		}
+	}
 	return entries
 }

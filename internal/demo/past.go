@@ -20,11 +20,12 @@ func Before(snapshot devices.Snapshot, step time.Duration) iter.Seq[devices.Snap
 			past := snapshot
 			past.Time, past.Jobs, past.HostLoad = snapshot.Time.Add(-time.Duration(ago)*step), nil, nil
 			past.Devices = slices.Clone(snapshot.Devices)
-			then := backend{func() time.Time { return past.Time }}
+			then := backend{now: func() time.Time { return past.Time }}
 			for i := range past.Devices {
 				if d := &past.Devices[i]; d.Device().IsCPU() {
 					d.Sample = devices.Sample{Info: d.Info}
 				} else {
+					then.sweeps = func() bool { return len(d.Processes) > 0 }
 					d.Sample = then.sample(d.Info, devices.Brief)
 				}
 			}

@@ -15,7 +15,7 @@ func (b backend) SimulateJob(job *devices.Job) {
 	now := b.now()
 	job.Tree, job.CPUQuota, job.MemoryLimitBytes = devices.ProcessTree{}, devices.Known[float64](quota), 128*units.GiB
 	for i := range job.Ranks {
-		for _, r := range ranks {
+		for _, r := range slices.Concat(ranks, sweepRanks(now)) {
 			if slices.Contains(job.Ranks[i].Devices, gpuID(r.gpu)) {
 				r.fill(&job.Ranks[i], now)
 				addTree(&job.Tree, job.Ranks[i].Tree)

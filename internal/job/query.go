@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"time"
@@ -39,6 +40,10 @@ type Query struct {
 	MaxQueued int
 	// CodeNews compares the code of the jobs, which reads their projects.
 	CodeNews bool
+	// MaxEnded, if set, takes the place of [RecentJobs].
+	MaxEnded int
+	// EndedSince leaves out the jobs that ended before it. They are still counted.
+	EndedSince time.Time
 	// Resume starts the runner again if jobs are waiting for one.
 	Resume bool
 }
@@ -54,6 +59,14 @@ type LogQuery struct {
 	Bytes int64
 	// Resume is as in a [Query].
 	Resume bool
+}
+
+// Span returns the part that is asked for of a log of that size.
+func (q LogQuery) Span(size int64) (offset, length int64) {
+	if offset = min(q.Offset, size); offset < 0 {
+		offset = max(size+offset, 0)
+	}
+	return offset, min(size-offset, cmp.Or(max(q.Bytes, 0), MaxChunkBytes), MaxChunkBytes)
 }
 
 // Chunk is part of a log. It is empty for a job that has not started.

@@ -174,7 +174,7 @@ func checkJobs(t *testing.T, s machine.Service) {
 	expect(t, fmt.Sprint(must(s.Preview(ctx, slow))), "[sleep 600 sleep 601 sleep 602]")
 	expect(t, fmt.Sprint(must(s.Bump(ctx, job.WithID(6)))), "[6]")
 	expect(t, fmt.Sprint(must(s.Cancel(ctx, machine.CancelRequest{Await: true})).Jobs), "[4 5 6]")
-	expect(t, job.Tally(must(machine.First(s.Jobs(ctx, job.Query{}))).Counts), "1 done, 2 failed, 3 cancelled")
+	expect(t, job.Tally(must(machine.First(s.Jobs(ctx, job.Query{Selection: job.Selection{Jobs: []string{"1-6"}}}))).Counts), "1 done, 2 failed, 3 cancelled")
 	expect(t, fmt.Sprint(must(s.Clean(ctx, machine.CleanRequest{Selection: job.WithID(1)}))), "[1]")
 	_, err := s.Jobs(ctx, job.Query{Selection: job.WithID(1)})
 	expectFailure(t, err, machine.ExitUsage, "there is no job 1")

@@ -32,10 +32,28 @@ func timeHistory(t *table, a account) error {
 	return errors.Join(
 		a.submit(&figure{}, 1, "echo epoch 9/9 loss 0.31 accuracy 0.9 val_loss 0.44 val_accuracy 0.8 lr 0.001; sleep 2"), a.wait(1), a.copyFinished(many-1),
 		timeList(fmt.Sprintf("`jobs` with %d finished, ms", many), fmt.Sprint(many, " done"), "jobs"),
+		a.timePage(t, slowestListMS),
 		timeList("… with `--all --json`, ms", fmt.Sprint(`"done":`, many), "jobs", "--all", "--json"),
 		a.copyFinished((growth-1)*many),
 		timeList(fmt.Sprintf("`jobs` with %d finished, ms", growth*many), fmt.Sprint(growth*many, " done"), "jobs"),
 	)
+}
+
+// timePage times the monitor's jobs page, from its key to its rows.
+func (a account) timePage(t *table, limitMS float64) error {
+	var f figure
+	p := a.lab.devtop()
+	p.opens, p.opened = "J", "val_loss"
+	for range a.lab.runs {
+		s, err := a.lab.watch(p, []string{"HOME=" + a.home, "NVML_STANDIN_IDLE=all"})
+		if err != nil {
+			return err
+		}
+		s.close()
+		f.add(milliseconds(s.opening))
+	}
+	t.check("… on the monitor's jobs page, ms", under(f.median(), limitMS), f)
+	return nil
 }
 
 // runnerPeak returns the most memory, in KiB, that the runner has had resident.

@@ -19,6 +19,8 @@ type program struct {
 	down, up string
 	// sign is what shows that a frame has the GPUs in it, where their name may not.
 	sign string
+	// opens, if set, is a key to press after the first frame, and opened shows that it has been answered.
+	opens, opened string
 }
 
 // The programs' places in [lab.programs], and so in each row of figures.

@@ -4,11 +4,13 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -37,8 +39,10 @@ type session struct {
 	cmd        *exec.Cmd
 	master     *os.File
 	firstFrame time.Duration
-	written    atomic.Int64
-	output     chan time.Time // when output first came since this was last read
+	// opening is how long the page of its program's key took to show.
+	opening time.Duration
+	written atomic.Int64
+	output  chan time.Time // when output first came since this was last read
 }
 
 // watch starts a monitor and waits for its first frame with the GPUs.
@@ -54,24 +58,34 @@ func (l *lab) watch(p program, env []string) (*session, error) {
 		master.Close()
 		return nil, err
 	}
-	if err := s.awaitGPUs(); err != nil {
+	if err := s.await(gpuName, cmp.Or(p.sign, gpuName)); err != nil {
 		s.close()
 		return nil, err
 	}
 	s.firstFrame = time.Since(started)
+	if p.opens != "" {
+		s.press(p.opens)
+		if err := s.await(p.opened); err != nil {
+			s.close()
+			return nil, err
+		}
+		s.opening = time.Since(started) - s.firstFrame
+	}
 	go s.drain()
 	return s, nil
 }
 
-func (s *session) awaitGPUs() error {
+// await reads until one of the signs has been printed.
+func (s *session) await(signs ...string) error {
 	if err := s.master.SetReadDeadline(time.Now().Add(startLimit)); err != nil {
 		return err
 	}
 	var seen []byte
-	for buffer := make([]byte, 64<<10); !bytes.Contains(seen, []byte(gpuName)) && (s.sign == "" || !bytes.Contains(seen, []byte(s.sign))); {
+	shown := func(sign string) bool { return bytes.Contains(seen, []byte(sign)) }
+	for buffer := make([]byte, 64<<10); !slices.ContainsFunc(signs, shown); {
 		n, err := s.master.Read(buffer)
 		if err != nil {
-			return fmt.Errorf("%s showed no GPU (%w): %.300q", s.name, err, ansi.Strip(string(seen)))
+			return fmt.Errorf("%s did not show %s (%w): %.300q", s.name, signs[0], err, ansi.Strip(string(seen)))
 		}
 		seen = append(seen, buffer[:n]...)
 		for query, reply := range replies {

@@ -207,7 +207,7 @@ func TestDemoIsMarkedEverywhereAndKeptApart(t *testing.T) {
 	t.Parallel()
 	m := testrig.NewMachine(t)
 	for _, command := range []string{
-		"list", "list --json", "query 1", "query 1 --json", "stats", "stats --json", "default 1", "exclude 2", "lock 3", "lock 3 --json",
+		"list", "list --json", "query 1", "query 1 --json", "stats", "stats --json", "default 1", "exclude 2", "lock 1", "lock 1 --json",
 		"queue", "queue --json", "env", "run -- true", "record --count 1",
 	} {
 		expect(t, m, 0, "--demo "+command, "SIMULATED")

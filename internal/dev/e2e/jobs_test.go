@@ -268,6 +268,10 @@ func TestTheDemosJobsAreKeptApart(t *testing.T) {
 	expect(t, m, 0, "submit --demo -- printenv DEVTOP_DEVICE", "SIMULATED")
 	expect(t, m, 0, "wait --demo --json", `"simulated":"SIMULATED"`)
 	expect(t, m, 0, "logs --demo --json 1", `"text":"cuda:0\n"`)
+	expect(t, m, 0, "jobs --demo", "printenv", "diverged at", "CUDA out of memory")
+	expect(t, m, 0, "logs --demo 903", "torch.OutOfMemoryError")
+	expect(t, m, 0, "jobs --demo 904 --history", "val_loss")
+	expect(t, m, 2, "cancel --demo resnet", "job 901 is simulated")
 	expect(t, m, 0, "jobs", "No jobs")
 	expectEqual(t, len(lockRecords(m, "")), 0)
 }

@@ -24,6 +24,16 @@ func TestSSHMonitorManagesSubmittedJobs(t *testing.T) {
 	awaitNoProcesses(t, viewer)
 }
 
+func TestTheDemosSweepIsPlotted(t *testing.T) {
+	t.Parallel()
+	machine := testrig.NewMachine(t)
+	m := startMonitor(t, machine, 80, 24, "--demo")
+	m.see("◆ job 9", "%")
+	m.Type("J>p")
+	m.see("● 904 0.19")
+	m.quit()
+}
+
 // manageJobs submits three jobs on host, one at a time, and works on them through the monitor.
 func manageJobs(t *testing.T, host *testrig.Machine, m monitor) {
 	t.Cleanup(func() {
@@ -38,13 +48,21 @@ func manageJobs(t *testing.T, host *testrig.Machine, m monitor) {
 
 	m.Type("jjB")
 	m.WaitUntil(t, "job 3 to pass job 2", func(screen string) bool {
-		third := strings.Index(screen, " 3 ○ queued")
-		return third >= 0 && third < strings.Index(screen, " 2 ○ queued")
+		third := strings.Index(screen, "│  3 3 ")
+		return third >= 0 && third < strings.Index(screen, "│  2 2 ")
 	})
 	m.Type("kXy")
-	m.see(">", " 1 - cancelled")
-	m.see(" 3 ● running")
-	m.Type("R")
-	m.see("job 1 is queued again, as job 4")
+	m.see(">", "│  1 1 ", "cancelled")
+	m.see("│  3 3 ", "● running")
+	m.Type("Wn = 9\r")
+	m.see(" 4 9 ", "running")
+	m.Type("jP")
+	m.see("│  2 2 ", "paused")
+	m.Type("E--max-paralel 2\r")
+	m.see("unknown flag")
+	m.Type("\x15--max-parallel 2\r")
+	m.see("changed job 2")
+	m.Type("G")
+	m.see("│  2 2 ", "● running")
 	m.quit()
 }

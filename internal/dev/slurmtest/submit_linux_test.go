@@ -120,7 +120,7 @@ func TestCommandsWorkOnSlurmJobsFromAnyLoginNode(t *testing.T) {
 		expect(t, s.runOn(t, "login2", "logs", "1"), 0, testrig.GPUUUID(1)+","+testrig.GPUUUID(2))
 		screen := s.monitor(t, "--slurm")
 		screen.Type("J")
-		s.see(t, screen, `1 +pair +. running`, `2 +pair +. queued`)
+		s.see(t, screen, `pair +2 jobs`, `│ +1 .*running`, `│ +2 .*queued`)
 		screen.Type("q")
 
 		expect(t, s.runOn(t, "login2", "cancel", "pair"), 0, "cancelled 2 jobs")

@@ -80,13 +80,13 @@ func (j *Jobs) ByClaim() map[string]job.Job {
 func limit(index *store.Index, entries []*store.Entry, q job.Query) []*store.Entry {
 	var shown, ended []*store.Entry
 	for _, e := range entries {
-		if e.State.Ended() {
+		if e.State.Ended() && !e.Ended().Before(q.EndedSince) {
 			ended = append(ended, e)
 		}
 	}
-	if !q.All && len(q.Jobs) == 0 && len(ended) > job.RecentJobs {
+	if most := cmp.Or(max(q.MaxEnded, 0), job.RecentJobs); !q.All && len(q.Jobs) == 0 && len(ended) > most {
 		slices.SortFunc(ended, store.ByEnd)
-		ended = ended[len(ended)-job.RecentJobs:]
+		ended = ended[len(ended)-most:]
 	}
 	queued := 0
 	for _, e := range index.Unfinished() {

@@ -50,11 +50,8 @@ func readLog(chunk *job.Chunk, q job.LogQuery) error {
 	if chunk.Size, err = log.Seek(0, io.SeekEnd); err != nil {
 		return err
 	}
-	if q.Offset < 0 {
-		q.Offset = max(chunk.Size+q.Offset, 0)
-	}
-	chunk.Offset = min(q.Offset, chunk.Size)
-	chunk.Data = make([]byte, min(chunk.Size-chunk.Offset, cmp.Or(max(q.Bytes, 0), job.MaxChunkBytes), job.MaxChunkBytes))
+	offset, length := q.Span(chunk.Size)
+	chunk.Offset, chunk.Data = offset, make([]byte, length)
 	n, err := log.ReadAt(chunk.Data, chunk.Offset)
 	if chunk.Data = chunk.Data[:n]; errors.Is(err, io.EOF) {
 		return nil

@@ -23,6 +23,7 @@ func (m *Machine) Jobs(_ context.Context, q job.Query) ([]job.Listing, error) {
 	if q.Resume {
 		m.ShowNotices()
 	}
+	q, simulated := m.splitQuery(q)
 	listing, err := m.listEach(q.Selection, func(jobs *manage.Jobs, named []string) (job.Listing, error) {
 		q.Jobs = named
 		return jobs.List(q)
@@ -30,11 +31,17 @@ func (m *Machine) Jobs(_ context.Context, q job.Query) ([]job.Listing, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(simulated) > 0 {
+		listing.Add(m.sweep.List(simulated, q))
+	}
 	return []job.Listing{listing}, nil
 }
 
 // Log implements [machine.Service].
 func (m *Machine) Log(_ context.Context, q job.LogQuery) (chunk job.Chunk, err error) {
+	if ids, left := m.simulated(q.Selection); len(ids) == 1 && len(left) == 0 {
+		return m.sweep.Log(ids[0], q), nil
+	}
 	err = m.eachStore(q.Selection, func(jobs *manage.Jobs, named []string) (err error) {
 		if q.Jobs = named; chunk.ID != 0 {
 			return machine.Invalidf("that stands for several jobs: give one id, such as %d", chunk.ID)
@@ -47,6 +54,14 @@ func (m *Machine) Log(_ context.Context, q job.LogQuery) (chunk job.Chunk, err e
 
 // History implements [machine.Service].
 func (m *Machine) History(_ context.Context, s job.Selection) (all []job.History, err error) {
+	if ids, left := m.simulated(s); len(ids) > 0 && len(s.Jobs) > 0 {
+		for _, id := range ids {
+			all = append(all, m.sweep.History(id))
+		}
+		if s.Jobs = left; len(left) == 0 {
+			return all, nil
+		}
+	}
 	err = m.eachStore(s, func(jobs *manage.Jobs, named []string) error {
 		histories, err := jobs.History(named)
 		all = append(all, histories...)

@@ -41,6 +41,8 @@ type Options struct {
 type Machine struct {
 	Options
 	locks, state, systemDir string
+	// sweep is set in the demo.
+	sweep *demo.Sweep
 
 	mu          sync.Mutex
 	system      *devices.System
@@ -59,7 +61,7 @@ func New(o Options) *Machine {
 	if o.Demo { // its locks are shared between users like real ones, but never mix with them
 		m.locks = filepath.Clean(m.locks) + "-demo"
 		m.state = filepath.Join(cmp.Or(m.state, m.locks), "demo")
-		m.systemDir = m.state
+		m.systemDir, m.sweep = m.state, demo.NewSweep(m.Locks())
 	}
 	return m
 }
@@ -103,7 +105,7 @@ func (m *Machine) open(more ...devices.Option) *devices.System {
 		options = append(options, devices.WithoutCounters())
 	}
 	if m.Demo {
-		options = append(options, devices.WithBackend("demo", demo.Backend()), devices.Simulated())
+		options = append(options, devices.WithBackend("demo", m.sweep.Backend()), devices.Simulated())
 	}
 	return devices.Open(append(options, more...)...)
 }

@@ -60,6 +60,9 @@ func (m *Machine) stores(onlySlurm bool) []*manage.Jobs {
 
 // eachStore calls do for each store with the jobs that are named in it, or for all if none is named.
 func (m *Machine) eachStore(s job.Selection, do func(jobs *manage.Jobs, named []string) error) error {
+	if err := m.refuseSimulated(s); err != nil {
+		return err
+	}
 	stores := m.stores(s.Slurm)
 	if _, err := job.ParseSelectors(s.Jobs); err != nil || len(stores) == 1 {
 		return do(stores[0], s.Jobs)

@@ -17,6 +17,21 @@ func Heading[R any](line canvas.Area, layout screen.Layout[R]) {
 	}
 }
 
+// SortedHeading is Heading with a mark on the column that the table is sorted by.
+func SortedHeading[R any](line canvas.Area, layout screen.Layout[R], order screen.Order) {
+	for _, f := range layout {
+		title, style := f.Title, Muted
+		if title != "" && f.Is(order.Column) {
+			mark := "▲"
+			if f.LargestFirst != order.Reversed {
+				mark = "▼"
+			}
+			title, style = title+mark, Accent
+		}
+		Aligned(line, f, title, style)
+	}
+}
+
 // Row draws one row of a table.
 func Row[R any](line canvas.Area, layout screen.Layout[R], row R) {
 	for _, f := range layout {

@@ -25,7 +25,7 @@ var CurveStyles = [...]canvas.Style{
 	Shade(screen.MetricTemperature, Shades-1, Shades), Plain, Shade(screen.MetricMemory, Shades-1, Shades), Shade(screen.MetricLoad, Shades/2-1, Shades),
 }
 
-// Curves draws lines over labelled axes. Where two cross, the later one's colour shows.
+// Curves draws lines over labelled axes. Where two cross, the later one shows.
 func Curves(a canvas.Area, curves []Curve, logScale bool) {
 	const minWidth, minHeight = 16, 4
 	curves = slices.DeleteFunc(slices.Clone(curves), func(c Curve) bool { return len(c.Points) == 0 })
@@ -38,19 +38,19 @@ func Curves(a canvas.Area, curves []Curve, logScale bool) {
 	for _, t := range ticks {
 		field.X = max(field.X, len(t.label)+2)
 	}
-	labelWidth := 0
+	labelWidth := len(x.name)
 	for _, c := range curves {
 		labelWidth = max(labelWidth, canvas.Width(c.Label))
 	}
-	if labelWidth > 0 {
-		labelWidth = min(labelWidth+3, a.W/3)
-	}
+	labelWidth = min(labelWidth+3, a.W/3)
 	if field.W = a.W - field.X - labelWidth; field.Empty() {
 		return
 	}
 	drawAxes(a, field, x, y, ticks)
+	a.Text(a.W-labelWidth+3, a.H-1, x.name, Muted)
 	d := dots{Area: a.Sub(field), cells: make([]rune, field.W*field.H)}
 	for i, c := range curves {
+		clear(d.cells) // a cell has one colour, so it shows one curve
 		d.trace(c, markOf(i), x, y)
 	}
 	_, margin := canvas.Rect{W: a.W, H: a.H - 1}.CutLeft(a.W - labelWidth)
@@ -86,11 +86,8 @@ func drawAxes(a canvas.Area, field canvas.Rect, x along, y scale, ticks []tick) 
 		}
 	}
 	labels, free := a.Line(0, field.H+1, a.W), 0
-	for i, t := range x.ticks(max(field.W/10, 2)) {
+	for _, t := range x.ticks(max(field.W/10, 2)) {
 		column := field.X + x.dot(t.value, field.W)/2
-		if i == 0 {
-			t.label = x.name + " " + t.label
-		}
 		if start := max(min(column-len(t.label)/2, a.W-len(t.label)), 0); start >= free {
 			a.Put(column, field.H, '┬', Border)
 			free = labels.Text(start, 0, t.label, Muted) + 1
@@ -101,9 +98,11 @@ func drawAxes(a canvas.Area, field canvas.Rect, x along, y scale, ticks []tick) 
 // drawLabels puts each label as near to the height of its curve's end as the others allow.
 func drawLabels(a canvas.Area, curves []Curve, rowOf func(joblog.Value) int) {
 	last := func(i int) joblog.Value { return curves[i].Points[len(curves[i].Points)-1].Value }
-	order := make([]int, len(curves))
-	for i := range order {
-		order[i] = i
+	var order []int
+	for i, c := range curves {
+		if c.Label != "" {
+			order = append(order, i)
+		}
 	}
 	order = order[max(len(order)-a.H, 0):]
 	slices.SortFunc(order, func(i, j int) int { return cmp.Or(rowOf(last(i))-rowOf(last(j)), cmp.Compare(last(j), last(i))) })
@@ -139,7 +138,7 @@ func (d dots) trace(c Curve, mark rune, x along, y scale) {
 		toX, toY := x.dot(x.of(p, i), d.W), y.dot(p.Value, d.H)
 		if !y.shows(p.Value) {
 			if !p.Value.Finite() && (joined || i == 0) {
-				d.Put(toX/2, fromY/4, '✗', Bold(Toned(screen.Danger)))
+				d.Put(toX/2, fromY/4, '✗', Toned(screen.Danger))
 			}
 			joined = false
 			continue

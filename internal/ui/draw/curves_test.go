@@ -21,14 +21,14 @@ func pointsOf(values ...float64) []joblog.Point {
 
 func TestAValueIsDrawnAtItsTicks(t *testing.T) {
 	t.Parallel()
-	got := CurvesText(joblog.Series{Points: pointsOf(4, 2, 2, 0, math.NaN())}, 24, 7, true)
+	got := CurvesText(joblog.Series{Points: pointsOf(4, 2, 2, 0, math.NaN())}, 35, 7, true)
 	want := `4 +**
   |  **
 2 +    ********
-  |            ***
-0 +               **   X
+  |           ***
+0 +              **    X
   ` + "`" + `+---------+---------+
-progress 0% 50%     100%
+  0%        50%      100%  progress
 `
 	if got != want {
 		t.Errorf("got:\n%s", got)
@@ -38,10 +38,12 @@ progress 0% 50%     100%
 func TestTheXAxisIsOneThatTheCurveMovesAlong(t *testing.T) {
 	t.Parallel()
 	for want, place := range map[string]func(i float64) joblog.Point{
-		"step 0":  func(i float64) joblog.Point { return joblog.Point{Step: devices.Known(100 * i)} },
-		"epoch 0": func(i float64) joblog.Point { return joblog.Point{Step: devices.Known(math.Mod(i, 3)), Epoch: devices.Known(i / 3)} },
-		"10m":     func(i float64) joblog.Point { return joblog.Point{Seconds: 150 * i} },
-		"value 0": func(float64) joblog.Point { return joblog.Point{Seconds: 1} },
+		"step": func(i float64) joblog.Point { return joblog.Point{Step: devices.Known(100 * i)} },
+		"epoch": func(i float64) joblog.Point {
+			return joblog.Point{Step: devices.Known(math.Mod(i, 3)), Epoch: devices.Known(i / 3)}
+		},
+		"10m":   func(i float64) joblog.Point { return joblog.Point{Seconds: 150 * i} },
+		"value": func(float64) joblog.Point { return joblog.Point{Seconds: 1} },
 	} {
 		var series joblog.Series
 		for i := range 12 {

@@ -22,13 +22,8 @@ func newDevices(columns []string) *Devices {
 }
 
 func (*Devices) keys() []key {
-	return slices.Concat(deviceKeys(), group(groupProcesses,
-		key{action: keymap.Filter, keys: "/", help: "filter", do: on((*Devices).askForFilter)},
-		key{action: "sort_previous", keys: "<", help: "sort by previous column", do: sortByNeighbour(-1)},
-		key{action: "sort_next", keys: ">", help: "sort by next column", do: sortByNeighbour(1)},
-		key{action: "reverse", keys: "r", help: "reverse the order", do: on((*Devices).reverse)},
+	return slices.Concat(deviceKeys(), tableKeys(), group(groupProcesses,
 		key{action: "tree", keys: "t", help: "every process, as a tree", do: on((*Devices).toggleTree)},
-		key{action: "tag", keys: "m", help: "tag it, to signal several", do: on((*Devices).tag)},
 	), signalKeys())
 }
 
@@ -44,12 +39,18 @@ func (p *Devices) Hints(s *screen.State) []screen.Hint {
 		return append(hints(keymap.Switch, "devices", keymap.Open, "details", keymap.Filter, "filter", "sort_next", "sort", "tree", "tree", "tag", "tag"), signalHints...)
 	}
 	list := append(deviceHints(s), hints(keymap.Open, "details")...)
+	processes := keymap.Action("processes")
+	if reachesJobs(s) {
+		if list = append(list, hints("jobs", "jobs")...); s.Width < 84 {
+			processes = "procs"
+		}
+	}
 	if s.Cluster != nil {
 		list = append(list, hints(keymap.Back, "Slurm")...)
 	} else if underHosts {
 		list = append(list, hints(keymap.Back, "hosts")...)
 	}
-	return slices.Concat(list, hints(keymap.Switch, "processes", keymap.Filter, "filter"), offeredHints(s))
+	return slices.Concat(list, hints(keymap.Switch, processes, keymap.Filter, "filter"), offeredHints(s))
 }
 
 func (p *Devices) layout(s *screen.State) layout {
@@ -146,20 +147,21 @@ func (p *Devices) back(m *Monitor) {
 		p.processes.ClearTags() // those that the filter hid
 		p.filter(m.State, "")
 	case p.processes.HasCursor:
-		p.switchTables(m)
+		p.next(m)
 	default:
 		m.pop()
 	}
 }
 
-func (p *Devices) switchTables(m *Monitor) tea.Cmd {
+// next moves the cursor to the other table.
+func (p *Devices) next(m *Monitor) tea.Cmd {
 	p.processes.HasCursor = !p.processes.HasCursor
 	return p.refresh(m)
 }
 
 func (p *Devices) askForFilter(m *Monitor) tea.Cmd {
 	changed := func(words string) { p.filter(m.State, words) }
-	m.Ask(Question{Label: "filter:", Value: p.processes.Filter, Hint: "enter keeps it, esc clears it", Changed: changed})
+	m.Ask(Question{Label: "filter:", Value: p.processes.Filter, Hint: filterHint, Changed: changed})
 	return nil
 }
 
@@ -187,15 +189,7 @@ func (p *Devices) tag(m *Monitor) tea.Cmd {
 	return nil
 }
 
-// sortByNeighbour also reaches the columns that a narrow screen leaves out, since sorting shows them.
-func sortByNeighbour(step int) handler {
-	return on(func(p *Devices, m *Monitor) tea.Cmd {
-		const ample = 1000
-		fields, current := p.processes.Layout(m.State, ample), p.processes.Order().Column
-		if n := len(fields); n > 0 {
-			i := slices.IndexFunc(fields, func(f screen.Field[screen.Row]) bool { return f.Is(current) })
-			p.processes.SortBy(m.State, fields[(i+step+n)%n].Name)
-		}
-		return nil
-	})
+func (p *Devices) sortByNeighbour(m *Monitor, step int) tea.Cmd {
+	p.processes.SortBy(m.State, neighbour(p.processes.Layout(m.State, ampleWidth), p.processes.Order().Column, step))
+	return nil
 }

@@ -45,7 +45,7 @@ func (p *Devices) point(m *Monitor, mouse tea.MouseEvent) tea.Cmd {
 	y := mouse.Y
 	switches := l.Body.Contains(x, y) && l.Processes.Contains(x, y) != p.processes.HasCursor
 	if switches {
-		p.switchTables(m)
+		p.next(m)
 	}
 	count := len(m.Host().Snapshot.Devices)
 	switch rows := l.ProcessRows; {

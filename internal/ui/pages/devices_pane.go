@@ -36,7 +36,12 @@ func (v *devicesView) pane(a canvas.Area, index int) {
 	use := screen.UseOf(v.host.History.Diagnosis(d))
 	b.Top.Tag(use.Text, draw.Toned(use.Tone))
 	b.Top.Label(screen.ShortName(d.Name), draw.Muted)
-	b.Bottom.Phrases(screen.Explain(d, v.snapshot))
+	const captionWidth = len(" load, last 120s ") + 5
+	jobs := screen.HowFar(v.host.JobsOn(d), v.snapshot.Time, b.Bottom.Room()-captionWidth)
+	for _, phrase := range jobs {
+		b.Bottom.Label(phrase.Text, draw.Toned(phrase.Tone))
+	}
+	b.Bottom.Phrases(v.explain(d))
 	if screen.IsCPU(d) {
 		b.Bottom.Phrases(v.hostNotes())
 	}
@@ -68,6 +73,16 @@ func (v *devicesView) pane(a canvas.Area, index int) {
 	if caption := v.history(inside.Sub(rest), d); selected || screen.IsCPU(d) || !graphsLoad(d) {
 		b.Bottom.Tag(caption, draw.Muted)
 	}
+}
+
+// explain leaves out the user's locks if jobs stand for them.
+func (v *view) explain(d *devices.Status) []screen.Phrase {
+	if len(v.host.JobsOn(d)) > 0 {
+		others := *d
+		others.Locks = slices.DeleteFunc(slices.Clone(d.Locks), func(c devices.Claim) bool { return c.User == v.snapshot.User && c.Kind == devices.ClaimHold })
+		others.Reason, d = "", &others
+	}
+	return slices.DeleteFunc(screen.Explain(d, v.snapshot), func(p screen.Phrase) bool { return p.Text == "" })
 }
 
 func graphsLoad(d *devices.Status) bool { return !d.NoLoadReading && d.State != devices.StateSplit }
@@ -166,5 +181,10 @@ func (v *devicesView) focus() {
 	if percent, estimated := d.TrueLoad(); screen.Works(d) && percent != (devices.Reading[float64]{}) {
 		use = append(use, screen.Phrase{Text: "true load " + screen.TrueLoad(percent, estimated)})
 	}
-	notes(inside.Sub(side), slices.Concat(use, screen.Explain(d, v.snapshot), screen.Notes(d)))
+	if jobs := v.host.JobsOn(d); len(jobs) > 0 && side.H > 1 {
+		var first canvas.Rect
+		first, side = side.CutTop(1)
+		draw.InARow(inside.Sub(first), 0, screen.HowFar(jobs, v.snapshot.Time, first.W)...)
+	}
+	notes(inside.Sub(side), slices.Concat(use, v.explain(d), screen.Notes(d)))
 }

@@ -17,17 +17,7 @@ func (v *devicesView) processes() {
 	list, rows := v.list, v.all.Sub(v.layout.ProcessRows)
 	v.processFrame()
 	layout, heading := list.Layout(v.State, rows.W), draw.HeadingOf(v.all, v.layout.Processes, v.layout.ProcessRows)
-	for _, f := range layout {
-		title, style := f.Title, draw.Muted
-		if order := list.Order(); f.Is(order.Column) {
-			mark := "▲"
-			if f.LargestFirst != order.Reversed {
-				mark = "▼"
-			}
-			title, style = title+mark, draw.Accent
-		}
-		draw.Aligned(heading, f, title, style)
-	}
+	draw.SortedHeading(heading, layout, list.Order())
 	if len(list.Rows) == 0 {
 		draw.Centre(rows, screen.Phrase{Text: list.Absence(), Tone: screen.Muted})
 	}

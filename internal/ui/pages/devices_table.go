@@ -36,6 +36,7 @@ func (v *view) table(frame canvas.Rect, cursor cursorMark) {
 	draw.Heading(draw.HeadingOf(v.all, frame, draw.RowsOf(frame)), layout)
 	for y := range min(rows.H, len(list)-top) {
 		line := rows.Line(0, y, rows.W)
+		list[top+y].Jobs = v.host.JobsOn(list[top+y].Status)
 		draw.Row(line, layout, list[top+y])
 		if list[top+y].Default {
 			line.Put(1, 0, '*', draw.Bold(draw.Toned(screen.Good)))

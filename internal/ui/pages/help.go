@@ -2,6 +2,7 @@ package pages
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/devtop/devtop/internal/ui/keymap"
@@ -13,7 +14,12 @@ type Help struct{ sheetPage }
 
 func newHelp() *Help {
 	return &Help{sheetPage{content: func(s *screen.State) (string, []section) {
-		return "help", append(keySections(s), symbolSection(), problemSection(s))
+		sections := keySections(s)
+		if depthOf[*Jobs](s) >= 0 { // that page's own keys come first
+			rank := map[string]int{groupJobs: -2, groupTables: -1}
+			slices.SortStableFunc(sections, func(a, b section) int { return rank[a.title] - rank[b.title] })
+		}
+		return "help", append(sections, symbolSection(), problemSection(s))
 	}}}
 }
 

@@ -2,247 +2,274 @@ package pages
 
 import (
 	"cmp"
-	"context"
 	"slices"
-	"strconv"
-	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
-	"github.com/devtop/devtop/internal/machine"
+	"github.com/devtop/devtop/internal/ui/canvas"
 	"github.com/devtop/devtop/internal/ui/draw"
 	"github.com/devtop/devtop/internal/ui/keymap"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
-const (
-	// maxQueuedJobs keeps a large sweep from crossing the link every second.
-	maxQueuedJobs = 200
-	jobsInterval  = time.Second
-)
-
-// Jobs is the page of the jobs that the user has submitted on a host, with the selected one's log.
+// Jobs is the page of the jobs that the user has submitted on a host, with a log and a plot.
 type Jobs struct {
 	base
-	screen.Cursor
-	listing job.Listing
-	// listed says that a listing has come, and err why the latest has not.
-	listed bool
-	err    error
-	log    jobLog
-	// logOnly says that the log has the whole page.
-	logOnly bool
+	feed jobFeed
+	jobs screen.JobList
+	log  jobLog
+	plot jobPlot
+	// logOnly gives the log the whole page, and largePlot gives the plot most of it.
+	logOnly, largePlot bool
 
-	fetching bool
-	// fetches counts those begun, so that a timer knows whether one has come since.
+	listPoll, panePoll poller
+	// fetches counts those of the list, so that a timer knows whether one has come since.
 	fetches int
 }
 
+const groupJobs = "submitted jobs"
+
+func reachesJobs(s *screen.State) bool { return s.Host().Jobs != nil }
+
 func (*Jobs) keys() []key {
-	reachable := func(s *screen.State) bool { return s.Host().Jobs != nil }
-	return group("submitted jobs",
-		key{action: "jobs", keys: "J", help: "your jobs and their logs", hint: "jobs", applies: reachable, do: openJobs},
-		key{action: "cancel_job", keys: "X", help: "cancel it, after asking", risk: keymap.Harms, applies: reachable, do: onJob(cancelJob)},
-		key{action: "retry_job", keys: "R", help: "queue it again", risk: keymap.Changes, applies: reachable, do: onJob(retryJob)},
-		key{action: "bump_job", keys: "B", help: "move it ahead of your others", risk: keymap.Changes, applies: reachable, do: onJob(bumpJob)},
-	)
+	keys := slices.Concat([]key{
+		{action: "jobs", keys: "J", help: "your jobs, logs and plots", do: openJobs},
+		{action: "plot", keys: "p", help: "a large plot, or the log again", do: on((*Jobs).togglePlot)},
+		{action: "log_scale", keys: "y", help: "plot on a log scale", do: on((*Jobs).toggleScale)},
+		{action: "next_match", keys: "n", help: "next match in the log", do: toMatch(1)},
+		{action: "previous_match", keys: "N", help: "previous match in the log", do: toMatch(-1)},
+	}, jobActionKeys())
+	for i := range keys {
+		keys[i].applies = reachesJobs
+	}
+	return group(groupJobs, keys...)
 }
 
 func openJobs(m *Monitor) tea.Cmd {
-	if m.Host().Jobs == nil {
+	if !reachesJobs(m.State) {
 		return m.warn("submitted jobs cannot be seen from here")
 	}
 	return toggle(func() *Jobs { return &Jobs{} })(m)
 }
 
 // Hints implements [screen.Page].
-func (p *Jobs) Hints(*screen.State) []screen.Hint {
-	list := hints(keymap.Back, "back")
-	j, found := p.selected()
+func (p *Jobs) Hints(s *screen.State) []screen.Hint {
+	row, list := p.jobs.Selected(), hints(keymap.Back, "back")
 	switch {
-	case !found:
+	case len(row.Jobs()) == 0:
 		return list
-	case !p.logOnly:
-		list = append(list, hints(keymap.Open, "log")...)
-	case p.log.paused:
-		list = append(list, hints("last", "follow")...)
-	}
-	switch j.State {
-	case job.Queued:
-		return append(list, hints("cancel_job", "cancel", "bump_job", "bump")...)
-	case job.Running:
-		return append(list, hints("cancel_job", "cancel")...)
-	}
-	return append(list, hints("retry_job", "retry")...)
-}
-
-func (p *Jobs) selected() (job.Job, bool) {
-	if p.Index >= len(p.listing.Jobs) {
-		return job.Job{}, false
-	}
-	return p.listing.Jobs[p.Index], true
-}
-
-// refresh fetches the list and what is new in the log, unless a fetch is still under way.
-func (p *Jobs) refresh(m *Monitor) tea.Cmd {
-	if p.fetching || m.Page() != p {
-		return nil
-	}
-	p.fetching = true
-	p.fetches++
-	ctx, service, readLog := m.Context(), m.Host().Jobs, p.log.reader()
-	return func() tea.Msg {
-		listing, err := machine.First(service.Jobs(ctx, job.Query{MaxQueued: maxQueuedJobs}))
-		addToLog := readLog(ctx, service)
-		return Result(func(m *Monitor) tea.Cmd {
-			p.fetching = false
-			addToLog()
-			if p.err = err; err == nil {
-				p.show(listing)
-			}
-			return p.fetchAgain(m)
-		})
-	}
-}
-
-// fetchAgain does not wait for the next snapshot if the cursor has moved on, or snapshots are rare.
-func (p *Jobs) fetchAgain(m *Monitor) tea.Cmd {
-	if p.log.unread() {
-		return p.refresh(m)
-	}
-	if m.Interval <= jobsInterval && m.Cluster == nil { // on a cluster, no job may be running to send any
-		return nil
-	}
-	latest := p.fetches
-	return tea.Tick(jobsInterval, func(time.Time) tea.Msg {
-		return Result(func(m *Monitor) tea.Cmd {
-			if p.fetches != latest {
-				return nil
-			}
-			return p.refresh(m)
-		})
-	})
-}
-
-// show puts running jobs first, then queued ones in turn, then the ended from the newest.
-// The cursor stays with its job.
-func (p *Jobs) show(listing job.Listing) {
-	was, hadOne := p.selected()
-	listing.Jobs = slices.SortedFunc(slices.Values(listing.Jobs), func(a, b job.Job) int {
-		if a.State.Ended() && b.State.Ended() {
-			return cmp.Compare(b.ID, a.ID)
+	case p.logOnly:
+		list = append(list, hints(keymap.Filter, "search")...)
+		if len(p.log.matches) > 0 {
+			list = append(list, hints("previous_match", "previous", "next_match", "next")...)
 		}
-		byState := cmp.Compare(slices.Index(job.States, a.State), slices.Index(job.States, b.State))
-		return cmp.Or(byState, cmp.Compare(a.Place, b.Place), cmp.Compare(a.ID, b.ID))
-	})
-	p.listing, p.listed = listing, true
-	index := slices.IndexFunc(listing.Jobs, func(j job.Job) bool { return hadOne && j.ID == was.ID })
-	if index < 0 {
-		index, p.logOnly = p.Index, false
+		if p.log.paused {
+			list = append(list, hints("last", "follow")...)
+		}
+		return append(list, jobActionHints(p.targets())...)
+	case p.largePlot:
+		list = append(list, hints(keymap.Switch, "metric", "log_scale", "log scale", "tag", "tag")...)
+	case row.Job != nil:
+		list = append(list, hints(keymap.Open, "log", "plot", "plot", "tag", "tag")...)
+	case row.Sweep.Folded:
+		list = append(list, hints(keymap.Open, "unfold", "plot", "plot", "tag", "tag")...)
+	default:
+		list = append(list, hints(keymap.Open, "fold", "plot", "plot", "tag", "tag")...)
 	}
-	p.selectJob(index)
+	if len(p.jobs.TaggedJobs()) > 0 {
+		list[0].Does = "untag"
+		return append(list, jobActionHints(p.targets())...)
+	}
+	list = slices.Concat(list, hints(keymap.Filter, "filter", "sort_next", "sort"), jobActionHints(p.targets()))
+	if !p.largePlot && !p.layout(s.Body()).plot.Empty() {
+		list = append(list, hints(keymap.Switch, "metric")...)
+	}
+	return list
 }
 
-func (p *Jobs) selectJob(index int) {
-	p.MoveTo(index, len(p.listing.Jobs))
-	if j, _ := p.selected(); j.ID != p.log.id {
-		p.log = jobLog{id: j.ID}
+// jobsLayout says where the parts of the page are. One that is not shown is empty.
+type jobsLayout struct{ table, log, plot canvas.Rect }
+
+// layout gives the list what it needs, up to about half of the page. Below it are the log and the plot,
+// or in a narrow terminal the one that suits the row under the cursor.
+func (p *Jobs) layout(body canvas.Rect) (l jobsLayout) {
+	const trim, minForPanes, minForBoth = 3, 12, 130
+	share := 60
+	switch {
+	case p.logOnly:
+		return jobsLayout{log: body}
+	case p.largePlot && body.H < minForPanes:
+		return jobsLayout{plot: body}
+	case len(p.jobs.Rows) == 0 || body.H < minForPanes:
+		return jobsLayout{table: body}
+	case p.largePlot:
+		share = 37
 	}
+	var rest canvas.Rect
+	l.table, rest = body.CutTop(min(len(p.jobs.Rows)+trim, body.H*share/100))
+	switch {
+	case p.largePlot || p.jobs.Selected().Job == nil:
+		l.plot = rest
+	case body.W >= minForBoth && len(p.plot.metrics) > 0:
+		l.log, l.plot = rest.CutLeft(rest.W / 2)
+	default:
+		l.log = rest
+	}
+	return l
 }
 
 func (p *Jobs) settle(s *screen.State) {
-	table, log := p.layout(s.Body())
-	if !table.Empty() {
-		p.Reveal(draw.RowsOf(table).H, len(p.listing.Jobs))
+	id := 0
+	if j := p.jobs.Selected().Job; j != nil {
+		id = j.ID
 	}
-	p.log.fit(linesOf(log))
+	if p.logOnly = p.logOnly && id != 0; id != p.log.id {
+		p.log = jobLog{id: id, whole: p.logOnly}
+	}
+	p.plot.choose(&p.jobs)
+	l := p.layout(s.Body())
+	if !l.table.Empty() {
+		p.jobs.Reveal(draw.RowsOf(l.table).H, len(p.jobs.Rows))
+	}
+	p.log.fit(linesOf(l.log))
 }
 
 func (p *Jobs) list(s *screen.State) list {
 	if p.logOnly {
 		return list{p.log.scroll.YOffset, p.log.scroll.Height, p.log.scrollTo}
 	}
-	table, _ := p.layout(s.Body())
-	return list{p.Index, draw.RowsOf(table).H, p.selectJob}
+	return list{p.jobs.Index, draw.RowsOf(p.layout(s.Body()).table).H, func(index int) { p.jobs.MoveTo(index, len(p.jobs.Rows)) }}
 }
 
-// moved fetches the log of the job that the cursor has come to.
-func (p *Jobs) moved(m *Monitor) tea.Cmd {
-	if !p.log.unread() {
-		return nil
+func (p *Jobs) moved(m *Monitor) tea.Cmd { return p.fetchPanes(m, false) }
+
+// sideways folds and unfolds, or in a log goes to the next job's.
+func (p *Jobs) sideways(_ *Monitor, step int) {
+	if !p.logOnly {
+		p.jobs.Fold(step < 0)
+		return
 	}
-	return p.refresh(m)
+	for i := p.jobs.Index + step; i >= 0 && i < len(p.jobs.Rows); i += step {
+		if p.jobs.Rows[i].Job != nil {
+			p.jobs.Index = i
+			return
+		}
+	}
 }
 
-func (p *Jobs) sideways(_ *Monitor, step int) { p.selectJob(p.Index + step) }
-
-func (p *Jobs) open(*Monitor) tea.Cmd {
-	if _, found := p.selected(); found {
-		p.logOnly, p.log.paused = !p.logOnly, false
+func (p *Jobs) open(m *Monitor) tea.Cmd {
+	if row := p.jobs.Selected(); row.Job != nil {
+		p.showLog(!p.logOnly)
+	} else if row.Sweep != nil {
+		p.jobs.Fold(!row.Sweep.Folded)
 	}
-	return nil
+	return p.moved(m)
+}
+
+func (p *Jobs) showLog(alone bool) {
+	p.logOnly, p.log.paused = alone, false
+	if p.log.search(""); alone && !p.log.whole {
+		p.log.whole, p.log.fetched = true, p.log.fetched && !p.log.cutShort
+	}
 }
 
 func (p *Jobs) back(m *Monitor) {
-	if !p.logOnly {
+	switch {
+	case p.log.pattern != nil:
+		p.log.search("")
+	case p.logOnly:
+		p.showLog(false)
+	case len(p.jobs.TaggedJobs()) > 0:
+		p.jobs.ClearTags()
+	case p.jobs.Filter != "":
+		p.jobs.ClearTags() // those that the filter hid
+		p.filter("")
+	case p.largePlot:
+		p.largePlot = false
+	default:
 		m.pop()
 	}
-	p.logOnly, p.log.paused = false, false
 }
 
 func (p *Jobs) point(m *Monitor, mouse tea.MouseEvent) tea.Cmd {
-	table, _ := p.layout(m.Body())
-	return m.clickRow(mouse, draw.RowsOf(table), p.Top, len(p.listing.Jobs))
+	rows := draw.RowsOf(p.layout(m.Body()).table)
+	if mouse.Button == tea.MouseButtonLeft && mouse.Y == rows.Y-1 {
+		for _, f := range p.fields(rows.W) {
+			if at := mouse.X - rows.X; at >= f.X && at < f.End() && f.Title != "" {
+				p.jobs.SortBy(f.Label())
+			}
+		}
+	}
+	return m.clickRow(mouse, rows, p.jobs.Top, len(p.jobs.Rows))
 }
 
-// onJob makes a handler for the job under the cursor at the moment of the key.
-func onJob(do func(m *Monitor, service machine.Service, j job.Job) tea.Cmd) handler {
-	return func(m *Monitor) tea.Cmd {
-		p, visible := m.Page().(*Jobs)
-		if !visible {
-			return m.warn("that key is for a submitted job: open the jobs first, with " + m.Keys.Key("jobs"))
-		}
-		j, found := p.selected()
-		if !found {
-			return m.warn("there is no job")
-		}
-		return do(m, m.Host().Jobs, j)
+func (p *Jobs) askForFilter(m *Monitor) tea.Cmd {
+	if p.logOnly {
+		m.Ask(Question{Label: "search:", Value: p.log.query, Hint: filterHint, Changed: p.log.search})
+	} else {
+		m.Ask(Question{Label: "filter:", Value: p.jobs.Filter, Hint: filterHint, Changed: p.filter})
 	}
-}
-
-func nameOfJob(j job.Job) string { return "job " + strconv.Itoa(j.ID) }
-
-func cancelJob(m *Monitor, service machine.Service, j job.Job) tea.Cmd {
-	if j.State.Ended() {
-		return m.warn(nameOfJob(j) + " has ended already")
-	}
-	m.Confirm("cancel "+nameOfJob(j)+"? "+j.Command, func() tea.Cmd {
-		return m.Enqueue(nameOfJob(j), func(ctx context.Context) (string, error) {
-			_, err := service.Cancel(ctx, machine.CancelRequest{Selection: job.WithID(j.ID)})
-			return "cancelled " + nameOfJob(j), err
-		})
-	})
 	return nil
 }
 
-func retryJob(m *Monitor, service machine.Service, j job.Job) tea.Cmd {
-	if !j.State.Ended() {
-		return m.warn(nameOfJob(j) + " has not ended yet")
+func (p *Jobs) filter(words string) {
+	p.jobs.Filter = words
+	p.jobs.Rebuild()
+}
+
+// sortByNeighbour starts with the plot's metric, which puts the best job first.
+func (p *Jobs) sortByNeighbour(m *Monitor, step int) tea.Cmd {
+	if metric := p.plot.metric(); p.jobs.Order.Column == "" && metric != "" && p.jobs.Table.Find(metric) != nil {
+		p.jobs.SortBy(metric)
+	} else {
+		p.jobs.SortBy(neighbour(p.fields(ampleWidth), p.jobs.Order.Column, step))
 	}
-	return m.Enqueue(nameOfJob(j), func(ctx context.Context) (string, error) {
-		ids, err := service.Retry(ctx, machine.RetryRequest{Selection: job.WithID(j.ID)})
-		return nameOfJob(j) + " is queued again, as job " + units.Ranges(ids), err
+	return p.moved(m)
+}
+
+func (p *Jobs) reverse(m *Monitor) tea.Cmd {
+	p.jobs.Order.Column = cmp.Or(p.jobs.Order.Column, "ID")
+	p.jobs.SortBy(p.jobs.Order.Column)
+	return p.moved(m)
+}
+
+func (p *Jobs) tag(m *Monitor) tea.Cmd {
+	if !p.logOnly {
+		p.jobs.ToggleTag()
+		p.jobs.MoveTo(p.jobs.Index+1, len(p.jobs.Rows))
+	}
+	return p.moved(m)
+}
+
+// next shows the next metric.
+func (p *Jobs) next(*Monitor) tea.Cmd {
+	p.plot.nextMetric()
+	return nil
+}
+
+func (p *Jobs) togglePlot(m *Monitor) tea.Cmd {
+	p.largePlot = !p.largePlot || p.logOnly
+	p.showLog(false)
+	return p.moved(m)
+}
+
+func (p *Jobs) toggleScale(*Monitor) tea.Cmd {
+	p.plot.logScale = !p.plot.logScale
+	return nil
+}
+
+func toMatch(step int) handler {
+	return on(func(p *Jobs, _ *Monitor) tea.Cmd {
+		p.log.toMatch(step)
+		return nil
 	})
 }
 
-func bumpJob(m *Monitor, service machine.Service, j job.Job) tea.Cmd {
-	if j.State != job.Queued {
-		return m.warn(nameOfJob(j) + " is not in the queue")
+// targets returns what a key acts on: the job whose log fills the page, else the tagged jobs, else the row's.
+func (p *Jobs) targets() []*job.Job {
+	if tagged := p.jobs.TaggedJobs(); len(tagged) > 0 && !p.logOnly {
+		return tagged
 	}
-	return m.Enqueue(nameOfJob(j), func(ctx context.Context) (string, error) {
-		_, err := service.Bump(ctx, job.WithID(j.ID))
-		return nameOfJob(j) + " is now the first of your jobs", err
-	})
+	return p.jobs.Selected().Jobs()
 }

@@ -12,57 +12,112 @@ import (
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
-// layout gives the list what it needs, up to half of the page, and the log the rest.
-func (p *Jobs) layout(body canvas.Rect) (table, log canvas.Rect) {
-	const trim, minForBoth = 3, 12
-	switch {
-	case p.logOnly:
-		return table, body
-	case len(p.listing.Jobs) == 0 || body.H < minForBoth:
-		return body, log
-	}
-	return body.CutTop(min(len(p.listing.Jobs)+trim, body.H*55/100))
-}
-
 // Draw implements [screen.Page].
 func (p *Jobs) Draw(body canvas.Area, _ *screen.State) {
-	table, log := p.layout(body.Bounds())
-	if !table.Empty() {
-		p.drawTable(body.Sub(table))
+	l := p.layout(body.Bounds())
+	if !l.table.Empty() {
+		p.drawTable(body.Sub(l.table), !l.plot.Empty())
 	}
-	if j, found := p.selected(); found && !log.Empty() {
-		p.drawLog(body.Sub(log), j)
+	if j := p.jobs.Selected().Job; j != nil && !l.log.Empty() {
+		p.log.draw(body.Sub(l.log), j, jobFacts(j, p.feed.Time))
+	}
+	if !l.plot.Empty() {
+		p.plot.draw(body.Sub(l.plot))
 	}
 }
 
-func (p *Jobs) drawTable(a canvas.Area) {
-	jobs, place := screen.JobRows(p.listing.Jobs), draw.RowsOf(a.Bounds())
+// gutter is the room before the columns, for the cursor, the tag and the fold.
+const gutter = 4
+
+func (p *Jobs) fields(width int) screen.Layout[*job.Job] {
+	return p.jobs.Table.Layout(p.jobs.Shown, gutter, width-1)
+}
+
+func (p *Jobs) drawTable(a canvas.Area, plotted bool) {
+	list, place := &p.jobs, draw.RowsOf(a.Bounds())
 	rows, b := a.Sub(place), draw.NewBox(a, draw.Border, false)
 	b.Top.Label("your jobs", draw.Bold(draw.Accent))
-	b.Top.Tag(draw.Position(p.Top, rows.H, len(jobs)), draw.Muted)
-	b.Top.Label(job.Tally(p.listing.Counts), draw.Plain)
-	draw.Scrollbar(a, a.Bounds(), place, p.Top, len(jobs))
-	if len(jobs) == 0 {
+	if tagged := len(list.TaggedJobs()); tagged > 0 {
+		b.Top.Label(strconv.Itoa(tagged)+" tagged", draw.Toned(screen.Warning))
+	}
+	if list.Filter != "" {
+		b.Top.Label("/"+list.Filter, draw.Toned(screen.Warning))
+	}
+	b.Top.Tag(draw.Position(list.Top, rows.H, len(list.Rows)), draw.Muted)
+	b.Top.Label(job.Tally(p.feed.Counts), draw.Plain)
+	if end, known := p.feed.EstimatedEnd.Get(); known {
+		b.Bottom.Tag("ends about "+units.Clock(end, p.feed.Time), draw.Muted)
+	}
+	draw.Scrollbar(a, a.Bounds(), place, list.Top, len(list.Rows))
+	b.Bottom.Phrases(p.troubles())
+	if len(list.Rows) == 0 {
 		draw.Centre(rows, p.absence())
 		return
 	}
-	b.Bottom.Phrases(p.troubles())
-
-	layout := screen.JobTable(screen.InMonitor, p.listing.Time).Layout(jobs, 2, rows.W-1)
-	draw.Heading(draw.HeadingOf(a, a.Bounds(), place), layout)
-	for y := range min(rows.H, len(jobs)-p.Top) {
-		line := rows.Line(0, y, rows.W)
-		if draw.Row(line, layout, jobs[p.Top+y]); p.Top+y == p.Index {
+	fields := p.fields(rows.W)
+	draw.SortedHeading(draw.HeadingOf(a, a.Bounds(), place), fields, list.Order)
+	for y := range min(rows.H, len(list.Rows)-list.Top) {
+		line, row := rows.Line(0, y, rows.W), list.Rows[list.Top+y]
+		if row.Job == nil {
+			drawSweep(line, row.Sweep)
+		} else {
+			p.drawJob(line, fields, row, plotted)
+		}
+		if list.Tagged(row) {
+			line.Put(1, 0, '*', draw.Bold(draw.Toned(screen.Warning)))
+		}
+		if list.Top+y == list.Index {
 			draw.Highlight(line, line.W)
+		}
+	}
+}
+
+func (p *Jobs) drawJob(line canvas.Area, fields screen.Layout[*job.Job], row screen.JobRow, plotted bool) {
+	if draw.Row(line, fields, row.Job); row.Sweep != nil {
+		line.Put(2, 0, '│', draw.Border)
+	}
+	if fields.Find("RESULT").Column == nil {
+		drawResult(line, fields, p.jobs.Table.Find("RESULT").Cell(row.Job), row.Job)
+	}
+	if plotted && p.plot.wanted > 0 {
+		fields.Find("ID").Of(line).Restyle(func(canvas.Style) canvas.Style { return p.plot.styleOf(row.Job) })
+	}
+}
+
+// drawResult is for a table with no room for that column. It takes the place of the progress, and of metrics that the job lacks.
+func drawResult(line canvas.Area, fields screen.Layout[*job.Job], result screen.Cell, j *job.Job) {
+	start, end := fields.Find("STATE").End()+1, fields.Find("PROGRESS").End()
+	if len(j.Metrics) == 0 {
+		end = line.W
+	}
+	if place := line.Line(start, 0, end-start); result.Text != "" {
+		place.Fill(' ', draw.Plain)
+		place.Text(0, 0, result.Text, draw.Toned(result.Tone))
+	}
+}
+
+// drawSweep says once what a sweep's jobs share, and sums them up.
+func drawSweep(line canvas.Area, s *screen.Sweep) {
+	mark := '▾'
+	if s.Folded {
+		mark = '▸'
+	}
+	line.Put(gutter-2, 0, mark, draw.Accent)
+	x := line.Text(gutter, 0, s.Title(), draw.Bold(draw.Accent))
+	for _, phrase := range s.Summary() {
+		if line.W-x >= min(canvas.Width(phrase.Text), 16)+2 {
+			x = line.Text(x+2, 0, phrase.Text, draw.Toned(phrase.Tone))
 		}
 	}
 }
 
 func (p *Jobs) absence() screen.Phrase {
 	switch troubles := p.troubles(); {
+	case len(p.feed.Jobs) > 0:
+		return screen.Phrase{Text: "no job matches the filter", Tone: screen.Muted}
 	case len(troubles) > 0:
 		return troubles[0]
-	case !p.listed:
+	case !p.feed.begun():
 		return screen.Phrase{Text: "reading…", Tone: screen.Muted}
 	}
 	return screen.Phrase{Text: "You have no jobs here. Queue one with: devtop submit -- python train.py", Tone: screen.Muted}
@@ -71,16 +126,16 @@ func (p *Jobs) absence() screen.Phrase {
 // troubles says why the list is old or incomplete, and what keeps jobs from starting.
 func (p *Jobs) troubles() []screen.Phrase {
 	var phrases []screen.Phrase
-	if p.err != nil && p.listed {
-		phrases = append(phrases, screen.Phrase{Text: "stale: " + p.err.Error(), Tone: screen.Danger})
-	} else if p.err != nil {
-		phrases = append(phrases, screen.Phrase{Text: p.err.Error(), Tone: screen.Danger})
+	if p.feed.err != nil && p.feed.begun() {
+		phrases = append(phrases, screen.Phrase{Text: "stale: " + p.feed.err.Error(), Tone: screen.Danger})
+	} else if p.feed.err != nil {
+		phrases = append(phrases, screen.Phrase{Text: p.feed.err.Error(), Tone: screen.Danger})
 	}
-	for _, problem := range p.listing.Problems {
+	for _, problem := range p.feed.Problems {
 		phrases = append(phrases, screen.Phrase{Text: problem, Tone: screen.Warning})
 	}
-	hidden := -len(p.listing.Jobs)
-	for _, count := range p.listing.Counts {
+	hidden := -len(p.feed.Jobs)
+	for _, count := range p.feed.Counts {
 		hidden += count
 	}
 	if hidden > 0 {
@@ -89,40 +144,8 @@ func (p *Jobs) troubles() []screen.Phrase {
 	return phrases
 }
 
-func (p *Jobs) drawLog(a canvas.Area, j job.Job) {
-	l, place := &p.log, linesOf(a.Bounds())
-	lines := a.Sub(place)
-	top := p.log.scroll.YOffset
-	b := draw.NewBox(a, draw.Border, false)
-	b.Top.Label("log of "+nameOfJob(j), draw.Bold(draw.Plain))
-	switch {
-	case l.paused:
-		b.Top.Tag("paused", draw.Toned(screen.Warning))
-	case j.State == job.Running && l.err == nil:
-		b.Top.Tag("live", draw.Accent)
-	}
-	b.Top.Label(j.Command, draw.Muted)
-	if l.err != nil {
-		b.Bottom.Label(l.err.Error(), draw.Toned(screen.Danger))
-	} else if top == 0 && l.cutShort() {
-		b.Bottom.Label("for the earlier lines: devtop logs "+strconv.Itoa(j.ID), draw.Toned(screen.Warning))
-	}
-	b.Bottom.Phrases(jobFacts(j, p.listing.Time))
-	draw.Scrollbar(a, a.Bounds(), place, top, len(l.lines))
-	for y := range min(lines.H, len(l.lines)-top) {
-		lines.Text(0, y, l.lines[top+y], draw.Plain)
-	}
-	switch {
-	case len(l.lines) > 0 || !l.fetched || l.err != nil:
-	case j.Attempts == 0:
-		draw.Centre(lines, screen.Phrase{Text: "it has not started", Tone: screen.Muted})
-	default:
-		draw.Centre(lines, screen.Phrase{Text: "it has printed nothing", Tone: screen.Muted})
-	}
-}
-
 // jobFacts says what became of a job, the most telling first.
-func jobFacts(j job.Job, now time.Time) []screen.Phrase {
+func jobFacts(j *job.Job, now time.Time) []screen.Phrase {
 	_, tone := screen.MarkOf(j.State)
 	facts := []screen.Phrase{{Text: cmp.Or(j.Outcome(), j.State.Words()), Tone: tone}}
 	add := func(applies bool, words string) {

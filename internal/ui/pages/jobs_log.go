@@ -2,61 +2,81 @@ package pages
 
 import (
 	"context"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/charmbracelet/bubbles/viewport"
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/joblog"
 	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/ui/canvas"
+	"github.com/devtop/devtop/internal/ui/draw"
+	"github.com/devtop/devtop/internal/ui/screen"
 )
 
-// maxLogBytes is how much of the end of a log the page keeps.
-const maxLogBytes = 128 << 10
+// The page reads so much of the end of a log for a glance, and once the log has the whole page.
+const glanceBytes, wholeBytes = 64 << 10, 1 << 20
 
-// jobLog is the end of one job's log.
+// jobLog is the end of one job's log, as a terminal would show it.
 type jobLog struct {
-	id int
+	id    int
+	whole bool
 	// fetched says that a chunk or an error has come.
 	fetched bool
 	err     error
 	attempt int
-	// data ends at the offset next.
-	data []byte
-	next int64
-	// behind says that the log has more than the latest chunk brought.
-	behind bool
+	// next is the offset to read from. behind says that the log has more, and cutShort that its start is missing.
+	next             int64
+	behind, cutShort bool
 
-	// lines is data wrapped to width. A width of 0 means that it must be wrapped again.
+	terminal *joblog.Screen
+	// settled are the lines that can no longer change, and size their bytes.
+	settled []string
+	size    int
+
+	// lines are all of them, wrapped to width. A width of 0 means that they must be wrapped again.
 	lines  []string
 	width  int
 	scroll viewport.Model
-	// paused says that the user has scrolled up, so the text must keep still.
+	// paused says that the user has scrolled up or searches, so the text must keep still.
 	paused bool
+
+	query   string
+	pattern *regexp.Regexp
+	// matches are places in lines, and match is the current one among them.
+	matches []int
+	match   int
 }
 
-func (l *jobLog) unread() bool { return l.id != 0 && !l.fetched }
+func (l *jobLog) unread() bool {
+	return l.id != 0 && (!l.fetched || l.behind && l.err == nil && !l.paused)
+}
 
-// reader returns the slow half of a fetch, which runs in a command. That returns the half that changes l.
-func (l *jobLog) reader() func(context.Context, machine.Service) func() {
-	id, offset := l.id, l.next
-	if !l.fetched || l.behind {
-		offset = -maxLogBytes
+func (l *jobLog) reads() []reading {
+	if l.id == 0 || l.paused && l.fetched {
+		return nil
 	}
-	if id == 0 || l.paused {
-		return func(context.Context, machine.Service) func() { return func() {} }
+	id, whole := l.id, l.whole
+	q := job.LogQuery{Selection: job.WithID(id), Offset: l.next, Bytes: glanceBytes}
+	if whole {
+		q.Bytes = wholeBytes
 	}
-	return func(ctx context.Context, service machine.Service) func() {
-		chunk, err := service.Log(ctx, job.LogQuery{Selection: job.WithID(id), Offset: offset, Bytes: 2 * maxLogBytes})
+	fromEnd := !l.fetched || l.behind
+	if fromEnd {
+		q.Offset = -q.Bytes
+	}
+	return []reading{func(ctx context.Context, service machine.Service) func() {
+		chunk, err := service.Log(ctx, q)
 		return func() {
-			if l.id == id && !l.paused {
-				l.add(chunk, offset < 0, err)
+			if l.id == id && l.whole == whole && (!l.paused || !l.fetched) {
+				l.add(chunk, fromEnd, err)
 			}
 		}
-	}
+	}}
 }
 
 func (l *jobLog) add(chunk job.Chunk, fromEnd bool, err error) {
@@ -65,31 +85,60 @@ func (l *jobLog) add(chunk job.Chunk, fromEnd bool, err error) {
 		l.fetched, l.behind = true, true
 		return
 	case fromEnd:
-		l.data = l.data[:0]
-	case chunk.Attempt != l.attempt || chunk.Offset != l.next || chunk.Size < l.next:
-		*l = jobLog{id: l.id} // another attempt, or the file was cut short
+		l.terminal, l.cutShort = joblog.NewScreen(l.keep), chunk.Offset > 0
+		l.settled, l.size = nil, 0
+	case chunk.Attempt != l.attempt || chunk.Offset != l.next || chunk.Size < l.next || !l.fetched:
+		l.fetched = false // another attempt, or the file was cut short
 		return
 	case len(chunk.Data) == 0:
 		return
 	}
-	l.data = append(l.data, chunk.Data...)
-	l.data = slices.Delete(l.data, 0, max(len(l.data)-maxLogBytes, 0))
-	l.fetched, l.attempt, l.next, l.behind, l.width = true, chunk.Attempt, chunk.Next(), chunk.Next() < chunk.Size, 0
+	_, _ = l.terminal.Write(chunk.Data) // it never fails
+	l.attempt, l.next = chunk.Attempt, chunk.Next()
+	l.fetched, l.behind = true, chunk.Next() < chunk.Size
+	l.width = 0
 }
 
-// cutShort reports whether the log has more before what is kept.
-func (l *jobLog) cutShort() bool { return l.next > int64(len(l.data)) }
+// keep bounds the memory by what is shown, as a few bytes of a log can move the cursor far.
+func (l *jobLog) keep(line string) {
+	const perLine = 16
+	l.settled, l.size = append(l.settled, line), l.size+len(line)+perLine
+	for l.size > 2*wholeBytes {
+		l.size -= len(l.settled[0]) + perLine
+		l.settled, l.cutShort = l.settled[1:], true
+	}
+}
 
 func (l *jobLog) fit(room canvas.Rect) {
 	if room.Empty() {
 		return
 	}
 	if l.width != room.W {
-		l.lines, l.width = logLines(string(l.data), room.W), room.W
+		l.wrap(room.W)
 	}
 	if fitViewport(&l.scroll, room, len(l.lines)); !l.paused {
 		l.scroll.GotoBottom()
 	}
+}
+
+// wrap also finds the matches, in the whole lines so that none is lost at a break.
+func (l *jobLog) wrap(width int) {
+	l.lines, l.matches = l.lines[:0], nil
+	if l.width = width; l.terminal == nil {
+		return
+	}
+	for _, line := range slices.Concat(l.settled, l.terminal.Rest()) {
+		if l.pattern != nil {
+			if at := l.pattern.FindStringIndex(line); at != nil {
+				l.matches = append(l.matches, len(l.lines)+canvas.Width(line[:at[0]])/max(width, 1))
+			}
+		}
+		if len(line) > width && canvas.Width(line) > width {
+			line = ansi.Hardwrap(line, width, true)
+		}
+		l.lines = slices.AppendSeq(l.lines, strings.SplitSeq(line, "\n"))
+	}
+	l.match = max(min(l.match, len(l.matches)-1), 0)
 }
 
 func (l *jobLog) scrollTo(line int) {
@@ -97,18 +146,78 @@ func (l *jobLog) scrollTo(line int) {
 	l.paused = !l.scroll.AtBottom()
 }
 
-// logLines turns a program's output into plain lines. Colours and other commands to the terminal are
-// dropped, and of a progress bar that rewrites its line only the latest state is kept.
-func logLines(output string, width int) []string {
-	var lines []string
-	for line := range strings.Lines(output) {
-		line = strings.TrimRight(ansi.Strip(strings.ToValidUTF8(line, "?")), "\r\n")
-		line = line[strings.LastIndexByte(line, '\r')+1:]
-		line = text.Clean(strings.ReplaceAll(line, "\t", "    "))
-		if len(line) > width {
-			line = ansi.Hardwrap(line, width, true)
-		}
-		lines = slices.AppendSeq(lines, strings.SplitSeq(line, "\n"))
+// search goes to the latest line that has the text, in any case.
+func (l *jobLog) search(text string) {
+	if text == l.query {
+		return
 	}
-	return lines
+	if l.query, l.pattern = text, nil; text != "" {
+		l.pattern = regexp.MustCompile("(?i)" + regexp.QuoteMeta(strings.ToValidUTF8(text, "?")))
+	}
+	l.wrap(l.scroll.Width)
+	l.match = 0
+	l.toMatch(-1)
+}
+
+func (l *jobLog) toMatch(step int) {
+	if n := len(l.matches); n > 0 {
+		l.match = (l.match + step + n) % n
+		l.scroll.SetYOffset(l.matches[l.match] - l.scroll.Height/2)
+		l.paused = true
+	}
+}
+
+func (l *jobLog) draw(a canvas.Area, j *job.Job, facts []screen.Phrase) {
+	place, top := linesOf(a.Bounds()), l.scroll.YOffset
+	lines, b := a.Sub(place), draw.NewBox(a, draw.Border, false)
+	b.Top.Label("log of job "+strconv.Itoa(j.ID), draw.Bold(draw.Plain))
+	switch {
+	case l.paused:
+		b.Top.Tag("paused", draw.Toned(screen.Warning))
+	case j.State == job.Running && l.err == nil:
+		b.Top.Tag("live", draw.Accent)
+	}
+	if l.pattern != nil {
+		found := "no match"
+		if len(l.matches) > 0 {
+			found = strconv.Itoa(l.match+1) + " of " + strconv.Itoa(len(l.matches))
+		}
+		b.Top.Label("/"+l.query+" "+found, draw.Toned(screen.Warning))
+	}
+	b.Top.Label(j.Command, draw.Muted)
+	if l.err != nil {
+		b.Bottom.Label(l.err.Error(), draw.Toned(screen.Danger))
+	} else if l.cutShort && (top == 0 || l.pattern != nil) {
+		b.Bottom.Label("for the earlier lines: devtop logs "+strconv.Itoa(j.ID), draw.Toned(screen.Warning))
+	}
+	b.Bottom.Phrases(facts)
+	draw.Scrollbar(a, a.Bounds(), place, top, len(l.lines))
+	for y := range min(lines.H, len(l.lines)-top) {
+		l.drawLine(lines.Line(0, y, lines.W), top+y)
+	}
+	switch {
+	case len(l.lines) > 0 || !l.fetched || l.err != nil:
+	case j.Attempts == 0:
+		draw.Centre(lines, screen.Phrase{Text: "it has not started", Tone: screen.Muted})
+	default:
+		draw.Centre(lines, screen.Phrase{Text: "it has printed nothing", Tone: screen.Muted})
+	}
+}
+
+func (l *jobLog) drawLine(line canvas.Area, index int) {
+	text := l.lines[index]
+	line.Text(0, 0, text, draw.Plain)
+	if at := strings.Index(text, "█"); at >= 0 { // a solid bar would outshine the figures
+		line.Text(canvas.Width(text[:at]), 0, text[at:len(text)-len(strings.TrimLeft(text[at:], "█▉▊▋▌▍▎▏"))], draw.Border)
+	}
+	if len(l.matches) == 0 {
+		return
+	}
+	style := canvas.Style{Fg: draw.Muted.Fg, Reverse: true}
+	if l.matches[l.match] == index {
+		style = canvas.Style{Fg: canvas.Ink(screen.Warning), Bold: true, Reverse: true}
+	}
+	for _, at := range l.pattern.FindAllStringIndex(text, -1) {
+		line.Text(canvas.Width(text[:at[0]]), 0, text[at[0]:at[1]], style)
+	}
 }

@@ -31,6 +31,7 @@ type handler func(m *Monitor) tea.Cmd
 const (
 	groupDevice    = "choose a device"
 	groupMove      = "move"
+	groupTables    = "tables"
 	groupProcesses = "processes"
 	groupGeneral   = "general"
 )
@@ -62,7 +63,7 @@ func allKeys() []key {
 			gathered = append(gathered, p.keys()...)
 		}
 		gathered = slices.Concat(gathered, moveKeys(), replayKeys(), generalKeys())
-		rank := map[string]int{groupDevice: -3, groupMove: -2, groupProcesses: -1, groupGeneral: 1}
+		rank := map[string]int{groupDevice: -4, groupMove: -3, groupTables: -2, groupProcesses: -1, groupGeneral: 1}
 		slices.SortStableFunc(gathered, func(a, b key) int { return cmp.Compare(rank[a.group], rank[b.group]) })
 	})
 	return gathered

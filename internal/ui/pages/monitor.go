@@ -7,6 +7,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/ui/keymap"
 	"github.com/devtop/devtop/internal/ui/replay"
@@ -46,6 +47,8 @@ type Settings struct {
 	Columns []string
 	Keys    map[string][]string
 	Lease   time.Duration
+	// ParseChanges reads the flags of devtop set.
+	ParseChanges func(words []string) (job.Changes, error)
 }
 
 // Result is the message that a page's own command returns. The model calls it.
@@ -58,6 +61,7 @@ type Monitor struct {
 	// Player is nil unless a recording is being played.
 	Player   *replay.Player
 	settings Settings
+	watches  map[*screen.Host]*jobWatch
 }
 
 // New binds the keys of state and opens its first page.
@@ -69,7 +73,7 @@ func New(state *screen.State, services Services, settings Settings) *Monitor {
 	} else if state.Cluster != nil {
 		state.Pages[0] = &Slurm{devices: devicesPage}
 	}
-	return &Monitor{State: state, Services: services, settings: settings}
+	return &Monitor{State: state, Services: services, settings: settings, watches: map[*screen.Host]*jobWatch{}}
 }
 
 func (m *Monitor) top() page { return m.Page().(page) }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/machine"
 )
 
@@ -22,6 +23,8 @@ type Host struct {
 	History *History
 	// Jobs is nil if the user's jobs there cannot be reached, as in a replay.
 	Jobs machine.Service
+	// Running is those of them that ran when they were last listed.
+	Running []job.Job
 	// Usage is nil if its ledger cannot be reached.
 	Usage machine.Service
 	// Ready says that some snapshot had no back end still starting.

@@ -62,8 +62,11 @@ type Column[R any] struct {
 	Max int
 }
 
+// Label returns what users call the column.
+func (c *Column[R]) Label() string { return cmp.Or(c.Name, c.Title) }
+
 // Is reports whether users call the column so.
-func (c *Column[R]) Is(name string) bool { return strings.EqualFold(name, cmp.Or(c.Name, c.Title)) }
+func (c *Column[R]) Is(name string) bool { return strings.EqualFold(name, c.Label()) }
 
 // Sort puts rows in the column's usual order, or its reverse. Unknown values come last in both,
 // and equal ones keep their order.

@@ -6,22 +6,24 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/wording"
+	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/ui/canvas"
 	"github.com/devtop/devtop/internal/ui/column"
 )
 
-// DeviceRow is a device of a snapshot. Only the monitor has a History.
+// DeviceRow is a device of a snapshot. Only the monitor has a History and Jobs.
 type DeviceRow struct {
 	*devices.Status
 	Snapshot *devices.Snapshot
 	History  *History
+	Jobs     []*job.Job
 }
 
 // DeviceRows returns a row for each device.
 func DeviceRows(snapshot *devices.Snapshot, history *History) []DeviceRow {
 	rows := make([]DeviceRow, len(snapshot.Devices))
 	for i := range rows {
-		rows[i] = DeviceRow{&snapshot.Devices[i], snapshot, history}
+		rows[i] = DeviceRow{Status: &snapshot.Devices[i], Snapshot: snapshot, History: history}
 	}
 	return rows
 }
@@ -78,6 +80,9 @@ func memoryInFull(d DeviceRow) string {
 func stateInShort(d DeviceRow, width int) []Phrase {
 	verdict := VerdictOn(d.Status, d.Snapshot)
 	trouble := TroubleOf(d.History.Diagnosis(d.Status))
+	if len(d.Jobs) > 0 && (verdict == verdictYours || verdict == verdictHost) {
+		return ownJobsInShort(d, Phrase{string(verdict.Symbol), verdict.Tone}, trouble, width)
+	}
 	compose := func(status *devices.Status) []Phrase {
 		brief := Brief(status, d.Snapshot)
 		if trouble.Text != "" {
@@ -105,6 +110,14 @@ func stateInShort(d DeviceRow, width int) []Phrase {
 		}
 	}
 	return phrases
+}
+
+func ownJobsInShort(d DeviceRow, symbol, trouble Phrase, width int) []Phrase {
+	var last []Phrase
+	if trouble.Text != "" {
+		last = []Phrase{{"· " + trouble.Text, trouble.Tone}}
+	}
+	return slices.Concat([]Phrase{symbol}, HowFar(d.Jobs, d.Snapshot.Time, width-widthOf(append(last, symbol))-1), last)
 }
 
 func widthOf(phrases []Phrase) int {

@@ -2,6 +2,7 @@ package demo
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/devtop/devtop/devices"
@@ -16,7 +17,9 @@ type rank struct {
 	gpu, pid, parent int
 	user, command    string
 	// age is how long it had been running at the start of the current hour.
-	age       time.Duration
+	age time.Duration
+	// since, if set, is its start instead.
+	since     time.Time
 	memoryMiB float64
 	// leakMiB is how much more it takes before it runs out of memory and is started again.
 	leakMiB float64
@@ -42,6 +45,15 @@ var ranks = []rank{
 	{gpu: 4, pid: launcher + 10, parent: launcher, user: "userb", command: "python pretrain.py", age: 31 * time.Hour, memoryMiB: 52400, load: spinning, filled: 0.36, workers: 2, workerCPU: 44},
 	{gpu: 5, pid: launcher + 20, parent: launcher, user: "userb", command: "python pretrain.py", age: 31 * time.Hour, memoryMiB: 52400, load: starving, filled: 0.85, workers: 2, workerCPU: 98},
 	{gpu: 7, pid: firstPID + 517, user: "userc", command: "python -m ipykernel_launcher -f kernel-7.json", age: 9 * time.Hour, memoryMiB: 38200, load: asleep},
+}
+
+// ranksOn returns what runs on a GPU now.
+func (b backend) ranksOn(gpu int) []rank {
+	all := slices.Clone(ranks)
+	if slices.Contains(sweepGPUs[:], gpu) && b.sweeps != nil && b.sweeps() {
+		all = sweepRanks(b.now())
+	}
+	return slices.DeleteFunc(all, func(r rank) bool { return r.gpu != gpu })
 }
 
 // training runs flat out, and pauses for a checkpoint.
@@ -71,7 +83,9 @@ func seconds(t time.Time) float64 { return float64(t.UnixMilli()) / 1000 }
 
 // started gives a leaking job a head start, or it would seem to be warming up.
 func (r rank) started(now time.Time) time.Time {
-	if r.leakMiB > 0 {
+	if !r.since.IsZero() {
+		return r.since
+	} else if r.leakMiB > 0 {
 		return now.Truncate(leakPeriod).Add(-3 * time.Minute)
 	}
 	return now.Truncate(time.Hour).Add(-r.age)
