@@ -26,7 +26,7 @@ const (
 type jobWatch struct {
 	// began and listed are by the host's clock, and asked by the viewer's.
 	began, listed, asked time.Time
-	// holds are the ids of the user's holds. A change means that a job may have started or ended.
+	// holds are the ids of the user's holds and waiters. A change means that a job may have started or ended.
 	holds string
 	// busy says that the latest listing had jobs.
 	busy     bool
@@ -61,7 +61,7 @@ func (m *Monitor) WatchJobs(host *screen.Host, now time.Time) tea.Cmd {
 	// A hold comes a moment before its job is listed, so a change is followed by another look soon.
 	changed, wasBusy := holds != w.holds, w.busy
 	w.holds, w.asked = holds, m.Now
-	ctx, service, query := m.Context(), host.Jobs, job.Query{MaxQueued: 1, EndedSince: w.listed.Add(-endSlack)}
+	ctx, service, query := m.Context(), host.Jobs, job.Query{MaxQueued: 8, EndedSince: w.listed.Add(-endSlack)}
 	return func() tea.Msg {
 		defer w.fetching.Store(false)
 		listing, err := machine.First(service.Jobs(ctx, query)) // the jobs page reports a fault
@@ -70,6 +70,10 @@ func (m *Monitor) WatchJobs(host *screen.Host, now time.Time) tea.Cmd {
 		}
 		return Result(func(m *Monitor) tea.Cmd {
 			host.Running = slices.DeleteFunc(slices.Clone(listing.Jobs), func(j job.Job) bool { return j.State != job.Running })
+			host.Titles = map[string]string{}
+			for _, j := range listing.Jobs {
+				host.Titles[j.Claim] = j.Title()
+			}
 			if w.busy = changed || len(listing.Jobs) > 0; err != nil || m.Prompt != nil { // a prompt would hide the news
 				return nil
 			}
@@ -85,6 +89,11 @@ func ownHolds(snapshot *devices.Snapshot) string {
 			if c.Kind == devices.ClaimHold && c.User == snapshot.User {
 				ids.WriteString(c.ID)
 			}
+		}
+	}
+	for i := range snapshot.Waiters {
+		if w := &snapshot.Waiters[i]; w.User == snapshot.User {
+			ids.WriteString(w.ID)
 		}
 	}
 	return ids.String()

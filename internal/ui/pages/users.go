@@ -2,6 +2,7 @@ package pages
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
@@ -20,10 +21,11 @@ func (*Users) keys() []key {
 }
 
 func usersContent(s *screen.State) (string, []section) {
-	return "users, locks and queue", userSections(&s.Host().Snapshot)
+	return "users, locks and queue", userSections(&s.Host().Snapshot, s.Host().Titles)
 }
 
-func userSections(snapshot *devices.Snapshot) []section {
+func userSections(snapshot *devices.Snapshot, jobs map[string]string) []section {
+	titled := func(id, words string) string { return strings.TrimPrefix(jobs[id]+" · "+words, " · ") }
 	users := section{title: "users", wide: true}
 	for _, u := range usage.UsersOfHost(snapshot) {
 		summary := screen.Summary(u) + " · " + strconv.Itoa(u.Locked) + " locked · " + strconv.Itoa(u.Processes) + " running"
@@ -43,13 +45,13 @@ func userSections(snapshot *devices.Snapshot) []section {
 		for j := range d.Locks {
 			if claim := &d.Locks[j]; !seen[claim.ID] {
 				seen[claim.ID] = true
-				locks.add(naming.FormatList(claim.Devices), describeClaim(claim, snapshot))
+				locks.add(naming.FormatList(claim.Devices), titled(claim.ID, describeClaim(claim, snapshot)))
 			}
 		}
 	}
 	queue := section{title: "queue", wide: true}
 	for i := range snapshot.Waiters {
-		queue.add(strconv.Itoa(i+1), describeWaiter(&snapshot.Waiters[i], snapshot))
+		queue.add(strconv.Itoa(i+1), titled(snapshot.Waiters[i].ID, describeWaiter(&snapshot.Waiters[i], snapshot)))
 	}
 	sections := []section{users, locks, queue}
 	for i := range sections {

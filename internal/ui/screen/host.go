@@ -25,6 +25,8 @@ type Host struct {
 	Jobs machine.Service
 	// Running is those of them that ran when they were last listed.
 	Running []job.Job
+	// Titles has, by the id of its lock or its place in the queue, what to call each of them.
+	Titles map[string]string
 	// Usage is nil if its ledger cannot be reached.
 	Usage machine.Service
 	// Ready says that some snapshot had no back end still starting.
