@@ -37,6 +37,7 @@ func (*Jobs) keys() []key {
 		{action: "jobs", keys: "J", help: "your jobs, logs and plots", do: openJobs},
 		{action: "plot", keys: "p", help: "a large plot, or the log again", do: on((*Jobs).togglePlot)},
 		{action: "log_scale", keys: "y", help: "plot on a log scale", do: on((*Jobs).toggleScale)},
+		{action: "why", keys: "w", help: "why it is slow, and at which line", do: on((*Jobs).explain)},
 		{action: "next_match", keys: "n", help: "next match in the log", do: toMatch(1)},
 		{action: "previous_match", keys: "N", help: "previous match in the log", do: toMatch(-1)},
 	}, jobActionKeys())
@@ -60,7 +61,7 @@ func (p *Jobs) Hints(s *screen.State) []screen.Hint {
 	case len(row.Jobs()) == 0:
 		return list
 	case p.logOnly:
-		list = append(list, hints(keymap.Filter, "search")...)
+		list = append(list, hints(keymap.Filter, "search", "why", "why")...)
 		if len(p.log.matches) > 0 {
 			list = append(list, hints("previous_match", "previous", "next_match", "next")...)
 		}
