@@ -84,11 +84,10 @@ func timeSubmits(t *table, a account) error {
 
 // timeSweep runs from the first submit until all the jobs are done.
 func timeSweep(t *table, a account) error {
-	rounds, done := max(*manyJobs/1000, 1), 0
+	rounds := max(*manyJobs/1000, 1)
 	for _, command := range []string{"true", "sleep 1"} {
 		count, began := rounds*usualGPUs, time.Now()
-		done += count
-		if err := errors.Join(a.submit(&figure{}, count, command), a.wait(done)); err != nil {
+		if err := errors.Join(a.submit(&figure{}, count, command), a.wait(count)); err != nil {
 			return err
 		}
 		t.add(fmt.Sprintf("%d jobs of `%s` on %d GPUs, s", count, command, usualGPUs), one(time.Since(began).Seconds()))
