@@ -8,7 +8,7 @@ import (
 	"github.com/devtop/devtop/internal/format/units"
 )
 
-// docs/why.md gives the reason for each limit.
+// docs/dev/verdicts.md gives the reason for each limit.
 const (
 	flatOut        = 85  // percent of a core, a quota or the host
 	mostWorkers    = 0.7 // of the active ones

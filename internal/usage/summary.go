@@ -11,7 +11,7 @@ import (
 // Verdict says in one word how well a device is used.
 type Verdict string
 
-// The verdicts. docs/why.md gives their rules.
+// The verdicts. docs/dev/verdicts.md gives their rules.
 const (
 	Stuck       Verdict = "stuck"
 	Waiting     Verdict = "waiting"

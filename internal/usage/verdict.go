@@ -8,7 +8,7 @@ import (
 	"github.com/devtop/devtop/internal/format/units"
 )
 
-// docs/why.md gives the reason for each limit. Loads and shares run from 0 to 100.
+// docs/dev/verdicts.md gives the reason for each limit. Loads and shares run from 0 to 100.
 const (
 	shortestSeconds = 2.5
 	fewestSamples   = 2
