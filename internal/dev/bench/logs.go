@@ -63,15 +63,20 @@ func timeReader(t *table, runs int) error {
 	var f figure
 	for range runs {
 		size, began := 0, time.Now()
+		before, beforeErr := cpuTime(os.Getpid())
 		for time.Since(began) < time.Second {
 			for _, log := range logs {
 				joblog.NewReader(began, "").Feed(log, began)
 				size += len(log)
 			}
 		}
-		f.add(milliseconds(time.Since(began)) / (float64(size) / 1e6))
+		after, err := cpuTime(os.Getpid())
+		if err := errors.Join(beforeErr, err); err != nil {
+			return err
+		}
+		f.add(milliseconds(after-before) / (float64(size) / 1e6))
 	}
-	t.check("Reading 1 MB of "+kind+", ms", under(f.median(), mostMSPerMB), f)
+	t.check("Reading 1 MB of "+kind+", ms of CPU", under(f.median(), mostMSPerMB), f)
 	return nil
 }
 
