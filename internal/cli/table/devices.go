@@ -38,7 +38,7 @@ func Devices(out io.Writer, styles Styles, snapshots []devices.Snapshot, withHos
 func fitted(d devices.Status, width int) *devices.Status {
 	if width < narrow {
 		d.Name = screen.ShortName(d.Name)
-		d.Reason = timeLeft.ReplaceAllString(d.Reason, "")
+		d.Reason = detail.ReplaceAllString(d.Reason, "")
 	}
 	if width < AnyWidth && len(d.Locks) > 1 {
 		var total uint64
@@ -54,5 +54,5 @@ func fitted(d devices.Status, width int) *devices.Status {
 	return &d
 }
 
-// timeLeft matches what follows a time of day, such as " (2h left)".
-var timeLeft = regexp.MustCompile(` \((in \w+|\w+ left)\)`)
+// detail matches what a narrow terminal can do without, such as " (2h left)".
+var detail = regexp.MustCompile(` \((in \w+|\w+ left|pid \d+)\)`)

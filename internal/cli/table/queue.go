@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -119,6 +120,8 @@ func writeQueues(out io.Writer, styles Styles, queues []HostQueue, t screen.Tabl
 	return Write(out, styles, t, rows, styles.Width)
 }
 
+var jobTitle = regexp.MustCompile(`^job \d+(?: \((\S*)\))?(: )`)
+
 // forPeople puts the rows in everyday words, and returns a table that gives way on a narrow terminal.
 // Scripts get the kinds of lock, and every column.
 func forPeople(t screen.Table[queueRow], rows []queueRow, width int) screen.Table[queueRow] {
@@ -130,10 +133,11 @@ func forPeople(t screen.Table[queueRow], rows []queueRow, width int) screen.Tabl
 			r.until = "it ends" + rest
 		}
 		if width < narrow {
-			r.until = timeLeft.ReplaceAllString(r.until, "")
+			r.until = detail.ReplaceAllString(r.until, "")
 		}
 		if id := r.host.Jobs[r.ID]; id > 0 { // the id has its own column
-			r.command = strings.TrimLeft(strings.TrimPrefix(r.command, fmt.Sprint("job ", id)), ": ")
+			r.command = jobTitle.ReplaceAllString(r.command, "$1$2")
+			r.command = strings.TrimPrefix(r.command, ": ")
 		}
 	}
 	if !slices.ContainsFunc(rows, func(r queueRow) bool { return r.ShareBytes > 0 }) {

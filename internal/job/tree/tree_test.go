@@ -88,7 +88,8 @@ def save(*_):
     os._exit(0)
 signal.signal(signal.SIGTERM, save)
 print(os.getpid(), flush=True)
-time.sleep(600)
+for _ in range(6000):  # Python handles a signal that comes just before a sleep only after it
+    time.sleep(0.1)
 `
 
 func TestTheMainProgramSavesBeforeAnythingElseEnds(t *testing.T) {
