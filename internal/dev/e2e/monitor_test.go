@@ -153,7 +153,10 @@ func TestMonitorReadOnlyChangesNothing(t *testing.T) {
 	m := startMonitor(t, machine, 80, 24, "--readonly")
 	m.see("train")
 	m.Type("dxlaL\tKy")
-	m.see("actions are off")
+	testrig.Eventually(t, "the refusal, which does not stay long", func() bool {
+		m.Type("x")
+		return strings.Contains(m.Screen(), "actions are off")
+	})
 	m.quit()
 	if d := testrig.Device(t, machine.Snapshot(t), "cuda:0"); d.Default || d.Excluded || len(d.Locks) > 0 || syscall.Kill(pid, 0) != nil {
 		t.Errorf("something changed: %+v", d)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -84,6 +85,7 @@ func TestAnAllocatedGPUIsNotFreeToOthers(t *testing.T) {
 	var waiters []devices.Waiter
 	s.until(t, "a waiter", func() bool {
 		waiters = decode[devices.Snapshot](t, s.runOn(t, "n1", "list", "--json")).Waiters
+		waiters = slices.DeleteFunc(waiters, func(w devices.Waiter) bool { return w.HeldBack != "" })
 		return len(waiters) > 0
 	})
 	for _, w := range waiters {

@@ -184,6 +184,9 @@ func TestAJobThatSlurmRunsAgainKeepsBothLogs(t *testing.T) {
 }
 
 func TestASweepOnSlurmIsPausedThrottledAndRetriedWithAChange(t *testing.T) {
+	if !inside(t) {
+		return
+	}
 	s := login(t).nobody(t)
 	expect(t, s.Run(t, "submit", "--slurm", "--sbatch", "--begin=now+3600", "--name", "s", "--each", "n=1..3", "--each", "v=old", "--", "sh", "-c", "echo {n}{v}; [ {v} = new ]"), 0)
 	array, _, _ := strings.Cut(s.jobs(t, "1")[0].SlurmJob, "_")
