@@ -69,11 +69,12 @@ func jobsCommand(p *program) *cobra.Command {
 		return sortKeys(screen.JobKeys(listing.Jobs, listing.Time)), cobra.ShellCompDirectiveNoFileComp
 	})
 	return o.serve(p, cmd, func(ctx context.Context, service machine.Service, s job.Selection) error {
-		if o.asCSV && o.asJSON {
+		switch {
+		case o.asCSV && o.asJSON:
 			return usagef("give --csv or --json, and not both")
-		} else if o.history {
+		case o.history:
 			return printHistory(ctx, p, service, s, o)
-		} else if code.given() {
+		case code.given():
 			return showCode(ctx, p, service, s, code, o.asJSON)
 		}
 		q.Selection = s

@@ -90,7 +90,7 @@ func (t trial) loss(progress float64) float64 {
 	case t.fate != diverges || progress < climbsAt:
 		return loss
 	case progress < nanAt:
-		return loss * math.Exp(300*math.Pow(progress-climbsAt, 2))
+		return loss * math.Exp(300*(progress-climbsAt)*(progress-climbsAt))
 	}
 	return math.NaN()
 }

@@ -57,6 +57,6 @@ func TestTheSweepGivesWayToARequestThatNeedsItsGPUs(t *testing.T) {
 		if slices.Sort(got); !slices.Equal(got, c.want) || s.List(s.Select(), job.Query{}).Counts[job.Running] != c.running {
 			t.Errorf("got %v beside %v", got, s.List(s.Select(), job.Query{}).Counts)
 		}
-		lock.Release()
+		_ = lock.Release()
 	}
 }

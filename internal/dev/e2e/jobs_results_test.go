@@ -20,9 +20,9 @@ import (
 )
 
 // awaitJob returns the job once it is as wanted.
-func awaitJob(t *testing.T, m *testrig.Machine, id, what string, wanted func(job.Job) bool) (j job.Job) {
+func awaitFirstJob(t *testing.T, m *testrig.Machine, what string, wanted func(job.Job) bool) (j job.Job) {
 	t.Helper()
-	testrig.Eventually(t, "job "+id+" to have "+what, func() bool { j = listedJobs(t, m, id)[0]; return wanted(j) })
+	testrig.Eventually(t, "job 1 to have "+what, func() bool { j = listedJobs(t, m, "1")[0]; return wanted(j) })
 	return j
 }
 
@@ -30,7 +30,7 @@ func TestARunningJobShowsItsResultsAndOthersSeeOnlyItsEnd(t *testing.T) {
 	t.Parallel()
 	m := jobMachine(t, 1)
 	submitScript(t, m, "", `printf '\r 25%%|##  | 1/4 [20:00<1:00:00, 1200s/it, loss=0.123]'; `+untilTold+`; printf '\nval_loss nan\n'`)
-	j := awaitJob(t, m, "1", "a loss and a load", func(j job.Job) bool { return j.Metrics["loss"] == 0.123 && j.MeanUtilizationPercent.Or(-1) >= 0 })
+	j := awaitFirstJob(t, m, "a loss and a load", func(j job.Job) bool { return j.Metrics["loss"] == 0.123 && j.MeanUtilizationPercent.Or(-1) >= 0 })
 	end := j.EstimatedEnd.Or(time.Time{})
 	if left := time.Until(end); j.Progress.Or(0) != 0.25 || left < 55*time.Minute || left > time.Hour+time.Second {
 		t.Errorf("it is at %v, with %v left", j.Progress, left)
@@ -58,11 +58,11 @@ func TestResultsOutlastACrash(t *testing.T) {
 	t.Parallel()
 	m := jobMachine(t, 1)
 	submitScript(t, m, "", `echo epoch 1/4 loss 0.9; `+untilTold+`; echo epoch 2/4 loss 0.7; exec sleep 600`)
-	j := awaitJob(t, m, "1", "a loss", func(j job.Job) bool { return j.Metrics["loss"] == 0.9 && j.PID.Or(0) > 0 })
+	j := awaitFirstJob(t, m, "a loss", func(j job.Job) bool { return j.Metrics["loss"] == 0.9 && j.PID.Or(0) > 0 })
 	first, _ := procinfo.Find(j.PID.Or(0))
 	expectNoError(t, syscall.Kill(first.Parent, syscall.SIGKILL))
 	letEnd(t, m, "1")
-	awaitJob(t, m, "1", "a loss from its second supervisor", func(j job.Job) bool { return j.Metrics["loss"] == 0.7 })
+	awaitFirstJob(t, m, "a loss from its second supervisor", func(j job.Job) bool { return j.Metrics["loss"] == 0.7 })
 
 	killEverything(t, m)
 	log, err := os.OpenFile(j.Log, os.O_WRONLY|os.O_APPEND, 0)
@@ -70,7 +70,7 @@ func TestResultsOutlastACrash(t *testing.T) {
 	_, err = log.WriteString("epoch 3/4 loss 0.5\n") // its last words, which nobody read
 	abortOn(t, err)
 	expectNoError(t, log.Close())
-	j = awaitJob(t, m, "1", "been lost", func(j job.Job) bool { return j.State == job.Lost })
+	j = awaitFirstJob(t, m, "been lost", func(j job.Job) bool { return j.State == job.Lost })
 	if j.Metrics["loss"] != 0.5 || j.Progress.Or(0) != 0.75 {
 		t.Errorf("it has %v at %v", j.Metrics, j.Progress)
 	}

@@ -58,7 +58,7 @@ func manageJobs(t *testing.T, host *testrig.Machine, m monitor) {
 	m.see(" 4 9 ", "running")
 	m.Type("jP")
 	m.see("│  2 2 ", "paused")
-	m.Type("E--max-paralel 2\r")
+	m.Type("E--at-once 2\r")
 	m.see("unknown flag")
 	m.Type("\x15--max-parallel 2\r")
 	m.see("changed job 2")

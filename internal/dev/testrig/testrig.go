@@ -20,7 +20,7 @@ const waitTimeout = 90 * time.Second
 
 // testsPerCore is how many tests run at once for each core, unless -parallel says otherwise.
 // They mostly wait.
-const testsPerCore = 6
+const testsPerCore = 4
 
 // scratch holds what is built for this test process. Other uids can read it.
 var scratch string

@@ -72,7 +72,7 @@ func (m *Machine) eachStore(s job.Selection, do func(jobs *manage.Jobs, named []
 		found := false
 		for i, jobs := range stores {
 			// Before its name changed, this host may have given the same id to another job.
-			if !(found && text.IsDigits(word)) && jobs.Has(word) {
+			if (!found || !text.IsDigits(word)) && jobs.Has(word) {
 				shares[i], found = append(shares[i], word), true
 			}
 		}

@@ -154,12 +154,12 @@ func (p *Devices) back(m *Monitor) {
 }
 
 // next moves the cursor to the other table.
-func (p *Devices) next(m *Monitor) tea.Cmd {
+func (p *Devices) next(m *Monitor) tea.Cmd { //nolint:unparam // as tablePage has it
 	p.processes.HasCursor = !p.processes.HasCursor
 	return p.refresh(m)
 }
 
-func (p *Devices) askForFilter(m *Monitor) tea.Cmd {
+func (p *Devices) askForFilter(m *Monitor) tea.Cmd { //nolint:unparam // as tablePage has it
 	changed := func(words string) { p.filter(m.State, words) }
 	m.Ask(Question{Label: "filter:", Value: p.processes.Filter, Hint: filterHint, Changed: changed})
 	return nil
@@ -170,7 +170,7 @@ func (p *Devices) filter(s *screen.State, words string) {
 	p.processes.Rebuild(s)
 }
 
-func (p *Devices) reverse(m *Monitor) tea.Cmd {
+func (p *Devices) reverse(m *Monitor) tea.Cmd { //nolint:unparam // as tablePage has it
 	p.processes.SortBy(m.State, p.processes.Order().Column)
 	return nil
 }
@@ -189,7 +189,7 @@ func (p *Devices) tag(m *Monitor) tea.Cmd {
 	return nil
 }
 
-func (p *Devices) sortByNeighbour(m *Monitor, step int) tea.Cmd {
+func (p *Devices) sortByNeighbour(m *Monitor, step int) tea.Cmd { //nolint:unparam // as tablePage has it
 	p.processes.SortBy(m.State, neighbour(p.processes.Layout(m.State, ampleWidth), p.processes.Order().Column, step))
 	return nil
 }

@@ -205,7 +205,7 @@ func (p *Jobs) point(m *Monitor, mouse tea.MouseEvent) tea.Cmd {
 	return m.clickRow(mouse, rows, p.jobs.Top, len(p.jobs.Rows))
 }
 
-func (p *Jobs) askForFilter(m *Monitor) tea.Cmd {
+func (p *Jobs) askForFilter(m *Monitor) tea.Cmd { //nolint:unparam // as tablePage has it
 	if p.logOnly {
 		m.Ask(Question{Label: "search:", Value: p.log.query, Hint: filterHint, Changed: p.log.search})
 	} else {
@@ -244,7 +244,7 @@ func (p *Jobs) tag(m *Monitor) tea.Cmd {
 }
 
 // next shows the next metric.
-func (p *Jobs) next(*Monitor) tea.Cmd {
+func (p *Jobs) next(*Monitor) tea.Cmd { //nolint:unparam // as tablePage has it
 	p.plot.nextMetric()
 	return nil
 }
