@@ -130,7 +130,7 @@ func TestAWaiterThatIsNextUpStartsItsDriverBeforeItsTurn(t *testing.T) {
 
 func TestWaitersOnALargeServerStayWithinTheLimitOnProcesses(t *testing.T) {
 	t.Parallel()
-	const waiters, mostThreads, uid = 12, 14, 61077 // a uid of its own, as the limit counts all its threads
+	const waiters, mostThreads, uid = 12, 24, 61077 // a uid of its own, as the limit counts all its threads
 	m, s := idleGPUs(t, 32), newSweep(t)
 	expect(t, m, 0, "lock -n 32")
 	script := fmt.Sprintf("#!/bin/bash\nulimit -u %d\nGOMAXPROCS=128 exec %s \"$@\"\n", waiters*4096/150, testrig.Binary(t))

@@ -185,7 +185,5 @@ func TestANodeWhoseHostHasAnotherName(t *testing.T) {
 	}
 	s := login(t).nobody(t)
 	s.start(t, "--gres=gpu:3", "-w", "n1")
-	if free := s.free(t, "rack1"); free != "cuda:3" {
-		t.Errorf("%s are free", free)
-	}
+	s.until(t, "the allocation to show", func() bool { return s.free(t, "rack1") == "cuda:3" })
 }

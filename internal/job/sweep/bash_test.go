@@ -89,7 +89,7 @@ func TestHowJobsRun(t *testing.T) {
 		{"[ -f missing ] && source missing\n((n++))\necho $n", "1\n", "[0]"},
 		{"probe fail | cat\nprobe | probe fail | cat\nprobe | cat", "", "[3 3 0]"},
 		{"set -e\nyes | cat | head -1 && echo on\nwhile :; do echo y; done 2>&- | head -1", "y\non\ny\n", "[0 0]"},
-		{"echo | sh -c 'exit 141'\n(yes; exit 4) | head -1", "y\n", "[141 4]"},
+		{"echo | sh -c 'read line; exit 141'\n(yes; exit 4) | head -1", "y\n", "[141 4]"},
 		{"set -e\n{ false; echo never; } | cat", "", "[1]"},
 		{"cd \"$(dirname \"${BASH_SOURCE[0]}\")/sub\"\necho $0 ${PWD##*/}; cat", "sweep.sh sub\n", "[0]"},
 		{"conda activate torch\necho $VENV", "torch\n", "[0]"},
