@@ -6,39 +6,26 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/usage"
 )
 
-// collector yields the series of one snapshot, so nothing outlives what it describes.
-type collector struct {
-	snapshot  devices.Snapshot
-	diagnoses map[string]usage.Diagnosis // by key
-	version   string
-}
-
-// Describe sends nothing, which makes this an unchecked collector.
-func (collector) Describe(chan<- *prometheus.Desc) {}
-
-func (c collector) Collect(out chan<- prometheus.Metric) {
-	host := scope{out: out}
-	host.with("version", c.version).with("simulated", c.snapshot.Simulated).
+// collect adds the series of one snapshot, so nothing outlives what it describes. The diagnoses are by key.
+func collect(host scope, snapshot devices.Snapshot, diagnoses map[string]usage.Diagnosis, version string) {
+	host.with("version", version).with("simulated", snapshot.Simulated).
 		gauge("info", "Always 1. The simulated label is set if the devices are made up.", 1)
-	if c.snapshot.Waiters != nil {
-		host.gauge("queue_length", "Requests waiting for devices.", float64(len(c.snapshot.Waiters)))
+	if snapshot.Waiters != nil {
+		host.gauge("queue_length", "Requests waiting for devices.", float64(len(snapshot.Waiters)))
 	}
 	var failing []string
-	for _, problem := range c.snapshot.Problems {
+	for _, problem := range snapshot.Problems {
 		if !problem.Absent && !slices.Contains(failing, problem.Source) {
 			failing = append(failing, problem.Source)
 			host.with("source", problem.Source).gauge("problem", "1 for each back end or directory that cannot be read.", 1)
 		}
 	}
 	took := map[string]time.Duration{}
-	for _, d := range c.snapshot.Devices {
+	for _, d := range snapshot.Devices {
 		device := host.with("device", d.ID).with("key", d.Key).with("name", d.Name)
 		if !d.ReadAt.IsZero() {
 			device.gauge("device_sample_age_seconds", "Time since the device last gave readings.", time.Since(d.ReadAt).Seconds())
@@ -48,7 +35,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		}
 		collectState(device, d)
 		collectReadings(device, d.Sample)
-		if diagnosis, judged := c.diagnoses[d.Key]; judged {
+		if diagnosis, judged := diagnoses[d.Key]; judged {
 			collectDiagnosis(device, d.Sample, diagnosis)
 		}
 		collectLocks(device, d)
@@ -57,35 +44,6 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	for backend, longest := range took {
 		host.with("backend", backend).gauge("backend_duration_seconds", "The longest that one of its devices took to answer.", longest.Seconds())
 	}
-}
-
-// scope is a set of labels under which to emit series.
-type scope struct {
-	out           chan<- prometheus.Metric
-	names, values []string
-}
-
-func (s scope) with(name, value string) scope {
-	return scope{s.out, append(slices.Clip(s.names), name), append(slices.Clip(s.values), text.Clean(value))}
-}
-
-func (s scope) gauge(name, help string, value float64) {
-	desc := prometheus.NewDesc("devtop_"+name, help, s.names, nil)
-	s.out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, s.values...)
-}
-
-func (s scope) reading(name, help string, r devices.Reading[float64]) {
-	if value, known := r.Get(); known {
-		s.gauge(name, help, value)
-	}
-}
-
-func (s scope) flag(name, help string, set bool) {
-	value := 0.0
-	if set {
-		value = 1
-	}
-	s.gauge(name, help, value)
 }
 
 func scaled[T uint64 | float64](r devices.Reading[T], times, over float64) devices.Reading[float64] {

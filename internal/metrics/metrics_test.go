@@ -141,3 +141,17 @@ func TestOnlyADeviceThatWasReadHasAnAge(t *testing.T) {
 		t.Error(page)
 	}
 }
+
+// Prometheus 3 refuses a page without a type that it knows, and any Prometheus a series that comes twice.
+func TestThePageSaysItsFormatAndHasEachSeriesOnce(t *testing.T) {
+	alike := []devices.Process{{User: devices.Known("a\tb")}, {User: devices.Known("a b")}}
+	response := get(exporterOf(func(context.Context) (devices.Snapshot, error) {
+		return devices.Snapshot{Devices: []devices.Status{{Sample: devices.Sample{Info: devices.Info{ID: "cuda:0"}, Processes: alike}}}}, nil
+	}))
+	if got := response.Header().Get("Content-Type"); got != "text/plain; version=0.0.4; charset=utf-8" {
+		t.Errorf("the type is %q", got)
+	}
+	if n := strings.Count(response.Body.String(), "\ndevtop_user_processes{"); n != 1 {
+		t.Errorf("%d series in\n%s", n, response.Body)
+	}
+}

@@ -10,8 +10,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/prometheus/exporter-toolkit/web"
 
 	"github.com/devtop/devtop/devices"
@@ -76,13 +74,11 @@ func (e Exporter) scrape(w http.ResponseWriter, r *http.Request, verdicts *judge
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collector{snapshot, verdicts.add(&snapshot), e.Version})
+	host := scope{page: page{}}
+	collect(host, snapshot, verdicts.add(&snapshot), e.Version)
 	if e.Usage != nil {
-		registry.MustRegister(usageCollector(e.Usage.ByUser()))
+		collectUsage(host, e.Usage.ByUser())
 	}
-	promhttp.HandlerFor(registry, promhttp.HandlerOpts{
-		ErrorHandling: promhttp.ContinueOnError, // one odd device must not hide the rest
-		ErrorLog:      slog.NewLogLogger(e.Log.Handler(), slog.LevelError),
-	}).ServeHTTP(w, r)
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	_, _ = io.WriteString(w, host.page.String())
 }

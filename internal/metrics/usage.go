@@ -1,22 +1,11 @@
 package metrics
 
-import (
-	"github.com/prometheus/client_golang/prometheus"
+import "github.com/devtop/devtop/internal/usage/ledger"
 
-	"github.com/devtop/devtop/internal/usage/ledger"
-)
-
-// usageCollector yields the ledger's totals, by user.
-type usageCollector map[string]ledger.Totals
-
-func (usageCollector) Describe(chan<- *prometheus.Desc) {}
-
-func (c usageCollector) Collect(out chan<- prometheus.Metric) {
-	for user, t := range c {
-		s := scope{out: out}.with("user", user)
+func collectUsage(host scope, byUser map[string]ledger.Totals) {
+	for user, t := range byUser {
 		count := func(name, help string, value float64) {
-			desc := prometheus.NewDesc("devtop_usage_"+name+"_total", help, s.names, nil)
-			out <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, value, s.values...)
+			host.with("user", user).add("counter", "usage_"+name+"_total", help, value)
 		}
 		count("held_seconds", "Device time that the user had, with or without a lock.", t.Held)
 		count("observed_seconds", "The part of the held time in which the load is known.", t.Observed)
