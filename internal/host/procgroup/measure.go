@@ -62,8 +62,8 @@ func (w *Watcher) measure(p *Process, now time.Time) {
 	first, before := m.read.IsZero(), m.bytesRead
 	if asleep := p.HasCPU && p.CPUPercent == 0 && p.State == 'S'; first || !asleep && p.State != 'Z' {
 		m.private = w.privateMemory(p)
-		count, found := number(w.file(p.PID, "io"), "\nread_bytes: ")
-		m.bytesRead, m.hidden = count, !found
+		count, err := strconv.ParseUint(field(w.file(p.PID, "io"), "\nread_bytes: "), 10, 64)
+		m.bytesRead, m.hidden = count, err != nil
 	}
 	if seconds := now.Sub(m.read).Seconds(); !first && !m.hidden && seconds > 0 {
 		p.ReadRate, p.HasReadRate = float64(m.bytesRead-min(before, m.bytesRead))/seconds, true
@@ -121,7 +121,7 @@ func (w *Watcher) readLimits(tree *Tree, now time.Time) {
 		}
 		m := w.meters[p.PID]
 		if now.Sub(m.limitsRead) > limitsLifetime {
-			m.affinity, m.limitsRead = string(field(w.file(p.PID, "status"), "\nCpus_allowed_list:\t")), now
+			m.affinity, m.limitsRead = field(w.file(p.PID, "status"), "\nCpus_allowed_list:\t"), now
 			if lists == nil {
 				m.limits = cgroup.ReadOf(strconv.Itoa(p.PID))
 			}
@@ -138,13 +138,8 @@ func (w *Watcher) readLimits(tree *Tree, now time.Time) {
 }
 
 // field returns the rest of the line that starts with label.
-func field(content []byte, label string) []byte {
+func field(content []byte, label string) string {
 	_, after, _ := bytes.Cut(content, []byte(label))
 	value, _, _ := bytes.Cut(after, []byte("\n"))
-	return value
-}
-
-func number(content []byte, label string) (uint64, bool) {
-	n, err := strconv.ParseUint(string(field(content, label)), 10, 64)
-	return n, err == nil
+	return string(value)
 }

@@ -10,8 +10,8 @@ import (
 
 const (
 	deepest = 64
-	// MaxProcesses is how many processes are measured for one group. A larger tree is marked as partial.
-	MaxProcesses = 4096
+	// maxProcesses is how many processes are measured for one group. A larger tree is marked as partial.
+	maxProcesses = 4096
 )
 
 // Tree is one group with all its processes.
@@ -19,29 +19,27 @@ type Tree struct {
 	Members []Member
 	// Processes has each parent before its children. It lacks the members that /proc does not show.
 	Processes []Process
-	// Cut says that there were more than MaxProcesses.
+	// Cut says that there were more than maxProcesses.
 	Cut bool
 	// Cores is how many it may use, and MemoryLimit its bytes. Zero means that none is known.
 	Cores       float64
 	MemoryLimit uint64
-
-	own map[int]bool // the members' PIDs
 }
 
 // Watcher measures groups from one reading to the next. The zero value is ready.
 // It is not safe for concurrent use.
 type Watcher struct {
-	table   procinfo.Table
-	lineage procinfo.Lineage
-	meters  map[int]*meter
-	buffer  []byte
-	round   uint64
+	table  procinfo.Table
+	family procinfo.Family
+	meters map[int]*meter
+	buffer []byte
+	round  uint64
 }
 
 type lookupFunc = func(pid int) (procinfo.Process, bool)
 
 // Scan looks for new workers. It costs more than [Watcher.Read], so it may be called less often.
-func (w *Watcher) Scan() { w.lineage.Scan() }
+func (w *Watcher) Scan() { _ = w.family.Scan() } // without /proc there are none
 
 // Close closes the files that are kept open.
 func (w *Watcher) Close() { w.table.Close() }
@@ -56,14 +54,9 @@ func (w *Watcher) Read(members []Member, holders map[string]int, now time.Time) 
 	w.table.Refresh(func(lookup lookupFunc) {
 		isMember := w.relate(members, lookup)
 		for _, group := range Group(members) {
-			tree := Tree{Members: group, own: make(map[int]bool, len(group))}
-			for _, m := range group {
-				tree.own[m.PID] = true
-			}
+			tree := Tree{Members: group}
 			for _, root := range w.roots(group, holders, isMember) {
-				if _, visible := lookup(root); visible {
-					w.walk(&tree, root, isMember, lookup)
-				}
+				w.walk(&tree, root, isMember, lookup)
 			}
 			trees = append(trees, tree)
 		}
@@ -100,7 +93,7 @@ func (w *Watcher) relate(members []Member, lookup lookupFunc) map[int]bool {
 }
 
 func (w *Watcher) ancestor(pid int, matches func(int) bool) int {
-	for above := range procinfo.Ancestors(pid, w.lineage.Parent) {
+	for above := range w.family.Ancestors(pid) {
 		if matches(above) {
 			return above
 		}
@@ -139,7 +132,7 @@ func (w *Watcher) topBelow(holder, pid int) int {
 	if !isHelper(holder) {
 		return holder
 	}
-	for above := range procinfo.Ancestors(pid, w.lineage.Parent) {
+	for above := range w.family.Ancestors(pid) {
 		if isHelper(above) {
 			break
 		}
@@ -151,26 +144,20 @@ func (w *Watcher) topBelow(holder, pid int) int {
 // walk adds pid and all below it. It stops at the ranks of other groups.
 func (w *Watcher) walk(tree *Tree, root int, isMember map[int]bool, lookup lookupFunc) {
 	ranks := map[int]int{}
-	children := func(pid int) (alive []int) {
-		for _, child := range w.lineage.Children(pid) {
-			if p, found := lookup(child); found && p.Parent == pid {
-				alive, ranks[child] = append(alive, child), ranks[pid]
-			} else {
-				w.lineage.Forget(child)
-			}
+	w.family.Walk([]int{root}, func(pid int) bool {
+		found, visible := lookup(pid)
+		if !visible || pid != root && found.Parent != w.family.Kin[pid].Parent {
+			delete(w.family.Kin, pid)
+			return false
 		}
-		return alive
-	}
-	procinfo.Walk([]int{root}, children, func(pid int) bool {
-		if isMember[pid] {
-			if ranks[pid] = pid; !tree.own[pid] {
+		if ranks[pid] = ranks[found.Parent]; isMember[pid] {
+			if ranks[pid] = pid; !slices.ContainsFunc(tree.Members, func(m Member) bool { return m.PID == pid }) {
 				return false
 			}
 		}
-		found, _ := lookup(pid)
 		m := w.meters[pid]
 		switch {
-		case len(tree.Processes) >= MaxProcesses:
+		case len(tree.Processes) >= maxProcesses:
 			tree.Cut = true
 			return false
 		case m == nil || m.birth != found.Birth:

@@ -2,12 +2,8 @@
 package procinfo
 
 import (
-	"errors"
-	"fmt"
-	"os"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/devtop/devtop/internal/format/text"
@@ -44,6 +40,7 @@ type Process struct {
 	State   byte // of its first thread, as in proc(5); 0 if unknown
 
 	name         string
+	threads      int
 	cpuTime      time.Duration
 	runTime      time.Duration // the same to the nanosecond, or 0 if unknown
 	measuredCPU  time.Duration
@@ -108,7 +105,7 @@ func (t *Table) lookup(pid int, now time.Time) (Process, bool) {
 		return Process{}, false
 	}
 	if p == nil || p.Birth != current.Birth {
-		p = &Process{Birth: current.Birth, Started: current.Started, measuredCPU: current.cpuTime, measured: now}
+		p = &Process{Birth: current.Birth, Started: t.reader.started(current.Birth), measuredCPU: current.cpuTime, measured: now}
 		t.seen[pid] = p
 	}
 	p.runTime = runTime
@@ -136,33 +133,8 @@ func (p *Process) measure(cpuTime time.Duration, now time.Time) {
 	}
 }
 
-// Find describes one process of this system, whatever HOST_PROC says.
-func Find(pid int) (Process, bool) {
-	t := Table{seen: map[int]*Process{}, reader: localReader(), round: 1}
-	return t.lookup(pid, time.Now())
-}
-
-// Signal sends sig to the process, unless its PID has passed to another since birth was read.
-func Signal(pid int, birth uint64, sig syscall.Signal) error {
-	if pid <= 0 {
-		return fmt.Errorf("%d is not a process", pid)
-	}
-	// On Linux the handle is a pidfd, so the check below cannot be overtaken.
-	handle, err := os.FindProcess(pid)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = handle.Release() }()
-	if p, found := Find(pid); !found || p.Birth != birth {
-		return fmt.Errorf("process %d has ended", pid)
-	}
-	if err := handle.Signal(sig); errors.Is(err, syscall.EPERM) {
-		return fmt.Errorf("process %d belongs to another user", pid)
-	} else if err != nil {
-		return fmt.Errorf("process %d: %w", pid, err)
-	}
-	return nil
-}
+// PIDs lists every process.
+func PIDs() ([]int, error) { return newReader().pids() }
 
 // Program returns the process's short name, without arguments.
 func (p Process) Program() string { return p.name }

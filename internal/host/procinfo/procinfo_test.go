@@ -39,6 +39,16 @@ func TestFindDescribesARealProcess(t *testing.T) {
 	}
 }
 
+// A launcher starts its ranks while why is already watching it.
+func TestRelativesIncludeThoseThatStartLater(t *testing.T) {
+	t.Parallel()
+	related := Relatives(os.Getpid())
+	child, sibling := startReader(t).Process.Pid, startReader(t).Process.Pid
+	if !related(child) || !related(os.Getppid()) || Relatives(child)(sibling) {
+		t.Errorf("child %v, parent %v, siblings %v", related(child), related(os.Getppid()), Relatives(child)(sibling))
+	}
+}
+
 func TestSignalReachesOnlyTheProcessThatWasShown(t *testing.T) {
 	cmd := startReader(t)
 	pid := cmd.Process.Pid

@@ -16,25 +16,39 @@ func (reader) forget(int) {}
 
 func (reader) runTime(int) time.Duration { return 0 }
 
-func (reader) stat(pid int, _ bool) (Process, bool) {
+func (reader) started(birth uint64) time.Time { return time.UnixMicro(int64(birth)) }
+
+// brief leaves out the CPU time and the memory, which cost far more than the rest.
+func (reader) brief(pid int) (Process, bool) {
+	const stopped, zombie = 4, 5 // SSTOP and SZOMB
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil {
 		return Process{}, false
 	}
-	started := time.Unix(info.Proc.P_starttime.Unix())
-	p := Process{
+	return Process{
 		name: unix.ByteSliceToString(info.Proc.P_comm[:]), Parent: int(info.Eproc.Ppid),
-		Started: started, Birth: uint64(started.UnixMicro()),
+		Birth: uint64(time.Unix(info.Proc.P_starttime.Unix()).UnixMicro()), State: map[int8]byte{stopped: 'T', zombie: 'Z'}[info.Proc.P_stat],
+	}, true
+}
+
+func (r reader) stat(pid int, _ bool) (Process, bool) {
+	p, found := r.brief(pid)
+	if !found {
+		return p, false
 	}
-	handle := process.Process{Pid: int32(pid)}
-	if times, err := handle.Times(); err == nil {
-		p.cpuTime = time.Duration((times.User + times.System) * float64(time.Second))
-	}
-	if memory, err := handle.MemoryInfo(); err == nil {
+	if memory, err := (&process.Process{Pid: int32(pid)}).MemoryInfo(); err == nil {
 		p.Resident = memory.RSS
 	}
-	p.Private = p.Resident == 0 // a refusal does not always come as an error
+	p.cpuTime, p.Private = cpuTime(pid), p.Resident == 0 // a refusal does not always come as an error
 	return p, true
+}
+
+func cpuTime(pid int) time.Duration {
+	times, err := (&process.Process{Pid: int32(pid)}).Times()
+	if err != nil {
+		return 0
+	}
+	return time.Duration((times.User + times.System) * float64(time.Second))
 }
 
 func (reader) identity(pid int) (Identity, bool) {
@@ -46,8 +60,7 @@ func (reader) identity(pid int) (Identity, bool) {
 	return Identity{UID: int(info.Eproc.Pcred.P_ruid), Command: command}, true
 }
 
-// PIDs lists every process.
-func PIDs() ([]int, error) {
+func (reader) pids() ([]int, error) {
 	all, err := unix.SysctlKinfoProcSlice("kern.proc.all")
 	pids := make([]int, len(all))
 	for i := range all {

@@ -2,6 +2,7 @@ package procinfo
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"slices"
 	"strconv"
@@ -32,11 +33,19 @@ func newReader() reader   { return readerAt(sysfs.Proc()) }
 func localReader() reader { return readerAt("/proc") }
 
 func readerAt(root sysfs.Dir) reader {
-	r := reader{root: string(root) + "/", buffer: make([]byte, 0, maxCommandBytes), kept: map[int]int{}}
-	if seconds, err := strconv.ParseInt(sysfs.ParsePairs(string(sysfs.Read(r.root+"stat", r.buffer, 1<<20)), " ")["btime"], 10, 64); err == nil {
+	return reader{root: string(root) + "/", buffer: make([]byte, 0, maxCommandBytes), kept: map[int]int{}}
+}
+
+// started returns the time of a birth, or the zero time if that of the boot is unknown.
+func (r *reader) started(birth uint64) time.Time {
+	if r.boot.IsZero() {
+		seconds, err := strconv.ParseInt(sysfs.ParsePairs(string(sysfs.Read(r.root+"stat", r.buffer, 1<<20)), " ")["btime"], 10, 64)
+		if err != nil {
+			return time.Time{}
+		}
 		r.boot = time.Unix(seconds, 0)
 	}
-	return r
+	return r.boot.Add(time.Duration(birth) * tick)
 }
 
 func (r reader) read(pid int, name string, limit int) []byte {
@@ -79,6 +88,8 @@ func (r reader) forget(pid int) {
 	}
 }
 
+func (r reader) brief(pid int) (Process, bool) { return r.stat(pid, false) }
+
 func (r reader) stat(pid int, watched bool) (Process, bool) {
 	line := r.statLine(pid, watched)
 	open, end := bytes.IndexByte(line, '('), bytes.LastIndexByte(line, ')')
@@ -86,7 +97,7 @@ func (r reader) stat(pid int, watched bool) (Process, bool) {
 		return Process{}, false
 	}
 	// Numbered as in proc(5).
-	const parent, user, system, start, resident = 4, 14, 15, 22, 24
+	const parent, user, system, threads, start, resident = 4, 14, 15, 20, 22, 24
 	var fields [resident + 1]uint64
 	number := 2
 	for _, c := range line[end+1:] {
@@ -99,14 +110,11 @@ func (r reader) stat(pid int, watched bool) (Process, bool) {
 		}
 	}
 	p := Process{
-		name: string(line[open+1 : end]), Parent: int(fields[parent]), Birth: fields[start],
+		name: string(line[open+1 : end]), Parent: int(fields[parent]), Birth: fields[start], threads: int(fields[threads]),
 		cpuTime: time.Duration(fields[user]+fields[system]) * tick, Resident: fields[resident] * uint64(os.Getpagesize()),
 	}
 	if end+2 < len(line) {
 		p.State = line[end+2]
-	}
-	if !r.boot.IsZero() {
-		p.Started = r.boot.Add(time.Duration(p.Birth) * tick)
 	}
 	return p, number >= resident
 }
@@ -124,17 +132,13 @@ func (r reader) identity(pid int) (Identity, bool) {
 		id.Directory, _ = os.Readlink(r.root + strconv.Itoa(pid) + "/cwd") // it may have just ended
 	}
 	if strings.HasPrefix(id.SlurmJob, "s") { // a SLUID; people know the job by its number
-		_, after, _ := strings.Cut("\x00"+string(r.read(pid, "/environ", 256<<10)), "\x00SLURM_JOB_ID=")
-		if number, _, _ := strings.Cut(after, "\x00"); number != "" {
-			id.SlurmJob = number
-		}
+		id.SlurmJob = cmp.Or(r.getenv(pid, "SLURM_JOB_ID"), id.SlurmJob)
 	}
 	return id, true
 }
 
-// PIDs lists every process.
-func PIDs() ([]int, error) {
-	dir, err := os.Open(string(sysfs.Proc()))
+func (r reader) pids() ([]int, error) {
+	dir, err := os.Open(r.root)
 	if err != nil {
 		return nil, err
 	}

@@ -100,6 +100,23 @@ func TestCommandIsBoundedAndNeverEmpty(t *testing.T) {
 	}
 }
 
+func TestTheControlGroupNamesTheContainerPodAndSlurmJob(t *testing.T) {
+	t.Parallel()
+	id := strings.Repeat("0a", 32)
+	for cgroups, want := range map[string]Identity{
+		"0::/user.slice/user-1000.slice/session-3.scope":                                             {},
+		"0::/system.slice/docker-" + id + ".scope":                                                   {Container: id},
+		"0::/machine.slice/libpod-conmon-" + id + ".scope":                                           {},
+		"0::/kubepods-pod11111111_2222_3333_4444_555555555555.slice/cri-containerd-" + id + ".scope": {Container: id, Pod: "11111111-2222-3333-4444-555555555555"},
+		"5:cpu:/\n4:memory:/slurm/uid_1000/job_48211/step_0":                                         {SlurmJob: "48211"},
+		"0::/batch/job_7": {},
+	} {
+		if got := workload(cgroups); got != want {
+			t.Errorf("%s: got %+v", cgroups, got)
+		}
+	}
+}
+
 func TestVanishingProcessIsNotFoundAndForgotten(t *testing.T) {
 	for name, content := range map[string]string{"42/stat": "42 (python) S 7", "42/status": ""} {
 		p := newProcTree(t)

@@ -38,8 +38,7 @@ func findPython(pid int) (python, bool) {
 			return python{}, false
 		}
 	}
-	directory, _ := os.Readlink(proc(pid, "cwd"))
-	return python{pid, p.Birth, p.Started, directory}, true
+	return python{pid, p.Birth, p.Started, p.Directory}, true
 }
 
 // findPySpy looks beside the process's Python, beside devtop, and on the PATH of each. It returns "" if there is none.
@@ -123,11 +122,6 @@ func GuessRanks(pids []int) []int {
 		pythons = numbered
 	}
 	return slices.DeleteFunc(slices.Clone(pythons), func(pid int) bool {
-		return slices.ContainsFunc(slices.Collect(procinfo.Ancestors(pid, parent)), func(above int) bool { return slices.Contains(pythons, above) })
+		return slices.ContainsFunc(slices.Collect(procinfo.Ancestors(pid)), func(above int) bool { return slices.Contains(pythons, above) })
 	})
-}
-
-func parent(pid int) int {
-	p, _ := procinfo.Find(pid)
-	return p.Parent
 }

@@ -21,8 +21,8 @@ type Sampler struct {
 	// Supervises says that this process is the job's supervisor, which has nobody to ask.
 	Supervises bool
 
-	lineage procinfo.Lineage
-	ranks   map[int]*rank
+	family procinfo.Family
+	ranks  map[int]*rank
 }
 
 // process is what has been seen of one.
@@ -52,7 +52,7 @@ func (s *Sampler) Round(ctx context.Context, pids []int) {
 	for _, r := range ranks {
 		reading.Go(func() { s.read(ctx, &r.process) })
 	}
-	s.lineage.Scan()
+	_ = s.family.Scan() // the ranks were just found there
 	workers := make([][]*process, len(ranks))
 	for i, r := range ranks {
 		workers[i] = s.workersOf(r, pids, (maxProcesses-len(ranks))/len(ranks))
@@ -88,7 +88,10 @@ func (s *Sampler) find(pids []int) (ranks []*rank) {
 }
 
 func (s *Sampler) workersOf(r *rank, ranks []int, room int) (workers []*process) {
-	procinfo.Walk(s.lineage.Children(r.pid), s.lineage.Children, func(pid int) bool {
+	s.family.Walk([]int{r.pid}, func(pid int) bool {
+		if pid == r.pid {
+			return true
+		}
 		// torch.compile keeps dozens of idle processes, which would leave no room for the loader's.
 		found, _ := procinfo.Find(pid)
 		if len(workers) == room || slices.Contains(ranks, pid) || containsAny(found.Command, "compile_worker", "resource_tracker") {

@@ -76,7 +76,7 @@ func serve(conn *net.UnixConn, belongs func(pid int) bool) {
 
 // askSupervisor is [record], done by the nearest supervisor that can.
 func askSupervisor(ctx context.Context, pid int) ([]byte, error) {
-	for _, root := range slices.AppendSeq([]int{pid}, procinfo.Ancestors(pid, parent)) {
+	for _, root := range slices.AppendSeq([]int{pid}, procinfo.Ancestors(pid)) {
 		if r, answered := ask(ctx, root, pid); answered && r.Problem != "" {
 			return nil, errors.New(r.Problem)
 		} else if answered {
