@@ -61,7 +61,7 @@ func descentOf(p *Process, simulated bool) descent {
 		return descent{}
 	}
 	from := descent{line: []processID{{p.PID, p.Birth}}, mark: procinfo.Getenv(p.PID, claimVariable)}
-	for pid := range procinfo.Ancestors(p.PID, func(pid int) int { return procinfo.KinOf(pid).Parent }) {
+	for pid := range procinfo.Ancestors(p.PID) {
 		from.line = append(from.line, processID{pid, procinfo.KinOf(pid).Birth})
 	}
 	return from

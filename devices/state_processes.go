@@ -73,13 +73,7 @@ func (p *Process) identify(found procinfo.Process) {
 
 // slotsRunning returns the slots that pid or one of its descendants computes on.
 func (v *machineState) slotsRunning(pid int) (slots []int) {
-	parent := func(pid int) int {
-		found, _ := procinfo.Find(pid)
-		return found.Parent
-	}
-	belongs := func(p Process) bool {
-		return !p.Graphics && (p.PID == pid || slices.Contains(slices.Collect(procinfo.Ancestors(p.PID, parent)), pid))
-	}
+	belongs := func(p Process) bool { return !p.Graphics && (p.PID == pid || procinfo.IsBelow(p.PID, pid)) }
 	for slot, d := range v.Devices {
 		if !v.split(slot) && slices.ContainsFunc(d.Processes, belongs) {
 			slots = append(slots, slot)

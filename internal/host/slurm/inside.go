@@ -43,7 +43,7 @@ func (c Client) Allocation() Allocation {
 }
 
 func belowStep(pid int) bool {
-	for above := range procinfo.Ancestors(pid, func(pid int) int { p, _ := procinfo.Find(pid); return p.Parent }) {
+	for above := range procinfo.Ancestors(pid) {
 		if p, _ := procinfo.Find(above); p.Program() == "slurmstepd" {
 			return true
 		}

@@ -19,9 +19,9 @@ const (
 
 // EndByToken cancels the user's `devtop run` with that token, whether it waits or runs.
 func EndByToken(token string) error {
-	family, err := procinfo.Family()
+	family, err := procinfo.ReadFamily()
 	job, oldest := tree.Tree{Mark: TokenVariable + "=" + token}, uint64(math.MaxUint64)
-	for pid := range family {
+	for pid := range family.Kin {
 		if !procinfo.StartedWith(pid, job.Mark) {
 			continue
 		}
@@ -32,7 +32,7 @@ func EndByToken(token string) error {
 		} else if tree.IsHelper(pid) {
 			continue
 		}
-		if kin, found := family[pid]; found && (kin.Birth < oldest || kin.Birth == oldest && pid < job.Root.PID) {
+		if kin, found := family.Kin[pid]; found && (kin.Birth < oldest || kin.Birth == oldest && pid < job.Root.PID) {
 			job.Root, oldest = tree.Local(pid, kin.Birth), kin.Birth
 		}
 	}

@@ -42,32 +42,30 @@ func (t Tree) members(known map[int]uint64) ([]member, error) {
 	if !t.Root.Visible() {
 		return nil, fmt.Errorf("process %d: %w", t.Root.PID, ErrElsewhere)
 	}
-	family, err := procinfo.Family()
+	family, err := procinfo.ReadFamily()
 	if err != nil {
 		return nil, err
 	}
 	known[t.Root.PID] = t.Root.Birth
 	isMember := func(pid int) bool {
-		kin, found := family[pid]
+		kin, found := family.Kin[pid]
 		birth, seen := known[pid]
 		return found && (seen && birth == kin.Birth || t.Mark != "" && kin.Birth >= t.Root.Birth && procinfo.StartedWith(pid, t.Mark))
 	}
 	var tops []int
-	children := map[int][]int{}
-	for pid, kin := range family {
-		children[kin.Parent] = append(children[kin.Parent], pid)
+	for pid, kin := range family.Kin {
 		if isMember(pid) && !isMember(kin.Parent) {
 			tops = append(tops, pid)
 		}
 	}
 	var running []member
-	procinfo.Walk(tops, func(pid int) []int { return children[pid] }, func(pid int) bool {
+	family.Walk(tops, func(pid int) bool {
 		if pid != t.Root.PID && IsHelper(pid) {
 			return false
 		}
-		known[pid] = family[pid].Birth
-		if p := Local(pid, family[pid].Birth); pid != os.Getpid() && p.Running() {
-			running = append(running, member{p, family[pid].Parent})
+		known[pid] = family.Kin[pid].Birth
+		if p := Local(pid, family.Kin[pid].Birth); pid != os.Getpid() && p.Running() {
+			running = append(running, member{p, family.Kin[pid].Parent})
 		}
 		return true
 	})
@@ -81,8 +79,8 @@ func IsHelper(pid int) bool {
 
 // Helpers returns this user's helper processes of a role whose first argument is the one given.
 func Helpers(role self.Role, argument string) (found []Process) {
-	family, _ := procinfo.Family() // without it, none can be signalled either
-	for pid, kin := range family {
+	family, _ := procinfo.ReadFamily() // without it, none can be signalled either
+	for pid, kin := range family.Kin {
 		if self.Role(procinfo.Title(pid)) != role {
 			continue
 		}
