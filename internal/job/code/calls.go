@@ -6,25 +6,27 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/devtop/devtop/internal/format/text"
 )
 
-var (
+const (
 	// harmless programs take nothing from a file's content.
-	harmless = setOf(`: true false test [ echo printf set shopt shift exit return break continue trap wait read local
+	harmless = `: true false test [ echo printf set shopt shift exit return break continue trap wait read local
 		export declare pwd popd umask ulimit sleep date seq hostname basename dirname realpath readlink mkdir rmdir touch chmod
-		ls which kill module ml nvidia-smi deactivate`)
+		ls which kill module ml nvidia-smi deactivate`
 	// wrappers run the command that follows their own arguments.
-	wrappers = setOf(`env exec command time nice ionice nohup setsid timeout stdbuf taskset numactl xvfb-run srun mpirun
-		mpiexec conda mamba micromamba uv poetry pdm pixi`)
-	condas = setOf("conda mamba micromamba")
+	wrappers = `env exec command time nice ionice nohup setsid timeout stdbuf taskset numactl xvfb-run srun mpirun
+		mpiexec conda mamba micromamba uv poetry pdm pixi`
+	condas = "conda mamba micromamba"
 	// launchers are written in Python, which matters where they are not on PATH yet.
-	launchers = setOf("torchrun accelerate deepspeed pytest ipython jupyter papermill")
+	launchers = "torchrun accelerate deepspeed pytest ipython jupyter papermill"
 	// elsewhere starts a command that may not see this environment or these files.
-	elsewhere = setOf("docker podman apptainer singularity enroot ssh sudo sbatch")
-	writers   = setOf("cp mv rm ln install tee sed perl yq rsync truncate dd")
+	elsewhere = "docker podman apptainer singularity enroot ssh sudo sbatch"
+	writers   = "cp mv rm ln install tee sed perl yq rsync truncate dd"
 	// generators write files that they do not name, and so do some commands of git.
-	generators  = setOf("make patch protoc tar unzip")
-	gitRewrites = setOf("checkout switch pull merge rebase reset restore apply stash cherry-pick")
+	generators  = "make patch protoc tar unzip"
+	gitRewrites = "checkout switch pull merge rebase reset restore apply stash cherry-pick"
 )
 
 // program is what a name on PATH turned out to be.
@@ -41,7 +43,7 @@ func (s *scope) readCall(words []word) {
 	name, args := filepath.Base(words[0].text), words[1:]
 	_, isFunction := s.variables[words[0].text+"()"]
 	switch {
-	case isFunction && !wrappers[name]:
+	case isFunction && !text.OneOf(name, wrappers):
 		s.nameAll(args, use{read: true})
 	case name == "cd" || name == "pushd":
 		s.changeDirectory(args)
@@ -49,11 +51,11 @@ func (s *scope) readCall(words []word) {
 		s.readSourced(args)
 	case name == "unset":
 		s.readUnset(words)
-	case harmless[words[0].text]:
-	case elsewhere[name]:
+	case text.OneOf(words[0].text, harmless):
+	case text.OneOf(name, elsewhere):
 		s.escapes = true
 		s.nameAll(args, use{read: true})
-	case wrappers[name]:
+	case text.OneOf(name, wrappers):
 		s.readWrapped(name, args)
 	case isShell(name):
 		s.readShell(words)
@@ -130,7 +132,7 @@ func (s *scope) readWrapped(wrapper string, args []word) {
 	for i, arg := range args {
 		name := filepath.Base(arg.text)
 		switch value, setsPath := strings.CutPrefix(arg.text, "PYTHONPATH="); {
-		case condas[wrapper] && i > 0 && slices.Contains([]string{"activate", "-n", "--name", "-p", "--prefix"}, args[i-1].text):
+		case text.OneOf(wrapper, condas) && i > 0 && slices.Contains([]string{"activate", "-n", "--name", "-p", "--prefix"}, args[i-1].text):
 			s.activateConda(arg.text)
 		case setsPath && strings.HasPrefix(s.script.text[arg.from:], "PYTHONPATH="):
 			s.addImportPaths(word{text: value, partial: arg.partial})
@@ -138,12 +140,12 @@ func (s *scope) readWrapped(wrapper string, args []word) {
 		case setsPath, arg.text == "PYTHONPATH", wrapper == "env" && arg.text == "-i", strings.HasPrefix(arg.text, "--container"):
 			s.escapes = true
 		case strings.HasPrefix(arg.text, "-") || strings.Contains(arg.text, "="):
-		case isShell(name) || isPython(name) || launchers[name] || wrappers[name] || elsewhere[name] || s.locate(arg) != "" || s.lookUp(arg.text).path != "":
+		case isShell(name) || isPython(name) || text.OneOf(name, launchers) || text.OneOf(name, wrappers) || text.OneOf(name, elsewhere) || s.locate(arg) != "" || s.lookUp(arg.text).path != "":
 			s.readCall(args[i:])
 			return
 		}
 	}
-	if !condas[wrapper] || len(args) > 0 && args[0].text == "run" {
+	if !text.OneOf(wrapper, condas) || len(args) > 0 && args[0].text == "run" {
 		s.readOther(wrapper, args)
 	}
 }
@@ -203,7 +205,7 @@ func (s *scope) readProgram(words []word) {
 		first.text = found.path
 	}
 	switch path := s.locate(first); {
-	case isPython(name) || launchers[name]:
+	case isPython(name) || text.OneOf(name, launchers):
 		s.readPython(found.python, words)
 	case !found.installed && path != "" && (found.path != "" || strings.Contains(first.text, "/") || kindOf(name, false) == pythonSource):
 		s.readExecutable(path, first, words)
@@ -212,7 +214,7 @@ func (s *scope) readProgram(words []word) {
 	case first.partial: // most often $PYTHON
 		s.runsOthers = true
 		s.readPython(s.lookUp("python3").python, words)
-	case !writers[name] && slices.ContainsFunc(words, func(w word) bool { return isPython(w.text) }): // as under a profiler
+	case !text.OneOf(name, writers) && slices.ContainsFunc(words, func(w word) bool { return isPython(w.text) }): // as under a profiler
 		s.runsOthers = true
 		s.readCall(words[slices.IndexFunc(words, func(w word) bool { return isPython(w.text) }):])
 	default:
@@ -281,10 +283,10 @@ func (s *scope) readPython(python string, words []word) {
 // readOther reads the arguments of a program that reads files as they are.
 func (s *scope) readOther(name string, args []word) {
 	if name == "git" {
-		s.generates = s.generates || slices.ContainsFunc(args, func(w word) bool { return gitRewrites[w.text] })
+		s.generates = s.generates || slices.ContainsFunc(args, func(w word) bool { return text.OneOf(w.text, gitRewrites) })
 		return
 	}
-	s.generates = s.generates || generators[name]
+	s.generates = s.generates || text.OneOf(name, generators)
 	if name == "rm" || name == "tee" {
 		s.nameAll(args, use{written: true})
 		return
@@ -296,9 +298,9 @@ func (s *scope) readOther(name string, args []word) {
 			continue
 		}
 		k := kindOf(filepath.Base(w.text), false)
-		s.name(w, use{run: i == 0 && !writers[name] && k == otherSource, read: true, bypassed: true, written: writers[name] && name != "cp"})
+		s.name(w, use{run: i == 0 && !text.OneOf(name, writers) && k == otherSource, read: true, bypassed: true, written: text.OneOf(name, writers) && name != "cp"})
 	}
-	if python := s.lookUp("python3").python; python != "" && !writers[name] { // which it may start, as make does
+	if python := s.lookUp("python3").python; python != "" && !text.OneOf(name, writers) { // which it may start, as make does
 		s.pythons[python] = true
 	}
 }

@@ -1,9 +1,9 @@
 package code
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -106,7 +106,9 @@ func (m *manifest) addedModules(skip map[string]bool) (paths []string) {
 	return paths
 }
 
-var listsFolder = regexp.MustCompile(`listdir|scandir|iter_modules|walk_packages|iterdir|glob\(`)
+func listsFolder(source []byte) bool {
+	return slices.ContainsFunc(strings.Fields("listdir scandir iter_modules walk_packages iterdir glob("), func(call string) bool { return bytes.Contains(source, []byte(call)) })
+}
 
 // mayImport reports whether the saved code could come to import one of the added modules: by its
 // name, or because its package loads all that it finds.
@@ -119,7 +121,7 @@ func (f savedFiles) mayImport(added []string) bool {
 	}
 	return slices.ContainsFunc(added, func(path string) bool {
 		module := strings.TrimSuffix(strings.TrimSuffix(path, "/__init__.py"), ".py")
-		return names[filepath.Base(module)] || listsFolder.Match(f.read(filepath.Dir(module)+"/__init__.py"))
+		return names[filepath.Base(module)] || listsFolder(f.read(filepath.Dir(module)+"/__init__.py"))
 	})
 }
 

@@ -99,7 +99,11 @@ func (s Store) SoFar(name string) (o Outcome) {
 }
 
 func (s Store) marks(name string) map[string]bool {
-	return setOf(strings.Join(s.names(filepath.Join(runsDir, name, marksFolder)), " "))
+	marks := map[string]bool{}
+	for _, mark := range s.names(filepath.Join(runsDir, name, marksFolder)) {
+		marks[mark] = true
+	}
+	return marks
 }
 
 func keptVersions(shown, path string) []Kept {

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/devtop/devtop/internal/format/text"
 )
 
 // workTree is a project under git. Nothing here writes to it.
@@ -38,14 +40,14 @@ func isWide(dir, home string) bool {
 	return holdsHome || dir == filepath.Dir(dir) || dir == "/tmp" || dir == "/var/tmp" || dir == "/private/tmp"
 }
 
-var gitLocations = setOf("GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_LITERAL_PATHSPECS")
+const gitLocations = "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_LITERAL_PATHSPECS"
 
 func git(ctx context.Context, top string, env []string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsmonitor=false"}, args...)...)
 	cmd.Dir = top
 	cmd.Env = slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return gitLocations[name]
+		return text.OneOf(name, gitLocations)
 	})
 	// Without the first, git status rewrites the index.
 	cmd.Env = append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_FLUSH=1", "GIT_CEILING_DIRECTORIES="+filepath.Dir(top))

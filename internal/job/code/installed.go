@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
 
@@ -118,7 +119,7 @@ func ownImportPaths(p *plan, home string) (dirs []string) {
 	return dirs
 }
 
-var systemFolders = setOf("/bin /sbin /etc /usr/bin /usr/sbin /usr/lib /usr/share /usr/local/bin /usr/local/lib")
+const systemFolders = "/bin /sbin /etc /usr/bin /usr/sbin /usr/lib /usr/share /usr/local/bin /usr/local/lib"
 
 // inEnvironment is true of a folder of installed software.
 func inEnvironment(dir, home string) bool {
@@ -126,7 +127,7 @@ func inEnvironment(dir, home string) bool {
 		return true
 	}
 	for ; !isWide(dir, home) && !exists(dir+"/.git"); dir = filepath.Dir(dir) {
-		if systemFolders[dir] || exists(dir+"/pyvenv.cfg") || exists(dir+"/conda-meta") || glob(dir, "lib/python3*/os.py") != nil {
+		if text.OneOf(dir, systemFolders) || exists(dir+"/pyvenv.cfg") || exists(dir+"/conda-meta") || glob(dir, "lib/python3*/os.py") != nil {
 			return true
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/devtop/devtop/internal/format/text"
 )
 
 // kind is what a file is, by its name.
@@ -21,23 +23,23 @@ const (
 // maxConfigBytes is the size above which a configuration file is taken for data.
 const maxConfigBytes = 4 << 20
 
-var (
-	shellEndings  = setOf(".sh .bash .zsh .ksh .sbatch .slurm")
-	sourceEndings = setOf(`.pyx .pxd .c .cc .cpp .cxx .h .hh .hpp .cu .cuh .hip .cl .f .f90 .r .jl .lua .m .go .rs
-		.java .scala .js .mjs .pl .rb .sql .stan .proto .cmake .mk .smk .nf`)
-	sourceNames   = setOf("makefile snakefile justfile dockerfile cmakelists.txt")
-	configEndings = setOf(".yaml .yml .toml .ini .cfg .conf .config .gin .env .jsonnet .libsonnet .jinja .jinja2 .j2")
-	jsonEndings   = setOf(".json .json5 .jsonc")
-	weightEndings = setOf(".safetensors .ckpt .pt .pth .bin .h5 .msgpack .gguf")
+const (
+	shellEndings  = ".sh .bash .zsh .ksh .sbatch .slurm"
+	sourceEndings = `.pyx .pxd .c .cc .cpp .cxx .h .hh .hpp .cu .cuh .hip .cl .f .f90 .r .jl .lua .m .go .rs
+		.java .scala .js .mjs .pl .rb .sql .stan .proto .cmake .mk .smk .nf`
+	sourceNames   = "makefile snakefile justfile dockerfile cmakelists.txt"
+	configEndings = ".yaml .yml .toml .ini .cfg .conf .config .gin .env .jsonnet .libsonnet .jinja .jinja2 .j2"
+	jsonEndings   = ".json .json5 .jsonc"
+	weightEndings = ".safetensors .ckpt .pt .pth .bin .h5 .msgpack .gguf"
 
-	configWords = setOf(`config configs configuration configurations conf confs cfg cfgs settings options
-		params parameters hparams hyperparams hyperparameters deepspeed`)
-	resultWords = setOf("result results")
+	configWords = `config configs configuration configurations conf confs cfg cfgs settings options
+		params parameters hparams hyperparams hyperparameters deepspeed`
+	resultWords = "result results"
 	// outputWords start or end the names of folders that programs write into.
-	outputWords = setOf("out output outputs result results run runs log logs checkpoint checkpoints ckpt ckpts multirun")
+	outputWords = "out output outputs result results run runs log logs checkpoint checkpoints ckpt ckpts multirun"
 	// installedFolders hold what was installed or built, and toolFolders what a tool has recorded.
-	installedFolders = setOf("site-packages dist-packages node_modules __pycache__")
-	toolFolders      = setOf("wandb mlruns mlartifacts lightning_logs")
+	installedFolders = "site-packages dist-packages node_modules __pycache__"
+	toolFolders      = "wandb mlruns mlartifacts lightning_logs"
 )
 
 // kindOf judges a file by its name, and by whether a folder above it says that it holds configuration.
@@ -46,13 +48,13 @@ func kindOf(name string, inConfig bool) kind {
 	switch ending := filepath.Ext(name); {
 	case ending == ".py":
 		return pythonSource
-	case shellEndings[ending]:
+	case text.OneOf(ending, shellEndings):
 		return shellSource
-	case sourceEndings[ending] || sourceNames[name]:
+	case text.OneOf(ending, sourceEndings) || text.OneOf(name, sourceNames):
 		return otherSource
-	case configEndings[ending], ending == ".txt" && strings.HasPrefix(name, "requirements"):
+	case text.OneOf(ending, configEndings), ending == ".txt" && strings.HasPrefix(name, "requirements"):
 		return configuration
-	case jsonEndings[ending] && (inConfig || hasWord(name, configWords)):
+	case text.OneOf(ending, jsonEndings) && (inConfig || hasWord(name, configWords)):
 		return configuration
 	}
 	return data
@@ -72,8 +74,8 @@ func wordsOf(name string) []string {
 	return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
-func hasWord(name string, words map[string]bool) bool {
-	return slices.ContainsFunc(wordsOf(name), func(word string) bool { return words[word] })
+func hasWord(name, words string) bool {
+	return slices.ContainsFunc(wordsOf(name), func(word string) bool { return text.OneOf(word, words) })
 }
 
 // isResult is true of names such as results.yaml.
@@ -81,13 +83,13 @@ func isResult(name string) bool { return hasWord(name, resultWords) && !hasWord(
 
 func isOutputFolder(name string) bool {
 	words := wordsOf(name)
-	return len(words) > 0 && (outputWords[words[0]] || outputWords[words[len(words)-1]])
+	return len(words) > 0 && (text.OneOf(words[0], outputWords) || text.OneOf(words[len(words)-1], outputWords))
 }
 
 // isInstalled is true of a path in a folder of installed packages.
 func isInstalled(path string) bool {
 	for part := range strings.SplitSeq(path, "/") {
-		if installedFolders[part] {
+		if text.OneOf(part, installedFolders) {
 			return true
 		}
 	}
@@ -118,9 +120,9 @@ func kindOfScript(content []byte) kind {
 	return data
 }
 
-var shells = setOf("sh bash dash zsh ksh")
+const shells = "sh bash dash zsh ksh"
 
-func isShell(program string) bool { return shells[filepath.Base(program)] }
+func isShell(program string) bool { return text.OneOf(filepath.Base(program), shells) }
 
 func isPython(program string) bool {
 	version, ok := strings.CutPrefix(filepath.Base(program), "python")

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/devtop/devtop/internal/format/text"
 )
 
 // walker finds the code under some roots.
@@ -170,7 +172,7 @@ func (w *walker) descend(f folder, l listing, ignored map[string]bool) error {
 		child.isOutput = isOutputFolder(name) && !child.inConfig
 		isPackage := func() bool { return exists(child.path + "/__init__.py") }
 		switch {
-		case installedFolders[name], name[0] == '.' && (f.shallow || !hasWord(name, configWords)):
+		case text.OneOf(name, installedFolders), name[0] == '.' && (f.shallow || !hasWord(name, configWords)):
 			continue
 		case ignored[name]:
 			if isPackage() {
@@ -179,7 +181,7 @@ func (w *walker) descend(f folder, l listing, ignored map[string]bool) error {
 			continue
 		case f.shallow && !child.inConfig && !imported[name] && !isPackage():
 			continue
-		case (toolFolders[name] || f.isOutput && !l.HasSource) && !f.inConfig && !isPackage():
+		case (text.OneOf(name, toolFolders) || f.isOutput && !l.HasSource) && !f.inConfig && !isPackage():
 			continue
 		case i >= len(l.Folders) && !w.follows(&child):
 			continue
@@ -255,7 +257,7 @@ func (w *walker) list(f folder) (listing, error) {
 	return l, nil
 }
 
-var environmentMarks = setOf("pyvenv.cfg conda-meta CACHEDIR.TAG")
+const environmentMarks = "pyvenv.cfg conda-meta CACHEDIR.TAG"
 
 func (l *listing) add(entry fs.DirEntry) {
 	name := entry.Name()
@@ -263,14 +265,14 @@ func (l *listing) add(entry fs.DirEntry) {
 	switch k := kindOf(name, l.InConfig); {
 	case name == ".git":
 		l.HasGit = true
-	case environmentMarks[name] || ending == ".dist-info":
+	case text.OneOf(name, environmentMarks) || ending == ".dist-info":
 		l.Installed = true
 	case entry.IsDir():
 		l.Folders = append(l.Folders, name)
 	case k != data:
 		l.Files = append(l.Files, name)
 		l.HasSource = l.HasSource || k != configuration
-	case weightEndings[ending]:
+	case text.OneOf(ending, weightEndings):
 		l.HasWeights = true
 	case entry.Type() == fs.ModeSymlink && ending == "": // a data set can be a million links to pictures
 		l.Links = append(l.Links, name)

@@ -40,7 +40,7 @@ func (p *lineParser) parse(line []byte, t tokens) *facts {
 func (p *lineParser) readWord(i int) {
 	tok := &p.t[i]
 	switch {
-	case tok.is(validationWord) && partSenses[tok.name] != 0:
+	case tok.is(validationWord) && partSenses()[tok.name] != 0:
 		p.heading = tok.name
 	case tok.is(trainWord):
 		p.heading = ""

@@ -82,7 +82,7 @@ func (s *tables) readHeader(line []byte) {
 	}
 	names := make([]string, len(cells))
 	for i, cell := range cells {
-		if len(cell) > MaxNameBytes || wordSenses[string(cell)]&(fillerWord|linkWord) != 0 {
+		if len(cell) > MaxNameBytes || wordSenses()[string(cell)]&(fillerWord|linkWord) != 0 {
 			return // a sentence
 		}
 		names[i] = string(cell)

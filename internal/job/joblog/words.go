@@ -2,6 +2,7 @@ package joblog
 
 import (
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -75,14 +76,17 @@ var wordSenses = senses(map[sense]string{
 	wrapperWord: "tensor array np.float64 np.float32 tf.tensor devicearray",
 })
 
-func senses(lists map[sense]string) map[string]sense {
-	all := map[string]sense{}
-	for s, list := range lists {
-		for word := range strings.FieldsSeq(list) {
-			all[word] |= s
+// senses turns the lists round when a log is first read, which most runs of devtop never do.
+func senses(lists map[sense]string) func() map[string]sense {
+	return sync.OnceValue(func() map[string]sense {
+		all := map[string]sense{}
+		for s, list := range lists {
+			for word := range strings.FieldsSeq(list) {
+				all[word] |= s
+			}
 		}
-	}
-	return all
+		return all
+	})
 }
 
 // word is a word of the log, as a name writes it.
@@ -112,7 +116,7 @@ func newWord(text string) word {
 	if w.is(noiseWord) || strings.Contains(w.name, "time_cost") {
 		w.sense &^= metricWord
 	}
-	w.sense |= wordSenses[w.name] | lengthSetting(w.name)
+	w.sense |= wordSenses()[w.name] | lengthSetting(w.name)
 	if strings.HasSuffix(text, "Error") || strings.HasSuffix(text, "Exception") || strings.HasSuffix(text, "Interrupt") {
 		w.sense |= alarmWord
 	}
@@ -121,15 +125,15 @@ func newWord(text string) word {
 
 // partSense also knows a part with a number after it (acc1), and two that are run together (valloss).
 func partSense(part string) sense {
-	if s, found := partSenses[part]; found {
+	if s, found := partSenses()[part]; found {
 		return s
 	}
-	if s := partSenses[strings.TrimRight(part, "0123456789")]; s != 0 {
+	if s := partSenses()[strings.TrimRight(part, "0123456789")]; s != 0 {
 		return s &^ (alarmWord | settingWord)
 	}
 	for _, end := range [...]string{"loss", "accuracy", "acc"} {
-		if start, found := strings.CutSuffix(part, end); found && (end != "acc" || partSenses[start] != 0) {
-			return partSenses[end] | partSenses[start]&(trainWord|validationWord|bestWord)
+		if start, found := strings.CutSuffix(part, end); found && (end != "acc" || partSenses()[start] != 0) {
+			return partSenses()[end] | partSenses()[start]&(trainWord|validationWord|bestWord)
 		}
 	}
 	return 0

@@ -7,6 +7,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
@@ -23,7 +24,7 @@ func refusal(how string) string {
 	return how + ", and so would not run on the GPUs that are locked for it: leave that out, and tell devtop how many with -n, or which with -d"
 }
 
-func isShell(program string) bool { return oneOf(program, "sh bash dash zsh ksh") }
+func isShell(program string) bool { return text.OneOf(program, "sh bash dash zsh ksh") }
 
 // wrappers run a command that is among their arguments.
 const wrappers = "env exec command nohup time timeout nice ionice setsid stdbuf taskset numactl srun uv uvx conda mamba micromamba pixi poetry pipenv apptainer singularity"
@@ -34,12 +35,12 @@ func choosesDevices(words []string) string {
 		return ""
 	}
 	switch program, args := path.Base(words[0]), words[1:]; {
-	case oneOf(program, "deepspeed ds deepspeed.launcher.runner"):
+	case text.OneOf(program, "deepspeed ds deepspeed.launcher.runner"):
 		// With any of these, its launcher deletes the mask and counts from GPU 0.
 		if flag, _ := launcherFlag(args, "--num_gpus --num_accelerators --num_nodes --include -i --exclude -e"); flag != "" {
 			return refusal("has deepspeed " + flag)
 		}
-	case oneOf(program, "accelerate accelerate-launch accelerate.commands.launch"):
+	case text.OneOf(program, "accelerate accelerate-launch accelerate.commands.launch"):
 		args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "launch" })
 		if flag, value := launcherFlag(args, "--gpu_ids --gpu-ids"); flag != "" && value != "all" && !namesMask(value) {
 			return refusal("has accelerate " + flag)
@@ -55,9 +56,9 @@ func choosesDevices(words []string) string {
 				return problem
 			}
 		}
-	case oneOf(program, wrappers):
+	case text.OneOf(program, wrappers):
 		return wrappedChooses(program, args)
-	case oneOf(program, "unset export"):
+	case text.OneOf(program, "unset export"):
 		for _, arg := range args {
 			if name, value, assigned := strings.Cut(arg, "="); program == "unset" && isMask(name) {
 				return refusal("unsets " + name)
@@ -81,10 +82,10 @@ func wrappedChooses(wrapper string, args []string) string {
 			return refusal("sets " + name)
 		case wrapper == "env" && (isMask(strings.TrimPrefix(arg, "-u")) || name == "--unset" && isMask(value)):
 			return refusal("unsets its list of GPUs")
-		case wrapper == "env" && oneOf(arg, "-i --ignore-environment") && slices.ContainsFunc(args, isPython) && !slices.ContainsFunc(args, namesMask) && !slices.ContainsFunc(args[:i], isOperand):
+		case wrapper == "env" && text.OneOf(arg, "-i --ignore-environment") && slices.ContainsFunc(args, isPython) && !slices.ContainsFunc(args, namesMask) && !slices.ContainsFunc(args[:i], isOperand):
 			return refusal("has env " + arg)
-		case assigned || i > 0 && oneOf(args[i-1], "-n --name -p --prefix -e --with --extra"):
-		case oneOf(program, "deepspeed ds accelerate accelerate-launch "+wrappers), isShell(program), isPython(program):
+		case assigned || i > 0 && text.OneOf(args[i-1], "-n --name -p --prefix -e --with --extra"):
+		case text.OneOf(program, "deepspeed ds accelerate accelerate-launch "+wrappers), isShell(program), isPython(program):
 			return choosesDevices(args[i:])
 		case strings.HasPrefix(arg, "./") && !strings.HasSuffix(arg, ".sif"), isScript(arg):
 			return ""
@@ -104,13 +105,13 @@ func launcherFlag(args []string, flags string) (flag, value string) {
 	const switches = "--module -m --no_python --no_local_rank --no_ssh_check --force_multi --multi_gpu --use_deepspeed --use_fsdp"
 	for i, arg := range args {
 		name, value, joined := strings.Cut(arg, "=")
-		if oneOf(name, flags) {
+		if text.OneOf(name, flags) {
 			if !joined && i+1 < len(args) {
 				value = args[i+1]
 			}
 			return name, value
 		}
-		isValue := i > 0 && !isOperand(args[i-1]) && !strings.Contains(args[i-1], "=") && !oneOf(args[i-1], switches)
+		isValue := i > 0 && !isOperand(args[i-1]) && !strings.Contains(args[i-1], "=") && !text.OneOf(args[i-1], switches)
 		if isOperand(arg) && (!isValue || isScript(arg)) {
 			break
 		}

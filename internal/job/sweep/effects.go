@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/devtop/devtop/internal/format/text"
 )
 
 // A part of a shell's state is "$NAME" for a variable, one of these, or the text of the command that set it.
@@ -89,9 +91,9 @@ func (w *walker) write(what string, anew bool, at place) {
 
 func (w *walker) read(name string) {
 	switch {
-	case oneOf(name, "RANDOM SRANDOM SECONDS EPOCHSECONDS EPOCHREALTIME BASHPID $"):
+	case text.OneOf(name, "RANDOM SRANDOM SECONDS EPOCHSECONDS EPOCHREALTIME BASHPID $"):
 		w.unsteady = "$" + name
-	case oneOf(name, "PIPESTATUS _"):
+	case text.OneOf(name, "PIPESTATUS _"):
 		name = "?"
 	}
 	if !w.own["$"+name] && !w.local["$"+name] {
@@ -235,7 +237,7 @@ func (w *walker) expand(node syntax.Node, at place) {
 			if w.count(n.Y); op != "=" {
 				w.count(n.X)
 			}
-			if strings.HasSuffix(op, "=") && !oneOf(op, "== != <= >=") {
+			if strings.HasSuffix(op, "=") && !text.OneOf(op, "== != <= >=") {
 				w.write("$"+counterName(n.X), op == "=", at)
 			}
 		case *syntax.ParenArithm:
@@ -274,7 +276,7 @@ func (w *walker) assign(a *syntax.Assign, at place) {
 }
 
 func (w *walker) declare(c *syntax.DeclClause, at place) {
-	exports, global := c.Variant.Value == "export", oneOf(c.Variant.Value, "export readonly")
+	exports, global := c.Variant.Value == "export", text.OneOf(c.Variant.Value, "export readonly")
 	for _, a := range c.Args {
 		switch {
 		case a.Name == nil && strings.HasPrefix(spell(a.Value.Parts), "-"):
@@ -347,7 +349,7 @@ func (w *walker) run(words []string, at place) {
 	case works:
 		w.works = true
 		w.waits = w.waits || words[0] == "wait"
-		w.follows = w.follows || oneOf(words[0], "wait kill") && len(words) > 1
+		w.follows = w.follows || text.OneOf(words[0], "wait kill") && len(words) > 1
 	case prints:
 		w.works = w.works || !at.aside || at.inLoop // a remark on a failed check is no work
 	case entersDirectory:
@@ -355,10 +357,10 @@ func (w *walker) run(words []string, at place) {
 	case activates:
 		w.write(environment, true, at)
 	case loads:
-		w.sources = w.sources || oneOf(words[0], "source .")
+		w.sources = w.sources || text.OneOf(words[0], "source .")
 		w.write(typed, true, at)
 	case configures:
-		if words[0] == "trap" && slices.ContainsFunc(words[1:], func(s string) bool { return oneOf(s, "EXIT exit 0") }) {
+		if words[0] == "trap" && slices.ContainsFunc(words[1:], func(s string) bool { return text.OneOf(s, "EXIT exit 0") }) {
 			w.unsteady = "trap"
 		}
 		w.exportsAll = w.exportsAll || words[0] == "set" && slices.ContainsFunc(words, isAllExport)

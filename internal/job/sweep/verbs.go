@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/devtop/devtop/internal/format/text"
 )
 
 // verb is what a simple command does to the shell that runs it.
@@ -27,13 +29,9 @@ const (
 	exits
 )
 
-func oneOf(word, list string) bool {
-	return word != "" && !strings.Contains(word, " ") && strings.Contains(" "+list+" ", " "+word+" ")
-}
-
 // withoutPrefix drops a leading builtin or command, which only says how to find the next word.
 func withoutPrefix(words []string) []string {
-	for len(words) > 1 && oneOf(words[0], "builtin command") && !strings.HasPrefix(words[1], "-") {
+	for len(words) > 1 && text.OneOf(words[0], "builtin command") && !strings.HasPrefix(words[1], "-") {
 		words = words[1:]
 	}
 	return words
@@ -45,24 +43,24 @@ func verbOf(words []string) verb {
 		first = words[1]
 	}
 	switch {
-	case oneOf(name, "[ test true false : type which hash return break continue"), name == "command" && oneOf(first, "-v -V"):
+	case text.OneOf(name, "[ test true false : type which hash return break continue"), name == "command" && text.OneOf(first, "-v -V"):
 		return tests
-	case oneOf(name, "echo printf") && first != "-v":
+	case text.OneOf(name, "echo printf") && first != "-v":
 		return prints
-	case oneOf(name, "cd pushd popd"):
+	case text.OneOf(name, "cd pushd popd"):
 		return entersDirectory
-	case oneOf(name, "source .") && oneOf(path.Base(first), "activate deactivate"), oneOf(name, "deactivate workon"),
-		oneOf(name, "conda mamba micromamba pyenv") && oneOf(first, "activate deactivate shell"):
+	case text.OneOf(name, "source .") && text.OneOf(path.Base(first), "activate deactivate"), text.OneOf(name, "deactivate workon"),
+		text.OneOf(name, "conda mamba micromamba pyenv") && text.OneOf(first, "activate deactivate shell"):
 		return activates
-	case oneOf(name, "source ."), name == "eval" && len(words) == 2 && first == substitution,
-		oneOf(name, "module ml") && first != "" && !oneOf(first, "list avail av spider show help whatis"),
-		oneOf(name, "spack nvm") && oneOf(first, "load unload env use"):
+	case text.OneOf(name, "source ."), name == "eval" && len(words) == 2 && first == substitution,
+		text.OneOf(name, "module ml") && first != "" && !text.OneOf(first, "list avail av spider show help whatis"),
+		text.OneOf(name, "spack nvm") && text.OneOf(first, "load unload env use"):
 		return loads
-	case oneOf(name, "set shopt umask ulimit trap alias unalias") && first != "", name == "shift", name == "exec" && first == "":
+	case text.OneOf(name, "set shopt umask ulimit trap alias unalias") && first != "", name == "shift", name == "exec" && first == "":
 		return configures
-	case oneOf(name, "unset read mapfile readarray getopts printf export readonly declare"):
+	case text.OneOf(name, "unset read mapfile readarray getopts printf export readonly declare"):
 		return assigns
-	case oneOf(name, "exit exec"):
+	case text.OneOf(name, "exit exec"):
 		return exits
 	}
 	return works
@@ -75,14 +73,14 @@ func steady(words []string) bool {
 	case name == "xargs":
 		return len(words) == 1
 	case name == "git":
-		return slices.ContainsFunc(words, func(w string) bool { return oneOf(w, "--show-toplevel --git-dir") })
-	case oneOf(name, "conda mamba micromamba pyenv direnv pixi poetry brew spack ${CONDA_EXE} ${MAMBA_EXE}"):
+		return slices.ContainsFunc(words, func(w string) bool { return text.OneOf(w, "--show-toplevel --git-dir") })
+	case text.OneOf(name, "conda mamba micromamba pyenv direnv pixi poetry brew spack ${CONDA_EXE} ${MAMBA_EXE}"):
 		return !slices.Contains(words, "run")
 	case slices.ContainsFunc(words, func(w string) bool { return strings.HasSuffix(w, "random") || strings.HasSuffix(w, "/uuid") }):
 		return false
 	}
 	return verbOf(words) != works ||
-		oneOf(name, "pwd dirname basename realpath readlink hostname uname whoami id nproc getconf printenv seq expr bc cat head tail tr cut sed awk grep sort wc jq")
+		text.OneOf(name, "pwd dirname basename realpath readlink hostname uname whoami id nproc getconf printenv seq expr bc cat head tail tr cut sed awk grep sort wc jq")
 }
 
 // isAbsolute reports whether cd with these words leads to the same place from anywhere.
