@@ -12,6 +12,7 @@ import (
 	"github.com/devtop/devtop/internal/cli/table"
 	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/machine/doctor"
+	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 func doctorCommand(p *program) *cobra.Command {
@@ -42,7 +43,7 @@ func printCheckups(p *program, checkups []machine.Checkup) (anyFault bool) {
 		if c.Host == "" {
 			c.Sections = append(c.Sections, doctor.Terminal())
 		} else {
-			fmt.Fprintln(p.stdout, p.styles().Heading.Render("== "+c.Host+" =="))
+			fmt.Fprintln(p.stdout, p.styles().Render(screen.Bold, "== "+c.Host+" =="))
 		}
 		p.printLines(c.Heading)
 		if fmt.Fprint(p.stdout, table.Checkup(p.styles(), c.Sections)); c.Host != "" {

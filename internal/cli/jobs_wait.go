@@ -14,6 +14,7 @@ import (
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/machine"
+	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 // shownFailures is how many jobs that are not done get a line of their own when the wait is over.
@@ -83,7 +84,7 @@ func (l *progressLine) show(progress job.Progress) {
 
 func (l *progressLine) draw(line string) {
 	if width, _, _ := term.GetSize(syscall.Stderr); line != l.drawn && width > 1 && audienceOfStderr() == watching {
-		fmt.Fprint(l.stderr, "\r", l.stylesFor(syscall.Stderr).Muted.Render(ansi.Truncate(line, width-1, "...")), ansi.EraseLineRight)
+		fmt.Fprint(l.stderr, "\r", l.stylesFor(syscall.Stderr).Render(screen.Muted, ansi.Truncate(line, width-1, "...")), ansi.EraseLineRight)
 		l.drawn = line
 	}
 }

@@ -73,12 +73,8 @@ func queueCommand(p *program) *cobra.Command {
 		} else if asJSON {
 			return printJSON(p.stdout, describeQueue(q))
 		}
-		return table.Queue(p.stdout, p.styles(), forTable(q))
+		return table.Queue(p.stdout, p.styles(), q)
 	})
-}
-
-func forTable(q machine.Queue) table.HostQueue {
-	return table.HostQueue{Snapshot: q.Snapshot, Holders: machine.Holders(q.Snapshot), Commands: q.Commands, Jobs: q.Jobs, Directories: q.Directories}
 }
 
 // printQueues prints the hosts' queues together, and each user's totals.
@@ -86,14 +82,14 @@ func printQueues(ctx context.Context, p *program, fleet *machine.Fleet, asJSON b
 	all, failed := fleet.Queue(ctx)
 	result := hostsQueueResult{Version: devices.SnapshotVersion, Hosts: []queueResult{}}
 	var snapshots []devices.Snapshot
-	var queues []table.HostQueue
+	var queues []machine.Queue
 	for _, q := range all {
 		if err := reportProblems(p, true, q.Snapshot); err != nil {
 			p.printError(err)
 			failed = cmp.Or[error](failed, exitStatus(machine.ExitFailed))
 			continue
 		}
-		snapshots, queues = append(snapshots, q.Snapshot), append(queues, forTable(q))
+		snapshots, queues = append(snapshots, q.Snapshot), append(queues, q)
 		result.Hosts = append(result.Hosts, describeQueue(q))
 	}
 	for _, host := range fleet.Members {

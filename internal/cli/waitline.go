@@ -21,6 +21,7 @@ import (
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/naming"
+	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 const (
@@ -123,9 +124,9 @@ func (l *waitLine) redrawSoon() {
 func (l *waitLine) draw() {
 	styles, place := l.styles(), ""
 	if l.busy.Place > 0 {
-		place = ", " + styles.Accent.Render(fmt.Sprintf("#%d in the queue", l.busy.Place))
+		place = ", " + styles.Render(screen.Accent, fmt.Sprintf("#%d in the queue", l.busy.Place))
 	}
-	line := l.prefix + styles.Warning.Render("waiting "+units.Span(time.Since(l.began))) + place + "; " + styles.Muted.Render(text.Clean(summarize(l.busy)))
+	line := l.prefix + styles.Render(screen.Warning, "waiting "+units.Span(time.Since(l.began))) + place + "; " + styles.Render(screen.Muted, summarize(l.busy))
 	width, _, err := term.GetSize(syscall.Stderr)
 	if err != nil || width < 2 || os.Getenv("TERM") == "dumb" {
 		l.sayOnce()

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/devtop/devtop/internal/cli/table"
-	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/recording"
+	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/internal/usage/why"
 )
 
@@ -85,7 +85,7 @@ func explain(ctx context.Context, p *program, service machine.Service, o whyOpti
 			continue
 		}
 		if e.Title != "" {
-			fmt.Fprint(p.stdout, strings.Repeat("\n", min(i, 1)), p.styles().Accent.Render(text.Clean(e.Title)), "\n")
+			fmt.Fprint(p.stdout, strings.Repeat("\n", min(i, 1)), p.styles().Render(screen.Accent, e.Title), "\n")
 		}
 		err = cmp.Or(table.Why(p.stdout, p.styles(), e.Report), err)
 	}

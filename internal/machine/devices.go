@@ -23,6 +23,8 @@ type Queue struct {
 	Commands map[string]string
 	// Jobs has, by claim, the ids of those that are submitted jobs.
 	Jobs map[string]int
+	// JobCommands has the name and command of those, without the id.
+	JobCommands map[string]string
 	// Directories has where those run.
 	Directories map[string]string
 }

@@ -3,56 +3,72 @@ package table
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
-	"strings"
+	"strconv"
+	"time"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/machine"
+	"github.com/devtop/devtop/internal/machine/cluster"
 	"github.com/devtop/devtop/internal/ui/column"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
 // Devices prints one row a device.
 func Devices(out io.Writer, styles Styles, snapshots []devices.Snapshot, withHost bool) error {
-	markSimulated(out, styles, snapshots...)
+	markSimulated(out, styles, slices.ContainsFunc(snapshots, func(s devices.Snapshot) bool { return s.Simulated != "" }))
 	var rows []screen.DeviceRow
 	for i := range snapshots {
-		rows = append(rows, screen.DeviceRows(&snapshots[i], nil)...)
-	}
-	for i := range rows {
-		rows[i].Status = fitted(*rows[i].Status, styles.Width)
+		s := &snapshots[i]
+		for n := range s.Devices {
+			rows = append(rows, screen.DeviceRow{Status: &s.Devices[n], Snapshot: s, Wording: styles.wording()})
+		}
 	}
 	t := screen.DeviceTable(screen.InCommand)
-	if !withHost {
-		t = t.Without("host")
+	if withHost {
+		t = slices.Insert(t, 0, words("HOST", column.Size{Min: 5, Good: 16}, func(d screen.DeviceRow) string { return d.Snapshot.Host }))
 	}
-	t = resized(t, map[string]column.Size{
-		"HOST": {Min: 5, Good: 16}, "STATE": {Min: 10, Good: 48}, "NAME": {Min: 9, Good: 14, Priority: column.Extra},
-		"TEMP": {Priority: column.Extra + 1}, "POWER": {Priority: column.Extra + 1},
-	})
-	return Write(out, styles, t, rows, styles.Width)
+	return write(out, styles, t, rows)
 }
 
-// fitted returns the device in fewer words where a terminal could not show them all. devtop queue has the rest.
-func fitted(d devices.Status, width int) *devices.Status {
-	if width < narrow {
-		d.Name = screen.ShortName(d.Name)
-		d.Reason = detail.ReplaceAllString(d.Reason, "")
+// SlurmJobs prints one row a job.
+func SlurmJobs(out io.Writer, styles Styles, jobs []cluster.Job) error {
+	rows := make([]screen.SlurmRow, len(jobs))
+	for i := range jobs {
+		rows[i] = screen.SlurmRow{Job: &jobs[i], Nodes: jobs[i].NodeList, GPUs: jobs[i].GPUs}
 	}
-	if width < AnyWidth && len(d.Locks) > 1 {
-		var total uint64
-		var users []string
-		for _, c := range d.Locks {
-			total, users = total+c.ShareBytes, append(users, c.User)
-		}
-		slices.Sort(users)
-		if who := strings.Join(slices.Compact(users), ", "); total > 0 {
-			d.Reason = fmt.Sprintf("%d shares, %s in all: %s", len(d.Locks), units.Size(total), who)
-		}
-	}
-	return &d
+	return write(out, styles, screen.SlurmTable(screen.InCommand), rows)
 }
 
-// detail matches what a narrow terminal can do without, such as " (2h left)".
-var detail = regexp.MustCompile(` \((in \w+|\w+ left|pid \d+)\)`)
+// Idle prints the processes that hold memory and do nothing.
+func Idle(out io.Writer, styles Styles, hosts []machine.Idleness) error {
+	type row struct {
+		machine.IdleProcess
+		host *machine.Idleness
+	}
+	var rows []row
+	for i := range hosts {
+		for _, p := range hosts[i].Idle {
+			rows = append(rows, row{p, &hosts[i]})
+		}
+	}
+	markSimulated(out, styles, slices.ContainsFunc(hosts, func(h machine.Idleness) bool { return h.Simulated != "" }))
+	if len(rows) == 0 {
+		_, err := fmt.Fprintln(out, "No process holds memory and does nothing.")
+		return err
+	}
+	return write(out, styles, screen.Table[row]{
+		words("HOST", column.Size{Min: 5, Good: 12}, func(r row) string { return r.host.Host }),
+		words("DEVICE", column.Size{}, func(r row) string { return r.Device }),
+		words("USER", column.Size{Min: 5, Good: 12}, func(r row) string { return r.User.Or("") }),
+		figure("PID", 0, func(r row) string { return strconv.Itoa(r.PID) }),
+		figure("MEMORY", 0, func(r row) string { return screen.Bytes(r.MemoryBytes) }),
+		words("IDLE SINCE", column.Size{}, func(r row) string {
+			return screen.Show(r.Since, func(since time.Time) string { return units.Since(since, r.host.Time) })
+		}),
+		figure("WAITING", 1, func(r row) string { return strconv.Itoa(r.Waiting) }),
+		words("COMMAND", column.Size{Min: 7, Good: 16, Priority: 2}, func(r row) string { return text.Clip(r.Command.Or(""), 60) }),
+	}, rows)
+}

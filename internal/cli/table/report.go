@@ -23,22 +23,20 @@ type Bars struct {
 // Report prints the rows and their total.
 func Report(out io.Writer, styles Styles, r report.Report, bars Bars) error {
 	const shortestBar, longestBar = 6, 48
-	if r.Simulated != "" {
-		fmt.Fprintln(out, styles.Warning.Render("SIMULATED GPUs"))
-	}
+	markSimulated(out, styles, r.Simulated != "")
 	scope := fmt.Sprintf("on %s from %s to %s", text.Clean(strings.Join(r.Hosts, ", ")), units.Date(r.Since), units.Date(r.Until))
 	if len(r.Rows) == 0 {
 		_, err := fmt.Fprintf(out, "No use was recorded %s.\n", scope)
 		return err
 	}
-	lines := format(styles, screen.ReportTable(screen.InCommand, r.By), screen.ReportRows(&r), AnyWidth)
+	lines := format(styles, screen.ReportTable(screen.InCommand, r.By), screen.ReportRows(&r))
 	if width := min(bars.Width-ansi.StringWidth(lines[0])-2, longestBar); width >= shortestBar {
 		runes := report.BarRunes
 		if bars.ASCII {
 			runes = [...]rune{'#', '-', '.'}
 		}
 		bar := func(part, cells int) string {
-			return styles.of(screen.Cell{Tone: screen.BarTones[part]}).Render(strings.Repeat(string(runes[part]), cells))
+			return styles.Render(screen.BarTones[part], strings.Repeat(string(runes[part]), cells))
 		}
 		legend := ""
 		for part := range runes {
@@ -52,6 +50,6 @@ func Report(out io.Writer, styles Styles, r report.Report, bars Bars) error {
 		}
 		lines = append(lines, "", strings.TrimSpace(legend))
 	}
-	_, err := fmt.Fprintf(out, "%s\n%s\n", styles.Muted.Render("Device hours "+scope), strings.Join(lines, "\n"))
+	_, err := fmt.Fprintf(out, "%s\n%s\n", styles.Render(screen.Muted, "Device hours "+scope), strings.Join(lines, "\n"))
 	return err
 }

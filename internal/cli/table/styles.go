@@ -6,14 +6,16 @@ import (
 	"github.com/charmbracelet/lipgloss"
 	"github.com/muesli/termenv"
 
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/wording"
 	"github.com/devtop/devtop/internal/ui/canvas"
 	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/themes"
 )
 
-// Styles has a style for each role that a command's text can have. They leave the background alone.
+// Styles colours a command's text. It leaves the background alone.
 type Styles struct {
-	Text, Heading, Muted, Accent, Good, Warning, Danger, Locked lipgloss.Style
+	tones [screen.Tones]lipgloss.Style
 	// Width is the terminal's, or [AnyWidth].
 	Width int
 }
@@ -22,23 +24,31 @@ type Styles struct {
 func NewStyles(theme themes.Theme, colours termenv.Profile) Styles {
 	renderer := lipgloss.NewRenderer(io.Discard)
 	renderer.SetColorProfile(colours)
-	base := renderer.NewStyle()
-	in := func(colour string) lipgloss.Style { return base.Foreground(canvas.Colour(colour)) }
-	return Styles{
-		Width: AnyWidth, Text: base, Heading: base.Bold(true), Muted: in(theme.Muted), Accent: in(theme.Accent),
-		Good: in(theme.Good), Warning: in(theme.Warning), Danger: in(theme.Danger), Locked: in(theme.Locked),
+	s := Styles{Width: AnyWidth}
+	for tone, colour := range [screen.Tones]string{"", theme.Muted, theme.Accent, theme.Good, theme.Warning, theme.Danger, theme.Locked} {
+		s.tones[tone] = renderer.NewStyle().Foreground(lipgloss.Color(canvas.Nearest(colour, colours)))
 	}
+	return s
 }
 
 // PlainStyles returns styles that add nothing to the text, for pipes and files.
 func PlainStyles() Styles { return NewStyles(themes.Theme{}, termenv.Ascii) }
 
-func (s Styles) of(cell screen.Cell) lipgloss.Style {
-	if cell.Bold {
-		return s.Heading
+// Render returns one line of outside text in a tone.
+func (s Styles) Render(tone screen.Tone, line string) string {
+	if line == "" {
+		return ""
 	}
-	return [screen.Tones]lipgloss.Style{
-		screen.Plain: s.Text, screen.Muted: s.Muted, screen.Accent: s.Accent, screen.Good: s.Good,
-		screen.Warning: s.Warning, screen.Danger: s.Danger, screen.Locked: s.Locked,
-	}[cell.Tone]
+	return s.tones[tone&^screen.Bold].Bold(tone&screen.Bold != 0).Render(text.Clean(line))
+}
+
+func (s Styles) wording() wording.Style {
+	const narrow = 120
+	switch {
+	case s.Width < narrow:
+		return wording.Narrow
+	case s.Width < AnyWidth:
+		return wording.ForPeople
+	}
+	return wording.ForScripts
 }

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/lipgloss"
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/naming"
+	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/internal/usage"
 	"github.com/devtop/devtop/internal/usage/stacks"
 	"github.com/devtop/devtop/internal/usage/why"
@@ -22,7 +22,7 @@ const whyCommandCells = 60
 func Why(out io.Writer, styles Styles, r why.Report) error {
 	var paragraphs, unused []string
 	if r.Simulated != "" {
-		paragraphs = append(paragraphs, styles.Warning.Render("SIMULATED GPUs")+"\n")
+		paragraphs = append(paragraphs, styles.Render(screen.Warning, "SIMULATED GPUs")+"\n")
 	}
 	for i, d := range r.Devices {
 		// A job's lines are said once.
@@ -38,7 +38,7 @@ func Why(out io.Writer, styles Styles, r why.Report) error {
 		}
 	}
 	if len(unused) > 0 {
-		paragraphs = append(paragraphs, styles.Muted.Render("idle, with no job: "+naming.FormatList(unused))+"\n")
+		paragraphs = append(paragraphs, styles.Render(screen.Muted, "idle, with no job: "+naming.FormatList(unused))+"\n")
 	}
 	if len(r.Devices) == 0 {
 		paragraphs = append(paragraphs, "There is no GPU or other accelerator to explain.\n")
@@ -49,28 +49,28 @@ func Why(out io.Writer, styles Styles, r why.Report) error {
 
 func whyParagraph(d why.Device, styles Styles) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s is %s: %s\n", styles.Heading.Render(text.Clean(naming.FormatList(strings.Split(d.ID, ",")))), verdictStyle(d.Verdict, styles).Render(string(d.Verdict)), text.Clean(d.Evidence))
+	fmt.Fprintf(&b, "%s is %s: %s\n", styles.Render(screen.Bold, naming.FormatList(strings.Split(d.ID, ","))), styles.Render(screen.Use(d.Verdict).Tone, string(d.Verdict)), text.Clean(d.Evidence))
 	width := len("next")
 	for _, f := range d.Findings {
 		width = max(width, len(f.Kind))
 	}
-	line := func(style lipgloss.Style, label, words string) {
+	line := func(tone screen.Tone, label, words string) {
 		if words != "" {
-			fmt.Fprintf(&b, "  %s%s  %s\n", style.Render(label), strings.Repeat(" ", width-len(label)), text.Clean(words))
+			fmt.Fprintf(&b, "  %s%s  %s\n", styles.Render(tone, label), strings.Repeat(" ", width-len(label)), text.Clean(words))
 		}
 	}
 	if d.Job != nil {
-		line(styles.Muted, "job", describeWhyJob(d.Job))
+		line(screen.Muted, "job", describeWhyJob(d.Job))
 	}
 	for _, f := range d.Findings {
-		line(styles.Warning, string(f.Kind), f.Evidence)
+		line(screen.Warning, string(f.Kind), f.Evidence)
 	}
 	label := "line"
 	for _, words := range d.Lines() {
-		line(styles.Warning, label, words)
+		line(screen.Warning, label, words)
 		label = ""
 	}
-	line(styles.Accent, "next", d.Advice)
+	line(screen.Accent, "next", d.Advice)
 	return b.String()
 }
 
@@ -90,17 +90,4 @@ func describeWhyJob(j *why.Job) string {
 		return command
 	}
 	return strings.TrimSpace(command + " (" + strings.Join(facts, ", ") + ")")
-}
-
-func verdictStyle(v usage.Verdict, styles Styles) lipgloss.Style {
-	switch v {
-	case usage.Working:
-		return styles.Good
-	case usage.Stuck:
-		return styles.Danger
-	case usage.Idle, usage.Unknown:
-		return styles.Muted
-	default:
-		return styles.Warning
-	}
 }

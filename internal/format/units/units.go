@@ -3,12 +3,14 @@ package units
 
 import (
 	"fmt"
-	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	gounits "github.com/docker/go-units"
+
+	"github.com/devtop/devtop/internal/format/text"
 )
 
 // Binary size units.
@@ -21,30 +23,33 @@ const (
 
 const day = 24 * time.Hour
 
-var (
-	sizeForm = regexp.MustCompile(`^(\d{1,16}(\.\d+)?|\.\d+)([kmgt]i?b?|b)$`)
-	daysForm = regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?)d(\d.*[hms])?$`)
-	spaced   = regexp.MustCompile(`\d\s+[\d.]`)
-)
-
 // squeeze drops case and spaces, unless that would join two numbers.
 func squeeze(s string) string {
-	if spaced.MatchString(s) {
-		return s
+	words := strings.Fields(strings.ToLower(s))
+	for i := 1; i < len(words); i++ {
+		if last := words[i-1]; text.IsDigits(last[len(last)-1:]) && strings.ContainsAny(words[i][:1], "0123456789.") {
+			return s
+		}
 	}
-	return strings.ToLower(strings.Join(strings.Fields(s), ""))
+	return strings.Join(words, "")
+}
+
+// isNumber admits 20, 1.5 and .5, with at most so many digits before the point.
+func isNumber(s string, digits int) bool {
+	whole, _, _ := strings.Cut(s, ".")
+	return len(whole) <= digits && text.IsDigits(strings.Replace(s, ".", "", 1)) && !strings.HasSuffix(s, ".")
 }
 
 // ParseSize reads 20G, 20GB, 20GiB, "20 gb" or 1.5G, all as powers of 1024.
 func ParseSize(s string) (uint64, error) {
 	typed := squeeze(s)
-	if !sizeForm.MatchString(typed) {
-		if sizeForm.MatchString(typed + "g") {
-			return 0, fmt.Errorf("size %q has no unit: try %sG or %sM", s, typed, typed)
-		}
+	number := strings.TrimRight(typed, "kmgtib")
+	switch unit := typed[len(number):]; {
+	case isNumber(number, 16) && unit == "":
+		return 0, fmt.Errorf("size %q has no unit: try %sG or %sM", s, typed, typed)
+	case !isNumber(number, 16) || !slices.Contains(strings.Fields("b k m g t ki mi gi ti kb mb gb tb kib mib gib tib"), unit):
 		return 0, fmt.Errorf("%q is not a size: try 20G, 1.5G or 512M", s)
-	}
-	if strings.HasSuffix(typed, "i") {
+	case strings.HasSuffix(unit, "i"):
 		typed += "b"
 	}
 	n, err := gounits.RAMInBytes(typed)
@@ -58,9 +63,10 @@ func ParseSize(s string) (uint64, error) {
 func ParseDuration(s string) (time.Duration, error) {
 	typed := squeeze(s)
 	var whole time.Duration
-	if m := daysForm.FindStringSubmatch(typed); m != nil {
-		days, _ := strconv.ParseFloat(m[1], 64) // the pattern admits only numbers
-		whole, typed = time.Duration(days*float64(day)), m[2]+"0s"
+	number, after, hasDays := strings.Cut(typed, "d")
+	if hasDays && isNumber(number, 4) && (after == "" || text.IsDigits(after[:1]) && strings.ContainsAny(after[len(after)-1:], "hms")) {
+		days, _ := strconv.ParseFloat(number, 64) // it is a number
+		whole, typed = time.Duration(days*float64(day)), after+"0s"
 	}
 	rest, err := time.ParseDuration(typed)
 	if err != nil {

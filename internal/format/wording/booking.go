@@ -31,14 +31,14 @@ func BookedSoon(d *devices.Status, s *devices.Snapshot) *devices.Claim {
 }
 
 // Outlook says when a waiter's turn should come, and what decides that: "starts by 11:24 (in 2h), has priority".
-func Outlook(w *devices.Waiter, now time.Time) string {
+func (style Style) Outlook(w *devices.Waiter, now time.Time) string {
 	var parts []string
 	if at := w.EstimatedStart; !at.IsZero() {
 		starts := "starts by "
 		if w.StartIsLikely {
 			starts = "starts about "
 		}
-		parts = append(parts, starts+units.Clock(at, now)+" (in "+units.Span(at.Sub(now))+")")
+		parts = append(parts, starts+style.at(at, now, " (in %s)"))
 	}
 	if w.HeldBack != "" {
 		parts = append(parts, w.HeldBack)

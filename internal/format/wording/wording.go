@@ -1,4 +1,4 @@
-// Package wording has the words for readings, defaults, exclusions and locks that the monitor and the commands share.
+// Package wording has the words for states, defaults, exclusions and locks that the monitor and the commands share.
 package wording
 
 import (

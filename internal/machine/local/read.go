@@ -105,7 +105,9 @@ func (m *Machine) Queue(ctx context.Context) ([]machine.Queue, error) {
 	}
 	commands, directories := m.ownCommands()
 	submitted, ids := m.jobsHere().ByClaim(), map[string]int{}
+	jobCommands := map[string]string{}
 	for claim, j := range submitted {
+		jobCommands[claim] = strings.TrimPrefix(j.Name+": "+j.Command, ": ")
 		ids[claim], commands[claim] = j.ID, j.Title()+": "+j.Command
 		delete(directories, claim) // its id and name tell it apart
 	}
@@ -114,7 +116,7 @@ func (m *Machine) Queue(ctx context.Context) ([]machine.Queue, error) {
 			d.Locks[i].PID = submitted[c.ID].PID.Or(c.PID)
 		}
 	}
-	return []machine.Queue{{Snapshot: s, Commands: commands, Jobs: ids, Directories: directories}}, nil
+	return []machine.Queue{{Snapshot: s, Commands: commands, Jobs: ids, JobCommands: jobCommands, Directories: directories}}, nil
 }
 
 // ownCommands returns, by id, the whole command and the directory of each of the user's holds and waiters.

@@ -4,17 +4,17 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/charmbracelet/lipgloss"
 	"github.com/charmbracelet/x/ansi"
 	"github.com/lucasb-eyer/go-colorful"
+	"github.com/muesli/termenv"
 )
 
-// Colour returns a theme's colour for terminals of every depth. It picks the nearest of 256 colours
-// itself, because Lip Gloss turns dark greys black or blue.
-func Colour(colour string) lipgloss.TerminalColor {
+// Nearest returns the colour to ask a terminal for in place of a theme's. It picks the nearest of
+// 256 colours itself, because termenv turns dark greys black or blue.
+func Nearest(colour string, colours termenv.Profile) string {
 	rgb, err := colorful.Hex(colour)
-	if err != nil {
-		return lipgloss.Color(colour)
+	if err != nil || colours != termenv.ANSI256 {
+		return colour
 	}
 	distance := func(index ansi.IndexedColor) float64 {
 		candidate, _ := colorful.MakeColor(index)
@@ -28,5 +28,5 @@ func Colour(colour string) lipgloss.TerminalColor {
 	if distance(grey) < distance(nearest) {
 		nearest = grey
 	}
-	return lipgloss.CompleteColor{TrueColor: colour, ANSI256: strconv.Itoa(int(nearest)), ANSI: colour}
+	return strconv.Itoa(int(nearest))
 }

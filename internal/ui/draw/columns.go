@@ -46,7 +46,7 @@ func Row[R any](line canvas.Area, layout screen.Layout[R], row R) {
 			if cell.Text == screen.Unknown {
 				cell.Tone = screen.Muted
 			}
-			Aligned(line, f, cell.Text, canvas.Style{Fg: canvas.Ink(cell.Tone), Bold: cell.Bold})
+			Aligned(line, f, cell.Text, Toned(cell.Tone))
 		}
 	}
 }

@@ -61,15 +61,15 @@ func Curves(a canvas.Area, curves []Curve, logScale bool) {
 func CurvesText(series joblog.Series, width, height int, ascii bool) string {
 	palette := canvas.Palette{Fg: make([]string, math.MaxUint8), Bg: make([]string, math.MaxUint8)}
 	if ascii {
-		palette.Substitutes = ASCII
+		palette.Substitutes = ASCII()
 	}
 	var c canvas.Canvas
 	Curves(c.Reset(width, height, &palette), []Curve{{Points: series.Points}}, false)
-	var text strings.Builder
+	var plain strings.Builder
 	for line := range strings.Lines(c.String()) {
-		text.WriteString(strings.TrimRight(line, " \n") + "\n")
+		plain.WriteString(strings.TrimRight(line, " \n") + "\n")
 	}
-	return text.String()
+	return plain.String()
 }
 
 func drawAxes(a canvas.Area, field canvas.Rect, x along, y scale, ticks []tick) {

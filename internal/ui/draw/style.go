@@ -27,7 +27,9 @@ var (
 )
 
 // Toned returns the style of a tone.
-func Toned(tone screen.Tone) canvas.Style { return canvas.Style{Fg: canvas.Ink(tone)} }
+func Toned(tone screen.Tone) canvas.Style {
+	return canvas.Style{Fg: canvas.Ink(tone &^ screen.Bold), Bold: tone&screen.Bold != 0}
+}
 
 // Bold returns a style in bold.
 func Bold(style canvas.Style) canvas.Style {
@@ -41,9 +43,11 @@ func Shade(m screen.Metric, i, n int) canvas.Style {
 }
 
 // ASCII has a stand-in for every symbol that the views draw, the verdicts' all different.
-var ASCII = map[rune]rune{
-	'─': '-', '│': '|', '╭': '+', '╮': '+', '╰': '+', '╯': '+', '├': '+', '┤': '+', '└': '`', '┴': '+', '┃': '#',
-	'━': '#', '╸': '=', '·': '.', '…': '~', '–': '-', '°': ' ', '×': 'x', '≥': '>', '→': '>', '▲': '^', '▼': 'v', '✓': '+',
-	'▁': '_', '▂': '.', '▃': ':', '▄': '-', '▅': '=', '▆': '+', '▇': '#', '█': '#',
-	'●': 'o', '◆': '@', '■': '#', '□': '=', '◐': '%', '✗': 'X', '○': '.', '┬': '+', '▸': '+', '▾': '-',
+func ASCII() map[rune]rune {
+	return map[rune]rune{
+		'─': '-', '│': '|', '╭': '+', '╮': '+', '╰': '+', '╯': '+', '├': '+', '┤': '+', '└': '`', '┴': '+', '┃': '#',
+		'━': '#', '╸': '=', '·': '.', '…': '~', '–': '-', '°': ' ', '×': 'x', '≥': '>', '→': '>', '▲': '^', '▼': 'v', '✓': '+',
+		'▁': '_', '▂': '.', '▃': ':', '▄': '-', '▅': '=', '▆': '+', '▇': '#', '█': '#',
+		'●': 'o', '◆': '@', '■': '#', '□': '=', '◐': '%', '✗': 'X', '○': '.', '┬': '+', '▸': '+', '▾': '-',
+	}
 }

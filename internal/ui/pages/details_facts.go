@@ -82,7 +82,7 @@ func describeWaiter(w *devices.Waiter, snapshot *devices.Snapshot) string {
 	if w.Behind > 0 {
 		parts = append(parts, text.Count(w.Behind, "more job")+" behind it")
 	}
-	if outlook := wording.Outlook(w, snapshot.Time); outlook != "" {
+	if outlook := wording.ForPeople.Outlook(w, snapshot.Time); outlook != "" {
 		parts = append(parts, outlook)
 	}
 	return strings.Join(append(parts, wording.Words(&w.Claim).Purpose()...), " · ")

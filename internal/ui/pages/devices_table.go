@@ -20,7 +20,10 @@ func (v *view) table(frame canvas.Rect, cursor cursorMark) {
 	if frame.Empty() {
 		return
 	}
-	rows, list := v.all.Sub(draw.RowsOf(frame)), screen.DeviceRows(v.snapshot, v.host.History)
+	rows, list := v.all.Sub(draw.RowsOf(frame)), make([]screen.DeviceRow, len(v.snapshot.Devices))
+	for i := range list {
+		list[i] = screen.DeviceRow{Status: &v.snapshot.Devices[i], Snapshot: v.snapshot, History: v.host.History}
+	}
 	preview, top := cursor == noCursor, v.host.Top
 	b := draw.NewBox(v.all.Sub(frame), draw.Border, false)
 	if preview {

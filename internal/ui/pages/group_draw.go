@@ -61,6 +61,7 @@ func (p *Group) Draw(body canvas.Area, s *screen.State) {
 type member struct {
 	pid           int
 	devices, name string
+	tone          screen.Tone
 	tree          devices.ProcessTree
 	// Only a rank has the rest.
 	rank      *devices.Rank
@@ -70,7 +71,7 @@ type member struct {
 
 var memberTable = screen.Table[*member]{
 	screen.Figure("PID", 7, 0, func(m *member) string { return strconv.Itoa(m.pid) }),
-	{Title: "DEVICE", Max: 12, Cell: func(m *member) screen.Cell { return screen.Cell{Text: m.devices, Bold: m.rank != nil} }},
+	{Title: "DEVICE", Max: 12, Cell: func(m *member) screen.Phrase { return screen.Phrase{Text: m.devices, Tone: m.tone} }},
 	screen.Figure("LOAD", 4, 1, func(m *member) string { return screen.Number(m.sum.Load, "%") }),
 	screen.Figure("TRUE", 5, 2, func(m *member) string { return screen.TrueLoad(m.sum.TrueLoad, m.sum.Estimated) }),
 	screen.Figure("GPU MEM", 7, 3, func(m *member) string { return screen.Bytes(m.sum.Memory) }),
@@ -86,7 +87,7 @@ var memberTable = screen.Table[*member]{
 		}
 		return []screen.Phrase{use}
 	}},
-	{Title: "NAME", Size: column.Size{Width: column.Rest, Min: 10}, Cell: func(m *member) screen.Cell { return screen.Cell{Text: m.name} }},
+	{Title: "NAME", Size: column.Size{Width: column.Rest, Min: 10}, Cell: screen.InTone(screen.Plain, func(m *member) string { return m.name })},
 }
 
 func (p *Group) drawRanks(a canvas.Area) {
@@ -101,7 +102,7 @@ func (p *Group) drawRanks(a canvas.Area) {
 	list := make([]*member, len(members))
 	for i, m := range members {
 		rank := p.group.Rank(m.PID)
-		list[i] = &member{pid: m.PID, devices: m.Device.ID, tree: rank.Tree, rank: rank, sum: screen.SumOf(members[i : i+1]), diagnosis: p.diagnoses[m.Device.Key]}
+		list[i] = &member{pid: m.PID, devices: m.Device.ID, tone: screen.Bold, tree: rank.Tree, rank: rank, sum: screen.SumOf(members[i : i+1]), diagnosis: p.diagnoses[m.Device.Key]}
 	}
 	layout := memberTable.Without("name").Layout(list, 1, rows.W)
 	draw.Heading(draw.HeadingOf(a, a.Bounds(), place), layout)

@@ -20,18 +20,18 @@ func (v *view) hostTable() screen.Table[*screen.Host] {
 	}
 	states := min(max(2*most, len("DEVICES")), 32) + 1
 	return slices.Concat(screen.Table[*screen.Host]{
-		{Title: "HOST", Max: 24, Cell: func(h *screen.Host) screen.Cell { return screen.Cell{Text: h.Title(), Bold: true} }},
-		{Title: "FREE", Size: column.Size{Width: 6, Priority: 1}, Cell: func(h *screen.Host) screen.Cell {
+		{Title: "HOST", Max: 24, Cell: screen.InTone(screen.Bold, (*screen.Host).Title)},
+		{Title: "FREE", Size: column.Size{Width: 6, Priority: 1}, Cell: func(h *screen.Host) screen.Phrase {
 			free, total := screen.CountFree(&h.Snapshot)
 			if free == 0 {
-				return screen.Cell{Text: "0/" + strconv.Itoa(total), Tone: screen.Muted}
+				return screen.Phrase{Text: "0/" + strconv.Itoa(total), Tone: screen.Muted}
 			}
-			return screen.Cell{Text: strconv.Itoa(free) + "/" + strconv.Itoa(total), Tone: screen.Good, Bold: true}
+			return screen.Phrase{Text: strconv.Itoa(free) + "/" + strconv.Itoa(total), Tone: screen.Good | screen.Bold}
 		}},
 		{Title: "DEVICES", Size: column.Size{Width: states, Min: max(states/2, 8), Good: states, Priority: 2}},
 		{
 			Title: "MODEL", Max: 32, Size: column.Size{Min: 10, Good: 18, Priority: 3},
-			Cell: func(h *screen.Host) screen.Cell { return screen.Cell{Text: screen.Models(&h.Snapshot)} },
+			Cell: func(h *screen.Host) screen.Phrase { return screen.Phrase{Text: screen.Models(&h.Snapshot)} },
 		},
 	}, screen.LoadColumns(4, column.Extra, func(h *screen.Host) screen.Load { return screen.Overall(&h.Snapshot) }), screen.Table[*screen.Host]{
 		{Size: column.Size{Width: column.Rest, Min: 9}, Phrases: remarksOn},

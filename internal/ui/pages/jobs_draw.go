@@ -85,7 +85,7 @@ func (p *Jobs) drawJob(line canvas.Area, fields screen.Layout[*job.Job], row scr
 }
 
 // drawResult is for a table with no room for that column. It takes the place of the progress, and of metrics that the job lacks.
-func drawResult(line canvas.Area, fields screen.Layout[*job.Job], result screen.Cell, j *job.Job) {
+func drawResult(line canvas.Area, fields screen.Layout[*job.Job], result screen.Phrase, j *job.Job) {
 	start, end := fields.Find("STATE").End()+1, fields.Find("PROGRESS").End()
 	if len(j.Metrics) == 0 {
 		end = line.W

@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"math"
 	"strconv"
 	"strings"
 
@@ -8,19 +9,41 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
-	"github.com/devtop/devtop/internal/format/wording"
+	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/ui/canvas"
 )
 
 // Unknown stands for a missing reading.
-const Unknown = string(wording.Screen)
+const Unknown = "–"
 
-// These print readings as the monitor shows them.
-var (
-	Number = wording.Screen.Number
-	Bytes  = wording.Screen.Bytes
-	Memory = wording.Screen.Memory
-)
+// Show prints a reading, or [Unknown].
+func Show[T any](r devices.Reading[T], format func(T) string) string {
+	if value, known := r.Get(); known {
+		return format(value)
+	}
+	return Unknown
+}
+
+// Number prints a reading as a whole number with its unit.
+func Number(r devices.Reading[float64], unit string) string {
+	return Show(r, func(value float64) string { return strconv.Itoa(int(math.Round(value))) + unit })
+}
+
+// Bytes prints a size.
+func Bytes(r devices.Reading[uint64]) string { return Show(r, units.Size) }
+
+// Memory prints used and total memory, or as much of that as is known.
+func Memory(used, total devices.Reading[uint64]) string {
+	u, knownUsed := used.Get()
+	t, knownTotal := total.Get()
+	switch {
+	case knownUsed && knownTotal:
+		return units.Fraction(u, t)
+	case knownTotal:
+		return Unknown + "/" + units.Size(t)
+	}
+	return Bytes(used)
+}
 
 // Decimal prints a number with two places.
 func Decimal(value float64) string { return strconv.FormatFloat(value, 'f', 2, 64) }
@@ -38,6 +61,9 @@ const (
 	Danger
 	Locked
 	Tones // how many there are
+
+	// Bold can be added to any of them.
+	Bold Tone = 1 << 7
 )
 
 // Phrase is text in one tone.
@@ -49,10 +75,7 @@ type Phrase struct {
 // Percent returns part as a percentage of whole, if both are known.
 func Percent[T uint64 | float64](part, whole devices.Reading[T]) devices.Reading[float64] {
 	p, known := part.Get()
-	if w := whole.Or(0); known && w > 0 {
-		return devices.Known(100 * float64(p) / float64(w))
-	}
-	return devices.Reading[float64]{}
+	return devices.KnownIf(100*float64(p)/float64(whole.Or(0)), known && whole.Or(0) > 0)
 }
 
 // AsFloat converts a size for a graph.
@@ -69,10 +92,7 @@ func AsBytes(r devices.Reading[float64]) devices.Reading[uint64] {
 
 // Rate prints bytes a second.
 func Rate(r devices.Reading[float64]) string {
-	if _, known := r.Get(); !known {
-		return Unknown
-	}
-	return Bytes(AsBytes(r)) + "/s"
+	return Show(AsBytes(r), func(n uint64) string { return units.Size(n) + "/s" })
 }
 
 // Extra returns one of a device's further readings.

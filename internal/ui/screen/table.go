@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/format/wording"
 	"github.com/devtop/devtop/internal/ui/canvas"
 	"github.com/devtop/devtop/internal/ui/column"
 )
@@ -27,15 +26,6 @@ func either[T any](v View, monitor, command T) T {
 	return monitor
 }
 
-func (v View) readings() wording.Readings { return either(v, wording.Screen, wording.Plain) }
-
-// Cell is what a column shows for a row. It has no text where the column does not apply.
-type Cell struct {
-	Text string
-	Tone Tone
-	Bold bool
-}
-
 // Column is one column of a table whose rows have the type R.
 type Column[R any] struct {
 	Title string
@@ -44,7 +34,8 @@ type Column[R any] struct {
 	// Only keeps it to one view.
 	Only View
 
-	Cell func(R) Cell
+	// Cell has no text where the column does not apply.
+	Cell func(R) Phrase
 	// Bar and Phrases take the place of Cell in the monitor. A column with none of the three is its page's to draw.
 	Bar     func(R) (percent devices.Reading[float64], metric Metric)
 	Phrases func(row R, width int) []Phrase
@@ -87,7 +78,7 @@ func (c *Column[R]) key(row R) column.Key {
 		return c.Key(row)
 	}
 	if c.Cell != nil {
-		if text := c.Cell(row).Text; text != Unknown && text != string(wording.Plain) {
+		if text := c.Cell(row).Text; text != Unknown {
 			return column.Text(text)
 		}
 	}
@@ -109,6 +100,13 @@ func (t Table[R]) Find(name string) *Column[R] {
 		}
 	}
 	return nil
+}
+
+// alwaysShow keeps a column whatever the room, as suits the one that the rows are sorted by.
+func (t Table[R]) alwaysShow(name string) {
+	if c := t.Find(name); c != nil {
+		c.Priority = 0
+	}
 }
 
 // Pick returns those of the named columns that the table has, in the order of the names.

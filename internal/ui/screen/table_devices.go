@@ -11,62 +11,55 @@ import (
 	"github.com/devtop/devtop/internal/ui/column"
 )
 
-// DeviceRow is a device of a snapshot. Only the monitor has a History and Jobs.
+// DeviceRow is a device of a snapshot. Only the monitor has a History and Jobs, and only a command a Wording.
 type DeviceRow struct {
 	*devices.Status
 	Snapshot *devices.Snapshot
 	History  *History
 	Jobs     []*job.Job
-}
-
-// DeviceRows returns a row for each device.
-func DeviceRows(snapshot *devices.Snapshot, history *History) []DeviceRow {
-	rows := make([]DeviceRow, len(snapshot.Devices))
-	for i := range rows {
-		rows[i] = DeviceRow{Status: &snapshot.Devices[i], Snapshot: snapshot, History: history}
-	}
-	return rows
+	Wording  wording.Style
 }
 
 // DeviceTable is the table of devices.
 func DeviceTable(v View) Table[DeviceRow] {
-	show := v.readings()
 	tone := func(d DeviceRow) Tone { return VerdictOn(d.Status, d.Snapshot).Tone }
+	name := either(v, column.Size{Width: 20, Priority: column.Extra + 2, From: 126}, column.Size{Min: 9, Good: 14, Priority: column.Extra})
+	state := column.Size{Width: column.Rest, Min: 10, Good: either(v, 22, 48)}
 	return Table[DeviceRow]{
-		{Title: "HOST", Only: InCommand, Cell: func(d DeviceRow) Cell { return Cell{Text: d.Snapshot.Host} }},
 		{Title: "DEVICE", Max: either(v, maxIDWidth, 0), Cell: either(v,
-			func(d DeviceRow) Cell { return Cell{Text: d.ID, Bold: true} },
-			func(d DeviceRow) Cell { return Cell{Text: d.ID, Tone: tone(d)} },
+			InTone(Bold, func(d DeviceRow) string { return d.ID }),
+			func(d DeviceRow) Phrase { return Phrase{d.ID, tone(d)} },
 		)},
-		{
-			Title: "NAME", Max: either(v, 0, 44), Size: column.Size{Width: 20, Priority: column.Extra + 2, From: 126},
-			Cell: func(d DeviceRow) Cell { return Cell{Text: either(v, ShortName(d.Name), d.Name), Tone: Muted} },
-		},
-		Bar(MetricLoad, func(d DeviceRow) devices.Reading[float64] { return d.UtilizationPercent }),
-		Figure(either(v, "LOAD", "UTIL"), 4, 1, func(d DeviceRow) string { return show.Number(d.UtilizationPercent, "%") }),
+		{Title: "NAME", Max: either(v, 0, 44), Size: name, Cell: InTone(Muted, func(d DeviceRow) string {
+			if v == InCommand && d.Wording != wording.Narrow {
+				return d.Name
+			}
+			return ShortName(d.Name)
+		})},
+		bar(MetricLoad, func(d DeviceRow) devices.Reading[float64] { return d.UtilizationPercent }),
+		Figure(either(v, "LOAD", "UTIL"), 4, 1, func(d DeviceRow) string { return Number(d.UtilizationPercent, "%") }),
 		{Title: "TRUE", Only: InMonitor, Right: true, Size: column.Size{Width: 5, Priority: column.Extra + 1, From: 88}, Cell: trueLoadCell},
-		Bar(MetricMemory, func(d DeviceRow) devices.Reading[float64] { return MetricMemory.Read(d.Status) }),
+		bar(MetricMemory, func(d DeviceRow) devices.Reading[float64] { return MetricMemory.Read(d.Status) }),
 		Figure("MEMORY", 9, 2, either(v, func(d DeviceRow) string { return Memory(d.MemoryUsedBytes, d.MemoryTotalBytes) }, memoryInFull)),
-		Figure("TEMP", 4, 3, func(d DeviceRow) string { return show.Number(d.TemperatureCelsius, either(v, "°", "C")) }),
-		Figure("POWER", 5, 4, func(d DeviceRow) string { return show.Number(d.PowerWatts, "W") }),
-		{
-			Title: "STATE", Size: column.Size{Width: column.Rest, Min: 10, Good: 22}, Phrases: stateInShort,
-			Cell: func(d DeviceRow) Cell { return Cell{Text: wording.State(d.Status, d.Snapshot), Tone: tone(d)} },
-		},
+		Figure("TEMP", 4, either(v, 3, column.Extra+1), func(d DeviceRow) string { return Number(d.TemperatureCelsius, either(v, "°", "C")) }),
+		Figure("POWER", 5, either(v, 4, column.Extra+1), func(d DeviceRow) string { return Number(d.PowerWatts, "W") }),
+		{Title: "STATE", Size: state, Phrases: stateInShort, Cell: func(d DeviceRow) Phrase {
+			return Phrase{d.Wording.State(d.Status, d.Snapshot), tone(d)}
+		}},
 	}.in(v)
 }
 
-func trueLoadCell(d DeviceRow) Cell {
+func trueLoadCell(d DeviceRow) Phrase {
 	if !Works(d.Status) {
-		return Cell{}
+		return Phrase{}
 	}
-	return Cell{Text: TrueLoad(d.TrueLoad())}
+	return Phrase{Text: TrueLoad(d.TrueLoad())}
 }
 
 func memoryInFull(d DeviceRow) string {
 	_, usedKnown := d.MemoryUsedBytes.Get()
 	_, totalKnown := d.MemoryTotalBytes.Get()
-	figures := wording.Plain.Memory(d.MemoryUsedBytes, d.MemoryTotalBytes)
+	figures := strings.Replace(Memory(d.MemoryUsedBytes, d.MemoryTotalBytes), Unknown, "-", 1)
 	switch {
 	case !totalKnown:
 		return "" // scripts split this cell at its slash

@@ -10,6 +10,7 @@ import (
 
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/joblog"
 	"github.com/devtop/devtop/internal/naming"
 	"github.com/devtop/devtop/internal/ui/column"
 	"github.com/devtop/devtop/internal/usage"
@@ -24,56 +25,90 @@ func JobRows(jobs []job.Job) []*job.Job {
 	return rows
 }
 
-// JobTable is the table of submitted jobs.
-func JobTable(v View, now time.Time) Table[*job.Job] {
+// The priorities of the columns. What tells jobs apart stays longest, then how good and how far they are.
+const (
+	forFirstParams = iota + 1
+	forCommand
+	forMainMetric
+	forBar
+	forName
+	forSecondMetric
+	forOtherParams
+	forOtherMetrics = column.Extra + iota
+	forResult
+	forUse
+	forMeasures
+	forVerdict
+	forRareMetrics
+)
+
+// jobColumns are those that every job has, whatever its parameters and metrics.
+func jobColumns(v View, now time.Time) Table[*job.Job] {
 	// A job that has not run to its end lacks no figure, so it gets no dash.
 	measured := func(j *job.Job, figure string) string {
-		if figure == Unknown && (v == InCommand || !j.State.Ended() || j.Attempts == 0) {
+		if figure == Unknown && (!j.State.Ended() || j.Attempts == 0) {
 			return ""
 		}
 		return figure
 	}
 	return Table[*job.Job]{
-		{Title: "ID", Right: true, Max: 12, Cell: func(j *job.Job) Cell { return Cell{Text: strconv.Itoa(j.ID), Bold: v == InMonitor} }},
-		{Title: "NAME", Max: either(v, 14, 0), Size: column.Size{Priority: 3}, Cell: func(j *job.Job) Cell { return Cell{Text: j.Name} }},
+		{Title: "ID", Right: true, Max: 12, Cell: InTone(either(v, Bold, Plain), func(j *job.Job) string { return strconv.Itoa(j.ID) })},
+		Words("NAME", either(v, 14, 0), column.Size{Min: 14, Priority: forName}, func(j *job.Job) string { return j.Name }),
 		{
-			Title: "STATE", Size: column.Size{Width: 11},
+			Title: "STATE", Max: 11, Size: column.Size{Width: len("o running")},
 			Key: func(j *job.Job) column.Key { return column.Number(slices.Index(job.States, j.State), true) },
-			Cell: func(j *job.Job) Cell {
+			Cell: func(j *job.Job) Phrase {
 				symbol, tone := MarkOf(j.State)
-				return Cell{Text: either(v, string(symbol)+" ", "") + j.State.Words(), Tone: tone}
+				return Phrase{either(v, string(symbol)+" ", "") + j.State.Words(), tone}
 			},
 		},
-		{Title: "DEVICES", Max: either(v, 15, 0), Size: column.Size{Width: 7, Priority: 2}, Cell: func(j *job.Job) Cell {
-			return Cell{Text: strings.TrimSpace(j.Node + " " + naming.FormatList(j.Devices))}
-		}},
-		Figure("TIME", 6, 1, func(j *job.Job) string {
-			if ran, started := j.Ran(now); started {
-				return units.Span(ran)
-			}
-			return ""
-		}).SortedBy(func(j *job.Job) column.Key {
+		Words("PROGRESS", 20, column.Size{Width: len("60%, 12m left")}, func(j *job.Job) string { return progressOf(j, now) }).
+			sortedBy(func(j *job.Job) column.Key { return column.Number(j.Progress.Get()) }),
+		Words("DEVICES", either(v, 15, 0), column.Size{Width: 7, Priority: forUse}, func(j *job.Job) string {
+			return strings.TrimSpace(j.Node + " " + naming.FormatList(j.Devices))
+		}),
+		{Title: "TIME", Key: func(j *job.Job) column.Key { // only to sort by, as PROGRESS shows it
 			ran, started := j.Ran(now)
 			return column.Number(ran.Seconds(), started)
-		}),
-		Figure(either(v, "PEAK MEM", "MEMORY"), 8, column.Extra, func(j *job.Job) string { return measured(j, Bytes(j.PeakMemoryBytes)) }).
-			SortedBy(func(j *job.Job) column.Key { return column.Number(j.PeakMemoryBytes.Get()) }),
-		Figure("LOAD", 4, column.Extra+1, func(j *job.Job) string { return measured(j, Number(j.MeanUtilizationPercent, "%")) }).
-			SortedBy(func(j *job.Job) column.Key { return column.Number(j.MeanUtilizationPercent.Get()) }),
-		{Title: "VERDICT", Only: InMonitor, Size: column.Size{Width: 12, Priority: column.Extra + 2}, Cell: verdictCell},
-		{
-			Title: "COMMAND", KeepEnd: true, Max: either(v, 1000, 48), Size: column.Size{Min: 16, Good: 36},
-			Cell: func(j *job.Job) Cell { return Cell{Text: j.Command} },
-		},
-		{Title: "RESULT", Max: either(v, 1000, 72), Size: column.Size{Min: 14, Good: 30, Priority: 4}, Cell: func(j *job.Job) Cell {
-			// In the monitor, the rest has a column and a line of its own.
-			cell := Cell{Text: either(v, (*job.Job).Outcome, result)(j), Tone: Muted}
-			if j.State.WentWrong() {
-				cell.Tone = Danger
-			}
-			return cell
 		}},
+		Figure(either(v, "PEAK MEM", "MEMORY"), 8, forMeasures, func(j *job.Job) string { return measured(j, Bytes(j.PeakMemoryBytes)) }).
+			sortedBy(func(j *job.Job) column.Key { return column.Number(j.PeakMemoryBytes.Get()) }),
+		Figure("LOAD", 4, forMeasures, func(j *job.Job) string { return measured(j, Number(j.MeanUtilizationPercent, "%")) }).
+			sortedBy(func(j *job.Job) column.Key { return column.Number(j.MeanUtilizationPercent.Get()) }),
+		{Title: "VERDICT", Only: InMonitor, Size: column.Size{Width: 12, Priority: forVerdict}, Cell: verdictCell},
+		{Title: "COMMAND", Cell: InTone(Plain, func(j *job.Job) string { return j.Command })},
+		{
+			// The monitor can do without it: it has a line for it elsewhere.
+			Title: "RESULT", Max: either(v, 1000, 72), Size: column.Size{Min: 14, Good: 30, Priority: either(v, forResult, forCommand)},
+			Cell: func(j *job.Job) Phrase { return Phrase{either(v, (*job.Job).Outcome, result)(j), resultTone(j)} },
+		},
 	}.in(v)
+}
+
+// progressOf returns "60%, 12m left" for a running job whose log says so, and else how long the job has run.
+func progressOf(j *job.Job, now time.Time) string {
+	ran, started := j.Ran(now)
+	progress, known := j.Progress.Get()
+	end, ends := j.EstimatedEnd.Get()
+	switch {
+	case j.State == job.Running && known && ends:
+		return joblog.Percent(progress) + ", " + units.Span(end.Sub(now)) + " left"
+	case j.State == job.Running && known:
+		return joblog.Percent(progress) + ", ran " + units.Span(ran)
+	case started:
+		return units.Span(ran)
+	}
+	return ""
+}
+
+func resultTone(j *job.Job) Tone {
+	switch {
+	case j.State.WentWrong():
+		return Danger
+	case j.Diverged != nil:
+		return Warning
+	}
+	return Muted
 }
 
 // MarkOf returns the symbol and the tone of a job's state.
@@ -91,12 +126,11 @@ func MarkOf(state job.State) (symbol rune, tone Tone) {
 	return '-', Muted
 }
 
-func verdictCell(j *job.Job) Cell {
+func verdictCell(j *job.Job) Phrase {
 	if !j.State.Ended() {
-		return Cell{}
+		return Phrase{}
 	}
-	verdict := Use(j.Verdict)
-	return Cell{Text: verdict.Text, Tone: verdict.Tone}
+	return Use(j.Verdict)
 }
 
 func result(j *job.Job) string {

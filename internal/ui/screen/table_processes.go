@@ -18,26 +18,26 @@ const minCommandWidth = 18
 // ProcessTable is the table of a snapshot's processes. Those on the selected device, if any, stand out.
 // A width includes a cell for the mark of the sorted column.
 func ProcessTable(snapshot *devices.Snapshot, selected *devices.Status) Table[Row] {
-	dimIfOthers := func(r Row, text string) Cell {
+	dimIfOthers := func(r Row, text string) Phrase {
 		if r.User.Or("") != snapshot.User {
-			return Cell{Text: text, Tone: Muted}
+			return Phrase{Text: text, Tone: Muted}
 		}
-		return Cell{Text: text}
+		return Phrase{Text: text}
 	}
 	amount := func(name, title string, width, priority int, text func(Row) string, key func(Row) column.Key) Column[Row] {
 		return Column[Row]{
 			Name: name, Title: title, Right: true, LargestFirst: true, Size: column.Size{Width: width, Priority: priority},
-			Cell: func(r Row) Cell { return dimIfOthers(r, text(r)) }, Key: key,
+			Cell: func(r Row) Phrase { return dimIfOthers(r, text(r)) }, Key: key,
 		}
 	}
 	return Table[Row]{
 		{
 			Name: column.PID, Title: "PID", Right: true, Size: column.Size{Width: 8},
-			Cell: func(r Row) Cell { return dimIfOthers(r, strconv.Itoa(r.PID)) },
+			Cell: func(r Row) Phrase { return dimIfOthers(r, strconv.Itoa(r.PID)) },
 			Key:  func(r Row) column.Key { return column.Number(r.PID, true) },
 		},
-		{Name: column.User, Title: "USER", Max: 14, Size: column.Size{Width: 5, Priority: 2}, Cell: func(r Row) Cell {
-			cell := Cell{Text: r.User.Or(Unknown)}
+		{Name: column.User, Title: "USER", Max: 14, Size: column.Size{Width: 5, Priority: 2}, Cell: func(r Row) Phrase {
+			cell := Phrase{Text: r.User.Or(Unknown)}
 			if r.Intrudes() {
 				cell.Tone = Danger
 			} else if r.User.Or("") == snapshot.User {
@@ -48,7 +48,7 @@ func ProcessTable(snapshot *devices.Snapshot, selected *devices.Status) Table[Ro
 		{
 			Name: column.Device, Title: "DEVICE", Max: maxIDWidth, Size: column.Size{Width: 7, Priority: 1},
 			Key: func(r Row) column.Key { return column.Number(r.place, true) },
-			Cell: func(r Row) Cell {
+			Cell: func(r Row) Phrase {
 				cell := dimIfOthers(r, cmp.Or(r.devices, r.Device.ID))
 				if selected != nil && r.On(selected) {
 					cell.Tone = Accent
@@ -68,11 +68,11 @@ func ProcessTable(snapshot *devices.Snapshot, selected *devices.Status) Table[Ro
 			func(r Row) column.Key { return column.Number(-r.Started.UnixMicro(), !r.Started.IsZero()) }),
 		{
 			Name: column.Job, Title: "JOB", Max: 16, Size: column.Size{Priority: 5},
-			Cell: func(r Row) Cell { return dimIfOthers(r, workload(r.Process)) },
+			Cell: func(r Row) Phrase { return dimIfOthers(r, workload(r.Process)) },
 		},
 		{
 			Name: column.Command, Title: "COMMAND", Size: column.Size{Width: column.Rest, Min: minCommandWidth},
-			Cell: func(r Row) Cell { return dimIfOthers(r, r.Branch+wording.Folder(r.Directory)+r.CommandLine()) },
+			Cell: func(r Row) Phrase { return dimIfOthers(r, r.Branch+wording.Folder(r.Directory)+r.CommandLine()) },
 		},
 	}
 }
@@ -116,9 +116,7 @@ func (l *ProcessList) Layout(s *State, width int) Layout[Row] {
 	if l.OfHost {
 		t = t.Without(column.Device, column.GPUMemory, column.GPU)
 	}
-	if sorted := t.Find(l.Order().Column); sorted != nil {
-		sorted.Priority = 0
-	}
+	t.alwaysShow(l.Order().Column)
 	start, end := 1, width-1 // the cursor has the first cell
 	sizes := t.measure(l.Rows)
 	layout := t.place(sizes, start, end, 1)

@@ -10,16 +10,17 @@ import (
 // ReportRow is a row of a report, or its total.
 type ReportRow struct {
 	report.Row
-	IsTotal bool
+	Title string
+	Tone  Tone
 }
 
 // ReportRows returns a report's rows, and then its total.
 func ReportRows(r *report.Report) []ReportRow {
 	rows := make([]ReportRow, 0, len(r.Rows)+1)
 	for _, row := range r.Rows {
-		rows = append(rows, ReportRow{Row: row})
+		rows = append(rows, ReportRow{row, row.Name(), Plain})
 	}
-	return append(rows, ReportRow{r.Total, true})
+	return append(rows, ReportRow{r.Total, "total", Bold})
 }
 
 // BarTones colours the parts of a report's bar.
@@ -28,18 +29,15 @@ var BarTones = [3]Tone{Good, Warning, Muted}
 // ReportTable is the table of the hours that were held and used.
 func ReportTable(v View, by report.By) Table[ReportRow] {
 	t := Table[ReportRow]{
-		{Title: strings.ToUpper(string(by)), Max: either(v, 20, 0), Size: column.Size{Width: 6}, Cell: func(r ReportRow) Cell {
-			if r.IsTotal {
-				return Cell{Text: "total", Bold: true}
-			}
-			return Cell{Text: r.Name()}
+		{Title: strings.ToUpper(string(by)), Max: either(v, 20, 0), Size: column.Size{Width: 6}, Cell: func(r ReportRow) Phrase {
+			return Phrase{r.Title, r.Tone}
 		}},
 		{Name: "bar", Only: InMonitor, Size: column.Size{Width: column.Rest, Min: 8}},
 	}
 	for i, figure := range report.Figures {
 		t = append(t, Column[ReportRow]{
 			Title: figure.Title, Right: true, Max: either(v, 16, 0), Size: column.Size{Width: len(figure.Title) + 1, Priority: 1 + i},
-			Cell: func(r ReportRow) Cell { return Cell{Text: figure.Text(r.Row), Bold: r.IsTotal} },
+			Cell: func(r ReportRow) Phrase { return Phrase{figure.Text(r.Row), r.Tone} },
 		})
 	}
 	return t.in(v)

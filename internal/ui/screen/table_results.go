@@ -1,25 +1,23 @@
 package screen
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
-	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/joblog"
+	"github.com/devtop/devtop/internal/ui/canvas"
 	"github.com/devtop/devtop/internal/ui/column"
 )
 
-const (
-	shownMetrics = 3
-	// A longer command is cut down to what differs from the jobs like it, and else in its middle.
-	shortCommand, longestDifference = 48, 120
-)
+const shownMetrics = 3
 
-// ExperimentTable is the table of the jobs command: what differs between the jobs, how far each
-// has got, and its main metrics. A metric that is named as extra is among them.
-func ExperimentTable(jobs []job.Job, now time.Time, extra string) Table[*job.Job] {
-	usual, oneSweep := JobTable(InCommand, now), len(jobs) > 1 && job.OneSweep(jobs)
+// JobTable is the table of the jobs command: what differs between the jobs, how far each has got,
+// and its main metrics. The column that they were sorted by, if any, always shows.
+func JobTable(jobs []job.Job, now time.Time, sortedBy string) Table[*job.Job] {
+	usual, oneSweep := jobColumns(InCommand, now), len(jobs) > 1 && job.OneSweep(jobs)
 	some := func(has func(j job.Job) bool) bool { return slices.ContainsFunc(jobs, has) }
 	showsUse := !oneSweep || some(func(j job.Job) bool { return j.State == job.Running }) || !some(func(j job.Job) bool { return len(j.Metrics) > 0 })
 
@@ -27,24 +25,12 @@ func ExperimentTable(jobs []job.Job, now time.Time, extra string) Table[*job.Job
 	if some(func(j job.Job) bool { return j.Name != jobs[0].Name || !oneSweep && j.Name != "" }) {
 		t = append(t, usual.Pick("name")...)
 	}
-	var params []string
+	var params Table[*job.Job]
 	if oneSweep {
-		params = slices.DeleteFunc(job.ParamNames(jobs), func(name string) bool {
-			return !some(func(j job.Job) bool { return j.Params[name] != jobs[0].Params[name] })
-		})
+		params = paramColumns(InCommand, jobs)
 	}
-	for _, name := range params {
-		t = append(t, ParamColumn(name))
-	}
-	t = append(append(t, usual.Pick("state")...), ProgressColumn(now))
-	names := job.MetricNames(jobs)
-	metrics := joblog.Headline(names, shownMetrics)
-	if slices.Contains(names, extra) && !slices.Contains(metrics, extra) {
-		metrics = append(metrics, extra)
-	}
-	for _, name := range metrics {
-		t = append(t, MetricColumn(name))
-	}
+	metrics := slices.DeleteFunc(metricColumns(jobs), func(c Column[*job.Job]) bool { return c.Priority >= forRareMetrics && !c.Is(sortedBy) })
+	t = slices.Concat(t, params, usual.Pick("state", "progress"), metrics)
 	if showsUse {
 		t = append(t, usual.Pick("devices")...)
 	}
@@ -52,9 +38,63 @@ func ExperimentTable(jobs []job.Job, now time.Time, extra string) Table[*job.Job
 		t = append(t, usual.Pick("memory", "load")...)
 	}
 	if len(params) == 0 || !paramsTellApart(jobs) {
-		t = append(t, commandColumn(usual.Find("command"), jobs))
+		t = append(t, commandColumn(InCommand, jobs))
 	}
-	return append(t, usual.Pick("result")...)
+	t = append(t, usual.Pick("result")...)
+	t.alwaysShow(sortedBy)
+	return t
+}
+
+// columns returns those of the jobs page, which suit the jobs with a row.
+func (l *JobList) columns() Table[*job.Job] {
+	const mostMetrics = 12 // more than usually fit, since sorting by one shows it
+	shown, usual := copies(l.Shown), jobColumns(InMonitor, l.now)
+	usual.Find("name").Cell = func(j *job.Job) Phrase {
+		if l.sizes[sweepOf(j)] > 1 { // its heading says so
+			return Phrase{}
+		}
+		return Phrase{Text: j.Name}
+	}
+	metrics := slices.DeleteFunc(metricColumns(shown), func(c Column[*job.Job]) bool { return c.Priority >= forRareMetrics+mostMetrics })
+	t := append(usual.Pick("id", "name"), paramColumns(InMonitor, shown)...)
+	if alike := l.alike(shown); len(alike) > 0 {
+		t = append(t, commandColumn(InMonitor, alike))
+	}
+	return slices.Concat(t, usual.Pick("state"), progressBar(shown), usual.Pick("progress"), metrics, usual.Pick("devices", "peak mem", "load", "verdict", "result"))
+}
+
+// JobKeys has a column for all that the jobs can be sorted by. Of two with one name, a metric comes first.
+func JobKeys(jobs []job.Job, now time.Time) (t Table[*job.Job]) {
+	for _, name := range job.MetricNames(jobs) {
+		t = append(t, metricColumn(name))
+	}
+	for _, name := range job.ParamNames(jobs) {
+		t = append(t, paramColumn(InCommand, name))
+	}
+	return append(t, jobColumns(InCommand, now)...)
+}
+
+// paramColumn shows one key of --each.
+func paramColumn(v View, name string) Column[*job.Job] {
+	c := Words(name, either(v, 14, 40), column.Size{Width: canvas.Width(name) + 1, Min: either(v, 0, 14)}, func(j *job.Job) string { return j.Params[name] })
+	c.Name, c.KeepEnd = either(v, name+"=", name), true // a metric may have the same name
+	return c
+}
+
+// paramColumns has the parameters that differ.
+func paramColumns(v View, jobs []job.Job) (t Table[*job.Job]) {
+	const first = 2
+	for _, name := range job.ParamNames(jobs) {
+		if len(jobs) > 1 && !slices.ContainsFunc(jobs, func(j job.Job) bool { return j.Params[name] != jobs[0].Params[name] }) {
+			continue
+		}
+		c := paramColumn(v, name)
+		if c.Priority = forFirstParams; len(t) >= first {
+			c.Priority = forOtherParams
+		}
+		t = append(t, c)
+	}
+	return t
 }
 
 // paramsTellApart is false if two jobs have the same parameters, and different commands.
@@ -70,80 +110,92 @@ func paramsTellApart(jobs []job.Job) bool {
 	return true
 }
 
-func commandColumn(usual *Column[*job.Job], jobs []job.Job) Column[*job.Job] {
-	shown := map[int]string{}
-	for i, difference := range job.Differences(jobs) {
-		if command := []rune(jobs[i].Command); len(command) <= shortCommand {
-			shown[jobs[i].ID] = jobs[i].Command
-		} else if difference != "" {
-			shown[jobs[i].ID] = difference
-		} else {
-			shown[jobs[i].ID] = string(command[:shortCommand/3]) + "..." + string(command[len(command)-2*shortCommand/3+3:])
+// alike returns the jobs that their parameters do not tell apart.
+func (l *JobList) alike(jobs []job.Job) (alike []job.Job) {
+	sweeps := map[sweepKey][]job.Job{}
+	for i := range jobs {
+		sweeps[sweepOf(&jobs[i])] = append(sweeps[sweepOf(&jobs[i])], jobs[i])
+	}
+	for key, sweep := range sweeps {
+		if l.sizes[key] == 1 || !paramsTellApart(sweep) {
+			alike = append(alike, sweep...)
 		}
 	}
-	c := *usual
-	c.Max, c.Cell = longestDifference, func(j *job.Job) Cell { return Cell{Text: shown[j.ID]} }
+	return alike
+}
+
+// commandColumn cuts a long command down to what differs from the jobs like it, and else in its middle.
+func commandColumn(v View, jobs []job.Job) Column[*job.Job] {
+	const short = 48
+	shown := map[int]string{}
+	for i, difference := range job.Differences(jobs) {
+		if command := []rune(jobs[i].Command); len(command) <= short {
+			shown[jobs[i].ID] = jobs[i].Command
+		} else {
+			shown[jobs[i].ID] = cmp.Or(difference, string(command[:short/3])+"..."+string(command[len(command)-2*short/3+3:]))
+		}
+	}
+	c := Words("COMMAND", either(v, 1000, 120), column.Size{Min: 16, Good: 36, Priority: forCommand}, func(j *job.Job) string { return shown[j.ID] })
+	c.KeepEnd = true
 	return c
 }
 
-// JobKeys has a column for all that the jobs can be sorted by. Of two with one name, a metric comes first.
-func JobKeys(jobs []job.Job, now time.Time) (t Table[*job.Job]) {
-	for _, name := range job.MetricNames(jobs) {
-		t = append(t, MetricColumn(name))
+func progressBar(jobs []job.Job) Table[*job.Job] {
+	percent := func(j *job.Job) devices.Reading[float64] {
+		done, known := j.Progress.Get()
+		return devices.KnownIf(100*done, known && j.State != job.Done) // a column of full bars would hide those that matter
 	}
-	for _, name := range job.ParamNames(jobs) {
-		t = append(t, ParamColumn(name))
+	if !slices.ContainsFunc(jobs, func(j job.Job) bool { return percent(&j).Or(-1) >= 0 }) {
+		return nil
 	}
-	return append(append(t, ProgressColumn(now)), JobTable(InCommand, now)...)
+	c := bar(MetricLoad, percent)
+	c.Size = column.Size{Width: 20, Min: 6, Good: 10, Priority: forBar}
+	return Table[*job.Job]{c}
 }
 
-// ParamColumn shows one key of --each.
-func ParamColumn(name string) Column[*job.Job] {
-	return Column[*job.Job]{Title: name, Max: 40, KeepEnd: true, Cell: func(j *job.Job) Cell { return Cell{Text: j.Params[name]} }}
-}
-
-// MetricColumn shows the last value of one metric.
-func MetricColumn(name string) Column[*job.Job] {
+// metricColumn shows the last value of one metric.
+func metricColumn(name string) Column[*job.Job] {
 	return Column[*job.Job]{
-		Title: name, Right: true, Max: joblog.MaxNameBytes,
+		Title: name, Right: true, Max: joblog.MaxNameBytes, Size: column.Size{Width: max(canvas.Width(name)+1, len("0.01234"))},
 		Key: func(j *job.Job) column.Key {
 			value, found := j.Metrics[name]
 			return column.Number(float64(value), found)
 		},
-		Cell: func(j *job.Job) Cell {
+		Cell: func(j *job.Job) Phrase {
 			switch value, found := j.Metrics[name]; {
 			case !found:
-				return Cell{}
+				return Phrase{}
 			case !value.Finite():
-				return Cell{Text: value.Short(), Tone: Danger}
+				return Phrase{value.Short(), Danger}
 			default:
-				return Cell{Text: value.Short()}
+				return Phrase{value.Short(), Plain}
 			}
 		},
 	}
 }
 
-// ProgressColumn shows [JobProgress].
-func ProgressColumn(now time.Time) Column[*job.Job] {
-	return Column[*job.Job]{
-		Title: "PROGRESS", Max: 20,
-		Cell: func(j *job.Job) Cell { return Cell{Text: JobProgress(j, now)} },
-		Key:  func(j *job.Job) column.Key { return column.Number(j.Progress.Get()) },
+// metricColumns has every metric, and sorts the best value first.
+func metricColumns(jobs []job.Job) (t Table[*job.Job]) {
+	names := job.MetricNames(jobs)
+	headline := joblog.Headline(names, shownMetrics)
+	main, second := MainMetric(headline), forSecondMetric
+	for i, name := range names {
+		c := metricColumn(name)
+		c.Priority, c.LargestFirst = forRareMetrics+i, joblog.GoalOf(name) == joblog.Higher
+		if name == main {
+			c.Priority = forMainMetric
+		} else if slices.Contains(headline, name) {
+			c.Priority, second = second, forOtherMetrics
+		}
+		t = append(t, c)
 	}
+	return t
 }
 
-// JobProgress returns "60%, 12m left" for a running job whose log says so, and else how long the job has run.
-func JobProgress(j *job.Job, now time.Time) string {
-	ran, started := j.Ran(now)
-	progress, known := j.Progress.Get()
-	end, ends := j.EstimatedEnd.Get()
-	switch {
-	case j.State == job.Running && known && ends:
-		return joblog.Percent(progress) + ", " + units.Span(end.Sub(now)) + " left"
-	case j.State == job.Running && known:
-		return joblog.Percent(progress) + " in " + units.Span(ran)
-	case started:
-		return units.Span(ran)
+// MainMetric returns the first of the names that is measured on validation data, or else the first, or "".
+func MainMetric(names []string) string {
+	if len(names) == 0 {
+		return ""
 	}
-	return ""
+	return names[max(slices.IndexFunc(names, joblog.IsValidation), 0)]
 }

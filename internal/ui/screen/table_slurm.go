@@ -27,25 +27,22 @@ type SlurmRow struct {
 
 // SlurmTable is the table of the user's Slurm jobs.
 func SlurmTable(v View) Table[SlurmRow] {
-	once := func(cell func(SlurmRow) Cell) func(SlurmRow) Cell {
-		return func(r SlurmRow) Cell {
+	once := func(cell func(SlurmRow) Phrase) func(SlurmRow) Phrase {
+		return func(r SlurmRow) Phrase {
 			if r.Further {
-				return Cell{}
+				return Phrase{}
 			}
 			return cell(r)
 		}
 	}
 	t := append(Table[SlurmRow]{
-		{Title: "JOB", Max: either(v, 16, 0), Cell: once(func(r SlurmRow) Cell { return Cell{Text: r.Job.Label, Bold: v == InMonitor} })},
+		{Title: "JOB", Max: either(v, 16, 0), Cell: once(func(r SlurmRow) Phrase { return Phrase{r.Job.Label, either(v, Bold, Plain)} })},
 		{
 			Title: "NAME", Max: either(v, 28, 44), Size: column.Size{Min: 10, Good: 16, Priority: 4},
-			Cell: once(func(r SlurmRow) Cell { return Cell{Text: r.Job.Name} }),
+			Cell: once(func(r SlurmRow) Phrase { return Phrase{Text: r.Job.Name} }),
 		},
 		{Title: "LEFT", Right: true, Size: column.Size{Width: 6, Priority: 3}, Cell: once(timeLeft)},
-		{
-			Title: either(v, "NODE", "NODES"), Max: either(v, 16, 0), Size: column.Size{Width: 4, Priority: 1},
-			Cell: func(r SlurmRow) Cell { return Cell{Text: r.Nodes} },
-		},
+		Words(either(v, "NODE", "NODES"), either(v, 16, 0), column.Size{Width: 4, Min: 16, Priority: 1}, func(r SlurmRow) string { return r.Nodes }),
 		Figure("GPUS", 4, 5, func(r SlurmRow) string {
 			if r.GPUs == 0 && v == InMonitor {
 				return ""
@@ -55,21 +52,21 @@ func SlurmTable(v View) Table[SlurmRow] {
 	}, LoadColumns(2, 6, func(r SlurmRow) Load { return r.Load })...)
 	t = append(t, Column[SlurmRow]{
 		Title: either(v, "VERDICT", "STATE"), Size: column.Size{Width: column.Rest, Min: 16},
-		Cell:    func(r SlurmRow) Cell { return Cell{Text: r.Job.Status()} },
+		Cell:    func(r SlurmRow) Phrase { return Phrase{Text: r.Job.Status()} },
 		Phrases: func(r SlurmRow, _ int) []Phrase { return r.Verdict },
 	})
 	return either(v, t, t.Pick("job", "name", "nodes", "gpus", "left", "state"))
 }
 
-func timeLeft(r SlurmRow) Cell {
+func timeLeft(r SlurmRow) Phrase {
 	switch left := max(r.Job.Left-r.Age, 0); {
 	case !r.Job.Limited:
-		return Cell{}
+		return Phrase{}
 	case !r.Job.Running():
-		return Cell{Text: units.Span(r.Job.Left), Tone: Muted}
+		return Phrase{Text: units.Span(r.Job.Left), Tone: Muted}
 	case left < littleTime:
-		return Cell{Text: units.Span(left), Tone: Warning}
+		return Phrase{Text: units.Span(left), Tone: Warning}
 	default:
-		return Cell{Text: units.Span(left)}
+		return Phrase{Text: units.Span(left)}
 	}
 }

@@ -144,7 +144,7 @@ func Explain(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 	}
 	for i := range d.Locks {
 		claim := &d.Locks[i]
-		holder := who(claim.User, snapshot.User)
+		holder := wording.Who(claim.User, snapshot.User)
 		if claim.Command != "" {
 			holder += " (" + claim.Command + ")"
 		}
@@ -166,7 +166,7 @@ func Explain(d *devices.Status, snapshot *devices.Snapshot) []Phrase {
 		phrases = appendNote(phrases, d.Locks[i].Note)
 	}
 	if next := wording.BookedSoon(d, snapshot); next != nil {
-		phrases = append(phrases, Phrase{"booked by " + who(next.User, snapshot.User) + " " + wording.Words(next).Period(snapshot.Time), Muted})
+		phrases = append(phrases, Phrase{"booked by " + wording.Who(next.User, snapshot.User) + " " + wording.Words(next).Period(snapshot.Time), Muted})
 	}
 	return phrases
 }
@@ -201,17 +201,10 @@ func appendNote(phrases []Phrase, note string) []Phrase {
 	return append(phrases, Phrase{`"` + note + `"`, Muted})
 }
 
-func who(user, viewer string) string {
-	if user == viewer {
-		return "you"
-	}
-	return user
-}
-
 func holders(d *devices.Status, viewer string) string {
 	var names []string
 	for i := range d.Locks {
-		names = appendNew(names, who(d.Locks[i].User, viewer))
+		names = appendNew(names, wording.Who(d.Locks[i].User, viewer))
 	}
 	return strings.Join(names, ",")
 }
@@ -223,7 +216,7 @@ func UnlockedUse(d *devices.Status, viewer string) string {
 	var names []string
 	for i := range d.Processes {
 		if user, known := d.Processes[i].User.Get(); known && !d.Processes[i].Graphics {
-			names = appendNew(names, who(user, viewer))
+			names = appendNew(names, wording.Who(user, viewer))
 		}
 	}
 	if len(names) == 0 {
@@ -259,7 +252,7 @@ func Idleness(d *devices.Status, now time.Time) string {
 func waiting(d *devices.Status, snapshot *devices.Snapshot) string {
 	for i := range snapshot.Waiters {
 		if w := &snapshot.Waiters[i]; slices.Contains(w.Devices, d.ID) {
-			first := who(w.User, snapshot.User) + " " + units.Span(snapshot.Time.Sub(w.Since))
+			first := wording.Who(w.User, snapshot.User) + " " + units.Span(snapshot.Time.Sub(w.Since))
 			if d.Waiting > 1 {
 				return strconv.Itoa(d.Waiting) + " waiting, first " + first
 			}
