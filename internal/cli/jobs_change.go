@@ -45,10 +45,8 @@ func reportChange(ctx context.Context, p *program, service machine.Service, ids 
 	switch {
 	case asJSON:
 		return printChanged(ctx, p, service, ids)
-	case len(ids) == 0:
-		p.printLines(verb + " no job")
-	case len(ids) == 1:
-		p.printLines(fmt.Sprint(verb, " job ", ids[0]))
+	case len(ids) <= 1:
+		p.printLines(verb + " " + job.Named(ids))
 	default:
 		p.printLines(fmt.Sprintf("%s %d jobs: %s", verb, len(ids), units.Ranges(ids)))
 	}

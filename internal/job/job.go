@@ -62,13 +62,14 @@ type Job struct {
 	Node     string `json:"node,omitempty"`
 	// PID is set while it runs.
 	PID devices.Reading[int] `json:"pid"`
-	// Submission is the first id of the jobs that were submitted with it.
+	// Submission is the first id of its sweep. A retry stays in the sweep of the job that it replaces.
 	Submission int `json:"submission"`
 	// Attempts counts how often it has started. The other fields describe the latest attempt.
 	Attempts int `json:"attempts"`
 	// RetriedAs is the id of the job that has replaced it.
-	RetriedAs        devices.Reading[int] `json:"retried_as"`
-	TimeLimitSeconds float64              `json:"time_limit_seconds,omitempty"`
+	RetriedAs devices.Reading[int] `json:"retried_as"`
+	// TimeLimitSeconds is its --time, or else the site's max_time that it started under.
+	TimeLimitSeconds float64 `json:"time_limit_seconds,omitempty"`
 
 	Submitted time.Time                  `json:"submitted"`
 	Started   devices.Reading[time.Time] `json:"started"`

@@ -48,6 +48,20 @@ type Query struct {
 	Resume bool
 }
 
+// Changes is what to change in jobs that have not ended. A zero field changes nothing.
+type Changes struct {
+	// NewCode gives queued jobs today's code.
+	NewCode bool `json:"new_code,omitempty"`
+	// MaxParallel counts the jobs that have the same Group, whichever submissions they are from. The store chooses that.
+	MaxParallel int           `json:"max_parallel,omitempty"`
+	Group       int           `json:"group,omitempty"`
+	TimeLimit   time.Duration `json:"time_limit,omitempty"`
+	Count       int           `json:"count,omitempty"`
+	// Share is a part of a device's memory, and Whole is all of it.
+	Share uint64 `json:"share,omitempty"`
+	Whole bool   `json:"whole,omitempty"`
+}
+
 // LogQuery asks for part of one job's log.
 type LogQuery struct {
 	Selection

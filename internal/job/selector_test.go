@@ -24,3 +24,11 @@ func TestANameCannotBeTakenForSomethingElse(t *testing.T) {
 		}
 	}
 }
+
+func TestJobsAreNamedByTheirIDs(t *testing.T) {
+	for want, ids := range map[string][]int{"no job": nil, "job 3": {3}, "jobs 3-5,9": {3, 4, 5, 9}} {
+		if got := Named(ids); got != want {
+			t.Errorf("%v: got %q", ids, got)
+		}
+	}
+}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/usage"
 )
 
@@ -50,6 +52,17 @@ func (s State) Past() string {
 		return "was " + s.Words()
 	}
 	return "is " + s.Words()
+}
+
+// Named returns "no job", "job 3" or "jobs 3-7,9". A long list is cut short.
+func Named(ids []int) string {
+	switch len(ids) {
+	case 0:
+		return "no job"
+	case 1:
+		return fmt.Sprint("job ", ids[0])
+	}
+	return "jobs " + text.Clip(units.Ranges(ids), 60)
 }
 
 // Title returns "job 17 (lr)", or "job 17" if it has no name.

@@ -64,6 +64,10 @@ func TestEveryWayToAskForAGPUCounts(t *testing.T) {
 			t.Errorf("%s: %s", row.flags, warning)
 		}
 	}
+	held := s.queue(t, "--hold", "--ntasks=4", "--ntasks-per-gpu=2")
+	if listed := expect(t, s.Run(t, "list", "--slurm-job", held), 0).Stdout; !regexp.MustCompile(held + ` +wrap +- .*pending`).MatchString(listed) {
+		t.Errorf("a request that squeue hides is listed as\n%s", listed)
+	}
 }
 
 func TestAPreemptedJobIsCancelled(t *testing.T) {

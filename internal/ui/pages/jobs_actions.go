@@ -93,14 +93,7 @@ type picked struct {
 func (p picked) selection() job.Selection { return job.Selection{Jobs: []string{units.Ranges(p.ids)}} }
 
 // String returns "job 3" or "jobs 3-5,8".
-func (p picked) String() string { return nameJobs(p.ids) }
-
-func nameJobs(ids []int) string {
-	if len(ids) == 1 {
-		return "job " + units.Ranges(ids)
-	}
-	return "jobs " + text.Clip(units.Ranges(ids), 60)
-}
+func (p picked) String() string { return job.Named(p.ids) }
 
 // question asks before something is done to the jobs.
 func (p picked) question(verb string) string {
@@ -121,12 +114,7 @@ func cancelJobs(m *Monitor, jobs picked) tea.Cmd {
 }
 
 // didTo names the jobs that were changed, which may be fewer than were asked for by now.
-func didTo(verb string, ids []int) string {
-	if len(ids) == 0 {
-		return verb + " no job"
-	}
-	return verb + " " + nameJobs(ids)
-}
+func didTo(verb string, ids []int) string { return verb + " " + job.Named(ids) }
 
 // retryJobs asks first for several, as a sweep's heading may stand for days of work.
 func retryJobs(m *Monitor, jobs picked) tea.Cmd {

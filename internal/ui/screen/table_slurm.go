@@ -44,8 +44,8 @@ func SlurmTable(v View) Table[SlurmRow] {
 		{Title: "LEFT", Right: true, Size: column.Size{Width: 6, Priority: 3}, Cell: once(timeLeft)},
 		Words(either(v, "NODE", "NODES"), either(v, 16, 0), column.Size{Width: 4, Min: 16, Priority: 1}, func(r SlurmRow) string { return r.Nodes }),
 		Figure("GPUS", 4, 5, func(r SlurmRow) string {
-			if r.GPUs == 0 && v == InMonitor {
-				return ""
+			if r.GPUs == 0 { // or it is unknown: squeue hides a request such as --ntasks-per-gpu
+				return either(v, "", Unknown)
 			}
 			return strconv.Itoa(r.GPUs)
 		}),
