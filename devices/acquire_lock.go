@@ -90,7 +90,7 @@ func (l *Lock) Release() error {
 		if i < 0 {
 			return err
 		}
-		if done, err = l.system.locks.Shrink(leases[i], func(int) bool { return false }); err != nil {
+		if done, err = l.system.locks.End(leases[i]); err != nil {
 			return err
 		}
 	}

@@ -19,12 +19,11 @@ func (s *System) take(ctx context.Context, a *attempt, waitID string, waited tim
 		record.Memory = append(record.Memory, int64(a.Devices[slots[i]].MemoryTotalBytes.Or(0)))
 	}
 	renewed := a.ownLeases(slots)
-	grant := (*lockfile.Handle).Grant
 	if r.books() {
 		record.Kind = lockfile.Booking
 		record.Starts = r.From.UnixNano()
 		record.Expires = r.From.Add(r.Lease).UnixNano()
-		grant, renewed = (*lockfile.Handle).GrantBooking, nil
+		renewed = nil
 	} else if r.Lease > 0 {
 		record.Kind, record.Expires = lockfile.Lease, record.Since+int64(r.Lease)
 		for _, old := range renewed {
@@ -37,7 +36,7 @@ func (s *System) take(ctx context.Context, a *attempt, waitID string, waited tim
 		return nil, err
 	}
 	if err = s.verify(a, handle.ID, slots); err == nil {
-		err = grant(handle)
+		err = handle.Grant()
 	}
 	if err != nil {
 		return nil, errors.Join(err, handle.Release())

@@ -143,7 +143,7 @@ func (s *System) withoutOverruled(v *machineState, entries []lockfile.Entry) []l
 			return false
 		}
 		if v.uid == 0 || v.uid == e.UID {
-			_, _ = s.locks.Shrink(e, func(int) bool { return false })
+			_, _ = s.locks.End(e)
 		}
 		return true
 	})

@@ -16,6 +16,7 @@ import (
 	"github.com/devtop/devtop/devices/internal/openfiles"
 	"github.com/devtop/devtop/devices/internal/pci"
 	"github.com/devtop/devtop/internal/host/sysfs"
+	"github.com/devtop/devtop/internal/naming"
 )
 
 func init() { devices.Register("accel", newBackend) }
@@ -166,7 +167,7 @@ func (b *backend) Sample(_ context.Context, info devices.Info, detail devices.De
 	s.MemoryTotalBytes = a.total
 	s.Nodes = a.nodes
 	if a.exclusive {
-		fill.Label(&s, "compute_mode", "exclusive process")
+		fill.Label(&s, naming.ComputeMode, naming.ComputeExclusiveProcess)
 	}
 	if len(a.nodes) > 0 {
 		openfiles.Owners(&s, func(path string) bool { return slices.Contains(a.nodes, path) })

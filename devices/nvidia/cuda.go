@@ -15,6 +15,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/naming"
+	"github.com/devtop/devtop/internal/naming/mask"
 )
 
 const (
@@ -73,8 +75,8 @@ func (b *backend) Attributes(_ context.Context, device devices.Info) (map[string
 		return nil, fmt.Errorf("%w; check that a CUDA program runs here", cu.failure("cuInit", code))
 	}
 	handle, err := cu.find(b.uuidOf(device))
-	if mask, set := os.LookupEnv("CUDA_VISIBLE_DEVICES"); set && errors.Is(err, errHiddenFromCUDA) {
-		return nil, fmt.Errorf("%s: %w, which has CUDA_VISIBLE_DEVICES=%q", device.ID, err, mask)
+	if visible, set := os.LookupEnv(mask.CUDA); set && errors.Is(err, errHiddenFromCUDA) {
+		return nil, fmt.Errorf("%s: %w, which has CUDA_VISIBLE_DEVICES=%q", device.ID, err, visible)
 	} else if errors.Is(err, errHiddenFromCUDA) {
 		return nil, fmt.Errorf("%s: %w; under MIG, name an instance in CUDA_VISIBLE_DEVICES", device.ID, err)
 	} else if err != nil {
@@ -127,7 +129,7 @@ func (b *backend) uuidOf(device devices.Info) string {
 	if b.jetson != nil && device.PCIAddress == "" {
 		return ""
 	}
-	uuid := strings.ToLower(cmp.Or(device.Properties["uuid"], device.Key, device.ID))
+	uuid := strings.ToLower(cmp.Or(device.Properties[naming.UUID], device.Key, device.ID))
 	return strings.NewReplacer("gpu-", "", "mig-", "", "-", "").Replace(uuid)
 }
 

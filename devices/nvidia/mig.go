@@ -12,6 +12,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/naming"
+	"github.com/devtop/devtop/internal/naming/mask"
 )
 
 // instance is a MIG device. Handles and numbers are reused after a reconfiguration; UUIDs are not.
@@ -70,7 +71,7 @@ func (g *gpu) identifyInstance(device nvml.Device, uuid string) *instance {
 	gpuInstance, hasGPU := ask(c, "nvmlDeviceGetGpuInstanceId", device.GetGpuInstanceId)
 	computeInstance, hasCompute := ask(c, "nvmlDeviceGetComputeInstanceId", device.GetComputeInstanceId)
 	if hasGPU && hasCompute {
-		info.Properties["mig_instance"] = fmt.Sprintf("%d/%d", gpuInstance, computeInstance)
+		info.Properties[mask.PropertyMIGInstance] = fmt.Sprintf("%d/%d", gpuInstance, computeInstance)
 	}
 	if attributes, ok := ask(c, "nvmlDeviceGetAttributes_v2", device.GetAttributes); ok {
 		info.Properties["multiprocessors"] = strconv.Itoa(int(attributes.MultiprocessorCount))

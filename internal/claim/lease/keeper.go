@@ -9,12 +9,14 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/limits"
 	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job/notify"
 	"github.com/devtop/devtop/internal/usage/meter"
 )
@@ -205,4 +207,23 @@ func (r *running) send(kind notify.Kind, lease lockfile.Entry, names []string, w
 // tell leaves a message for the user's next command.
 func (r *running) tell(message string) {
 	_ = r.Locks.Tell(os.Geteuid(), message) // there is nobody else to tell
+}
+
+// Has reports whether the user has a lease or a booking.
+func Has(locks *lockfile.Dir) bool {
+	leases, _ := locks.Scan(lockfile.Lease, lockfile.Booking) // whatever needs the locks reports their faults
+	return slices.ContainsFunc(leases, func(e lockfile.Entry) bool { return e.Granted && e.UID == os.Geteuid() })
+}
+
+// Start starts the user's keeper, unless it runs.
+func Start(locks *lockfile.Dir) error {
+	if locks.LeaseKeepers() > 0 {
+		return nil
+	}
+	cmd := self.Leases.Command(locks.Path())
+	// With a job's marks, the keeper would count as part of that job.
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "DEVTOP_CLAIM=") || strings.HasPrefix(variable, "DEVTOP_JOB_")
+	})
+	return self.Detach(cmd)
 }

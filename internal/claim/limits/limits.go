@@ -3,6 +3,7 @@
 package limits
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -91,11 +92,9 @@ func (s Site) Limits() (l Limits, warnings []error, err error) {
 				warnings, l.Path = append(warnings, more...), s.Path
 			case !slices.Contains(Names(), rule.Name):
 				warnings = append(warnings, rule.Errorf("unknown limit %q%s, which has no effect", rule.Typed, text.Suggest(rule.Name, append(Names(), usersTable))))
-			case seen[rule.Name]:
-				return Limits{}, nil, rule.Errorf("%s is set twice", rule.Name)
 			default:
-				seen[rule.Name], l.Path = true, s.Path
-				if err := l.read(rule); err != nil {
+				l.Path = s.Path
+				if err := readOnce(rule, seen, l.set); err != nil {
 					return Limits{}, nil, err
 				}
 			}
@@ -104,23 +103,36 @@ func (s Site) Limits() (l Limits, warnings []error, err error) {
 	return l, warnings, nil
 }
 
-func (l *Limits) read(rule tomlfile.Entry) error {
-	return rule.Read(func(value any) (err error) {
-		switch typed := strings.TrimSpace(fmt.Sprint(value)); rule.Name {
-		case MaxLease:
-			l.MaxLease, err = units.ParseDuration(typed)
-		case IdleRelease:
-			l.IdleRelease, err = units.ParseDuration(typed)
-		case MaxTime:
-			l.MaxTime, err = units.ParseDuration(typed)
-		case MaxDevices:
-			l.MaxDevices, err = parseDevices(typed)
+// readOnce gives a rule's value to set as text, unless the rule has been seen before.
+func readOnce(rule tomlfile.Entry, seen map[string]bool, set func(name, typed string) error) error {
+	if seen[rule.Name] {
+		return rule.Errorf("%s is set twice", rule.Name)
+	}
+	seen[rule.Name] = true
+	return rule.Read(func(value any) error {
+		if bare, isDate := value.(time.Time); isDate { // it was typed without quotes
+			layouts := map[string]string{"date-local": time.DateOnly, "datetime-local": time.DateTime, "time-local": time.TimeOnly}
+			value = bare.Format(cmp.Or(layouts[bare.Location().String()], time.RFC3339))
 		}
-		if err != nil {
+		if err := set(rule.Name, strings.TrimSpace(fmt.Sprint(value))); err != nil {
 			return fmt.Errorf("%s: %w", rule.Name, err)
 		}
 		return nil
 	})
+}
+
+func (l *Limits) set(name, typed string) (err error) {
+	switch name {
+	case MaxLease:
+		l.MaxLease, err = units.ParseDuration(typed)
+	case IdleRelease:
+		l.IdleRelease, err = units.ParseDuration(typed)
+	case MaxTime:
+		l.MaxTime, err = units.ParseDuration(typed)
+	case MaxDevices:
+		l.MaxDevices, err = parseDevices(typed)
+	}
+	return err
 }
 
 func parseDevices(typed string) (int, error) {

@@ -112,23 +112,17 @@ func (u *User) read(entry tomlfile.Entry) (warnings []error, err error) {
 	}
 	names, seen := []string{userDevices, userPriority, userUntil}, map[string]bool{}
 	for _, rule := range rules {
-		switch {
-		case !slices.Contains(names, rule.Name):
+		if !slices.Contains(names, rule.Name) {
 			warnings = append(warnings, rule.Errorf("unknown rule %q for %s, which has no effect: a user can have %s", rule.Typed, u.Name, strings.Join(names, ", ")))
-		case seen[rule.Name]:
-			return nil, rule.Errorf("%s is set twice", rule.Name)
-		default:
-			seen[rule.Name] = true
-			if err := rule.Read(func(value any) error { return u.set(rule.Name, value) }); err != nil {
-				return nil, err
-			}
+		} else if err := readOnce(rule, seen, u.set); err != nil {
+			return nil, err
 		}
 	}
 	return warnings, nil
 }
 
-func (u *User) set(name string, value any) (err error) {
-	switch typed := strings.TrimSpace(fmt.Sprint(value)); name {
+func (u *User) set(name, typed string) (err error) {
+	switch name {
 	case userDevices:
 		u.MaxDevices, err = parseDevices(typed)
 	case userPriority:
@@ -136,18 +130,9 @@ func (u *User) set(name string, value any) (err error) {
 			err = errors.New("give true or false")
 		}
 	case userUntil:
-		if bare, isDate := value.(time.Time); isDate { // it was typed without quotes
-			typed = bare.Format(map[string]string{"date-local": time.DateOnly, "datetime-local": time.DateTime, "time-local": time.TimeOnly}[bare.Location().String()])
-			if typed == "" {
-				typed = bare.Format(time.RFC3339)
-			}
-		}
 		u.Until, err = parseUntil(typed)
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
+	return err
 }
 
 // parseUntil takes a day to last to its end. It takes nothing like "friday", which would never come.

@@ -85,9 +85,9 @@ func (b *Backup) Restore(seen time.Time) (bool, error) {
 	if err := h.write(); err != nil {
 		return false, err
 	}
-	kinds, grant := []Kind{Hold, Lease}, h.Grant
+	kinds := []Kind{Hold, Lease}
 	if b.Kind == Booking {
-		kinds, grant = []Kind{Booking}, h.GrantBooking
+		kinds = []Kind{Booking}
 	}
 	entries, err := b.dir.Scan(kinds...)
 	for _, other := range entries {
@@ -97,7 +97,7 @@ func (b *Backup) Restore(seen time.Time) (bool, error) {
 		}
 	}
 	if err == nil {
-		err = grant()
+		err = h.Grant()
 	}
 	if err != nil {
 		return false, errors.Join(err, h.Release())

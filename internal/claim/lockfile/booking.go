@@ -1,8 +1,6 @@
 package lockfile
 
 import (
-	"errors"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -34,16 +32,6 @@ func (e *Entry) startIfDue() {
 		e.Kind, e.Since = Lease, e.Starts
 		e.Booked = true
 	}
-}
-
-// GrantBooking is [Handle.Grant] for a booking. The file is dated at the booking's end, so that no
-// cleaner finds it old before then.
-func (h *Handle) GrantBooking() error {
-	end := time.Unix(0, h.Expires)
-	if err := errors.Join(os.Chtimes(h.path(), end, end), h.Grant(), h.file.Sync()); err != nil {
-		return h.dir.fail(err)
-	}
-	return nil
 }
 
 // Overlaps reports whether two records name one device, or a GPU and a part of it.

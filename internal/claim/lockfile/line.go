@@ -1,6 +1,7 @@
 package lockfile
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 	"slices"
@@ -52,10 +53,7 @@ func lineOf(name string) string { return name[lineStart:ticketStart] }
 
 // compareInLine orders ids or file names by line, then as the plan does.
 func compareInLine(a, b string) int {
-	if order := strings.Compare(a[lineStart:idLength], b[lineStart:idLength]); order != 0 {
-		return order
-	}
-	return strings.Compare(a[:lineStart], b[:lineStart])
+	return cmp.Or(strings.Compare(a[lineStart:idLength], b[lineStart:idLength]), strings.Compare(a[:lineStart], b[:lineStart]))
 }
 
 // frontLength is how many waiters of r's line can bear on a plan: those that could be served at

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/devtop/devtop/internal/format/text"
@@ -49,7 +48,7 @@ func (d *Dir) Notices() []Notice {
 	var notices []Notice
 	for _, path := range d.notes(noticeDir, strconv.Itoa(os.Geteuid())+"-*"+noticeSuffix) {
 		notice := Notice{path: path}
-		if info, ok := readNote(path, &notice); ok && notice.Version == noticeVersion && int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() {
+		if stat, ok := readNote(path, &notice); ok && notice.Version == noticeVersion && int(stat.Uid) == os.Geteuid() {
 			notices = append(notices, notice)
 		}
 	}

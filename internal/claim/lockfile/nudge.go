@@ -1,19 +1,13 @@
 package lockfile
 
 import (
-	"cmp"
 	"crypto/rand"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -27,11 +21,10 @@ const (
 	// MaxNudgeNote is the size limit of a note, in bytes.
 	MaxNudgeNote = 256
 
-	nudgeVersion  = 1
-	nudgeDir      = "nudges"
-	nudgeSuffix   = ".nudge"
-	nudgeLife     = 24 * time.Hour
-	maxNudgeFiles = 10_000
+	nudgeVersion = 1
+	nudgeDir     = "nudges"
+	nudgeSuffix  = ".nudge"
+	nudgeLife    = 24 * time.Hour
 )
 
 // Nudge tells a user that someone waits for their device. Its file belongs to the sender.
@@ -52,33 +45,15 @@ func (d *Dir) NudgePath() string { return filepath.Join(d.path, nudgeDir) }
 // SendNudge leaves a nudge in place of the caller's earlier one for that user. If that is too recent,
 // it sends nothing and returns its time.
 func (d *Dir) SendNudge(to int, device, note string) (earlier time.Time, err error) {
-	if err := d.Ensure(); err != nil {
-		return earlier, err
-	}
-	dir, err := d.EnsureSub(nudgeDir)
-	if err != nil {
-		return earlier, err
-	}
 	for _, n := range d.readNudges(to) {
 		if n.From == os.Geteuid() && time.Since(n.Time) < NudgePause {
 			return n.Time, nil
 		} else if n.From == os.Geteuid() {
-			_ = os.Remove(filepath.Join(dir, n.Name)) // only the newest counts anyway
+			_ = os.Remove(filepath.Join(d.NudgePath(), n.Name)) // only the newest counts anyway
 		}
 	}
-	file, err := os.CreateTemp(dir, "*."+string(temporary))
-	if err != nil {
-		return earlier, d.fail(err)
-	}
-	defer os.Remove(file.Name())
-	err = cmp.Or(json.NewEncoder(file).Encode(Nudge{Version: nudgeVersion, Device: device, Note: note}), file.Chmod(modePending), file.Close())
-	if err == nil {
-		err = os.Rename(file.Name(), filepath.Join(dir, strconv.Itoa(to)+"-"+rand.Text()+nudgeSuffix))
-	}
-	if err != nil {
-		return earlier, d.fail(err)
-	}
-	return earlier, nil
+	name := strconv.Itoa(to) + "-" + rand.Text() + nudgeSuffix
+	return earlier, d.writeNote(nudgeDir, name, Nudge{Version: nudgeVersion, Device: device, Note: note}, -1, modePending)
 }
 
 // Nudges returns each sender's newest nudge of the last day for the caller, oldest first.
@@ -94,44 +69,15 @@ func (d *Dir) Nudges() []Nudge {
 
 // readNudges skips what it cannot read.
 func (d *Dir) readNudges(to int) (nudges []Nudge) {
-	dir, err := os.OpenFile(d.NudgePath(), os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(maxNudgeFiles) // an empty directory is an error here
-	for _, name := range names {
-		if strings.HasPrefix(name, strconv.Itoa(to)+"-") && strings.HasSuffix(name, nudgeSuffix) {
-			if n, ok := readNudge(filepath.Join(dir.Name(), name)); ok {
-				nudges = append(nudges, n)
-			}
+	for _, path := range d.notes(nudgeDir, strconv.Itoa(to)+"-*"+nudgeSuffix) {
+		n := Nudge{Name: filepath.Base(path)}
+		if stat, ok := readNote(path, &n); ok && n.Version == nudgeVersion {
+			n.From, n.Time = int(stat.Uid), time.Unix(stat.Ctim.Unix())
+			n.Device, n.Note = text.Clean(text.Clip(n.Device, 32)), text.Clean(text.Clip(n.Note, MaxNudgeNote))
+			nudges = append(nudges, n)
 		}
 	}
 	return nudges
-}
-
-func readNudge(path string) (n Nudge, ok bool) {
-	file, stat, err := openPlain(path, os.O_RDONLY)
-	if err != nil {
-		return n, false
-	}
-	defer file.Close()
-	err = json.NewDecoder(io.LimitReader(file, maxRecordBytes)).Decode(&n)
-	n.From, n.Time = int(stat.Uid), time.Unix(stat.Ctim.Unix())
-	n.Device, n.Note = text.Clean(text.Clip(n.Device, 32)), text.Clean(text.Clip(n.Note, MaxNudgeNote))
-	n.Name = filepath.Base(path)
-	return n, err == nil && n.Version == nudgeVersion
-}
-
-// openPlain opens only a plain file with one name, since a link could pass off another user's file.
-func openPlain(path string, flags int) (file *os.File, stat unix.Stat_t, err error) {
-	if file, err = os.OpenFile(path, flags|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0o600); err != nil {
-		return nil, stat, err
-	}
-	if err = unix.Fstat(int(file.Fd()), &stat); err != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG || stat.Nlink != 1 {
-		return nil, stat, errors.Join(fs.ErrInvalid, file.Close())
-	}
-	return file, stat, nil
 }
 
 // TakeNudges returns the nudges that have not yet gone to the caller in that way, such as "notify".

@@ -95,10 +95,15 @@ func (h *Handle) write() error {
 	return nil
 }
 
-// Grant marks the claim as granted. A lease is flushed to disk, since it outlives a reboot.
-func (h *Handle) Grant() error {
-	err := h.file.Chmod(modeGranted)
-	if err == nil && h.Kind == Lease {
+// Grant marks the claim as granted. A lease or a booking is flushed to disk, since it outlives a reboot.
+func (h *Handle) Grant() (err error) {
+	if end := time.Unix(0, h.Expires); h.Kind == Booking {
+		err = os.Chtimes(h.path(), end, end) // so that no cleaner finds it old before its end
+	}
+	if err == nil {
+		err = h.file.Chmod(modeGranted)
+	}
+	if err == nil && (h.Kind == Lease || h.Kind == Booking) {
 		err = h.file.Sync()
 	}
 	if err != nil {
@@ -229,7 +234,7 @@ func (d *Dir) Shrink(lease Entry, keep func(i int) bool) (bool, error) {
 		}
 	}
 	if len(rest.Devices) == 0 {
-		return d.remove(lease)
+		return d.End(lease)
 	}
 	replacement, err := d.Publish(rest)
 	if err != nil {
@@ -243,7 +248,7 @@ func (d *Dir) Shrink(lease Entry, keep func(i int) bool) (bool, error) {
 	}
 	removed := false
 	if err == nil {
-		removed, err = d.remove(lease)
+		removed, err = d.End(lease)
 	}
 	if !removed {
 		return false, errors.Join(err, replacement.Release())
@@ -251,7 +256,8 @@ func (d *Dir) Shrink(lease Entry, keep func(i int) bool) (bool, error) {
 	return true, replacement.Close()
 }
 
-func (d *Dir) remove(e Entry) (bool, error) {
+// End ends a whole lease or booking. It returns false if another process has changed it first.
+func (d *Dir) End(e Entry) (bool, error) {
 	path := filepath.Join(d.path, e.fileName())
 	err := markEnded(path)
 	if err == nil {

@@ -15,9 +15,8 @@ import (
 )
 
 const (
-	statusVersion  = 1
-	statusDir      = "keepers"
-	maxStatusFiles = 10_000
+	statusVersion = 1
+	statusDir     = "keepers"
 	// SampleLife is how long a sample counts: a little over twice the time between two.
 	SampleLife = 150 * time.Second
 )
@@ -54,23 +53,14 @@ type StatusFile struct {
 
 // OpenStatusFile makes a status file for the keeper of a hold or of the user's leases.
 func (d *Dir) OpenStatusFile(of Kind) (*StatusFile, error) {
-	dir, err := d.EnsureSub(statusDir)
+	name := statusPrefix(of) + rand.Text()
+	file, err := d.newNote(statusDir, name, func(file *os.File) error {
+		return cmp.Or(unix.Flock(int(file.Fd()), unix.LOCK_EX), file.Chmod(modePending))
+	})
 	if err != nil {
 		return nil, err
 	}
-	file, err := os.CreateTemp(dir, "*."+string(temporary))
-	if err != nil {
-		return nil, d.fail(err)
-	}
-	f := &StatusFile{file: file, path: filepath.Join(dir, statusPrefix(of)+rand.Text())}
-	if err = cmp.Or(unix.Flock(int(file.Fd()), unix.LOCK_EX), file.Chmod(modePending)); err == nil {
-		err = os.Rename(file.Name(), f.path)
-	}
-	if err != nil {
-		_, _ = os.Remove(file.Name()), file.Close()
-		return nil, d.fail(err)
-	}
-	return f, nil
+	return &StatusFile{file: file, path: filepath.Join(d.path, statusDir, name)}, nil
 }
 
 func statusPrefix(of Kind) string { return string(of) + "." + strconv.Itoa(os.Geteuid()) + "." }
@@ -125,13 +115,13 @@ func (d *Dir) LastSamples() (samples []LastSample) {
 
 // eachStatusFile visits the live status files whose names have that prefix, and removes the caller's dead ones.
 func (d *Dir) eachStatusFile(prefix string, visit func(fd, uid int)) {
-	dir, err := os.OpenFile(filepath.Join(d.path, statusDir), os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	dir, err := os.OpenFile(filepath.Join(d.path, statusDir), openToRead|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return
 	}
 	defer dir.Close()
 	s := scanner{dir: int(dir.Fd()), uid: os.Geteuid()}
-	names, _ := dir.Readdirnames(maxStatusFiles) // an empty directory is an error here
+	names, _ := dir.Readdirnames(maxNotes) // an empty directory is an error here
 	for _, name := range names {
 		if strings.HasSuffix(name, "."+string(temporary)) {
 			s.sweepTemporary(name)

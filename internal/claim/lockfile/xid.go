@@ -48,11 +48,11 @@ func (d *Dir) XidNotes(key string) []XidNote {
 	var notes []XidNote
 	for _, path := range d.notes(xidDir, "*"+xidSuffix) {
 		note := XidNote{path: path}
-		info, ok := readNote(path, &note)
+		stat, ok := readNote(path, &note)
 		if !ok || note.Version != xidVersion {
 			continue
 		}
-		note.Seen = info.ModTime()
+		note.Seen = time.Unix(stat.Mtim.Unix())
 		switch age := time.Since(note.Seen); {
 		case note.Boot != procinfo.Boot() || age > MaxXidAge || age < -xidClockSkew:
 			_ = note.Remove() // left to its owner or root otherwise

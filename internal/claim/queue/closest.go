@@ -14,7 +14,8 @@ func Closest(open []int, fixed, count int, distance func(a, b int) int) []int {
 	for _, seed := range open[fixed:] {
 		set := append(slices.Clone(open[:fixed]), seed)
 		for len(set) < count {
-			set = append(set, nearest(open, set, distance))
+			rest := slices.DeleteFunc(slices.Clone(open), func(slot int) bool { return slices.Contains(set, slot) })
+			set = append(set, slices.MinFunc(rest, func(a, b int) int { return totalDistance(a, set, distance) - totalDistance(b, set, distance) }))
 		}
 		spread := 0
 		for i, slot := range set {
@@ -22,19 +23,6 @@ func Closest(open []int, fixed, count int, distance func(a, b int) int) []int {
 		}
 		if bestSpread < 0 || spread < bestSpread {
 			best, bestSpread = set, spread
-		}
-	}
-	return best
-}
-
-func nearest(open, set []int, distance func(a, b int) int) int {
-	best, bestTotal := -1, 0
-	for _, slot := range open {
-		if slices.Contains(set, slot) {
-			continue
-		}
-		if total := totalDistance(slot, set, distance); best < 0 || total < bestTotal {
-			best, bestTotal = slot, total
 		}
 	}
 	return best

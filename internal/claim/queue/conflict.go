@@ -78,27 +78,12 @@ func (m Machine) blocks(c Claim, slot int) bool { return m.Conflicts(c, slot) !=
 
 // shared returns the memory promised on a slot once c is there too. A user's jobs run
 // inside that user's lease, so each user counts for the larger of the two.
-func (m Machine) shared(c Claim, slot int) uint64 {
-	leased, held := map[int]uint64{}, map[int]uint64{}
-	add := func(claim Claim) {
-		if share := min(claim.Share, shareCeiling); claim.Lease {
-			leased[claim.UID] = max(leased[claim.UID], share)
-		} else {
-			held[claim.UID] = min(held[claim.UID]+share, shareCeiling)
-		}
-	}
-	add(c)
-	for _, other := range m.Claims {
-		if other.ID != c.ID && slices.Contains(other.Slots, slot) {
-			add(other)
-		}
-	}
-	var total uint64
-	for uid, share := range leased {
-		held[uid] = max(held[uid], share)
-	}
-	for _, share := range held {
-		total += share
+func (m Machine) shared(c Claim, slot int) (total uint64) {
+	var unused Use // so each promise counts in full
+	promises := m.promises(unused, c, slot)
+	promises[c.UID] = unused.add(promises[c.UID], c)
+	for _, p := range promises {
+		total += max(p.lease, p.holds)
 	}
 	return total
 }

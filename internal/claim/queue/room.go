@@ -24,11 +24,11 @@ func (u Use) hasStranger(uid int) bool {
 type untaken struct{ lease, holds uint64 }
 
 // promises returns what is untaken on the slot by uid, with the claim that has c's id left out.
-func (m Machine) promises(c Claim, slot int) map[int]untaken {
+func (m Machine) promises(use Use, c Claim, slot int) map[int]untaken {
 	all := map[int]untaken{}
 	for _, other := range m.Claims {
 		if other.ID != c.ID && other.Share > 0 && slices.Contains(other.Slots, slot) {
-			all[other.UID] = m.Slots[slot].Use.add(all[other.UID], other)
+			all[other.UID] = use.add(all[other.UID], other)
 		}
 	}
 	return all
@@ -49,7 +49,7 @@ func (m Machine) Room(c Claim, slot int) uint64 { return m.roomIn(m.Slots[slot].
 
 func (m Machine) roomIn(free uint64, c Claim, slot int) uint64 {
 	var ownLease uint64
-	for uid, p := range m.promises(c, slot) {
+	for uid, p := range m.promises(m.Slots[slot].Use, c, slot) {
 		switch {
 		case uid != c.UID:
 			free -= min(free, max(p.lease, p.holds))

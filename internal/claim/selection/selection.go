@@ -129,11 +129,11 @@ func (s Store) Update(change func(*Saved) error) error {
 		return err
 	}
 	return renameio.WriteFile(s.Path, append(content, '\n'), 0o644,
-		renameio.WithTempDir(filepath.Dir(s.Path)), renameio.IgnoreUmask())
+		renameio.WithTempDir(s.Dir()), renameio.IgnoreUmask())
 }
 
 func (s Store) makeDir() error {
-	dir := filepath.Dir(s.Path)
+	dir := s.Dir()
 	if _, err := os.Stat(dir); err == nil {
 		return nil
 	}

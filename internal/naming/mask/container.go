@@ -1,6 +1,9 @@
 package mask
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Apptainer and Singularity put a variable with their prefix into the container, even with --cleanenv.
 // Apptainer reads both, and is silent about the older prefix only if the two agree.
@@ -15,14 +18,11 @@ var numbering = []string{
 // the masks that it inherits, since an exported one may count within them.
 func ForContainers(inherited, exported Env) Env {
 	copies := Env{}
-	for _, name := range slices.Concat(Variables(), numbering) {
-		value, set := exported[name]
-		if !set {
-			value, set = inherited[name]
-		}
-		for _, prefix := range containerPrefixes {
-			if set {
-				copies[prefix+name] = value
+	for _, env := range []Env{inherited, exported} {
+		for _, copied := range ContainerVariables() {
+			_, name, _ := strings.Cut(copied, "_")
+			if value, set := env[name]; set {
+				copies[copied] = value
 			}
 		}
 	}

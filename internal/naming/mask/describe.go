@@ -7,13 +7,12 @@ import (
 
 // The device properties through which a back end tells the masks what they need.
 const (
-	PropertyROCmUUID = "rocm_uuid"
-	PropertyModule   = "module_id"
-	PropertyTiles    = "tiles"
+	PropertyROCmUUID    = "rocm_uuid"
+	PropertyModule      = "module_id"
+	PropertyTiles       = "tiles"
+	PropertyMIGInstance = "mig_instance"
 	// PropertyHiddenBy names what keeps the vendor's runtime from a device, such as "the device cgroup".
 	PropertyHiddenBy = "hidden_by"
-
-	propertyMIGInstance = "mig_instance"
 )
 
 // Device is what the masks need to know about one device.
@@ -39,11 +38,9 @@ type Device struct {
 // Describe returns d with what its back end put in its properties.
 func Describe(d Device, properties map[string]string) Device {
 	d.UUID = cmp.Or(properties[PropertyROCmUUID], d.UUID)
-	d.Path = properties[propertyMIGInstance]
+	d.Path = properties[PropertyMIGInstance]
 	d.Module = properties[PropertyModule]
 	d.HiddenBy = properties[PropertyHiddenBy]
-	if tiles, several := properties[PropertyTiles]; several {
-		d.Tiles, _ = strconv.Atoi(tiles)
-	}
+	d.Tiles, _ = strconv.Atoi(properties[PropertyTiles]) // 0 if it has only one
 	return d
 }

@@ -35,7 +35,7 @@ func Export(inherited Env, all, chosen []Device) Env {
 		env[CUDA], env[cudaOrder] = cudaNames(all, chosen), byPCIAddress
 	case "hip":
 		if narrowROCR {
-			env[ROCR] = rocrNumbers(all, chosen)
+			env[ROCR] = hipNumbers(nil, all, chosen) // among all that ROCr can open
 			break
 		}
 		env[HIP] = hipNumbers(inherited, all, chosen)

@@ -74,9 +74,6 @@ func onlyROCR(env Env) bool {
 	return isSet(ROCR) && !slices.ContainsFunc([]string{HIP, CUDA, Ordinal}, isSet)
 }
 
-// rocrNumbers counts among all the AMD GPUs that ROCr can open.
-func rocrNumbers(all, chosen []Device) string { return hipNumbers(Env{}, all, chosen) }
-
 // hipNumbers counts within what an inherited ROCR_VISIBLE_DEVICES leaves, which stays as it is.
 func hipNumbers(inherited Env, all, chosen []Device) string {
 	order := ofType(all, "hip")

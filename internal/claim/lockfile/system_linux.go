@@ -1,6 +1,7 @@
 package lockfile
 
 import (
+	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -18,4 +19,13 @@ func lockedBytes(file *os.File, start, end int64) []int64 {
 	}
 	// The kernel names any one lock in the range, so both sides of it may have more.
 	return append(append(lockedBytes(file, start, lock.Start), lock.Start), lockedBytes(file, lock.Start+1, end)...)
+}
+
+func renameNoReplace(from, to string) error {
+	err := unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, unix.RENAME_NOREPLACE)
+	if errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EINVAL) {
+		// Old kernels lack the flag. A plain rename replaces only an empty directory, which holds no claim.
+		return os.Rename(from, to)
+	}
+	return err
 }
