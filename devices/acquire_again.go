@@ -38,7 +38,8 @@ func (t *acquirer) renewedShare() uint64 {
 			leased++
 		}
 	}
-	if leased < cmp.Or(t.request.Count, len(t.named), 1) || slices.ContainsFunc(leases, func(e lockfile.Entry) bool { return e.Share != leases[0].Share }) {
+	// A lease on a GPU covers its MIG instances, but a lease on one of those does not renew it.
+	if len(leases) == 0 || leased < cmp.Or(t.request.Count, len(t.named), 1) || slices.ContainsFunc(leases, func(e lockfile.Entry) bool { return e.Share != leases[0].Share }) {
 		return 0
 	}
 	return uint64(leases[0].Share)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -172,4 +173,35 @@ func TestAnUnusableLockDirectoryIsNeitherFreeNorBusy(t *testing.T) {
 	err := errorOf(h.open().UseDefault(t.Context()))
 	fails(t, err, nil, "not a real directory")
 	equal(t, slices.ContainsFunc(ok(h.open().Look(t.Context(), devices.View{})).Problems, func(p devices.Problem) bool { return p.Source == "locks" }), true)
+}
+
+func TestTheOwnerOfAGPUCanLeaseOneOfItsInstances(t *testing.T) {
+	t.Parallel()
+	s := newHost(t, gpus(1).change(0, func(s *devices.Sample) { s.Parts = []devices.Sample{idle("cuda:0/0")} })).open()
+	for _, id := range []string{"cuda:0", "cuda:0/0"} {
+		equal(t, ids(ok(s.Acquire(t.Context(), devices.Request{Devices: []string{id}, Lease: time.Hour})).Choice), id)
+	}
+}
+
+func TestAWaiterComesToListALockedGPUThatWasSlowToAnswer(t *testing.T) {
+	t.Parallel()
+	f, answer := gpus(2), make(chan struct{})
+	h := newHost(t, f)
+	ok(h.open().Acquire(t.Context(), devices.Request{Count: 2}))
+	f.onSample = func(id string) {
+		if id == "cuda:1" {
+			<-answer
+		}
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	var waiter sync.WaitGroup
+	defer waiter.Wait()
+	defer cancel()
+	queued := sync.OnceFunc(func() { close(answer) })
+	waiter.Go(func() {
+		_, err := h.open().Acquire(ctx, devices.Request{Wait: true, OnWait: func(*devices.BusyError) { queued() }})
+		fails(t, err, context.Canceled)
+	})
+	<-answer
+	testrig.Eventually(t, "the waiter to list it", func() bool { return h.status("1").Waiting == 1 })
 }

@@ -133,7 +133,10 @@ func (t *acquirer) readingsDue() (due time.Time, inTheWay bool) {
 	}
 	for _, slot := range a.pool {
 		listed := slices.Contains(a.want.Slots, slot)
-		if len(a.machine.Conflicts(a.claimLike(), slot)) > 0 || !listed && (!a.Devices[slot].unwell() || a.Devices[slot].Excluded) {
+		// A device that was slow to answer is read again even under a lock, or the record would go on lacking it.
+		d := &a.Devices[slot]
+		locked := len(a.machine.Conflicts(a.claimLike(), slot)) > 0 && (listed || d.Health != HealthStale)
+		if locked || !listed && (!d.unwell() || d.Excluded) {
 			continue
 		}
 		switch ended := t.jobEnded[slot]; {
@@ -153,14 +156,18 @@ func (t *acquirer) readingsDue() (due time.Time, inTheWay bool) {
 // is set, it stays open where opening is slow, as it is for NVIDIA GPUs without persistence mode.
 type rester interface{ Rest(always bool) error }
 
-// rest closes the drivers that are between calls. One that fails to close just stays open.
-func (p *pool) rest(always bool) {
+// rest closes the drivers that are between calls, and reports whether all were. One that fails to close just stays open.
+func (p *pool) rest(always bool) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	idle := true
 	for _, d := range p.drivers {
 		// The pool stays locked, so that no call starts meanwhile.
-		if backend, can := d.backend.(rester); can && d.probed && d.inFlight == 0 && p.ctx.Err() == nil {
+		if d.inFlight > 0 {
+			idle = false
+		} else if backend, can := d.backend.(rester); can && d.probed && p.ctx.Err() == nil {
 			_ = recovering(func() error { return backend.Rest(always) })
 		}
 	}
+	return idle
 }

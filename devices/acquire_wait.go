@@ -56,8 +56,7 @@ func (t *acquirer) waitForTurn(ctx context.Context) error {
 	ahead, sameAhead := t.aheadInLine()
 	readingsDue, readingInTheWay := t.readingsDue()
 	if t.driverOpen && (sameAhead > 0 || !readingInTheWay) && !t.servesSweep() {
-		t.system.pool.rest(sameAhead > 0)
-		t.driverOpen = false
+		t.driverOpen = !t.system.pool.rest(sameAhead > 0)
 	}
 	busy := t.attempt.refusal()
 	busy.Place, busy.SameAhead = t.attempt.place(), sameAhead

@@ -130,14 +130,22 @@ func TestAWaiterThatIsNextUpStartsItsDriverBeforeItsTurn(t *testing.T) {
 
 func TestWaitersOnALargeServerStayWithinTheLimitOnProcesses(t *testing.T) {
 	t.Parallel()
-	const waiters, mostThreads, uid = 12, 24, 61077 // a uid of its own, as the limit counts all its threads
+	const waiters, mostThreads, uid = 12, 14, 61077 // a uid of its own, as the limit counts all its threads
 	m, s := idleGPUs(t, 32), newSweep(t)
 	expect(t, m, 0, "lock -n 32")
 	script := fmt.Sprintf("#!/bin/bash\nulimit -u %d\nGOMAXPROCS=128 exec %s \"$@\"\n", waiters*4096/150, testrig.Binary(t))
 	s.binary = m.WriteFile(t, "limited", script)
-	for range waiters {
+	for range waiters - 1 {
 		s.add(m.As(t, uid), "$GOMAXPROCS", "-n 32", 1)
 	}
+	// On a busy machine, many of a waiter's calls can still be under way when it joins the queue.
+	var late []string
+	for gpu := range 20 {
+		late = append(late, fmt.Sprint("hang:", gpu))
+	}
+	m.Control(t, "FAULT="+strings.Join(late, ","))
+	s.add(m.As(t, uid), "$GOMAXPROCS", "-n 32", 1)
+	m.Control(t)
 	for _, job := range s.jobs {
 		testrig.Eventually(t, "few threads", func() bool {
 			threads, err := strconv.Atoi(sysfs.Dir(fmt.Sprint("/proc/", job.Process.Pid)).Pairs("status", ":")["Threads"])

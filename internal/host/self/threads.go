@@ -13,15 +13,9 @@ const runtimeThreads = 6
 // hundreds of waiters. A thread ends when a goroutine returns while it is locked to it.
 func EndIdleThreads() {
 	threads, _ := runtime.ThreadCreateProfile(nil)
-	var locked, ended sync.WaitGroup
-	spare := max(threads-runtimeThreads, 0)
-	locked.Add(spare)
-	for range spare {
-		ended.Go(func() {
-			runtime.LockOSThread()
-			locked.Done()
-			locked.Wait() // so that each takes a thread of its own
-		})
+	for range threads - runtimeThreads {
+		var ended sync.WaitGroup
+		ended.Go(runtime.LockOSThread)
+		ended.Wait()
 	}
-	ended.Wait()
 }

@@ -28,7 +28,6 @@ func (m *Machine) acquire(outer context.Context, r machine.LockRequest, waiting 
 	defer expire(nil)
 	began := time.Now()
 	queued := sync.OnceFunc(func() {
-		self.EndIdleThreads()
 		if r.Timeout > 0 { // it is for the queue, and never cuts short the first look at the devices
 			time.AfterFunc(r.Timeout-time.Since(began), func() { expire(errors.New("timed out after " + units.Typed(r.Timeout))) })
 		}
@@ -37,6 +36,7 @@ func (m *Machine) acquire(outer context.Context, r machine.LockRequest, waiting 
 	r.OnWait = func(busy *devices.BusyError) {
 		w := machine.Waiting{BusyError: *busy, Faulty: busy.Fault != nil}
 		w.Fault = nil
+		self.EndIdleThreads() // each time, since a waiter may read the devices again
 		waiting(w)
 		queued()
 	}
