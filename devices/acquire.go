@@ -228,8 +228,12 @@ func (t *acquirer) pause(ctx context.Context, why error) error {
 		return final.error
 	}
 	if errors.Is(why, errNotYet) && t.request.Wait {
+		isNew := !t.queued
 		if why = t.enterQueue(); why == nil {
 			t.trouble, t.backOff = nil, 0
+			if isNew { // only a scan after it has published shows those that joined with it
+				return nil
+			}
 			return t.waitForTurn(ctx)
 		}
 	}

@@ -65,6 +65,7 @@ type waitLine struct {
 	redraw      *time.Timer
 	drawn       string // the live line that is on the screen
 	said, ended bool
+	behind      bool   // an equal request has been ahead, and spoke for it
 	fault       string // the last that was said
 }
 
@@ -79,6 +80,7 @@ func (l *waitLine) show(busy machine.Waiting) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.busy = busy
+	l.behind = l.behind || busy.SameAhead > 0
 	if busy.Faulty && busy.Summary != l.fault {
 		l.erase()
 		l.fault = busy.Summary
@@ -115,7 +117,7 @@ func (l *waitLine) redrawSoon() {
 		case l.ended:
 		case audienceOfStderr() == watching:
 			l.draw()
-		case l.busy.SameAhead == 0 && !l.said:
+		case !l.behind:
 			l.sayOnce()
 		}
 	})

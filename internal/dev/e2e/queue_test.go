@@ -268,9 +268,7 @@ func TestASweepLeavesTheTerminalQuiet(t *testing.T) {
 	terminal := testrig.StartTerminal(t, m.Program(t, "bash", "--norc", "-i"), 200, 100)
 	terminal.Type("mkfifo go; exec 9<>go; sweep() { for seed in $(seq $1); do $DEVTOP run --wait -- sh -c 'read -r _' <&9 & done; }; sweep 8\n")
 	awaitRecords(t, m, ".hold", 8)
-	terminal.Type("sweep 1\n") // alone, since on a busy machine many that start together believe that they are first
-	awaitRecords(t, m, ".wait", 1)
-	terminal.Type("sweep 21\n")
+	terminal.Type("sweep 22\n")
 	awaitRecords(t, m, ".wait", 22)
 	terminal.WaitFor(t, "in the queue")
 	terminal.Type("seq 30 >&9; wait; $DEVTOP run -n 8 --wait -- echo all ended.\n")
@@ -281,8 +279,8 @@ func TestASweepLeavesTheTerminalQuiet(t *testing.T) {
 			messages = append(messages, strings.TrimSpace(line))
 		}
 	}
-	// A slow start can make some of the 22 believe for a moment that they are first.
-	if len(messages) > 15 || slices.ContainsFunc(messages, func(line string) bool { return len(line) > 120 }) {
+	// One that is slow to publish can go ahead of another that has spoken.
+	if len(messages) > 6 || slices.ContainsFunc(messages, func(line string) bool { return len(line) > 120 }) {
 		t.Errorf("got\n%s", strings.Join(messages, "\n"))
 	}
 }
