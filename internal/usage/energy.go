@@ -23,15 +23,13 @@ func (e *energy) add(d *devices.Sample, seconds float64) {
 		return
 	}
 	watts, hasPower := d.PowerWatts.Get()
-	if hasPower {
-		e.byPower = devices.Known(e.byPower.Or(0) + watts*seconds)
-	}
+	joules := devices.KnownIf(watts*seconds, hasPower)
+	e.byPower = AddKnown(e.byPower, joules)
 	// The counter starts again when the driver does.
 	if now, hasCount := e.count.Get(); hadCount && hasCount && now >= before {
-		e.byCounter = devices.Known(e.byCounter.Or(0) + now - before)
-	} else if hasPower {
-		e.byCounter = devices.Known(e.byCounter.Or(0) + watts*seconds)
+		joules = devices.Known(now - before)
 	}
+	e.byCounter = AddKnown(e.byCounter, joules)
 }
 
 func (e *energy) joules(seconds float64) devices.Reading[float64] {

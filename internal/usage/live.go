@@ -2,6 +2,7 @@ package usage
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -25,7 +26,6 @@ const (
 // It is not safe for concurrent use.
 type Live struct {
 	window    Window
-	devices   map[string]*liveDevice // by key
 	partBegan time.Time
 	partCount int // snapshots
 	judged    time.Time
@@ -41,55 +41,48 @@ type liveDevice struct {
 func (l *Live) Add(snapshot *devices.Snapshot) {
 	now := snapshot.Time
 	trial := l.window
-	if _, outage := trial.advance(now); l.devices == nil || outage || now.Before(l.window.last) {
-		*l = Live{devices: map[string]*liveDevice{}, partBegan: now, window: Window{interval: trial.interval}}
+	if _, outage := trial.advance(now); l.window.tracks == nil || outage || now.Before(l.window.last) {
+		*l = Live{partBegan: now, window: Window{interval: trial.interval}}
 	}
 	l.window.Add(snapshot)
 	if now.Sub(l.judged) >= judgeEvery {
 		l.judged = now
-		l.forgetMissing(snapshot)
+		maps.DeleteFunc(l.window.tracks, func(key string, _ *track) bool {
+			return !slices.ContainsFunc(snapshot.Devices, func(d devices.Status) bool { return cmp.Or(d.Key, d.ID) == key })
+		})
 		l.judge(now)
 	}
 	if l.partCount++; l.partCount >= 2 && now.Sub(l.partBegan) >= partLength {
 		l.partBegan, l.partCount = now, 0
-		for key, d := range l.devices {
-			t := l.window.tracks[key]
-			copy(d.parts[:], d.parts[1:])
-			d.parts[liveParts-1], t.period = t.period, period{}
+		for _, t := range l.window.tracks {
+			if d := t.live; d != nil {
+				copy(d.parts[:], d.parts[1:])
+				d.parts[liveParts-1], t.period = t.period, period{}
+			}
 		}
 	}
 }
 
 // Of returns the settled diagnosis of the device with that key. Until there is one, it is Unknown.
 func (l *Live) Of(key string) Diagnosis {
-	if d := l.devices[key]; d != nil {
-		return d.shown
+	if t := l.window.tracks[key]; t != nil && t.live != nil {
+		return t.live.shown
 	}
 	return unsettled()
 }
 
 func unsettled() Diagnosis { return unknown("not watched for long enough") }
 
-func (l *Live) forgetMissing(snapshot *devices.Snapshot) {
-	for key := range l.window.tracks {
-		if !slices.ContainsFunc(snapshot.Devices, func(d devices.Status) bool { return cmp.Or(d.Key, d.ID) == key }) {
-			delete(l.window.tracks, key)
-			delete(l.devices, key)
-		}
-	}
-}
-
 func (l *Live) judge(now time.Time) {
 	tracks := l.window.sorted()
 	cases := make([]evidence, len(tracks))
 	for i, t := range tracks {
-		key := cmp.Or(t.key, t.id)
-		if l.devices[key] == nil {
-			l.devices[key] = &liveDevice{shown: unsettled()}
+		if t.live == nil {
+			t.live = &liveDevice{shown: unsettled()}
 		}
 		var recent period
 		for j := range liveParts {
-			recent.extend(&l.devices[key].parts[j])
+			recent.extend(&t.live.parts[j])
 		}
 		recent.extend(&t.period)
 		if t.quietEnded {
@@ -98,13 +91,12 @@ func (l *Live) judge(now time.Time) {
 		cases[i] = newEvidence(t, &recent)
 	}
 	for i, diagnosis := range diagnose(cases) {
-		t := tracks[i]
-		if d := l.devices[cmp.Or(t.key, t.id)]; t.vacated && t.rest >= judgeEvery.Seconds() {
+		if t := tracks[i]; t.vacated && t.rest >= judgeEvery.Seconds() {
 			// What the last job did says nothing of the device now, or of the next job.
 			idle := cases[i].idle(0)
-			*d, t.period = liveDevice{shown: idle, next: idle, confirmed: now, since: now}, period{}
+			*t.live, t.period = liveDevice{shown: idle, next: idle, confirmed: now, since: now}, period{}
 		} else {
-			d.settle(diagnosis, now)
+			t.live.settle(diagnosis, now)
 		}
 	}
 }

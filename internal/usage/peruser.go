@@ -20,25 +20,22 @@ type UserTotal struct {
 	lastDevice, lastLocked *devices.Status
 }
 
-type userTotals struct {
-	list   []*UserTotal
-	byUser map[string]*UserTotal
-}
+type userTotals []*UserTotal
 
 // UsersOfDevice adds up the processes on one device.
 func UsersOfDevice(d *devices.Status) []*UserTotal {
-	t := userTotals{byUser: map[string]*UserTotal{}}
+	var t userTotals
 	t.addProcesses(d)
-	return t.list
+	return t
 }
 
 // UsersOfHost adds up the processes, locks and waiting requests on a host's accelerators, the largest user first.
 func UsersOfHost(snapshot *devices.Snapshot) []*UserTotal {
-	t := userTotals{byUser: map[string]*UserTotal{}}
+	var t userTotals
 	for i := range snapshot.Devices {
 		d := &snapshot.Devices[i]
 		// The instances of a split GPU list its processes again.
-		if d.ID == "cpu" || d.State == devices.StateSplit {
+		if d.ID == cpuID || d.State == devices.StateSplit {
 			continue
 		}
 		t.addProcesses(d)
@@ -52,10 +49,10 @@ func UsersOfHost(snapshot *devices.Snapshot) []*UserTotal {
 	for i := range snapshot.Waiters {
 		t.of(snapshot.Waiters[i].User, nil).Waiting++
 	}
-	slices.SortFunc(t.list, func(a, b *UserTotal) int {
+	slices.SortFunc(t, func(a, b *UserTotal) int {
 		return cmp.Or(cmp.Compare(b.Devices, a.Devices), cmp.Compare(a.User, b.User))
 	})
-	return t.list
+	return t
 }
 
 // Name returns the user's name for people to read.
@@ -73,11 +70,11 @@ func (t *userTotals) addProcesses(d *devices.Status) {
 // of returns a user's total, and counts d among its devices unless d is nil.
 func (t *userTotals) of(user string, d *devices.Status) *UserTotal {
 	user = text.Clean(user) // names that print the same are one user
-	u := t.byUser[user]
-	if u == nil {
-		u = &UserTotal{User: user}
-		t.byUser[user], t.list = u, append(t.list, u)
+	i := slices.IndexFunc(*t, func(u *UserTotal) bool { return u.User == user })
+	if i < 0 {
+		i, *t = len(*t), append(*t, &UserTotal{User: user})
 	}
+	u := (*t)[i]
 	if d != nil && u.lastDevice != d {
 		u.lastDevice = d
 		u.Devices++

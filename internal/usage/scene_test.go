@@ -157,7 +157,7 @@ func words(d usage.Diagnosis) string {
 
 func outcome(snapshots []devices.Snapshot) string {
 	var all []string
-	for _, d := range usage.Summarize(snapshots) {
+	for _, d := range windowOf(snapshots).Devices() {
 		all = append(all, words(d.Diagnosis))
 	}
 	return strings.Join(all, " ")

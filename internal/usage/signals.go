@@ -50,6 +50,8 @@ const (
 	heavyLoad = 50
 	// NVML's memory activity is the time in which memory was in use. On H100s this much of it is bandwidth.
 	dramPerMemoryActivity = 0.77
+	// No job runs in less memory than this, while a driver or a desktop may hold as much.
+	occupiedBytes = 1 << 30
 )
 
 // moment is one device's signals in one snapshot.
@@ -77,6 +79,23 @@ func share(yes bool) devices.Reading[float64] {
 	return devices.Known(0.0)
 }
 
+// isOld reports whether a sample only repeats earlier readings.
+func isOld(d *devices.Sample) bool {
+	return d.Health == devices.HealthStale || d.Health == devices.HealthLost
+}
+
+// Occupied reports whether something computes on the device or holds memory there.
+func Occupied(d *devices.Sample) bool {
+	var drawn uint64
+	for i := range d.Processes {
+		if !d.Processes[i].Graphics {
+			return true
+		}
+		drawn += d.Processes[i].MemoryBytes.Or(0)
+	}
+	return !d.SharedMemory && !d.ForeignMemory && d.MemoryUsedBytes.Or(0) >= drawn+occupiedBytes
+}
+
 func (m *moment) readDevice(d *devices.Sample) {
 	m[load], m[powerShare] = d.UtilizationPercent, shareOfCap(d)
 	m[smActive], m[tensorActive], m[fp64Active] = extra(d, "sm_active_percent"), extra(d, "tensor_active_percent"), extra(d, "fp64_active_percent")
@@ -89,9 +108,13 @@ func (m *moment) readDevice(d *devices.Sample) {
 	received, hasReceived := d.Extra["pcie_rx_bytes_per_second"]
 	m[pcieRate] = devices.KnownIf(max(sent, received), hasSent || hasReceived)
 
+	if d.Health == devices.HealthAsleep {
+		m[load] = devices.Known(0.0)
+	}
 	level := m[load].Or(m[smActive].Or(math.NaN())) // a MIG instance may have only the counter
-	if known(level) {
-		m[busy] = share(level >= busyLoad)
+	onlyDraws := len(d.Processes) > 0 && !Occupied(d) && m[load].Or(100) < heavyLoad
+	if m[desktop] = share(onlyDraws); known(level) {
+		m[busy] = share(level >= busyLoad && !onlyDraws)
 	}
 	if level >= heavyLoad {
 		m.readLink(d)
@@ -135,11 +158,7 @@ func (m *moment) readHost(cpu *devices.Sample) {
 
 func (m *moment) readJob(d *devices.Sample, job *devices.Job) {
 	m[jobCPU], m[quota] = job.Tree.CPUPercent, job.CPUQuota
-	sum := func(s signal, r devices.Reading[float64]) {
-		if value, known := r.Get(); known {
-			m[s] = devices.Known(m[s].Or(0) + value)
-		}
-	}
+	sum := func(s signal, r devices.Reading[float64]) { m[s] = AddKnown(m[s], r) }
 	for i := range job.Ranks {
 		rank := &job.Ranks[i]
 		if !slices.Contains(rank.Devices, d.ID) {

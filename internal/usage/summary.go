@@ -114,11 +114,10 @@ func Combine(parts []DeviceSummary) Summary {
 		load.add(part.MeanUtilizationPercent, part.CoveredSeconds)
 		trueLoad.add(part.MeanTrueLoadPercent, part.CoveredSeconds)
 		all.PeakMemoryBytes = higher(all.PeakMemoryBytes, part.PeakMemoryBytes)
-		if joules, known := part.EnergyJoules.Get(); known {
-			all.EnergyJoules = devices.Known(all.EnergyJoules.Or(0) + joules)
-		}
+		all.EnergyJoules = AddKnown(all.EnergyJoules, part.EnergyJoules)
 	}
-	all.Findings, all.MeanUtilizationPercent, all.MeanTrueLoadPercent = findings, load.rounded(), trueLoad.rounded()
+	all.Findings = findings
+	all.MeanUtilizationPercent, all.MeanTrueLoadPercent = load.rounded(), trueLoad.rounded()
 	if all.Advice == "" && len(findings) > 0 {
 		all.Advice = findings[0].Advice
 	}

@@ -2,6 +2,7 @@ package usage
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/devtop/devtop/devices"
@@ -11,6 +12,7 @@ import (
 type track struct {
 	id, key, name string
 	period        period
+	live          *liveDevice // only in a Live
 
 	peak      devices.Reading[uint64]
 	energy    energy
@@ -36,9 +38,6 @@ type track struct {
 	hostMemory         curve
 }
 
-// No job runs in less memory than this, while a driver or a desktop may hold as much.
-const occupiedBytes = 1 << 30
-
 func newTrack() *track { return &track{age: math.NaN(), sinceGrown: math.Inf(1)} }
 
 // scene is what the devices of one snapshot have in common.
@@ -50,23 +49,40 @@ type scene struct {
 	owns    func(devices.Process) bool
 }
 
+// counts reports whether a process computes, and is among those that are asked about.
+func (s *scene) counts(p *devices.Process) bool { return !p.Graphics && (s.owns == nil || s.owns(*p)) }
+
+// mainJob returns the job that holds the most memory on d, or nil.
+func (s *scene) mainJob(d *devices.Sample) *devices.Job {
+	var largest *devices.Process
+	for i := range d.Processes {
+		if p := &d.Processes[i]; s.counts(p) && (largest == nil || p.MemoryBytes.Or(0) > largest.MemoryBytes.Or(0)) {
+			largest = p
+		}
+	}
+	for i := 0; largest != nil && i < len(s.jobs); i++ {
+		if slices.ContainsFunc(s.jobs[i].Ranks, func(r devices.Rank) bool { return r.PID == largest.PID }) {
+			return &s.jobs[i]
+		}
+	}
+	return nil
+}
+
 func (t *track) add(d *devices.Sample, s *scene) {
-	t.id, t.key, t.name, t.trouble = d.ID, d.Key, d.Name, ""
+	t.id, t.key = d.ID, d.Key
+	t.name, t.trouble = d.Name, ""
 	var m moment
-	if d.Health == devices.HealthStale || d.Health == devices.HealthLost { // its readings are old ones
+	if isOld(d) {
 		t.trouble, t.energy.count = "the device is "+string(d.Health), devices.Reading[float64]{}
 		t.period.add(&m, s.seconds)
 		t.rest = 0
 		return
 	}
 	m.readDevice(d)
-	if d.Health == devices.HealthAsleep {
-		m[load], m[busy] = share(false), share(false)
-	}
 	if s.cpu != nil {
 		m.readHost(s.cpu)
 	}
-	job := mainJob(d, s.jobs, s.owns)
+	job := s.mainJob(d)
 	if t.latestJob = job; job != nil {
 		m.readJob(d, job)
 		t.followJob(job.ID, s.seconds)
@@ -74,21 +90,20 @@ func (t *track) add(d *devices.Sample, s *scene) {
 	used := ownMemory(d, s.owns)
 	t.peak, t.held = higher(t.peak, used), used.Or(0)
 	t.energy.add(d, s.seconds)
-	digest, onlyGraphics := t.readProcesses(d, s)
-	if m[desktop] = share(onlyGraphics && m[load].Or(100) < heavyLoad); m[desktop].Or(0) > 0 {
-		m[busy] = share(false)
-	}
-	t.present = digest
+	t.followProcesses(d, s)
 	t.followStart(used, s.seconds)
-	t.followRest(&m, s.seconds)
+	if t.rest += s.seconds; m[busy].Or(100) > 0 {
+		t.rest = 0
+	}
 	if s.seconds == 0 {
 		return
 	}
 	t.period.add(&m, s.seconds)
 	t.followQuiet(&m, s.seconds)
 	if m[busy].Or(0) > 0 && m[load].Or(m[smActive].Or(0)) >= growthLoad {
-		if digest != t.processes {
-			t.processes, t.memory, t.hostMemory = digest, curve{}, curve{}
+		if t.present != t.processes {
+			t.processes = t.present
+			t.memory, t.hostMemory = curve{}, curve{}
 		}
 		t.followMemory(d, used, job, s)
 	}
@@ -105,8 +120,8 @@ func ownMemory(d *devices.Sample, owns func(devices.Process) bool) devices.Readi
 	for _, p := range d.Processes {
 		if owns != nil && !owns(p) {
 			others = others || !p.Graphics && isKnown(p.User)
-		} else if bytes, known := p.MemoryBytes.Get(); known {
-			sum = devices.Known(sum.Or(0) + bytes)
+		} else {
+			sum = AddKnown(sum, p.MemoryBytes)
 		}
 	}
 	if isKnown(sum) || others || d.SharedMemory {
@@ -126,19 +141,13 @@ func (t *track) followJob(id string, seconds float64) {
 	}
 }
 
-// readProcesses returns a digest of who computes on d, which does not depend on their order.
-func (t *track) readProcesses(d *devices.Sample, s *scene) (digest uint64, onlyGraphics bool) {
+// followProcesses makes a digest of who computes on d, which does not depend on their order.
+func (t *track) followProcesses(d *devices.Sample, s *scene) {
 	var newest time.Time
-	computing, drawing := false, false
+	t.present = 0
 	for i := range d.Processes {
-		p := &d.Processes[i]
-		if p.Graphics {
-			drawing = true
-			continue
-		}
-		computing = true
-		if s.owns == nil || s.owns(*p) {
-			digest += uint64(p.PID) * uint64(p.PID)
+		if p := &d.Processes[i]; s.counts(p) {
+			t.present += uint64(p.PID) * uint64(p.PID)
 			if p.Started.After(newest) {
 				newest = p.Started
 			}
@@ -147,15 +156,8 @@ func (t *track) readProcesses(d *devices.Sample, s *scene) (digest uint64, onlyG
 	if t.age = math.NaN(); !newest.IsZero() && !newest.After(s.time.Add(time.Minute)) {
 		t.age = s.time.Sub(newest).Seconds()
 	}
-	occupied := computing || !drawing && t.held >= occupiedBytes
+	occupied := Occupied(d)
 	t.occupied, t.vacated = occupied, !occupied && (t.occupied || t.vacated)
-	return digest, drawing && !computing
-}
-
-func (t *track) followRest(m *moment, seconds float64) {
-	if t.rest += seconds; m[busy].Or(100) > 0 {
-		t.rest = 0
-	}
 }
 
 // recall takes in for how long a keeper has seen the device idle. One job's rest is no longer than its life.
@@ -194,7 +196,8 @@ func (t *track) followQuiet(m *moment, seconds float64) {
 		t.quietEnded = true
 	case isKnown(m[busy]):
 		if t.quietEnded || t.quiet == 0 {
-			t.quiet, t.quietSeen, t.quietEnded = 0, 0, false
+			t.quiet, t.quietSeen = 0, 0
+			t.quietEnded = false
 		}
 		if t.quiet += seconds; known(level) && known(dram) && known(effort) {
 			t.quietSeen += seconds

@@ -114,7 +114,7 @@ func TestVerdicts(t *testing.T) {
 
 func TestEveryVerdictHasEvidenceAndEveryTroubleAStep(t *testing.T) {
 	for _, e := range examples {
-		for _, d := range usage.Summarize(e.scene.record(e.seconds, 5)) {
+		for _, d := range windowOf(e.scene.record(e.seconds, 5)).Devices() {
 			fine := len(d.Findings) == 0 && slices.Contains([]usage.Verdict{usage.Working, usage.Idle, usage.Unknown}, d.Verdict)
 			all := d.Evidence
 			for _, f := range d.Findings {
@@ -141,7 +141,7 @@ func TestTooLittleToTell(t *testing.T) {
 }
 
 func TestALeakSaysWhenTheMemoryIsFull(t *testing.T) {
-	f := usage.Summarize(growing(func(s float64) float64 { return s * 10 * mib }).record(1024, 1))[0].Findings[0]
+	f := windowOf(growing(func(s float64) float64 { return s * 10 * mib }).record(1024, 1)).Devices()[0].Findings[0]
 	if want := 60.0 * 1024 / 10; math.Abs(f.FullInSeconds-want) > want/100 || !strings.Contains(f.Evidence, "full in 1h42m") {
 		t.Errorf("%+v", f)
 	}
@@ -161,7 +161,7 @@ func TestADeviceThatAProcessOnlyHoldsIsNoStraggler(t *testing.T) {
 }
 
 func TestAStragglersStepIsItsCause(t *testing.T) {
-	d := usage.Summarize(steady(job(held, gappy.with(workers(2, 2, 200, 0)))...).record(60, 2))[1]
+	d := windowOf(steady(job(held, gappy.with(workers(2, 2, 200, 0)))...).record(60, 2)).Devices()[1]
 	if words(d.Diagnosis) != "starved+straggler+cpu" || !strings.Contains(d.Advice, "number of workers") {
 		t.Errorf("%+v", d.Diagnosis)
 	}
@@ -244,14 +244,14 @@ func TestAMissingReadingNeverMakesAVerdict(t *testing.T) {
 		e := rapid.SampledFrom(examples).Draw(t, "example")
 		lost := rapid.SliceOfN(rapid.SampledFrom(names), 1, 5).Draw(t, "lost")
 		snapshots := e.scene.record(e.seconds, e.seconds/60)
-		whole := usage.Summarize(snapshots)
+		whole := windowOf(snapshots).Devices()
 		every := rapid.IntRange(1, 3).Draw(t, "in one snapshot of")
 		for i := 0; i < len(snapshots); i += every {
 			for _, name := range lost {
 				losses[name](&snapshots[i])
 			}
 		}
-		for i, d := range usage.Summarize(snapshots) {
+		for i, d := range windowOf(snapshots).Devices() {
 			was := whole[i]
 			lessSaid := slices.Contains(saysLess[was.Verdict], d.Verdict)
 			gained := slices.ContainsFunc(d.Findings, func(f usage.Finding) bool { return !strings.Contains(words(was.Diagnosis), "+"+string(f.Kind)) })

@@ -2,6 +2,7 @@ package usage
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -19,15 +20,6 @@ type Window struct {
 	tracks   map[string]*track // by key
 	last     time.Time
 	interval float64 // seconds between the last two snapshots
-}
-
-// Summarize returns the summary of each accelerator in the snapshots.
-func Summarize(snapshots []devices.Snapshot) []DeviceSummary {
-	var w Window
-	for i := range snapshots {
-		w.Add(&snapshots[i])
-	}
-	return w.Devices()
 }
 
 // Add takes in a snapshot, which stands for the time since the one before.
@@ -103,16 +95,15 @@ func (w *Window) Job(key string) *devices.Job {
 	return nil
 }
 
+// sorted returns the tracks in the order of their devices.
 func (w *Window) sorted() []*track {
-	tracks := make([]*track, 0, len(w.tracks))
-	for _, t := range w.tracks {
-		tracks = append(tracks, t)
-	}
-	slices.SortFunc(tracks, func(a, b *track) int {
-		x, y := devices.Info{ID: a.id}.Device(), devices.Info{ID: b.id}.Device()
-		return cmp.Or(cmp.Compare(x.Type(), y.Type()), cmp.Compare(x.Index(), y.Index()), cmp.Compare(a.id, b.id), cmp.Compare(a.key, b.key))
-	})
-	return tracks
+	return slices.SortedFunc(maps.Values(w.tracks), func(a, b *track) int { return cmp.Or(CompareIDs(a.id, b.id), cmp.Compare(a.key, b.key)) })
+}
+
+// CompareIDs orders devices as a snapshot does, with cuda:2 before cuda:10.
+func CompareIDs(a, b string) int {
+	x, y := devices.Info{ID: a}.Device(), devices.Info{ID: b}.Device()
+	return cmp.Or(cmp.Compare(x.Type(), y.Type()), cmp.Compare(x.Index(), y.Index()), cmp.Compare(a, b))
 }
 
 func (t *track) summary(diagnosis Diagnosis) DeviceSummary {

@@ -85,6 +85,24 @@ func TestAJobOnASharedDeviceCountsItsOwnMemory(t *testing.T) {
 	}
 }
 
+func TestOnlyAJobsMemoryIsCalledHeld(t *testing.T) {
+	const forgotten = "if its job is finished or forgotten, end it to free the memory"
+	desktop := []devices.Process{{PID: 9, Graphics: true, MemoryBytes: devices.Known[uint64](200 * mib)}}
+	for name, c := range map[string]struct {
+		change func(*devices.Sample)
+		advice string
+	}{
+		"a process that is hidden":                    {func(d *devices.Sample) { d.Processes = nil }, forgotten},
+		"the same beside a desktop":                   {func(d *devices.Sample) { d.Processes = desktop }, forgotten},
+		"a GH200's page cache, or Windows under WSL2": {func(d *devices.Sample) { d.Processes, d.ForeignMemory = nil, true }, ""},
+	} {
+		s := windowOf(steady(asleep).record(60, 1, eachDevice(c.change))).Summary()
+		if s.Verdict != usage.Idle || s.Advice != c.advice || strings.Contains(s.Evidence, "holds") != (c.advice != "") {
+			t.Errorf("%s: %+v", name, s.Diagnosis)
+		}
+	}
+}
+
 func TestAWeekTakesNoMoreMemoryThanAnHour(t *testing.T) {
 	var w usage.Window
 	var live usage.Live
@@ -161,7 +179,7 @@ func TestIdleTimeIsCountedFromTheLastWork(t *testing.T) {
 	for want, got := range map[string]string{
 		"idle: no work for 14m, while it holds 10.0G": shown(during(0, 60, healthy, asleep).record(60+14*60, 1)),
 		"idle: no work for 15m, while it holds 10.0G": shown(steady(asleep).record(60, 1, keeperSaw)),
-		"no work for 14m, while it holds 10.0G":       usage.Summarize(steady(asleep).record(10, 1, keeperSaw))[0].Evidence,
+		"no work for 14m, while it holds 10.0G":       windowOf(steady(asleep).record(10, 1, keeperSaw)).Devices()[0].Evidence,
 		"idle: no work for 4s":                        shown(during(0, 60, healthy, asleep).record(64, 1, jobEnds)),
 	} {
 		if got != want {

@@ -34,9 +34,8 @@ func (c *Counter) ByUser() map[string]Totals {
 	if now.Sub(c.read) < counterInterval {
 		return c.latest
 	}
-	current, _ := c.ledger.Current(now) // the snapshot reports faults of the locks
 	addUpTo := func(until time.Time, to map[string]Totals) {
-		for user, more := range c.ledger.Tally(Query{Since: c.settledTo, Until: until, Extra: current}).ByUser {
+		for user, more := range c.ledger.Tally(Query{Since: c.settledTo, Until: until}).ByUser {
 			more.Add(to[user])
 			to[user] = *more
 		}

@@ -4,8 +4,8 @@
 package ledger
 
 import (
-	"bytes"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -71,8 +71,8 @@ const (
 	maxNameBytes = 128
 )
 
-// appendLine encodes the entry, with a length of at least a millisecond.
-func (e Entry) appendLine(line []byte) []byte {
+// encode returns the entry as a line, with a length of at least a millisecond.
+func (e Entry) encode() string {
 	name := func(s string) string {
 		if s == "" {
 			return absent
@@ -87,10 +87,10 @@ func (e Entry) appendLine(line []byte) []byte {
 	}
 	whole := func(n int64) string { return strconv.FormatInt(n, 10) }
 	start := e.Start.UnixMilli()
-	return append(append(line, strings.Join([]string{
+	return strings.Join([]string{
 		version, kindNames[e.Kind], name(e.User), name(e.Device), name(e.Key), whole(e.Claim), whole(start), whole(max(e.End.UnixMilli()-start, 1)),
 		scaled(e.Part, millionths), whole(e.Waited.Milliseconds()), scaled(e.Busy, millionths), scaled(e.Watts, thousandths),
-	}, "\t")...), lineEnd+"\n"...)
+	}, "\t") + lineEnd + "\n"
 }
 
 const millionths, thousandths = 1e6, 1e3
@@ -100,54 +100,38 @@ type span struct {
 	start, end, claim int64
 	waited            float32
 	part, busy, watts float32
-	user              int32
 	kind              Kind
 	witnessed         bool // its user did not vouch for it
 }
 
-// line is a parsed line. Its names point into the reader's buffer.
+// line is a parsed line.
 type line struct {
 	span
-	user, device, key []byte
+	user, device, key string
 }
 
-// parse reads a line without its newline, and allocates nothing: a year has half a million.
-func (l *line) parse(content []byte) bool {
-	rest, valid := bytes.CutSuffix(bytes.TrimSuffix(content, []byte("\r")), []byte(lineEnd))
-	field := func() []byte {
-		var f []byte
-		f, rest, _ = bytes.Cut(rest, []byte{'\t'})
-		valid = valid && len(f) > 0
-		return f
+// parseLine reads a line without its newline.
+func parseLine(content string) (l line, valid bool) {
+	const fields, longest = 12, int64(366 * 24 * time.Hour / time.Millisecond)
+	content, valid = strings.CutSuffix(content, lineEnd)
+	f := strings.Split(content, "\t")
+	if len(f) < fields || f[0] != version || slices.Contains(f[:fields], "") {
+		return l, false
 	}
-	number := func(least, most int64) (n int64) {
-		const mostDigits = 19
-		digits := field()
-		if string(digits) == absent {
-			n = Unknown
-			digits = nil
+	number := func(field string, least, most int64) int64 {
+		if field == absent {
+			field = strconv.Itoa(Unknown)
 		}
-		for _, digit := range digits {
-			n, valid = n*10+int64(digit-'0'), valid && digit-'0' <= 9
-		}
-		valid = valid && len(digits) <= mostDigits && n >= least && n <= most
+		n, err := strconv.ParseInt(field, 10, 64)
+		valid = valid && err == nil && n >= least && n <= most
 		return n
 	}
-	const longest = int64(366 * 24 * time.Hour / time.Millisecond)
-	if string(field()) != version {
-		return false
-	}
-	kind := field()
-	for l.kind = Hold; kindNames[l.kind] != string(kind); l.kind++ {
-		if l.kind == Unlocked {
-			return false
-		}
-	}
-	l.user, l.device, l.key = field(), field(), field()
-	l.claim, l.start = number(0, math.MaxInt64), number(0, math.MaxInt64/2)
-	l.end = l.start + number(1, longest)
-	l.part, l.waited = float32(number(0, millionths))/millionths, float32(number(0, longest))
-	l.busy, l.watts = float32(number(Unknown, millionths))/millionths, float32(number(Unknown, 1e5*thousandths))/thousandths
-	l.witnessed = l.kind >= Locked || string(l.user) != absent
-	return valid && max(len(l.user), len(l.device), len(l.key)) <= 2*maxNameBytes
+	kind := slices.Index(kindNames[:], f[1])
+	l = line{user: f[2], device: f[3], key: f[4], span: span{
+		kind: Kind(kind), claim: number(f[5], 0, math.MaxInt64), start: number(f[6], 0, math.MaxInt64/2),
+		part: float32(number(f[8], 0, millionths)) / millionths, waited: float32(number(f[9], 0, longest)),
+		busy: float32(number(f[10], Unknown, millionths)) / millionths, watts: float32(number(f[11], Unknown, 1e5*thousandths)) / thousandths,
+	}}
+	l.end, l.witnessed = l.start+number(f[7], 1, longest), l.kind >= Locked || l.user != absent
+	return l, valid && kind >= 0 && max(len(l.user), len(l.device), len(l.key)) <= 2*maxNameBytes
 }

@@ -19,10 +19,10 @@ import (
 )
 
 const (
-	// KeptMonths is how many months are kept before the present one.
-	KeptMonths = 24
-	// MaxFileBytes bounds what one user can record in a month: about two million entries.
-	MaxFileBytes = 256 << 20
+	// keptMonths is how many months are kept before the present one.
+	keptMonths = 24
+	// maxFileBytes bounds what one user can record in a month: about two million entries.
+	maxFileBytes = 256 << 20
 
 	maxFiles    = 100_000
 	subdir      = "usage"
@@ -67,8 +67,8 @@ func (l Ledger) ended(e lockfile.Entry, end time.Time) {
 func (l Ledger) Append(entries ...Entry) error {
 	lines := map[time.Time][]byte{}
 	for _, e := range entries {
-		for month, part := range e.byMonth(Oldest(time.Now())) {
-			lines[month] = part.appendLine(lines[month])
+		for month, part := range e.byMonth(oldestMonth(time.Now())) {
+			lines[month] = append(lines[month], part.encode()...)
 		}
 	}
 	var errs []error
@@ -89,8 +89,8 @@ func (l Ledger) Append(entries ...Entry) error {
 	return errors.Join(errs...)
 }
 
-// Oldest returns the start of the oldest month that is kept.
-func Oldest(now time.Time) time.Time { return monthOf(now).AddDate(0, -KeptMonths, 0) }
+// oldestMonth returns the start of the oldest month that is kept.
+func oldestMonth(now time.Time) time.Time { return monthOf(now).AddDate(0, -keptMonths, 0) }
 
 func monthOf(t time.Time) time.Time {
 	year, month, _ := t.UTC().Date()
@@ -126,8 +126,8 @@ func appendTo(dir string, month time.Time, content []byte) error {
 	size, err := file.Seek(0, io.SeekEnd)
 	if err != nil {
 		return err
-	} else if size+int64(len(content)) > MaxFileBytes {
-		return fmt.Errorf("%s is full: the limit is %d MiB a month for each user", file.Name(), MaxFileBytes>>20)
+	} else if size+int64(len(content)) > maxFileBytes {
+		return fmt.Errorf("%s is full: the limit is %d MiB a month for each user", file.Name(), maxFileBytes>>20)
 	}
 	// A line that a full disk or a crash has torn must not take the next one with it.
 	if last := []byte{0}; size > 0 {
@@ -137,7 +137,7 @@ func appendTo(dir string, month time.Time, content []byte) error {
 	}
 	_, err = file.Write(content)
 	// Dated at the end of its keeping, it is never old to a cleaner of /var/tmp.
-	kept := syscall.NsecToTimeval(month.AddDate(0, KeptMonths+1, 0).UnixNano())
+	kept := syscall.NsecToTimeval(month.AddDate(0, keptMonths+1, 0).UnixNano())
 	_ = syscall.Futimes(int(file.Fd()), []syscall.Timeval{kept, kept})
 	return err
 }
@@ -159,7 +159,7 @@ func openOwn(dir string, month time.Time) (*os.File, error) {
 			_ = file.Close()
 		}
 	}
-	oldest := Oldest(time.Now())
+	oldest := oldestMonth(time.Now())
 	for _, name := range names {
 		if old, ours := monthIn(name); ours && old.Before(oldest) {
 			_ = os.Remove(filepath.Join(dir, name)) // the sticky bit leaves other users' files to them and root

@@ -47,7 +47,7 @@ func TestAFileIsNeverOldToACleanerWhileItIsKept(t *testing.T) {
 	must(t, err)
 	info, err := os.Stat(filepath.Join(dir, names[0]))
 	must(t, err)
-	if info.ModTime().Before(time.Now().AddDate(0, KeptMonths-3, 0)) {
+	if info.ModTime().Before(time.Now().AddDate(0, keptMonths-3, 0)) {
 		t.Errorf("it is dated %v", info.ModTime())
 	}
 }
@@ -68,7 +68,7 @@ func TestTheSampleOfVersion1Opens(t *testing.T) {
 func TestTornAndForeignLinesAreSkippedAndCounted(t *testing.T) {
 	l, dir := newLedger(t)
 	e := anHour(3 * time.Hour)
-	whole := string(e.appendLine(nil))
+	whole := e.encode()
 	bad := []string{"2" + whole[1:len(whole)-1], "\x00\x00", strings.Repeat("x", 200_000), strings.Replace(whole[:len(whole)-1], "1000000\t0", "-5\t0", 1)}
 	for cut := 1; cut < len(whole)-1; cut++ {
 		bad = append(bad, whole[:cut])

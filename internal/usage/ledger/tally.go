@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -30,76 +31,66 @@ func (t *Totals) Add(other Totals) {
 	t.Waited += other.Waited
 }
 
-// tally gathers one month's spans by device, and then walks through each device's time.
+// tally gathers one month's spans by user and device, and then walks through each one's time.
 type tally struct {
 	Usage
 	zone                 *time.Location
 	since, until         int64
 	monthStart, monthEnd int64
 
-	userIndex map[string]int32
-	byUser    []Totals
-	timelines map[string]*timeline // by key
+	spans map[holding][]span
+	names map[string]deviceName // by key
 
 	day              *Totals
 	dayStart, dayEnd int64
 }
 
-type timeline struct {
-	device string // its latest ID
-	named  int64  // when it had that
-	spans  []span
+type holding struct{ user, key string }
+
+// deviceName is a device's latest ID, and when it had that.
+type deviceName struct {
+	id   string
+	when int64
 }
 
 func newTally(q Query) *tally {
 	return &tally{
 		Usage: Usage{ByUser: map[string]*Totals{}, ByDevice: map[string]*Totals{}, ByDay: map[string]*Totals{}},
 		zone:  cmp.Or(q.Zone, time.Local), since: q.Since.UnixMilli(), until: q.Until.UnixMilli(),
-		userIndex: map[string]int32{}, timelines: map[string]*timeline{},
+		spans: map[holding][]span{}, names: map[string]deviceName{},
 	}
 }
 
-func (t *tally) begin(month time.Time) {
-	t.monthStart, t.monthEnd = month.UnixMilli(), month.AddDate(0, 1, 0).UnixMilli()
-}
-
-func (t *tally) user(name []byte) int32 {
-	index, known := t.userIndex[string(name)]
-	if !known {
-		index = int32(len(t.byUser))
-		t.userIndex[string(name)], t.byUser = index, append(t.byUser, Totals{})
-	}
-	return index
-}
-
-func (t *tally) add(l *line) {
-	s := l.span
-	if s.start < t.since {
-		s.start, s.waited = t.since, 0
-	}
-	if s.end = min(s.end, t.until); s.start >= s.end {
+func (t *tally) addLine(content, author string) {
+	if content = strings.TrimRight(content, "\r\n"); content == "" {
 		return
 	}
-	device := t.timelines[string(l.key)]
-	if device == nil {
-		device = &timeline{device: string(l.key)}
-		t.timelines[device.device] = device
+	l, valid := parseLine(content)
+	if !valid || l.start < t.monthStart || l.end > t.monthEnd {
+		t.SkippedLines++
+		return
 	}
-	if string(l.device) != absent && s.start > device.named {
-		if device.named = s.start; device.device != string(l.device) {
-			device.device = string(l.device)
-		}
+	if l.start < t.since {
+		l.start, l.waited = t.since, 0
 	}
-	device.spans = append(device.spans, s)
+	if l.end = min(l.end, t.until); l.start >= l.end {
+		return
+	}
+	if l.device != absent && l.start > t.names[l.key].when {
+		t.names[l.key] = deviceName{l.device, l.start}
+	}
+	if l.user == absent {
+		l.user = author
+	}
+	h := holding{l.user, l.key}
+	t.spans[h] = append(t.spans[h], l.span)
 }
 
 func (t *tally) sumMonth() {
-	for _, line := range t.timelines {
-		if len(line.spans) > 0 {
-			t.walk(line.spans, totalsOf(t.ByDevice, line.device))
-			line.spans = line.spans[:0]
-		}
+	for h, spans := range t.spans {
+		t.walk(spans, totalsOf(t.ByUser, h.user), totalsOf(t.ByDevice, cmp.Or(t.names[h.key].id, h.key)))
 	}
+	clear(t.spans)
 }
 
 func totalsOf(rows map[string]*Totals, name string) *Totals {
@@ -110,14 +101,14 @@ func totalsOf(rows map[string]*Totals, name string) *Totals {
 }
 
 // walk goes from each start or end of a span to the next. In between, nothing changes.
-func (t *tally) walk(spans []span, device *Totals) {
+func (t *tally) walk(spans []span, user, device *Totals) {
 	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
-	count := func(user int32, sum Totals) {
-		t.byUser[user].Add(sum)
+	count := func(sum Totals) {
+		user.Add(sum)
 		device.Add(sum)
 		t.day.Add(sum)
 	}
-	var open []span // by user, then by lock
+	var open []span // by lock
 	for now := int64(0); len(spans) > 0 || len(open) > 0; {
 		if len(open) == 0 {
 			now = spans[0].start
@@ -125,14 +116,10 @@ func (t *tally) walk(spans []span, device *Totals) {
 		t.enterDay(now)
 		for ; len(spans) > 0 && spans[0].start == now; spans = spans[1:] {
 			s := spans[0]
-			at, _ := slices.BinarySearchFunc(open, s, byLock)
-			repeated := false
-			for i := at; i < len(open) && byLock(open[i], s) == 0; i++ {
-				repeated = repeated || open[i].waited > 0
+			if s.waited > 0 && !slices.ContainsFunc(open, func(other span) bool { return other.claim == s.claim && other.waited > 0 }) {
+				count(Totals{Waited: float64(s.waited) / thousandths})
 			}
-			if !repeated && s.waited > 0 {
-				count(s.user, Totals{Waited: float64(s.waited) / thousandths})
-			}
+			at, _ := slices.BinarySearchFunc(open, s, func(a, b span) int { return cmp.Compare(a.claim, b.claim) })
 			open = slices.Insert(open, at, s)
 		}
 		next := t.dayEnd
@@ -142,18 +129,11 @@ func (t *tally) walk(spans []span, device *Totals) {
 		for i := range open {
 			next = min(next, open[i].end)
 		}
-		for first, last := 0, 0; first < len(open); first = last {
-			for last < len(open) && open[last].user == open[first].user {
-				last++
-			}
-			count(open[first].user, once(open[first:last], float64(next-now)/thousandths))
-		}
+		count(once(open, float64(next-now)/thousandths))
 		now = next
 		open = slices.DeleteFunc(open, func(s span) bool { return s.end == now })
 	}
 }
-
-func byLock(a, b span) int { return cmp.Or(cmp.Compare(a.user, b.user), cmp.Compare(a.claim, b.claim)) }
 
 // once counts some seconds in which one user has all these spans on a device. As for the locks, a user
 // has the larger of their lease and the sum of their holds. What others saw counts only in place of those.
@@ -210,14 +190,6 @@ func (t *tally) enterDay(now int64) {
 	if end.Day() == day { // the clocks jump at midnight
 		end = end.Add(time.Hour)
 	}
-	t.day, t.dayStart, t.dayEnd = totalsOf(t.ByDay, at.Format(time.DateOnly)), now, max(end.UnixMilli(), now+1)
-}
-
-func (t *tally) result() Usage {
-	for name, index := range t.userIndex {
-		if t.byUser[index] != (Totals{}) {
-			t.ByUser[name] = &t.byUser[index]
-		}
-	}
-	return t.Usage
+	t.day = totalsOf(t.ByDay, at.Format(time.DateOnly))
+	t.dayStart, t.dayEnd = now, max(end.UnixMilli(), now+1)
 }

@@ -11,17 +11,15 @@ import (
 )
 
 const (
-	// LookTimeout is how long a look may take: a driver without persistence mode needs seconds for each GPU.
+	// LookTimeout is how long a reading may take: a driver without persistence mode needs seconds for each GPU.
 	LookTimeout = time.Minute
-	// LookInterval is the time between a keeper's looks, once its lock is that old.
-	LookInterval = time.Minute
-	// A job that ends sooner than this costs no look.
-	firstLook = 3 * time.Second
+	// A job that ends within the shortest pause costs no reading.
+	shortestPause, longestPause = 3 * time.Second, time.Minute
 )
 
-// Pause returns the time until the next look at a lock of that age. Looks come sooner at first,
+// Pause returns the time until the next reading for a lock of that age. Readings come sooner at first,
 // so that a short job is observed too.
-func Pause(age time.Duration) time.Duration { return min(max(age, firstLook), LookInterval) }
+func Pause(age time.Duration) time.Duration { return min(max(age, shortestPause), longestPause) }
 
 // Look reads the machine through a process of its own, so that the caller never loads a driver.
 // The channel gets the snapshot, or nil, once that process has gone: a hung driver is left with one.

@@ -26,8 +26,7 @@ type Meter struct {
 
 	locks     *lockfile.Dir
 	tracks    map[subject]*track
-	ends      map[subject]time.Time // of leases
-	idleSince map[string]time.Time  // by key
+	idleSince map[string]time.Time // by key
 	still     map[string]lockfile.Stillness
 	shown     lockfile.LastSample
 }
@@ -42,45 +41,38 @@ func New(locks *lockfile.Dir, records ...lockfile.Record) *Meter {
 // Follow sets the locks that the user has. Those that are no longer among them ended at that time.
 func (m *Meter) Follow(records []lockfile.Record, at time.Time) {
 	var done []ledger.Entry
-	ends, keys := map[subject]time.Time{}, map[string]bool{}
+	held, keys := map[subject]bool{}, map[string]bool{}
 	for _, r := range records {
 		for _, e := range ledger.Of(r, time.Time{}) {
 			s := subjectOf(e)
-			if ends[s], keys[e.Key] = (time.Time{}), true; r.Kind == lockfile.Lease {
-				ends[s] = time.Unix(0, r.Expires)
-			}
+			held[s], keys[e.Key] = true, true
 			if m.tracks[s] == nil {
 				if m.tracks[s] = newTrack(e); time.Since(e.Start) > lateKeeper {
 					done = m.tracks[s].extend(time.Now(), usage.Step{}, done)
 				}
 			}
+			if r.Kind == lockfile.Lease {
+				m.tracks[s].expires = time.Unix(0, r.Expires)
+			}
 		}
 	}
 	for s, t := range m.tracks {
-		if _, stays := ends[s]; !stays {
-			done = t.close(m.clamp(s, at), done)
+		if !held[s] {
+			done = t.close(t.clamp(at), done)
 			delete(m.tracks, s)
 		}
 	}
-	m.ends = ends
 	maps.DeleteFunc(m.idleSince, func(key string, _ time.Time) bool { return !keys[key] })
 	_ = ledger.At(m.locks).Append(done...)
 }
 
-func (m *Meter) clamp(s subject, at time.Time) time.Time {
-	if end := m.ends[s]; !end.IsZero() && end.Before(at) {
-		return end
-	}
-	return at
-}
-
-// Observe takes in a look at the machine.
+// Observe takes in a snapshot.
 func (m *Meter) Observe(snapshot *devices.Snapshot) {
 	var done []ledger.Entry
 	idleSince := map[string]time.Time{}
 	for s, t := range m.tracks {
 		d := Find(snapshot, s.key)
-		done = t.observe(d, m.clamp(s, snapshot.Time), newestJob(d), done)
+		done = t.observe(d, t.clamp(snapshot.Time), newestJob(d), done)
 		if busy, known := t.last.Busy.Get(); busy {
 			idleSince[s.key] = time.Time{}
 		} else if known {
@@ -118,10 +110,10 @@ func (m *Meter) show(now time.Time) {
 	}
 }
 
-// IdleSince returns since when every look has found a device idle, or the zero time.
+// IdleSince returns since when every sample has found a device idle, or the zero time.
 func (m *Meter) IdleSince(key string) time.Time { return m.idleSince[key] }
 
-// Used says that a device was used between two looks.
+// Used says that a device was used between two samples.
 func (m *Meter) Used(key string) {
 	if !m.idleSince[key].IsZero() {
 		m.idleSince[key] = time.Time{}

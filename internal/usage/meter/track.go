@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// A look speaks for no more time than this. A longer gap, as when a laptop sleeps, is unobserved.
+	// A sample speaks for no more time than this. A longer gap, as when a laptop sleeps, is unobserved.
 	longestGap = lockfile.SampleLife
 	// An entry is written once it is four times as long as all before it, within these limits.
 	shortestEntry, longestEntry = 2 * time.Second, 15 * time.Minute
@@ -21,12 +21,13 @@ const (
 // track follows one user's use of one device, and cuts it into entries.
 type track struct {
 	// entry is the one being made. It ends where the last sample did.
-	entry          ledger.Entry
-	began          time.Time
-	steps          usage.Steps
-	last           usage.Step
-	busy, joules   float64 // busy is in seconds
-	observed, paid bool    // whether the entry has a load, and a power
+	entry ledger.Entry
+	began time.Time
+	// expires is when a lease ends by itself.
+	expires           time.Time
+	last              usage.Step
+	busy, joules      float64 // busy is in seconds
+	observed, metered bool    // whether the entry has a load, and a power
 }
 
 func newTrack(first ledger.Entry) *track {
@@ -34,7 +35,7 @@ func newTrack(first ledger.Entry) *track {
 	return &track{entry: first, began: first.Start}
 }
 
-// observe takes in a look at the device, which is nil if it was not found. The look speaks for the
+// observe takes in a sample of the device, which is nil if it was not found. It speaks for the
 // time since the one before, or since changed if a job began then. Finished entries are added to done.
 func (t *track) observe(d *devices.Status, at, changed time.Time, done []ledger.Entry) []ledger.Entry {
 	gap := at.Sub(t.entry.End)
@@ -42,13 +43,14 @@ func (t *track) observe(d *devices.Status, at, changed time.Time, done []ledger.
 		return done
 	}
 	if gap > longestGap {
-		t.steps, t.last, done = usage.Steps{}, usage.Step{}, t.extend(at, usage.Step{}, done)
+		done = t.extend(at, usage.Step{}, done)
+		t.last = usage.Step{}
 	}
 	var step usage.Step
 	if d != nil {
-		step = t.steps.Next(&d.Sample, at.Sub(t.entry.End).Seconds())
+		step = t.last.Next(&d.Sample, at.Sub(t.entry.End).Seconds())
 	}
-	if _, looked := t.last.Busy.Get(); looked && step.Occupied && !t.last.Occupied && changed.Before(at) {
+	if _, sampled := t.last.Busy.Get(); sampled && step.Occupied && !t.last.Occupied && changed.Before(at) {
 		done = t.extend(changed, t.last, done)
 	}
 	done = t.extend(at, step, done)
@@ -66,11 +68,12 @@ func (t *track) extend(to time.Time, step usage.Step, done []ledger.Entry) []led
 		return done
 	}
 	busy, observed := step.Busy.Get()
-	watts, paid := step.Watts.Get()
-	if observed != t.observed || paid != t.paid || step.Occupied != t.last.Occupied {
+	watts, metered := step.Watts.Get()
+	if observed != t.observed || metered != t.metered || step.Occupied != t.last.Occupied {
 		done = t.cut(done)
 	}
-	t.entry.End, t.observed, t.paid, t.joules = to, observed, paid, t.joules+watts*seconds
+	t.observed, t.metered = observed, metered
+	t.entry.End, t.joules = to, t.joules+watts*seconds
 	if busy {
 		t.busy += seconds
 	}
@@ -87,10 +90,11 @@ func (t *track) cut(done []ledger.Entry) []ledger.Entry {
 	if t.observed {
 		e.Busy = min(t.busy/seconds, 1)
 	}
-	if t.paid {
+	if t.metered {
 		e.Watts = t.joules / seconds
 	}
-	t.entry.Start, t.entry.Waited, t.busy, t.joules = e.End, 0, 0, 0
+	t.entry.Start, t.entry.Waited = e.End, 0
+	t.busy, t.joules = 0, 0
 	return append(done, e)
 }
 
@@ -99,11 +103,20 @@ func (t *track) close(at time.Time, done []ledger.Entry) []ledger.Entry {
 	step := t.last
 	if at.Sub(t.entry.End) > longestGap {
 		step = usage.Step{}
-	} else if at.Before(t.entry.End) && at.After(t.entry.Start) { // a look came after the end
+	} else if at.Before(t.entry.End) && at.After(t.entry.Start) { // a sample came after the end
 		kept := at.Sub(t.entry.Start).Seconds() / t.entry.End.Sub(t.entry.Start).Seconds()
-		t.entry.End, t.busy, t.joules = at, t.busy*kept, t.joules*kept
+		t.entry.End = at
+		t.busy, t.joules = t.busy*kept, t.joules*kept
 	}
 	return t.cut(t.extend(at, step, done))
+}
+
+// clamp returns at, or the end of a lease that had expired by then.
+func (t *track) clamp(at time.Time) time.Time {
+	if !t.expires.IsZero() && t.expires.Before(at) {
+		return t.expires
+	}
+	return at
 }
 
 // subject is what a track is about.

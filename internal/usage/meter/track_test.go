@@ -9,6 +9,24 @@ import (
 	"github.com/devtop/devtop/internal/usage/ledger"
 )
 
+func TestEnergyUsedWhileADeviceWasMissingIsNotAddedToTheNextSample(t *testing.T) {
+	const watts = 300
+	origin := time.Unix(1e9, 0)
+	track := newTrack(ledger.Entry{Start: origin})
+	var done []ledger.Entry
+	for minute := 1; minute <= 5; minute++ {
+		d := &devices.Status{Sample: devices.Sample{PowerWatts: devices.Known[float64](watts), Extra: map[string]float64{"energy_joules": float64(watts * 60 * minute)}}}
+		if minute == 3 {
+			d = nil
+		}
+		done = track.observe(d, origin.Add(time.Duration(minute)*time.Minute), time.Time{}, done)
+	}
+	done = track.cut(done)
+	if last := done[len(done)-1]; last.End.Sub(last.Start) != 2*time.Minute || last.Watts != watts {
+		t.Errorf("%+v", done)
+	}
+}
+
 func TestEntriesAreCutAtJobsAndAtGaps(t *testing.T) {
 	origin := time.Unix(1e9, 0)
 	at := func(seconds int) time.Time { return origin.Add(time.Duration(seconds) * time.Second) }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/usage"
 	"github.com/devtop/devtop/internal/usage/ledger"
 )
 
@@ -89,18 +90,12 @@ func (r *Row) add(other Row) {
 	}
 }
 
-// Read reports on this host. It adds the locks that are held now, and the entries in more.
+// Read reports on this host. It adds the entries in more.
 func Read(l ledger.Ledger, host string, q Query, more []ledger.Entry) Report {
 	const hour, kWh = 3600, 3.6e6
-	current, err := l.Current(time.Now())
-	usage := l.Tally(ledger.Query{Since: q.Since, Until: q.Until, Extra: append(current, more...)})
-	part := Report{Hosts: []string{host}, SkippedLines: usage.SkippedLines}
-	for _, problem := range append(usage.Unread, err) {
-		if problem != nil {
-			part.Problems = append(part.Problems, problem.Error())
-		}
-	}
-	for name, t := range map[By]map[string]*ledger.Totals{ByUser: usage.ByUser, ByDevice: usage.ByDevice, ByDay: usage.ByDay}[q.By] {
+	sums := l.Tally(ledger.Query{Since: q.Since, Until: q.Until, Extra: more})
+	part := Report{Hosts: []string{host}, SkippedLines: sums.SkippedLines, Problems: sums.Unread}
+	for name, t := range map[By]map[string]*ledger.Totals{ByUser: sums.ByUser, ByDevice: sums.ByDevice, ByDay: sums.ByDay}[q.By] {
 		row := Row{
 			HeldHours: t.Held / hour, BusyHours: t.Busy / hour, ObservedHours: t.Observed / hour, WaitedHours: t.Waited / hour,
 			EnergyKWh: devices.KnownIf(t.Joules/kWh, t.Metered > 0), UnlockedHours: t.Unlocked / hour, WitnessedHours: t.Witnessed / hour,
@@ -135,8 +130,7 @@ func Merge(q Query, parts ...Report) Report {
 		if q.By == ByUser {
 			return cmp.Or(cmp.Compare(b.HeldHours, a.HeldHours), cmp.Compare(a.User, b.User))
 		}
-		x, y := devices.Info{ID: a.Device}.Device(), devices.Info{ID: b.Device}.Device()
-		return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(x.Type(), y.Type()), cmp.Compare(x.Index(), y.Index()), cmp.Compare(a.Name(), b.Name()))
+		return cmp.Or(cmp.Compare(a.Host, b.Host), usage.CompareIDs(a.Device, b.Device), cmp.Compare(a.Day, b.Day))
 	})
 	return all
 }
