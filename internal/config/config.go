@@ -23,8 +23,6 @@ const (
 	MaxInterval = time.Hour
 )
 
-const maxFileBytes = limits.MaxFileBytes
-
 // Settings holds the values in force.
 type Settings struct {
 	Interval, Lease time.Duration
@@ -59,7 +57,7 @@ const (
 	fromUser
 )
 
-// UsualLease is how long a lease lasts unless its taker says otherwise.
+// UsualLease is how long a lease lasts unless its user says otherwise.
 func (s Settings) UsualLease() time.Duration { return min(s.Lease, cmp.Or(s.Limits.MaxLease, s.Lease)) }
 
 // Defaults returns the settings that apply without a file.
@@ -86,7 +84,7 @@ func Path() string {
 // which gives the line of the first bad value in the user's file, the settings are the site's.
 func Load(actions keymap.Table) (s Settings, warnings []string, err error) {
 	site, warnings := loadSite(actions)
-	entries, err := tomlfile.Load(Path(), maxFileBytes)
+	entries, err := tomlfile.Load(Path(), limits.MaxFileBytes)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return site, warnings, nil
 	} else if err != nil {

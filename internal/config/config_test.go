@@ -9,6 +9,7 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/devtop/devtop/internal/claim/limits"
 	"github.com/devtop/devtop/internal/format/tomlfile"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/ui/pages"
@@ -128,7 +129,7 @@ func TestBadValueGivesItsLine(t *testing.T) {
 }
 
 func TestOversizedFileIsRefused(t *testing.T) {
-	writeSettings(t, strings.Repeat("#", maxFileBytes+1))
+	writeSettings(t, strings.Repeat("#", limits.MaxFileBytes+1))
 	if _, _, err := Load(pages.Keys()); err == nil || !strings.Contains(err.Error(), "larger than 64K") {
 		t.Errorf("got %v", err)
 	}
@@ -163,7 +164,7 @@ func TestCommentedFileReadsBackTheSame(t *testing.T) {
 }
 
 func decodeText(content string) (Settings, []string, error) {
-	entries, err := tomlfile.Read(strings.NewReader(content), "config.toml", 2*maxFileBytes)
+	entries, err := tomlfile.Read(strings.NewReader(content), "config.toml", 2*limits.MaxFileBytes)
 	if err != nil {
 		return Settings{}, nil, err
 	}

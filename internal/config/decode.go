@@ -16,12 +16,11 @@ type decoder struct {
 	actions  keymap.Table
 	settings Settings
 	warnings []string
-	seen     map[string]bool
 	origin   origin
 }
 
 func newDecoder(actions keymap.Table, beneath Settings, from origin) *decoder {
-	d := &decoder{actions: actions, settings: beneath, seen: map[string]bool{}, origin: from}
+	d := &decoder{actions: actions, settings: beneath, origin: from}
 	d.settings.origins = maps.Clone(beneath.origins)
 	return d
 }
@@ -30,13 +29,17 @@ func newDecoder(actions keymap.Table, beneath Settings, from origin) *decoder {
 func decode(entries []tomlfile.Entry, actions keymap.Table, beneath Settings) (Settings, []string, error) {
 	d := newDecoder(actions, beneath, fromUser)
 	for _, entry := range entries {
-		if entry.Name == limits.Table || slices.Contains(limits.Names(), entry.Name) {
+		if isLimit(entry) {
 			d.warn(entry.Errorf("%q is ignored here: only %s can set limits", entry.Typed, SitePath()))
 		} else if err := d.setting(entry); err != nil {
 			return beneath, d.warnings, err
 		}
 	}
 	return d.settings, d.warnings, nil
+}
+
+func isLimit(entry tomlfile.Entry) bool {
+	return entry.Name == limits.Table || slices.Contains(limits.Names(), entry.Name)
 }
 
 func (d *decoder) setting(entry tomlfile.Entry) error {
@@ -53,10 +56,9 @@ func (d *decoder) setting(entry tomlfile.Entry) error {
 
 // readOnce passes the entry's value to read, unless the same name has come before in another spelling.
 func (d *decoder) readOnce(name string, entry tomlfile.Entry, read func(value any) error) error {
-	if d.seen[name] {
+	if d.settings.origins[name] == d.origin {
 		return entry.Errorf("%s is set twice", name)
 	}
-	d.seen[name] = true
 	if d.settings.origins == nil {
 		d.settings.origins = map[string]origin{}
 	}
@@ -67,14 +69,6 @@ func (d *decoder) readOnce(name string, entry tomlfile.Entry, read func(value an
 		}
 		return nil
 	})
-}
-
-// table returns the entries of a table, which may stand only once.
-func (d *decoder) table(entry tomlfile.Entry, example string) ([]tomlfile.Entry, error) {
-	if err := d.readOnce(entry.Name, entry, func(any) error { return nil }); err != nil {
-		return nil, err
-	}
-	return entry.Table(example)
 }
 
 func (d *decoder) warn(warning error) { d.warnings = append(d.warnings, warning.Error()) }

@@ -14,7 +14,10 @@ import (
 const keysTable = "keys"
 
 func (d *decoder) bindings(table tomlfile.Entry) error {
-	entries, err := d.table(table, `quit = ["q"]`)
+	if err := d.readOnce(keysTable, table, func(any) error { return nil }); err != nil {
+		return err
+	}
+	entries, err := table.Table(`quit = ["q"]`)
 	if err != nil {
 		return err
 	}
@@ -41,21 +44,13 @@ func (d *decoder) bindings(table tomlfile.Entry) error {
 			d.warn(entry.Errorf("unknown action %q%s", entry.Typed, text.Suggest(entry.Typed, actions)))
 		}
 	}
-	d.addSiteKeys(sites)
+	// The site's keys stay for the actions that the user leaves alone, unless the two would clash.
+	if both := maps.Clone(sites); both != nil {
+		if maps.Copy(both, d.settings.Keys); d.actions.Check(both) == nil {
+			d.settings.Keys = both
+		}
+	}
 	return d.checkBindings(table, bound)
-}
-
-// addSiteKeys keeps the site's keys for the actions that the user leaves alone, unless that would
-// make the two clash.
-func (d *decoder) addSiteKeys(sites map[string][]string) {
-	if len(sites) == 0 {
-		return
-	}
-	both := maps.Clone(sites)
-	maps.Copy(both, d.settings.Keys)
-	if d.actions.Check(both) == nil {
-		d.settings.Keys = both
-	}
 }
 
 // checkBindings judges the table as a whole, since two actions may swap keys. It blames the last

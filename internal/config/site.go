@@ -25,7 +25,7 @@ func loadSite(actions keymap.Table) (Settings, []string) {
 	for _, entry := range site.Entries {
 		before := d.settings
 		before.origins = maps.Clone(before.origins)
-		if entry.Name == limits.Table || slices.Contains(limits.Names(), entry.Name) {
+		if isLimit(entry) {
 			continue
 		} else if entry.Name == shareSetting {
 			d.warn(entry.Errorf("%s is ignored here: only its user knows what a job needs, so it goes in their own file", entry.Name))

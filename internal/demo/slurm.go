@@ -21,9 +21,6 @@ type Cluster struct {
 	Only string
 }
 
-// slurmGPUs holds the GPUs of each running job, on each of its nodes.
-var slurmGPUs = map[string][]int{"48211": {4, 5}, "48230": {0}, "48236": {7}}
-
 // Jobs implements [cluster.Site].
 func (c Cluster) Jobs(context.Context) ([]slurm.Job, error) {
 	spent := time.Since(time.Now().Truncate(time.Hour)).Truncate(time.Second)
@@ -62,10 +59,11 @@ type slurmNode struct {
 func (n slurmNode) Next(ctx context.Context) (devices.Snapshot, error) {
 	s, err := n.Source.Next(ctx)
 	s.SlurmJob, s.Devices, s.Waiters = n.step.Job, slices.Clone(s.Devices), []devices.Waiter{}
+	given := map[string][]int{"48211": {4, 5}, "48230": {0}, "48236": {7}}[n.step.Job] // on each of the job's nodes
 	for i := 1; i < len(s.Devices); i++ {
 		d := &s.Devices[i]
 		d.Locks, d.Waiting, d.Mismatch, d.Free = []devices.Claim{}, 0, "", false
-		if slices.Contains(slurmGPUs[n.step.Job], d.Device().Index()) {
+		if slices.Contains(given, d.Device().Index()) {
 			d.Slurm, d.State, d.Reason = devices.SlurmOwnJob, devices.StateInUse, ""
 		} else {
 			d.HiddenBy = "Slurm job " + n.step.Job

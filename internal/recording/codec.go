@@ -33,12 +33,8 @@ var (
 	ErrNotSnapshot = errors.New("not a devtop snapshot")
 )
 
-// NewerError is a line in a format that this devtop does not know.
-type NewerError struct{ Version int }
-
-func (e NewerError) Error() string {
-	return fmt.Sprintf("written by a newer devtop (format %d; this one reads %d): upgrade devtop here",
-		e.Version, devices.SnapshotVersion)
+func errNewer(version int) error {
+	return fmt.Errorf("written by a newer devtop (format %d; this one reads %d): upgrade devtop here", version, devices.SnapshotVersion)
 }
 
 // DecodeSnapshot reads one line from `record`.
@@ -50,7 +46,7 @@ func DecodeSnapshot(line []byte) (devices.Snapshot, error) {
 	err := json.Unmarshal(line, &s) // fills in Version even if another field has changed its type
 	switch {
 	case s.Version > devices.SnapshotVersion:
-		return devices.Snapshot{}, NewerError{s.Version}
+		return devices.Snapshot{}, errNewer(s.Version)
 	case err != nil:
 		return devices.Snapshot{}, fmt.Errorf("%w: %w", ErrNotSnapshot, err)
 	case s.Version < 1 || s.Time.IsZero() || s.Devices == nil:

@@ -19,18 +19,16 @@ const (
 	decodedBytes = 4 * units.MiB
 )
 
-// indexer finds the snapshots of a recording.
+// indexer finds the snapshots of a recording. Nothing else writes the frames, so it reads them without the lock.
 type indexer struct {
 	*Recording
 	lines *LineReader
 	// ready gets nil at the first snapshot, or the reason why there is none.
 	ready chan<- error
 
-	line     int32
-	found    int
-	spooled  int64
-	previous int64 // the last frame's place on the timeline
-	setBack  int64 // how far the recorded clock has stepped back in all
+	line    int32
+	spooled int64
+	setBack int64 // how far the recorded clock has stepped back in all
 	// excesses holds, for the lines that decoded, by how many their opening braces outnumber the
 	// closing ones. That is not 0 while a command line or a note has a lone brace.
 	excesses map[int]bool
@@ -39,7 +37,7 @@ type indexer struct {
 
 func (x *indexer) run() {
 	err := x.scan()
-	if x.found == 0 {
+	if len(x.frames) == 0 {
 		x.ready <- cmp.Or(err, x.refusal, errors.New("it holds no snapshots"))
 		return
 	}
@@ -70,7 +68,7 @@ func (x *indexer) scan() error {
 			return nil
 		case readErr != nil:
 			return readErr
-		case x.found == 0 && x.lines.Consumed() > MaxChatterBytes:
+		case len(x.frames) == 0 && x.lines.Consumed() > MaxChatterBytes:
 			return x.refusal // some other kind of file, perhaps an endless one
 		}
 	}
@@ -103,7 +101,7 @@ func looksWhole(line []byte) bool {
 }
 
 func (x *indexer) add(line []byte, at time.Time) error {
-	if x.found == maxFrames {
+	if len(x.frames) == maxFrames {
 		return fmt.Errorf("the limit is %d snapshots", maxFrames)
 	}
 	f := frame{offset: x.lines.Consumed() - int64(len(line)), size: int32(len(line)), line: x.line}
@@ -117,17 +115,15 @@ func (x *indexer) add(line []byte, at time.Time) error {
 		}
 	}
 	f.nanos = at.UnixNano() + x.setBack
-	if x.found > 0 && f.nanos < x.previous {
-		x.warn("line %d goes back in time by %s", x.line, units.Span(time.Duration(x.previous-f.nanos)))
-		x.setBack += x.previous - f.nanos
-		f.nanos = x.previous
+	if n := len(x.frames); n > 0 && f.nanos < x.frames[n-1].nanos {
+		back := x.frames[n-1].nanos - f.nanos
+		x.warn("line %d goes back in time by %s", x.line, units.Span(time.Duration(back)))
+		x.setBack, f.nanos = x.setBack+back, f.nanos+back
 	}
-	x.previous = f.nanos
-
 	x.mu.Lock()
 	x.frames = append(x.frames, f)
 	x.mu.Unlock()
-	if x.found++; x.found == 1 {
+	if len(x.frames) == 1 {
 		x.ready <- nil
 	}
 	return nil

@@ -97,7 +97,7 @@ func TestRecordingsAsPeopleSaveThem(t *testing.T) {
 		"zeros":            {a + strings.Replace(b, "cuda", "\x00\x00", 1) + b + c, []string{"line 2 is skipped: damaged"}},
 		"nohup's notice":   {"nohup: ignoring input\n" + clean, []string{"line 1 is skipped: damaged"}},
 		"long line":        {a + strings.Repeat("x", 2*MaxLineBytes) + "\n" + b + c, []string{"line 2 is skipped: " + ErrTooLarge.Error()}},
-		"newer line":       {a + `{"version":2}` + "\n" + b + c, []string{"line 2 is skipped: " + NewerError{Version: 2}.Error()}},
+		"newer line":       {a + `{"version":2}` + "\n" + b + c, []string{"line 2 is skipped: " + errNewer(2).Error()}},
 		"gzip cut short":   {zipped(clean)[:len(zipped(clean))-4], []string{"the recording stops at line 4: unexpected EOF"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -24,14 +24,13 @@ func mounts() []mount {
 		return known.([]mount)
 	}
 	var found []mount
-	unescape := strings.NewReplacer(`\040`, " ", `\134`, `\`).Replace
 	for line := range strings.Lines(string(sysfs.Read(table, nil, 4<<20))) {
 		before, after, _ := strings.Cut(line, " - cgroup")
 		place, kind := strings.Fields(before), strings.Fields(after)
 		if len(place) < 5 || len(kind) < 2 {
 			continue
 		}
-		m := mount{unescape(place[3]), sysfs.Dir(unescape(place[4])), strings.Split(kind[len(kind)-1], ",")}
+		m := mount{sysfs.Unescape(place[3]), sysfs.Dir(sysfs.Unescape(place[4])), strings.Split(kind[len(kind)-1], ",")}
 		if below, ok := strings.CutPrefix(string(m.dir), "/sys/"); ok {
 			m.dir = sysfs.Sys(below)
 		}

@@ -109,7 +109,7 @@ func NFS() (mounts []Counter) {
 		if strings.HasPrefix(line, "device ") {
 			path = ""
 			if f := strings.Fields(line); strings.Contains(line, " fstype nfs") && len(f) > point && !slices.Contains(exports, f[device]) {
-				path, exports = unescape(f[point]), append(exports, f[device])
+				path, exports = sysfs.Unescape(f[point]), append(exports, f[device])
 			}
 		} else if path != "" && strings.HasPrefix(line, "\tbytes:") {
 			if f := strings.Fields(line); len(f) > serverWritten {

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
 const maxMounts = 16
@@ -46,16 +48,12 @@ func Mounts() (mounts []Mount) {
 	seen := map[string]bool{}
 	for _, f := range lines {
 		if !seen["at "+f[point]] && (!seen[f[source]] || f[kind] == "tmpfs") && len(mounts) < maxMounts {
-			mounts = append(mounts, Mount{unescape(f[point]), f[kind]})
+			mounts = append(mounts, Mount{sysfs.Unescape(f[point]), f[kind]})
 			seen[f[source]] = true
 		}
 		seen["at "+f[point]] = true
 	}
 	return mounts
-}
-
-func unescape(path string) string {
-	return strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace(path)
 }
 
 // Room is the size of a file system and what an ordinary user may still write, in bytes.

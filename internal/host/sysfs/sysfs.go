@@ -102,6 +102,11 @@ func ParsePairs(content, separator string) map[string]string {
 	return pairs
 }
 
+// Unescape returns a path from a table of mounts as it really is.
+func Unescape(path string) string {
+	return strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace(path)
+}
+
 // blocked holds the paths with a read that has not returned, so each costs one thread at most.
 var blocked sync.Map
 

@@ -232,7 +232,7 @@ func (s spot) ofRanks(ranks []*rank) Stack {
 }
 
 // advice has the next step for each activity. HERE stands for the line.
-var advice = map[activity]string{
+var advice = [...]string{
 	other:         "look at HERE: make it faster, or take it out of the step",
 	awaitsLoader:  "give the loader more workers (num_workers), or make each sample cheaper",
 	loadsItself:   "the loader runs HERE in the main process: give it workers (num_workers)",

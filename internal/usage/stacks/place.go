@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // frame is one call of a stack. A stack has the outermost first.
@@ -72,23 +73,29 @@ var calls = []call{
 	{"ssl.py", nil, awaitsNetwork, "ssl."},
 }
 
-// builtins are written in C, so they have no frame, and only the line's text shows them.
-var builtins = []struct {
+type builtin struct {
 	pattern  *regexp.Regexp
 	activity activity
-}{
-	{regexp.MustCompile(`\.(item|cpu|tolist|numpy|block_until_ready)\(\)`), awaitsDevice},
-	{regexp.MustCompile(`\b(sleep)\(`), sleeps},
-	{regexp.MustCompile(`\b(acquire|flock|lockf)\(`), awaitsOthers},
-	{regexp.MustCompile(`^\s*with [\w.]*?(?:\b|_)((?i:lock|mutex)):`), awaitsOthers},
-	{regexp.MustCompile(`\b(pickle\.dump)\(`), saves},
 }
 
-var libraryRoot = regexp.MustCompile(`^.*/(?:(?:site|dist)-packages|lib(?:64)?/python\d\.\d+t?|torchinductor_[^/]*)/`)
+// builtins are written in C, so they have no frame, and only the line's text shows them.
+var builtins = sync.OnceValue(func() []builtin {
+	return []builtin{
+		{regexp.MustCompile(`\.(item|cpu|tolist|numpy|block_until_ready)\(\)`), awaitsDevice},
+		{regexp.MustCompile(`\b(sleep)\(`), sleeps},
+		{regexp.MustCompile(`\b(acquire|flock|lockf)\(`), awaitsOthers},
+		{regexp.MustCompile(`^\s*with [\w.]*?(?:\b|_)((?i:lock|mutex)):`), awaitsOthers},
+		{regexp.MustCompile(`\b(pickle\.dump)\(`), saves},
+	}
+})
+
+var libraryRoot = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^.*/(?:(?:site|dist)-packages|lib(?:64)?/python\d\.\d+t?|torchinductor_[^/]*)/`)
+})
 
 // inLibrary returns a file's path within the libraries, or "" for the user's own code.
 func inLibrary(file string) string {
-	if root := libraryRoot.FindString(file); root != "" {
+	if root := libraryRoot().FindString(file); root != "" {
 		return file[len(root):]
 	}
 	generated := strings.HasPrefix(file, "<") && !strings.HasPrefix(file, "<ipython-input") && file != "<stdin>"
@@ -105,6 +112,8 @@ type step struct {
 }
 
 func (s step) is(file, function string) bool { return s.library == file && s.Function == function }
+
+func (s step) startsProcess() bool { return s.is("multiprocessing/process.py", "_bootstrap") }
 
 func (s step) call() (call, bool) {
 	i := slices.IndexFunc(calls, func(c call) bool {
@@ -124,7 +133,7 @@ func (s step) call() (call, bool) {
 func locate(stack []step, source func(frame) string) place {
 	// A forked worker still has the frames of its parent's call.
 	for i, s := range slices.Backward(stack) {
-		if s.is("multiprocessing/process.py", "_bootstrap") {
+		if s.startsProcess() {
 			stack = stack[i:]
 			break
 		}
@@ -182,7 +191,7 @@ func describe(below []step) (activity, string) {
 
 func describeText(line string) (activity, string) {
 	line, _, _ = strings.Cut(line, "#")
-	for _, b := range builtins {
+	for _, b := range builtins() {
 		if found := b.pattern.FindStringSubmatch(line); found != nil {
 			return b.activity, found[1]
 		}

@@ -81,8 +81,7 @@ func parse(output []byte, source func(frame) string) (map[thread]tally, error) {
 			if len(stack) == 0 {
 				continue
 			}
-			forked := slices.ContainsFunc(stack, func(s step) bool { return s.is("multiprocessing/process.py", "_bootstrap") })
-			t := thread{profile.Name, stack[0].is("threading.py", "_bootstrap") && !forked}
+			t := thread{profile.Name, stack[0].is("threading.py", "_bootstrap") && !slices.ContainsFunc(stack, step.startsProcess)}
 			if threads[t] == nil {
 				threads[t] = tally{}
 			}

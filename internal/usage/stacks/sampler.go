@@ -1,6 +1,7 @@
 package stacks
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -122,9 +123,7 @@ func (s *Sampler) read(ctx context.Context, p *process) {
 	if err == nil {
 		threads, err = parse(output, p.source())
 	}
-	if p.err == nil { // a last round that was cut short says less
-		p.err = err
-	}
+	p.err = cmp.Or(p.err, err) // a last round that was cut short says less
 	if p.threads == nil {
 		p.threads = map[thread]tally{}
 	}
