@@ -19,8 +19,8 @@ func TestReadingsMoveAndStayPossible(t *testing.T) {
 	b := backend{now: func() time.Time { return now }}
 	infos := backendtest.Probe(t, b)
 	loads := map[float64]bool{}
-	for range 500 {
-		now = now.Add(730 * time.Millisecond)
+	for range 125 { // a little over leakPeriod
+		now = now.Add(4870 * time.Millisecond)
 		for _, info := range infos {
 			s := backendtest.Sample(t, b, info)
 			loads[s.UtilizationPercent.Or(0)] = true

@@ -147,9 +147,14 @@ func TestSearchOnAClockThatSteppedBack(t *testing.T) {
 	}
 }
 
+// lead is how many lines farInto returns.
+const lead = 1 + decodedBytes>>16
+
+// farInto returns a line, and blank ones up to where the index no longer decodes each.
+func farInto(line string) string { return line + strings.Repeat(strings.Repeat(" ", 1<<16)+"\n", lead-1) }
+
 func TestDamageFarIntoARecording(t *testing.T) {
 	good := lineAt(1)
-	lead := decodedBytes/len(good) + 1
 	bad := []string{
 		good[:strings.Index(good, "}")+1] + "\n",
 		good[:90] + good,
@@ -157,7 +162,7 @@ func TestDamageFarIntoARecording(t *testing.T) {
 		strings.Replace(lineAt(2), `"free":false`, `"free":7`, 1), // the one that looks whole
 	}
 	withBrace := strings.Replace(lineAt(3), "GPU-0", "GPU-{", 1)
-	r := indexed(t, fileWith(t, strings.Repeat(good, lead)+strings.Join(bad, "")+withBrace))
+	r := indexed(t, fileWith(t, farInto(good)+strings.Join(bad, "")+withBrace))
 	var want []string
 	for i := range 3 {
 		want = append(want, fmt.Sprintf("line %d is skipped: damaged", lead+1+i))
@@ -167,11 +172,11 @@ func TestDamageFarIntoARecording(t *testing.T) {
 	}
 	want = append(want, fmt.Sprintf("line %d is skipped: damaged", lead+4))
 	for range 2 {
-		if _, err := r.Frame(lead); err == nil || !slices.Equal(r.Warnings(), want) {
+		if _, err := r.Frame(1); err == nil || !slices.Equal(r.Warnings(), want) {
 			t.Errorf("got %v and the warnings %q", err, r.Warnings())
 		}
 	}
-	if s, err := r.Frame(lead + 1); err != nil || s.Devices[0].Key != "GPU-{" {
+	if s, err := r.Frame(2); err != nil || s.Devices[0].Key != "GPU-{" {
 		t.Errorf("after the damage: %+v, %v", s, err)
 	}
 }
@@ -274,10 +279,9 @@ func TestWhatIsAppendedAfterACrashPlays(t *testing.T) {
 
 func TestALoneBraceDoesNotMakeTheIndexDecodeEveryLine(t *testing.T) {
 	good := strings.Replace(lineAt(1), "GPU-0", "awk {", 1)
-	lead := decodedBytes/len(good) + 1
 	onlyDecodingWouldTell := strings.Replace(good, `"free":false`, `"free":7`, 1)
 	runOn := good[:40] + lineAt(1)
-	r := indexed(t, fileWith(t, strings.Repeat(good, lead)+onlyDecodingWouldTell+runOn))
+	r := indexed(t, fileWith(t, farInto(good)+onlyDecodingWouldTell+runOn))
 	if got := r.Warnings(); !slices.Equal(got, []string{fmt.Sprintf("line %d is skipped: damaged", lead+2)}) {
 		t.Errorf("warnings %q", got)
 	}

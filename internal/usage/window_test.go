@@ -108,7 +108,7 @@ func TestAWeekTakesNoMoreMemoryThanAnHour(t *testing.T) {
 	var live usage.Live
 	s := steady(healthy).at(0)
 	heapAfter := func(d time.Duration) int64 {
-		for end := s.Time.Add(d); s.Time.Before(end); s.Time = s.Time.Add(20 * time.Second) {
+		for end := s.Time.Add(d); s.Time.Before(end); s.Time = s.Time.Add(time.Minute) {
 			w.Add(&s)
 			live.Add(&s)
 		}

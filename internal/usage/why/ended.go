@@ -1,6 +1,7 @@
 package why
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -13,10 +14,9 @@ func FromRecord(listing job.Listing, j job.Job) Report {
 	d := Device{DeviceSummary: usage.DeviceSummary{ID: strings.Join(j.Devices, ",")}, Job: &Job{Command: j.Command}}
 	if j.Usage != nil {
 		d.Summary = *j.Usage
-	} else {
-		d.Evidence = "the job ended before it could be watched, or its end was not seen"
 	}
-	d.Verdict, d.Advice, d.Findings = j.Verdict, j.Advice, j.Findings
+	d.Verdict, d.Evidence = j.Verdict, cmp.Or(j.Evidence, "the job ended before it could be watched, or its end was not seen")
+	d.Advice, d.Findings = j.Advice, j.Findings
 	if len(j.SavedStacks) > 0 {
 		d.Answer = j.SavedStacks[len(j.SavedStacks)-1].Answer
 	}
