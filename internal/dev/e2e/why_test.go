@@ -77,7 +77,8 @@ func expectWhy(t *testing.T, report why.Report, want ...string) {
 func TestWhyFindsWorkersThatAreFlatOut(t *testing.T) {
 	t.Parallel()
 	m := whyMachine(t, 2)
-	const spin = `nice sh -c 'while :; do :; done'`
+	// They share a core, which costs the other tests less. A worker that is always ready to run is busy too.
+	spin := `taskset -c "$(taskset -cp $$ | grep -oE '[0-9]+$')" nice sh -c 'while :; do :; done'`
 	rank := startRank(t, m, spin, spin, "sleep 600")
 	m.Control(t, fmt.Sprintf("PROCS=0:%d:9000:0", rank), "SET="+withGaps)
 	report := askWhy(t, m, "--for", "3s", "--pid", strconv.Itoa(rank))
@@ -227,6 +228,11 @@ func TestWhyExplainsASubmittedJobWhileItRunsAndAfter(t *testing.T) {
 	if d := report.Devices[0]; d.CoveredSeconds < 2.5 || d.MeanUtilizationPercent != devices.Known(30.0) {
 		t.Errorf("%+v", d)
 	}
+}
+
+func TestWhyExplainsAnEndedJobOfTheDemo(t *testing.T) {
+	t.Parallel()
+	expect(t, testrig.NewMachine(t), 0, "why --demo --job 902", "cuda:6 is working: its load was 88%")
 }
 
 func TestARecordingHasJobsWithTheirTrees(t *testing.T) {
