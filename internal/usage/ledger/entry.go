@@ -112,10 +112,13 @@ type line struct {
 
 // parseLine reads a line without its newline.
 func parseLine(content string) (l line, valid bool) {
-	const fields, longest = 12, int64(366 * 24 * time.Hour / time.Millisecond)
+	const longest = int64(366 * 24 * time.Hour / time.Millisecond)
 	content, valid = strings.CutSuffix(content, lineEnd)
-	f := strings.Split(content, "\t")
-	if len(f) < fields || f[0] != version || slices.Contains(f[:fields], "") {
+	var f [12]string // a later version may add more
+	for i := range f {
+		f[i], content, _ = strings.Cut(content, "\t")
+	}
+	if f[0] != version || slices.Contains(f[:], "") {
 		return l, false
 	}
 	number := func(field string, least, most int64) int64 {
