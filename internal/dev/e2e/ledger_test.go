@@ -119,6 +119,23 @@ func TestTheReportMatchesThreeUsersSchedule(t *testing.T) {
 	}
 }
 
+func TestAJobThatDiedWithItsKeeperCountsWhicheverCommandFindsThat(t *testing.T) {
+	t.Parallel()
+	for _, command := range []string{"report", "env --shell bash"} {
+		m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=2")
+		job := startJob(t, m, "-d 2", reportAndWait)
+		job.line()
+		killAndAwait(t, keeperOf(t, job.Process.Pid))
+		job.finish()
+		lastTouched := time.Now().Add(time.Minute) // so that the job need not really run for long
+		abortOn(t, os.Chtimes(lockRecords(m, "hold")[0], lastTouched, lastTouched))
+		expect(t, m, 0, command)
+		if rows, _ := usageOf(t, m, "--by", "device"); rows["cuda:2"].HeldHours == 0 {
+			t.Errorf("after %s: %+v", command, rows)
+		}
+	}
+}
+
 func TestSubmittedJobsAreInTheLedgerWithoutTheirArguments(t *testing.T) {
 	t.Parallel()
 	m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=2")
@@ -221,18 +238,18 @@ func TestIdleTimeIsRemembered(t *testing.T) {
 	t.Parallel()
 	m := testrig.NewMachine(t, "NVML_STANDIN_IDLE=2")
 	m.Run(t, "lock", "2")
-	var post string
-	testrig.Eventually(t, "a sighting", func() bool {
-		posts, _ := filepath.Glob(m.Getenv("DEVTOP_LOCK_DIR") + "/keepers/lease.*")
-		post = strings.Join(posts, "")
-		content, _ := os.ReadFile(post)
+	var status string
+	testrig.Eventually(t, "a sample", func() bool {
+		files, _ := filepath.Glob(m.Getenv("DEVTOP_LOCK_DIR") + "/keepers/lease.*")
+		status = strings.Join(files, "")
+		content, _ := os.ReadFile(status)
 		return strings.Contains(string(content), testrig.GPUUUID(2))
 	})
 	keeper := leaseKeepersOf(m)[0]
 	abortOn(t, syscall.Kill(keeper, syscall.SIGSTOP))
 	since := time.Now().Add(-50 * time.Hour)
 	sample := `{"v":1,"seen":%q,"idle_since":{%q:%q}}`
-	abortOn(t, os.WriteFile(post, fmt.Appendf(nil, sample, time.Now().Format(time.RFC3339), testrig.GPUUUID(2), since.Format(time.RFC3339)), 0o644))
+	abortOn(t, os.WriteFile(status, fmt.Appendf(nil, sample, time.Now().Format(time.RFC3339), testrig.GPUUUID(2), since.Format(time.RFC3339)), 0o644))
 	want := "idle since " + since.UTC().Format("Monday 15:04")
 	m = m.With("TZ=UTC")
 	for _, command := range []string{"list", "queue"} {

@@ -19,6 +19,7 @@ import (
 	"github.com/devtop/devtop/internal/job/manage"
 	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/naming/mask"
+	"github.com/devtop/devtop/internal/usage/ledger"
 )
 
 // Simulated marks all that comes from the demo.
@@ -77,8 +78,8 @@ func (m *Machine) Mark() string {
 	return ""
 }
 
-// Locks returns the lock directory.
-func (m *Machine) Locks() *lockfile.Dir { return lockfile.At(m.locks) }
+// Locks returns the lock directory. Any scan may remove a dead lock, so each tells the ledger.
+func (m *Machine) Locks() *lockfile.Dir { return ledger.Locks(m.locks) }
 
 // Selections returns where the default and the exclusions are saved.
 func (m *Machine) Selections() (mine, everyones selection.Store) {
