@@ -11,8 +11,8 @@ import (
 	"github.com/devtop/devtop/sampler"
 )
 
-// queueNews is what the controller said of the user's Slurm jobs, and when.
-type queueNews struct {
+// clusterUpdate is what the controller said of the user's Slurm jobs, and when.
+type clusterUpdate struct {
 	cluster.Queue
 	at time.Time
 }
@@ -21,7 +21,7 @@ func (m *Model) listenToCluster() tea.Cmd {
 	updates := m.options.Cluster
 	return func() tea.Msg {
 		if q, open := <-updates; open {
-			return queueNews{q, time.Now()}
+			return clusterUpdate{q, time.Now()}
 		}
 		return nil
 	}
@@ -29,7 +29,7 @@ func (m *Model) listenToCluster() tea.Cmd {
 
 // receivedQueue gives each new node a host. The first host stands for the login node, and a host
 // whose job has ended is used again once nothing refers to it.
-func (m *Model) receivedQueue(n queueNews) tea.Cmd {
+func (m *Model) receivedQueue(n clusterUpdate) tea.Cmd {
 	state, nodes := m.state, n.Nodes()
 	places := map[*cluster.Node]int{}
 	commands := []tea.Cmd{m.listenToCluster()}
@@ -58,7 +58,7 @@ func (m *Model) addNode(node *cluster.Node) int {
 	}
 	m.options.Hosts[place] = Host{Name: node.Title, Source: node, Service: node.Service}
 	m.state.Hosts[place] = &screen.Host{
-		Name: node.Title, Jobs: m.state.Hosts[0].Jobs, History: screen.NewHistory(m.options.Interval, screen.HistorySteps),
+		Name: node.Title, Service: m.state.Hosts[0].Service, History: screen.NewHistory(m.options.Interval, screen.HistorySteps),
 	}
 	m.updates[place] = sampler.Watch(m.ctx, node)
 	return place

@@ -146,7 +146,7 @@ func TestASweepThatIsListedInPartIsNotChangedInPart(t *testing.T) {
 	})
 }
 
-func TestALogIsSearchedBeyondAGlance(t *testing.T) {
+func TestALogIsSearchedBeyondItsPreview(t *testing.T) {
 	onJobsPage(t, func(r *rig, s *sweep, tick func()) {
 		s.logs[3] = "first Warning(1)\n" + strings.Repeat("step\n", 30_000) + strings.Repeat("x", 72) + "warning( at a break\n" + strings.Repeat("step\n", 50)
 		tick()
@@ -251,5 +251,23 @@ func TestHelpSaysWhenTheUsersKeyLeftANewActionUnbound(t *testing.T) {
 		r.see("> cuda:1")
 		r.press("?")
 		r.see("unbound", "your jobs, logs and plots")
+	})
+}
+
+func TestTheJobsPageCatchesUpWhenItComesBackIntoView(t *testing.T) {
+	onJobsPage(t, func(r *rig, s *sweep, _ func()) { // the next snapshot may be an hour away
+		for i, keys := range [][2]string{{"?", "?"}, {"u", "esc"}} {
+			r.press(keys[0])
+			s.jobs[3+i].State = job.Running
+			r.press(keys[1])
+			r.see(fmt.Sprint(" ", 4+i, " "), "running")
+		}
+	})
+}
+
+func TestAFilterOfSpacesDoesNotKeepASweepFromFolding(t *testing.T) {
+	onJobsPage(t, func(r *rig, _ *sweep, _ func()) {
+		r.press("/", " ", "enter", "left")
+		r.see("▸ lr")
 	})
 }

@@ -92,10 +92,7 @@ func New(ctx context.Context, options Options) *Model {
 	}
 	m.pages = pages.New(m.state, m, pages.Settings{Columns: options.Columns, Keys: options.Keys, Lease: options.Lease, ParseChanges: options.ParseChanges})
 	for i, host := range options.Hosts {
-		hosts[i].Name, hosts[i].Jobs = host.Name, host.Service
-		if options.Cluster == nil { // a login node's usage says nothing of the cluster's
-			hosts[i].Usage = host.Service
-		}
+		hosts[i].Name, hosts[i].Service = host.Name, host.Service
 		m.state.Remote = m.state.Remote || host.Name != ""
 		m.state.ReadOnly = m.state.ReadOnly || options.ReadOnly || host.Service == nil
 	}
@@ -143,9 +140,9 @@ func (m *Model) handle(msg tea.Msg) tea.Cmd {
 		if m.question == nil && !m.early.holding {
 			return m.pages.Point(tea.MouseEvent(msg))
 		}
-	case news:
+	case hostUpdate:
 		return m.received(msg)
-	case queueNews:
+	case clusterUpdate:
 		return m.receivedQueue(msg)
 	case clock:
 		return m.ticked(time.Time(msg))

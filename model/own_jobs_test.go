@@ -40,7 +40,7 @@ func TestADeviceShowsHowFarItsJobIs(t *testing.T) {
 	})
 }
 
-func TestAMishapIsAnnouncedOnce(t *testing.T) {
+func TestAFailureIsAnnouncedOnce(t *testing.T) {
 	t.Parallel()
 	s := newSweep()
 	monitor(t, Options{Hosts: []Host{{Service: s}}}, func(r *rig) {

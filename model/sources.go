@@ -15,8 +15,8 @@ import (
 	"github.com/devtop/devtop/sampler"
 )
 
-// news is what a host's source said, and when.
-type news struct {
+// hostUpdate is what a host's source said, and when.
+type hostUpdate struct {
 	sampler.Update
 	host int
 	at   time.Time
@@ -24,12 +24,12 @@ type news struct {
 	history *screen.History
 }
 
-// rememberer is a source that knows what came before its first snapshot, as the demo does.
-type rememberer interface {
+// withPast is a source that knows what came before its first snapshot, as the demo does.
+type withPast interface {
 	Before(first devices.Snapshot, step time.Duration) iter.Seq[devices.Snapshot]
 }
 
-// clock keeps ages true while no news comes.
+// clock keeps ages true while no snapshot comes.
 type clock time.Time
 
 // listen waits for the next update from a host's sampler.
@@ -39,7 +39,7 @@ func (m *Model) listen(host int) tea.Cmd {
 	if node, isNode := from.(*cluster.Node); isNode {
 		from = node.Stream
 	}
-	source, remembers := from.(rememberer)
+	source, remembers := from.(withPast)
 	remembers = remembers && !m.state.Hosts[host].Ready
 	quiet := m.state.StaleAfter()
 	postpone := !m.state.Remote // other hosts' ages are shown, and count on
@@ -49,9 +49,9 @@ func (m *Model) listen(host int) tea.Cmd {
 			update.Err = io.EOF
 		}
 		if postpone && update.Err == nil {
-			m.alarm.Reset(quiet) // news brings the time too, so a steady source spares the clock's frames
+			m.alarm.Reset(quiet) // a snapshot brings the time too, so a steady source spares the clock's frames
 		}
-		n := news{Update: update, host: host, at: time.Now()}
+		n := hostUpdate{Update: update, host: host, at: time.Now()}
 		if remembers && update.Err == nil {
 			n.history = screen.NewHistory(step, screen.HistorySteps)
 			for past := range source.Before(update.Snapshot, step) {
@@ -83,7 +83,7 @@ func (m *Model) ticked(now time.Time) tea.Cmd {
 	return m.tick()
 }
 
-func (m *Model) received(n news) tea.Cmd {
+func (m *Model) received(n hostUpdate) tea.Cmd {
 	host := m.state.Hosts[n.host]
 	m.state.Now = n.at
 	switch {

@@ -15,7 +15,9 @@ import (
 var update = flag.Bool("update", false, "rewrite the golden screens")
 
 func TestGoldenScreens(t *testing.T) {
+	t.Parallel()
 	states := everyPage(busyHost(8))
+	training := everyPage(trainingHost(8))
 	laptop := screentest.Idle(0, 0)
 	laptop.Devices[0].CorePercent = laptop.Devices[0].CorePercent[:8]
 	laptop.Devices[0].Processes = screentest.Shared(1, 0).Devices[1].Processes
@@ -26,9 +28,9 @@ func TestGoldenScreens(t *testing.T) {
 		"details-120x40":        frameOf(states["details"], 120, 40),
 		"hosts-120x40":          frameOf(states["hosts"], 120, 40),
 		"laptop-100x30":         frameOf(stateOf(hostWith("", laptop)), 100, 30),
-		"job-160x50":            frameOf(everyPage(trainingHost(8))["job"], 160, 50),
+		"job-160x50":            frameOf(training["job"], 160, 50),
 		"job-of-64-80x24":       frameOf(everyPage(trainingHost(64))["job"], 80, 24),
-		"training-80x24":        frameOf(stateOf(trainingHost(8)), 80, 24),
+		"training-80x24":        frameOf(training["devices"], 80, 24),
 		"server-80x24":          frameOf(stateOf(serverHost()), 80, 24),
 		"server-160x50":         frameOf(stateOf(serverHost()), 160, 50),
 		"server-details-120x40": frameOf(everyPage(serverHost())["details"], 120, 40),

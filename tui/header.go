@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"fmt"
 	"strconv"
 	"time"
 
@@ -16,9 +17,9 @@ import (
 func (v *view) header() {
 	line := v.all.Sub(v.layout.Header)
 	left, right := 1, line.W-1
-	fromLeft := func(label, value string, style canvas.Style) {
-		if value != "" && left+len(label)+canvas.Width(value) <= right {
-			left = line.Text(line.Text(left, 0, label, draw.Muted), 0, value, style) + 2
+	fromLeft := func(label string, value screen.Phrase) {
+		if value.Text != "" && left+len(label)+canvas.Width(value.Text) <= right {
+			left = line.Text(line.Text(left, 0, label, draw.Muted), 0, value.Text, draw.Toned(value.Tone)) + 2
 		}
 	}
 	fromRight := func(value string, style canvas.Style) {
@@ -28,9 +29,9 @@ func (v *view) header() {
 	}
 	overview := v.Page().AllHosts()
 	if v.Simulated || v.snapshot.Simulated != "" {
-		fromRight("SIMULATED", canvas.Style{Fg: canvas.Ink(screen.Warning), Bold: true})
+		fromRight("SIMULATED", draw.Toned(screen.Warning|screen.Bold))
 	}
-	fromLeft("", "devtop", draw.Bold(draw.Accent))
+	fromLeft("", screen.Phrase{Text: "devtop", Tone: screen.Accent | screen.Bold})
 	if !overview && v.host.Title() != "" {
 		left = line.Line(0, 0, max(right/2, min(left+8, right))).Text(left, 0, v.host.Title(), draw.Bold(draw.Plain)) + 2
 	}
@@ -40,22 +41,20 @@ func (v *view) header() {
 	}
 	switch {
 	case overview && v.Cluster != nil:
-		fromLeft("", v.Cluster.Summary(), draw.Plain)
+		fromLeft("", screen.Phrase{Text: v.Cluster.Summary()})
 	case overview:
-		summary, style := v.fleet()
-		fromLeft("", summary, style)
+		fromLeft("", v.fleet())
 	case v.Replay != nil && v.host.HasData():
 		fromRight(v.snapshot.Time.Local().Format(time.DateTime), draw.Bold(draw.Plain))
 		fallthrough
 	default:
 		if !v.Page().CountsFree(v.State) {
-			summary, style := draw.Availability(v.State, v.host)
-			fromLeft("", summary, style)
+			fromLeft("", v.Availability(v.host))
 		}
 		if v.host.HasData() && screen.IsCPU(&v.snapshot.Devices[0]) {
 			cpu := &v.snapshot.Devices[0]
-			fromLeft("ram ", screen.Memory(cpu.MemoryUsedBytes, cpu.MemoryTotalBytes), draw.Plain)
-			fromLeft("cpu ", screen.Number(cpu.UtilizationPercent, "%"), draw.Plain) // last, since its width varies most
+			fromLeft("ram ", screen.Phrase{Text: screen.Memory(cpu.MemoryUsedBytes, cpu.MemoryTotalBytes)})
+			fromLeft("cpu ", screen.Phrase{Text: screen.Number(cpu.UtilizationPercent, "%")}) // last, since its width varies most
 		}
 	}
 	if v.Replay == nil && !v.Now.IsZero() {
@@ -79,26 +78,19 @@ func (v *view) mode() (string, canvas.Style) {
 }
 
 // fleet counts the free accelerators of the hosts that answer.
-func (v *view) fleet() (string, canvas.Style) {
-	free := 0
-	total := 0
-	silent := 0
+func (v *view) fleet() screen.Phrase {
+	var free, total, answering int
 	for _, h := range v.Hosts {
-		if v.Trouble(h).Text != "" {
-			silent++
-			continue
+		if v.Trouble(h).Text == "" {
+			f, t := screen.CountFree(&h.Snapshot)
+			free, total = free+f, total+t
+			answering++
 		}
-		f, t := screen.CountFree(&h.Snapshot)
-		free, total = free+f, total+t
 	}
-	summary := strconv.Itoa(free) + "/" + strconv.Itoa(total) + " free"
-	if silent > 0 {
-		summary += " on " + strconv.Itoa(len(v.Hosts)-silent) + " of " + strconv.Itoa(len(v.Hosts)) + " hosts"
+	if answering < len(v.Hosts) {
+		return screen.FreeCount(free, total, fmt.Sprintf(" free on %d of %d hosts", answering, len(v.Hosts)))
 	}
-	if free == 0 {
-		return summary, draw.Muted
-	}
-	return summary, draw.Bold(draw.Toned(screen.Good))
+	return screen.FreeCount(free, total, " free")
 }
 
 // problems draws the first few. The help page has them all, unabridged.

@@ -13,6 +13,7 @@ import (
 )
 
 func TestEveryPageFillsEverySizeExactly(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
 	for gpus := range 65 {
 		host := hostWith("", screentest.Shared(gpus, 0), screentest.Shared(gpus, 1))
@@ -36,6 +37,7 @@ func TestEveryPageFillsEverySizeExactly(t *testing.T) {
 }
 
 func TestTinyScreensDoNotPanicOrStayBlank(t *testing.T) {
+	t.Parallel()
 	for name, state := range everyPage(busyHost(8)) {
 		for width := range 28 {
 			for height := range 12 {
@@ -48,6 +50,7 @@ func TestTinyScreensDoNotPanicOrStayBlank(t *testing.T) {
 }
 
 func TestARankAndTheHostsFeedsStayInView(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(5, 6))
 	job, server := everyPage(trainingHost(64))["job"], stateOf(serverHost())
 	for range 100 {
@@ -63,6 +66,7 @@ func TestARankAndTheHostsFeedsStayInView(t *testing.T) {
 }
 
 func TestSelectedDeviceAndItsStateAreAlwaysInView(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(3, 4))
 	for gpus := 1; gpus <= 64; gpus++ {
 		state := stateOf(hostWith("", screentest.Idle(gpus, 0)))
@@ -75,6 +79,7 @@ func TestSelectedDeviceAndItsStateAreAlwaysInView(t *testing.T) {
 }
 
 func TestEightGPUsAllShowFrom80x24Up(t *testing.T) {
+	t.Parallel()
 	state := stateOf(hostWith("", screentest.Idle(8, 0)))
 	for width := 80; width <= 240; width += 16 {
 		for height := 24; height <= 72; height += 3 {

@@ -52,6 +52,7 @@ func everyVerdict() devices.Snapshot {
 }
 
 func TestEveryStateIsToldApartWithoutColour(t *testing.T) {
+	t.Parallel()
 	host := hostWith("alpha", everyVerdict())
 	for _, skin := range []*Skin{noColour, asciiOnly} {
 		table := ansi.Strip(styled(stateOf(host), 100, 30, skin))
@@ -76,6 +77,7 @@ func TestEveryStateIsToldApartWithoutColour(t *testing.T) {
 }
 
 func TestASCIIHasNoHighByte(t *testing.T) {
+	t.Parallel()
 	for _, host := range []*screen.Host{busyHost(8), busyHost(0), serverHost(), trainingHost(40), hostWith("", everyVerdict()), {}} {
 		for name, state := range everyPage(host) {
 			for _, size := range [][2]int{{30, 8}, {80, 24}, {200, 60}} {
@@ -89,6 +91,7 @@ func TestASCIIHasNoHighByte(t *testing.T) {
 }
 
 func TestColoursStayWithinWhatTheTerminalHas(t *testing.T) {
+	t.Parallel()
 	for _, name := range themes.Names("") {
 		theme, err := themes.Load(name, "")
 		if err != nil {
@@ -138,6 +141,7 @@ func luminance(t *testing.T, parameters string) float64 {
 }
 
 func TestTextContrast(t *testing.T) {
+	t.Parallel()
 	for _, name := range slices.DeleteFunc(themes.Names(""), func(name string) bool { return name == "terminal" }) {
 		theme, err := themes.Load(name, "")
 		if err != nil {
@@ -161,6 +165,8 @@ func TestTextContrast(t *testing.T) {
 }
 
 func TestOutsideTextIsInertAndClipped(t *testing.T) {
+	t.Parallel()
+	styles := regexp.MustCompile(`\x1b\[[0-9;]*m`)
 	for _, outside := range []string{
 		"a\x1b[2J\x1b]0;title\x07b", "one\r\ntwo\tthree\x00\x08", "\xff\xfe\xc2", "\u009b31m \u202eright", "训练模型" + strings.Repeat("宽", 200),
 		"e\u0301\u0302 👨‍👩‍👧 ❤️", strings.Repeat("long ", 100_000),
@@ -175,7 +181,7 @@ func TestOutsideTextIsInertAndClipped(t *testing.T) {
 		s.HostLoad = &devices.HostLoad{Space: []devices.Space{{Path: outside, TotalBytes: devices.Known[uint64](9), FreeBytes: devices.Known[uint64](0)}}}
 		for name, state := range everyPage(hostWith("", s)) {
 			for _, width := range []int{81, 160} {
-				frame := regexp.MustCompile(`\x1b\[[0-9;]*m`).ReplaceAllString(styled(state, width, 45, noColour), "")
+				frame := styles.ReplaceAllString(styled(state, width, 45, noColour), "")
 				for line := range strings.SplitSeq(frame, "\n") {
 					if !utf8.ValidString(line) || strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsGraphic(r) }) || ansi.StringWidth(line) != width {
 						t.Fatalf("%.20q on %s gives the line %q", outside, name, line)
@@ -190,6 +196,7 @@ func TestOutsideTextIsInertAndClipped(t *testing.T) {
 }
 
 func TestUnknownIsADashAndLeftOutOfSums(t *testing.T) {
+	t.Parallel()
 	s := screentest.Idle(2, 0)
 	s.Devices[1].Sample = devices.Sample{Info: s.Devices[1].Info, Health: devices.HealthOK}
 	s.Devices[1].State, s.Devices[1].Free = devices.StateUnknown, false
@@ -210,6 +217,7 @@ func TestUnknownIsADashAndLeftOutOfSums(t *testing.T) {
 }
 
 func TestGraphTellsZeroFromAGap(t *testing.T) {
+	t.Parallel()
 	var snapshots []devices.Snapshot
 	for second, load := range []float64{100, 100, -1, -1, 0, 0, 50, 100} {
 		s := screentest.Idle(1, second)
@@ -224,6 +232,7 @@ func TestGraphTellsZeroFromAGap(t *testing.T) {
 }
 
 func TestCoresKeepTheirNumbersWhenSomeAreOffline(t *testing.T) {
+	t.Parallel()
 	s := screentest.Idle(0, 0)
 	s.Devices[0].CorePercent, s.Devices[0].Properties = s.Devices[0].CorePercent[:3], map[string]string{"core_numbers": "0,4,12"}
 	frame := frameOf(stateOf(hostWith("", s)), 100, 30)
@@ -232,6 +241,7 @@ func TestCoresKeepTheirNumbersWhenSomeAreOffline(t *testing.T) {
 }
 
 func TestLongErrorIsShownWhole(t *testing.T) {
+	t.Parallel()
 	state := stateOf(busyHost(8))
 	state.Notice = screen.Phrase{Text: strings.Repeat("the file is damaged ", 8) + "so move it away", Tone: screen.Danger}
 	wantLine(t, frameOf(state, 80, 24), "move it away")
@@ -251,6 +261,7 @@ func BenchmarkFrame(b *testing.B) {
 }
 
 func TestSleepingAndSharedMemoryDevicesSaySo(t *testing.T) {
+	t.Parallel()
 	s := screentest.Idle(2, 0)
 	s.Devices[1].Health, s.Devices[2].SharedMemory = devices.HealthAsleep, true
 	for _, height := range []int{14, 50} {
@@ -261,6 +272,7 @@ func TestSleepingAndSharedMemoryDevicesSaySo(t *testing.T) {
 }
 
 func TestALockIsCalledIdleOnlyAfterItsFirstMinute(t *testing.T) {
+	t.Parallel()
 	s := screentest.Shared(5, 0)
 	wantLine(t, frameOf(stateOf(hostWith("", s)), 80, 24), "cuda:4", "userb idle ≥40m")
 	s.Devices[5].Locks[0].Since = s.Time // a renewal

@@ -44,7 +44,7 @@ func scribble(a Area, random *rand.Rand) {
 func TestDiffsLeaveATerminalShowingTheFrame(t *testing.T) {
 	const width, height = 20, 4
 	random := rand.New(rand.NewPCG(1, 2))
-	patched := vt.NewEmulator(width, height)
+	patched, whole := vt.NewEmulator(width, height), vt.NewEmulator(width, height)
 	_, _ = patched.WriteString(ansi.ResetModeAutoWrap)
 	shown, slides := new(Canvas), 0
 	for round := range 500 {
@@ -61,8 +61,7 @@ func TestDiffsLeaveATerminalShowingTheFrame(t *testing.T) {
 		diff := next.AppendDiff(nil, shown)
 		slides += strings.Count(string(diff), ansi.DeleteCharacter(1))
 		_, _ = patched.Write(diff)
-		whole := vt.NewEmulator(width, height)
-		_, _ = whole.WriteString(ansi.ResetModeAutoWrap + strings.ReplaceAll(next.String(), "\n", "\r\n"))
+		_, _ = whole.WriteString(ansi.ResetInitialState + ansi.ResetModeAutoWrap + strings.ReplaceAll(next.String(), "\n", "\r\n"))
 		for y := range height {
 			for x := range width {
 				got, want := *patched.CellAt(x, y), *whole.CellAt(x, y)

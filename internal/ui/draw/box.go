@@ -1,7 +1,7 @@
 package draw
 
 import (
-	"strconv"
+	"fmt"
 	"strings"
 
 	"github.com/devtop/devtop/internal/ui/canvas"
@@ -21,8 +21,11 @@ type Edge struct {
 	left, right int
 }
 
-// NewBox draws a border. A joined box shares its top border with the box above.
-func NewBox(a canvas.Area, style canvas.Style, joined bool) Box {
+// NewBox draws the usual border.
+func NewBox(a canvas.Area) Box { return NewStyledBox(a, Border, false) }
+
+// NewStyledBox draws a border. A joined box shares its top border with the box above.
+func NewStyledBox(a canvas.Area, style canvas.Style, joined bool) Box {
 	if !Boxed(a.Bounds()) {
 		nowhere := Edge{line: a.Line(0, 0, 0)}
 		return Box{a, nowhere, nowhere}
@@ -79,22 +82,24 @@ func (e *Edge) Tag(text string, style canvas.Style) {
 	e.right = start - 1
 }
 
-// Scrollbar marks on the right border which part of a list is in rows.
-func Scrollbar(a canvas.Area, frame, rows canvas.Rect, top, length int) {
-	if length <= rows.H || rows.H <= 0 || !Boxed(frame) {
+// Rows returns the area of a table's rows.
+func (b *Box) Rows() canvas.Area { return b.Sub(RowsOf(b.Bounds())) }
+
+// Scrollbar marks on the right border which part of a list is in rows, unless all of it is.
+func (b *Box) Scrollbar(rows canvas.Rect, top, length int) {
+	if length <= rows.H || rows.H <= 0 || !Boxed(b.Bounds()) {
 		return
 	}
 	size := max(rows.H*rows.H/length, 1)
 	start := top * (rows.H - size) / (length - rows.H)
-	a.Sub(canvas.Rect{X: frame.X + frame.W - 1, Y: rows.Y + start, W: 1, H: size}).Fill('┃', Muted)
+	b.Sub(canvas.Rect{X: b.W - 1, Y: rows.Y + start, W: 1, H: size}).Fill('┃', Muted)
 }
 
-// Position says which part of a list is in view, unless all of it is.
-func Position(top, visible, length int) string {
-	if length <= visible {
-		return ""
+// Position is [Box.Scrollbar], with the same in figures on the top border.
+func (b *Box) Position(rows canvas.Rect, top, length int) {
+	if b.Scrollbar(rows, top, length); length > rows.H {
+		b.Top.Tag(fmt.Sprintf("%d-%d of %d", top+1, min(top+rows.H, length), length), Muted)
 	}
-	return strconv.Itoa(top+1) + "-" + strconv.Itoa(min(top+visible, length)) + " of " + strconv.Itoa(length)
 }
 
 // Highlight marks the line under the cursor. Without a selection colour it reverses the first cells.
@@ -134,6 +139,9 @@ func Centre(a canvas.Area, p screen.Phrase) {
 	}
 }
 
+// Placeholder says why an area is empty.
+func Placeholder(a canvas.Area, why string) { Centre(a, screen.Phrase{Text: why, Tone: screen.Muted}) }
+
 // Figure draws a reading so that it ends at end, dimmed if it is unknown.
 func Figure(line canvas.Area, end int, text string) {
 	style := Plain
@@ -141,14 +149,6 @@ func Figure(line canvas.Area, end int, text string) {
 		style = Muted
 	}
 	line.Right(end, 0, text, style)
-}
-
-// HeadingOf returns the line above a table's rows, which is empty if the table has no border.
-func HeadingOf(a canvas.Area, frame, rows canvas.Rect) canvas.Area {
-	if !Boxed(frame) {
-		rows.W = 0
-	}
-	return a.Line(rows.X, rows.Y-1, rows.W)
 }
 
 // MinBoxedWidth and its height are the least for a box. Below them, borders and headings would leave no room for the rows.
@@ -164,18 +164,6 @@ func RowsOf(table canvas.Rect) canvas.Rect {
 	}
 	_, rows := table.Inset(1, 1).CutTop(1)
 	return rows
-}
-
-// Availability says how many of a host's accelerators are free, if that is known.
-func Availability(s *screen.State, h *screen.Host) (string, canvas.Style) {
-	free, total := screen.CountFree(&h.Snapshot)
-	switch {
-	case total == 0 || s.Trouble(h).Text != "":
-		return "", Muted
-	case free == 0:
-		return "0/" + strconv.Itoa(total) + " free", Muted
-	}
-	return strconv.Itoa(free) + "/" + strconv.Itoa(total) + " free", Bold(Toned(screen.Good))
 }
 
 // Room returns how many cells no label has taken yet.

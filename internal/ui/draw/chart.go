@@ -33,7 +33,7 @@ func Charts(a canvas.Area, charts []Chart) {
 // draw zooms out as the history grows, so that all of it stays in view.
 func (c Chart) draw(a canvas.Area) {
 	const tickPitch = 15
-	b := NewBox(a, Border, false)
+	b := NewBox(a)
 	p := c.Plot
 	axisWidth := max(canvas.Width(c.Scale), 4) + 1
 	b.Top.Label(c.Title, Bold(Plain))

@@ -1,6 +1,7 @@
 package draw
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/charmbracelet/x/ansi"
@@ -10,15 +11,12 @@ import (
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
-// Heading draws the titles of a table's columns.
-func Heading[R any](line canvas.Area, layout screen.Layout[R]) {
-	for _, f := range layout {
-		Aligned(line, f, f.Title, Muted)
+// Heading draws the titles of a table's columns, with a mark on the one that it is sorted by.
+// A table with no border has no room for them.
+func Heading[R any](b *Box, layout screen.Layout[R], order screen.Order) {
+	if !Boxed(b.Bounds()) {
+		return
 	}
-}
-
-// SortedHeading is Heading with a mark on the column that the table is sorted by.
-func SortedHeading[R any](line canvas.Area, layout screen.Layout[R], order screen.Order) {
 	for _, f := range layout {
 		title, style := f.Title, Muted
 		if title != "" && f.Is(order.Column) {
@@ -28,7 +26,25 @@ func SortedHeading[R any](line canvas.Area, layout screen.Layout[R], order scree
 			}
 			title, style = title+mark, Accent
 		}
-		Aligned(line, f, title, style)
+		aligned(b.Line(1, 1, b.W-2), f, title, style)
+	}
+}
+
+// Table draws a table's heading and position, and yields the index and the line of each row in view.
+func Table[R any](b *Box, layout screen.Layout[R], order screen.Order, top, length int) iter.Seq2[int, canvas.Area] {
+	Heading(b, layout, order)
+	b.Position(RowsOf(b.Bounds()), top, length)
+	return Lines(b.Rows(), top, length)
+}
+
+// Lines yields the index and the line of each entry of a list that is in view.
+func Lines(a canvas.Area, top, length int) iter.Seq2[int, canvas.Area] {
+	return func(yield func(int, canvas.Area) bool) {
+		for y := range min(a.H, length-top) {
+			if !yield(top+y, a.Line(0, y, a.W)) {
+				return
+			}
+		}
 	}
 }
 
@@ -46,7 +62,7 @@ func Row[R any](line canvas.Area, layout screen.Layout[R], row R) {
 			if cell.Text == screen.Unknown {
 				cell.Tone = screen.Muted
 			}
-			Aligned(line, f, cell.Text, Toned(cell.Tone))
+			aligned(line, f, cell.Text, Toned(cell.Tone))
 		}
 	}
 }
@@ -62,8 +78,7 @@ func RowWithMessage[R any](line canvas.Area, layout screen.Layout[R], row R, fro
 	}
 }
 
-// Aligned draws text in a field.
-func Aligned[R any](line canvas.Area, f screen.Field[R], content string, style canvas.Style) {
+func aligned[R any](line canvas.Area, f screen.Field[R], content string, style canvas.Style) {
 	if f.KeepEnd {
 		content = text.Clean(content)
 		if excess := ansi.StringWidth(content) - f.Width; excess > 0 {

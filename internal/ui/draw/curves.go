@@ -32,7 +32,7 @@ func Curves(a canvas.Area, curves []Curve, logScale bool) {
 	if a.W < minWidth || a.H < minHeight || len(curves) == 0 {
 		return
 	}
-	x, y := alongOf(curves), scaleOf(curves, logScale)
+	x, y := xAxisOf(curves), yAxisOf(curves, logScale)
 	field := canvas.Rect{H: a.H - 2}
 	ticks := y.ticks(max(field.H/2, 3))
 	for _, t := range ticks {
@@ -72,7 +72,7 @@ func CurvesText(series joblog.Series, width, height int, ascii bool) string {
 	return plain.String()
 }
 
-func drawAxes(a canvas.Area, field canvas.Rect, x along, y scale, ticks []tick) {
+func drawAxes(a canvas.Area, field canvas.Rect, x xAxis, y yAxis, ticks []tick) {
 	left := field.X - 1
 	a.Sub(canvas.Rect{X: left, W: 1, H: field.H}).Fill('│', Border)
 	a.Line(left, field.H, field.W+1).Fill('─', Border)
@@ -131,7 +131,7 @@ type dots struct {
 }
 
 // trace joins a curve's points. A cross marks where its values stop being numbers.
-func (d dots) trace(c Curve, mark rune, x along, y scale) {
+func (d dots) trace(c Curve, mark rune, x xAxis, y yAxis) {
 	var fromX, fromY int
 	joined := false
 	for i, p := range c.Points {

@@ -57,7 +57,7 @@ func TestTheXAxisIsOneThatTheCurveMovesAlong(t *testing.T) {
 
 func TestARunThatBlowsUpDoesNotFlattenTheOthers(t *testing.T) {
 	t.Parallel()
-	s := scaleOf([]Curve{{Points: pointsOf(2, 1)}, {Points: pointsOf(3, 1e9, math.NaN())}}, false)
+	s := yAxisOf([]Curve{{Points: pointsOf(2, 1)}, {Points: pointsOf(3, 1e9, math.NaN())}}, false)
 	if s.low != 1 || s.high != 3 {
 		t.Errorf("the scale is %+v", s)
 	}

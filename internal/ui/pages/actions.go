@@ -27,8 +27,16 @@ type subject struct {
 	processes   []screen.Row
 }
 
+// lastSeen is the subject of a page that stays after its process has ended.
+func lastSeen(row screen.Row, ended bool) subject {
+	if ended {
+		return subject{onProcesses: true}
+	}
+	return subject{onProcesses: true, processes: []screen.Row{row}}
+}
+
 func deviceKeys() []key {
-	return group(groupDevice,
+	return group("choose a device",
 		key{action: "default", keys: "d", help: "make it your default", risk: keymap.Changes, do: onDevice(makeDefault)},
 		key{action: "exclude", keys: "x", help: "exclude or include it", risk: keymap.Changes, do: onDevice(toggleExclusion)},
 		key{action: "lock", keys: "l", help: "take a lease, or end yours", risk: keymap.Changes, do: onDevice(toggleLease)},
@@ -38,8 +46,9 @@ func deviceKeys() []key {
 	)
 }
 
-func signalKeys() []key {
-	return group(groupProcesses,
+func processKeys() []key {
+	return group("processes",
+		key{action: "tree", keys: "t", help: "every process, as a tree", do: on((*devicesPage).toggleTree)},
 		key{action: "terminate", keys: "T", help: "send TERM, after asking", risk: keymap.Harms, do: signal("TERM")},
 		key{action: "kill", keys: "K", help: "send KILL, after asking", risk: keymap.Harms, do: signal("KILL")},
 		key{action: "interrupt", keys: "I", help: "send INT, after asking", risk: keymap.Harms, do: signal("INT")},
@@ -48,7 +57,10 @@ func signalKeys() []key {
 	)
 }
 
-var signalHints = hints("terminate", "term", "kill", "kill", "interrupt", "int", "adopt", "adopt", "stop", "stop", "continue", "cont")
+// signalHints follows the first hints with those for processes.
+func signalHints(first ...keymap.Action) []screen.Hint {
+	return hints(append(first, "terminate", "term", "kill", "kill", "interrupt", "int", "adopt", "adopt", "stop", "stop", "continue", "cont")...)
+}
 
 func deviceHints(s *screen.State) []screen.Hint {
 	d, user := s.Device(), s.Host().Snapshot.User
@@ -59,10 +71,10 @@ func deviceHints(s *screen.State) []screen.Hint {
 	if d.Excluded {
 		list[1].Does = "include"
 	}
-	switch _, runs := screen.OwnJob(d, user); {
+	switch _, runs := ownJob(d, user); {
 	case screen.IsCPU(d):
 		return list
-	case screen.LeasedTo(d, user):
+	case leasedTo(d, user):
 		return append(list, hints("lock", "unlock")...)
 	case runs && len(d.Locks) == 0:
 		return append(list, hints("lock", "lock", "adopt", "adopt")...)
@@ -144,8 +156,16 @@ func askForLease(m *Monitor, d *devices.Status) tea.Cmd {
 	return nil
 }
 
+func askToNudge(m *Monitor, d *devices.Status) tea.Cmd {
+	id, key := d.ID, d.Key
+	m.Ask(Question{Label: "nudge the user of " + id + ":", Hint: "an optional note; enter sends it", Accept: func(note string) (tea.Cmd, error) {
+		return m.Request(id, machine.Action{Kind: machine.Nudge, Device: key, Note: note}), nil
+	}})
+	return nil
+}
+
 func adoptOwnJob(m *Monitor, d *devices.Status) tea.Cmd {
-	if own, found := screen.OwnJob(d, m.Host().Snapshot.User); found {
+	if own, found := ownJob(d, m.Host().Snapshot.User); found {
 		return adopt(m, own)
 	}
 	return m.warn("you have no job to adopt on " + d.ID)
@@ -185,4 +205,20 @@ func signal(name string) handler {
 		m.Confirm(question, func() tea.Cmd { return m.Request(what, signals...) })
 		return nil
 	})
+}
+
+// leasedTo reports whether user has a lease on d.
+func leasedTo(d *devices.Status, user string) bool {
+	return slices.ContainsFunc(d.Locks, func(c devices.Claim) bool { return c.Kind == devices.ClaimLease && c.User == user })
+}
+
+// ownJob returns the compute process of user's that has the most memory on d.
+func ownJob(d *devices.Status, user string) (largest *devices.Process, found bool) {
+	for i := range d.Processes {
+		p := &d.Processes[i]
+		if owner, known := p.User.Get(); known && owner == user && !p.Graphics && (largest == nil || p.MemoryBytes.Or(0) > largest.MemoryBytes.Or(0)) {
+			largest = p
+		}
+	}
+	return largest, largest != nil && !screen.IsCPU(d)
 }

@@ -10,16 +10,16 @@ import (
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
-// Details is the page of the selected device: long graphs, above all that is known about it.
-type Details struct{ sheetPage }
+// detailsPage is the page of the selected device: long graphs, above all that is known about it.
+type detailsPage struct{ sheetPage }
 
-func newDetails() *Details {
-	return &Details{sheetPage{above: graphsHeight, content: func(s *screen.State) (string, []section) {
+func newDetails() *detailsPage {
+	return &detailsPage{sheetPage{above: graphsHeight, content: func(s *screen.State) sheet {
 		d := s.Device()
 		if d == nil {
-			return "", nil
+			return sheet{}
 		}
-		return d.ID + "  " + d.Name, deviceSections(d, s.Host())
+		return sheet{d.ID + "  " + d.Name, deviceSections(d, s.Host())}
 	}}}
 }
 
@@ -30,13 +30,11 @@ func graphsHeight(body canvas.Rect) int {
 	return body.H * 42 / 100
 }
 
-// Hints implements [screen.Page].
-func (*Details) Hints(s *screen.State) []screen.Hint {
+func (*detailsPage) Hints(s *screen.State) []screen.Hint {
 	return append(hints(keymap.Back, "back", "right", "next device"), deviceHints(s)...)
 }
 
-// Draw implements [screen.Page].
-func (p *Details) Draw(body canvas.Area, s *screen.State) {
+func (p *detailsPage) Draw(body canvas.Area, s *screen.State) {
 	graphs, _ := p.divide(body.Bounds())
 	if d := s.Device(); d != nil && !graphs.Empty() {
 		draw.Charts(body.Sub(graphs), deviceCharts(s.Host().History, d))
@@ -44,14 +42,14 @@ func (p *Details) Draw(body canvas.Area, s *screen.State) {
 	p.sheetPage.Draw(body, s)
 }
 
-func (p *Details) sideways(m *Monitor, step int) {
-	p.scroll.GotoTop()
+func (p *detailsPage) sideways(m *Monitor, step int) {
+	p.top.Index = 0
 	m.SelectDevice(m.Host().Index + step)
 }
 
-func (*Details) subject(*screen.State) subject { return subject{} }
+func (*detailsPage) subject(*screen.State) subject { return subject{} }
 
-func (*Details) focus(s *screen.State) string {
+func (*detailsPage) focus(s *screen.State) string {
 	if d := s.Device(); d != nil {
 		return d.Key
 	}

@@ -18,7 +18,7 @@ import (
 const maxDetailProcesses = 12
 
 func deviceSections(d *devices.Status, host *screen.Host) []section {
-	snapshot, state := &host.Snapshot, standing(d, &host.Snapshot)
+	snapshot, state := &host.Snapshot, stateSection(d, &host.Snapshot)
 	if screen.Works(d) {
 		state.addDiagnosis(host.History.Diagnosis(d))
 	}
@@ -30,7 +30,7 @@ func deviceSections(d *devices.Status, host *screen.Host) []section {
 		[]section{more, identity(d), topology(d), largestProcesses(d, snapshot)})
 }
 
-func standing(d *devices.Status, snapshot *devices.Snapshot) section {
+func stateSection(d *devices.Status, snapshot *devices.Snapshot) section {
 	s := section{wide: true}
 	verdict := screen.VerdictOn(d, snapshot)
 	state := verdict.Word

@@ -19,9 +19,9 @@ const lowFreePercent, highPressurePercent = 5, 25
 // minForThree is the width from which space and waiting get a box of their own.
 const minForThree = 132
 
-// feeds draws the disks, the networks and the free space of a machine with no accelerator.
-func (v *devicesView) feeds() {
-	a, load := v.all.Sub(v.layout.Feeds), v.snapshot.HostLoad
+// hostIO draws the disks, the networks and the free space of a machine with no accelerator.
+func (v *devicesView) hostIO() {
+	a, load := v.all.Sub(v.layout.HostIO), v.snapshot.HostLoad
 	if a.Bounds().Empty() {
 		return
 	}
@@ -36,7 +36,7 @@ func (v *devicesView) feeds() {
 	if a.W >= minForThree {
 		v.traffic(a.Sub(a.Bounds().Column(0, 3)), "disks", "read", "write", disks, nil)
 		v.traffic(a.Sub(a.Bounds().Column(1, 3)), "network", "in", "out", networks, nil)
-		b := draw.NewBox(a.Sub(a.Bounds().Column(2, 3)), draw.Border, false)
+		b := draw.NewBox(a.Sub(a.Bounds().Column(2, 3)))
 		b.Top.Label("space and waiting", draw.Bold(draw.Plain))
 		spaceAndPressure(b.Inside(), load)
 		return
@@ -52,7 +52,7 @@ func isStorage(t *devices.Traffic) bool {
 // traffic draws a line for each disk or network, then for each space, then graphs of the busiest.
 func (v *devicesView) traffic(a canvas.Area, title, in, out string, list []*devices.Traffic, spaces []devices.Space) {
 	const rateWidth, minGraphs, recentSteps = 14, 2, 60
-	b := draw.NewBox(a, draw.Border, false)
+	b := draw.NewBox(a)
 	b.Top.Label(title, draw.Bold(draw.Plain))
 	inside := b.Inside()
 	recent := func(t *devices.Traffic) float64 {
@@ -84,7 +84,7 @@ func (v *devicesView) traffic(a canvas.Area, title, in, out string, list []*devi
 	}
 	y += spaceMeters(inside.Sub(canvas.Rect{Y: y, W: inside.W, H: len(spaces)}), spaces)
 	if len(list) == 0 && y == 0 {
-		draw.Centre(inside, screen.Phrase{Text: "none can be read", Tone: screen.Muted})
+		draw.Placeholder(inside, "none can be read")
 	}
 	_, rest := inside.Bounds().CutTop(y)
 	if len(byUse) == 0 || rest.H < minGraphs {
@@ -178,7 +178,7 @@ func hostTroubles(load *devices.HostLoad) []screen.Phrase {
 // spent waiting, it has them all.
 func (v *devicesView) hostNotes() []screen.Phrase {
 	notes := hostTroubles(v.snapshot.HostLoad)
-	if !v.layout.Feeds.Empty() && v.layout.Feeds.W < minForThree {
+	if !v.layout.HostIO.Empty() && v.layout.HostIO.W < minForThree {
 		for _, w := range waitsOf(v.snapshot.HostLoad) {
 			if w.Percent.Or(0) < highPressurePercent {
 				notes = append(notes, screen.Phrase{Text: w.Label + " " + w.Value, Tone: screen.Muted})

@@ -20,8 +20,8 @@ type layout struct {
 	Panes                   []canvas.Rect
 	PerColumn               int
 	Table, Focus, Processes canvas.Rect
-	// Feeds has the disks and networks of a machine with no accelerator.
-	Feeds canvas.Rect
+	// HostIO has the disks and networks of a machine with no accelerator.
+	HostIO canvas.Rect
 	// These are the parts of the boxes that scroll.
 	DeviceRows, ProcessRows canvas.Rect
 }
@@ -68,15 +68,15 @@ func (l *layout) placePanes(accelerators int) bool {
 	return true
 }
 
-// placeFeeds takes room from the CPU's pane and the processes, if they can spare it.
-func (l *layout) placeFeeds() {
+// placeHostIO takes room from the CPU's pane and the processes, if they can spare it.
+func (l *layout) placeHostIO() {
 	const minWidth, minHeight = 72, 20
 	if l.Body.W < minWidth || l.Body.H < minHeight {
 		return
 	}
 	var rest canvas.Rect
 	l.Panes[0], rest = l.Body.CutTop(l.Body.H * 32 / 100)
-	l.Feeds, l.Processes = rest.CutTop(min(max(l.Body.H*27/100, 7), maxPaneHeight))
+	l.HostIO, l.Processes = rest.CutTop(min(max(l.Body.H*27/100, 7), maxPaneHeight))
 	l.ProcessRows = draw.RowsOf(l.Processes)
 }
 

@@ -22,7 +22,7 @@ func (v *devicesView) pane(a canvas.Area, index int) {
 			frame = draw.Accent
 		}
 	}
-	b := draw.NewBox(a, frame, false)
+	b := draw.NewStyledBox(a, frame, false)
 	if verdict := screen.VerdictOn(d, v.snapshot); d.State != devices.StateHost {
 		b.Top.Tag(string(verdict.Symbol)+" "+verdict.Word, draw.Bold(draw.Toned(verdict.Tone)))
 	}
@@ -54,7 +54,7 @@ func (v *devicesView) pane(a canvas.Area, index int) {
 	_, below := left.CutTop(used)
 	switch {
 	case !screen.IsCPU(d):
-	case !v.layout.Feeds.Empty() && len(d.CorePercent) > 2*(below.H-2) && rest.W >= 80:
+	case !v.layout.HostIO.Empty() && len(d.CorePercent) > 2*(below.H-2) && rest.W >= 80:
 		var grid canvas.Rect // with no accelerator to show, many cores get most of the pane
 		grid, rest = rest.CutLeft(rest.W * 7 / 10)
 		_, rest = rest.CutLeft(2)
@@ -155,13 +155,13 @@ func notes(a canvas.Area, list []screen.Phrase) {
 	}
 }
 
-// focus draws the selected device's history and standing, below the table.
+// focus draws the selected device's history and state, below the table.
 func (v *devicesView) focus() {
 	if v.layout.Focus.Empty() {
 		return
 	}
 	d := v.Device()
-	b := draw.NewBox(v.all.Sub(v.layout.Focus), draw.Border, true)
+	b := draw.NewStyledBox(v.all.Sub(v.layout.Focus), draw.Border, true)
 	inside := b.Inside()
 	graph, side := inside.Bounds().CutLeft(inside.W - min(inside.W*45/100, 60))
 	_, side = side.CutLeft(2)

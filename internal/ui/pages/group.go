@@ -2,7 +2,6 @@ package pages
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,18 +10,17 @@ import (
 
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
-	"github.com/devtop/devtop/internal/ui/canvas"
 	"github.com/devtop/devtop/internal/ui/draw"
 	"github.com/devtop/devtop/internal/ui/keymap"
 	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/internal/usage"
 )
 
-// Group is the page of one process group on the accelerators: its verdict, its ranks, its graphs and its workers.
+// groupPage is the page of one process group on the accelerators: its verdict, its ranks, its graphs and its workers.
 // It need not have been submitted through devtop.
-type Group struct {
+type groupPage struct {
 	base
-	screen.Cursor
+	ranks screen.List[screen.Row]
 	// group, past and diagnoses are as they were last seen, at the time seen.
 	group     screen.Group
 	past      *screen.GroupPast
@@ -31,20 +29,18 @@ type Group struct {
 	ended     bool
 }
 
-func (p *Group) refresh(m *Monitor) tea.Cmd {
+func (p *groupPage) refresh(m *Monitor) tea.Cmd {
 	host := m.Host()
 	current, found := screen.GroupOf(&host.Snapshot, p.group.Members...)
 	if p.ended = !found; p.ended {
 		return nil
 	}
-	was := p.rank()
 	p.group = current
 	p.past = host.History.OfGroup(current.ID)
 	p.seen = host.Snapshot.Time
-	if i := slices.IndexFunc(current.Members, was.Is); i >= 0 {
-		p.Index = i
-	}
-	p.MoveTo(p.Index, len(current.Members))
+	was := p.ranks.Selected()
+	p.ranks.Rows = current.Members
+	p.ranks.Follow(was.Is)
 	p.diagnoses = make(map[string]usage.Diagnosis, len(current.Members))
 	for _, member := range current.Members {
 		p.diagnoses[member.Device.Key] = host.History.Diagnosis(member.Device)
@@ -52,37 +48,20 @@ func (p *Group) refresh(m *Monitor) tea.Cmd {
 	return nil
 }
 
-// rank returns the row under the cursor.
-func (p *Group) rank() screen.Row { return p.group.Members[p.Index] }
-
-// Hints implements [screen.Page].
-func (*Group) Hints(*screen.State) []screen.Hint {
-	return append(hints(keymap.Back, "back", keymap.Open, "process"), signalHints...)
+func (*groupPage) Hints(*screen.State) []screen.Hint {
+	return signalHints(keymap.Back, "back", keymap.Open, "process")
 }
 
-func (p *Group) settle(s *screen.State) { p.Reveal(p.rows(s).H, len(p.group.Members)) }
-
-func (p *Group) rows(s *screen.State) canvas.Rect { return draw.RowsOf(p.layout(s.Body()).ranks) }
-
-func (p *Group) list(s *screen.State) list {
-	return list{p.Index, p.rows(s).H, func(index int) { p.MoveTo(index, len(p.group.Members)) }}
+func (p *groupPage) list(s *screen.State) list {
+	return list{Cursor: &p.ranks.Cursor, length: len(p.ranks.Rows), rows: draw.RowsOf(p.layout(s.Body()).ranks)}
 }
 
-func (p *Group) point(m *Monitor, mouse tea.MouseEvent) tea.Cmd {
-	return m.clickRow(mouse, p.rows(m.State), p.Top, len(p.group.Members))
-}
+func (p *groupPage) open(m *Monitor) tea.Cmd { return m.push(newProcess(p.ranks.Selected())) }
 
-func (p *Group) open(m *Monitor) tea.Cmd { return m.push(newProcess(p.rank())) }
-
-func (p *Group) subject(*screen.State) subject {
-	if p.ended {
-		return subject{onProcesses: true}
-	}
-	return subject{onProcesses: true, processes: []screen.Row{p.rank()}}
-}
+func (p *groupPage) subject(*screen.State) subject { return lastSeen(p.ranks.Selected(), p.ended) }
 
 // focus makes the host list the job's workers.
-func (p *Group) focus(*screen.State) string {
+func (p *groupPage) focus(*screen.State) string {
 	if p.ended {
 		return ""
 	}
@@ -90,7 +69,7 @@ func (p *Group) focus(*screen.State) string {
 }
 
 // diagnosis lets the gravest of the devices' verdicts speak for the job.
-func (p *Group) diagnosis() usage.Diagnosis {
+func (p *groupPage) diagnosis() usage.Diagnosis {
 	var parts []usage.DeviceSummary
 	for i, member := range p.group.Members {
 		if d := member.Device; i == 0 || d != p.group.Members[i-1].Device {
@@ -100,7 +79,7 @@ func (p *Group) diagnosis() usage.Diagnosis {
 	return usage.Combine(parts).Diagnosis
 }
 
-func (p *Group) summary(*screen.State) (string, []section) {
+func (p *groupPage) summary() sheet {
 	s := section{wide: true}
 	if p.ended {
 		s.addToned("", "This job is no longer listed. These are its last readings.", screen.Warning)
@@ -116,7 +95,7 @@ func (p *Group) summary(*screen.State) (string, []section) {
 	if len(command) > maxInTitle {
 		below.addToned("", text.Clip(command, maxBytes), screen.Muted)
 	}
-	return strings.Join(append(title, command), " · "), []section{s, below}
+	return sheet{strings.Join(append(title, command), " · "), []section{s, below}}
 }
 
 // addDiagnosis adds a verdict, its findings, and the one next step.

@@ -21,11 +21,11 @@ import (
 type groupLayout struct{ summary, ranks, graphs, workers canvas.Rect }
 
 // layout gives room in the order of worth: a rank or two, the verdict, the graphs, more ranks, the workers.
-func (p *Group) layout(body canvas.Rect) groupLayout {
+func (p *groupPage) layout(body canvas.Rect) groupLayout {
 	const tableTrim, minGraphs, goodGraphs, minWorkers, maxWorkers = 3, 6, 16, 5, 11
 	ranks := len(p.group.Members) + tableTrim
-	title, sections := p.summary(nil)
-	summary := min(max(flow(title, linesOf(body).W, sections).Height+2, 4), body.H-min(ranks, tableTrim+2))
+	_, lines := p.summary().flow(linesOf(body).W)
+	summary := min(max(lines+2, 4), body.H-min(ranks, tableTrim+2))
 	if summary < 4 {
 		summary = 0
 	}
@@ -48,10 +48,9 @@ func (p *Group) layout(body canvas.Rect) groupLayout {
 	return l
 }
 
-// Draw implements [screen.Page].
-func (p *Group) Draw(body canvas.Area, s *screen.State) {
+func (p *groupPage) Draw(body canvas.Area, _ *screen.State) {
 	l := p.layout(body.Bounds())
-	drawSheet(body.Sub(l.summary), s, p.summary, 0)
+	p.summary().draw(body.Sub(l.summary), 0)
 	p.drawRanks(body.Sub(l.ranks))
 	p.drawGraphs(body.Sub(l.graphs))
 	p.drawWorkers(body.Sub(l.workers))
@@ -69,50 +68,45 @@ type member struct {
 	diagnosis usage.Diagnosis
 }
 
-var memberTable = screen.Table[*member]{
-	screen.Figure("PID", 7, 0, func(m *member) string { return strconv.Itoa(m.pid) }),
-	{Title: "DEVICE", Max: 12, Cell: func(m *member) screen.Phrase { return screen.Phrase{Text: m.devices, Tone: m.tone} }},
-	screen.Figure("LOAD", 4, 1, func(m *member) string { return screen.Number(m.sum.Load, "%") }),
-	screen.Figure("TRUE", 5, 2, func(m *member) string { return screen.TrueLoad(m.sum.TrueLoad, m.sum.Estimated) }),
-	screen.Figure("GPU MEM", 7, 3, func(m *member) string { return screen.Bytes(m.sum.Memory) }),
-	screen.Figure("CPU", 5, 4, func(m *member) string { return screen.Number(m.tree.CPUPercent, "%") }),
-	screen.Figure("RAM", 5, 6, func(m *member) string { return screen.Bytes(m.tree.MemoryBytes) }),
-	screen.Figure("READS", 7, 7, func(m *member) string { return screen.Rate(m.tree.ReadBytesPerSecond) }),
-	screen.Figure("BLOCKED", 7, 8, func(m *member) string { return screen.Number(m.tree.BlockedPercent, "%") }),
-	screen.Figure("WORKERS", 10, 5, func(m *member) string { return workersInShort(m.rank) }),
-	{Title: "VERDICT", Size: column.Size{Width: column.Rest, Min: 10}, Phrases: func(m *member, width int) []screen.Phrase {
-		use := cmp.Or(screen.UseOf(m.diagnosis), screen.Use(m.diagnosis.Verdict))
-		if canvas.Width(use.Text) > width {
-			use = cmp.Or(screen.TroubleOf(m.diagnosis), use)
-		}
-		return []screen.Phrase{use}
-	}},
-	{Title: "NAME", Size: column.Size{Width: column.Rest, Min: 10}, Cell: screen.InTone(screen.Plain, func(m *member) string { return m.name })},
+func memberTable() screen.Table[*member] {
+	return screen.Table[*member]{
+		screen.Figure("PID", 7, 0, func(m *member) string { return strconv.Itoa(m.pid) }),
+		{Title: "DEVICE", Max: 12, Cell: func(m *member) screen.Phrase { return screen.Phrase{Text: m.devices, Tone: m.tone} }},
+		screen.Figure("LOAD", 4, 1, func(m *member) string { return screen.Number(m.sum.Load, "%") }),
+		screen.Figure("TRUE", 5, 2, func(m *member) string { return screen.TrueLoad(m.sum.TrueLoad, m.sum.Estimated) }),
+		screen.Figure("GPU MEM", 7, 3, func(m *member) string { return screen.Bytes(m.sum.Memory) }),
+		screen.Figure("CPU", 5, 4, func(m *member) string { return screen.Number(m.tree.CPUPercent, "%") }),
+		screen.Figure("RAM", 5, 6, func(m *member) string { return screen.Bytes(m.tree.MemoryBytes) }),
+		screen.Figure("READS", 7, 7, func(m *member) string { return screen.Rate(m.tree.ReadBytesPerSecond) }),
+		screen.Figure("BLOCKED", 7, 8, func(m *member) string { return screen.Number(m.tree.BlockedPercent, "%") }),
+		screen.Figure("WORKERS", 10, 5, func(m *member) string { return workersInShort(m.rank) }),
+		{Title: "VERDICT", Size: column.Size{Width: column.Rest, Min: 10}, Phrases: func(m *member, width int) []screen.Phrase {
+			use := cmp.Or(screen.UseOf(m.diagnosis), screen.Use(m.diagnosis.Verdict))
+			if canvas.Width(use.Text) > width {
+				use = cmp.Or(screen.TroubleOf(m.diagnosis), use)
+			}
+			return []screen.Phrase{use}
+		}},
+		{Title: "NAME", Size: column.Size{Width: column.Rest, Min: 10}, Cell: screen.InTone(screen.Plain, func(m *member) string { return m.name })},
+	}
 }
 
-func (p *Group) drawRanks(a canvas.Area) {
-	members, place := p.group.Members, draw.RowsOf(a.Bounds())
-	rows, b := a.Sub(place), draw.NewBox(a, draw.Border, false)
-	b.Top.Tag(draw.Position(p.Top, rows.H, len(members)), draw.Muted)
-	b.Top.Label(text.Count(len(p.group.Ranks), "rank"), draw.Bold(draw.Plain))
-	b.Top.Label("workers included", draw.Muted)
-	b.Bottom.Phrases(p.totals())
-	draw.Scrollbar(a, a.Bounds(), place, p.Top, len(members))
-
+func (p *groupPage) drawRanks(a canvas.Area) {
+	members, b := p.group.Members, draw.NewBox(a)
 	list := make([]*member, len(members))
 	for i, m := range members {
 		rank := p.group.Rank(m.PID)
 		list[i] = &member{pid: m.PID, devices: m.Device.ID, tone: screen.Bold, tree: rank.Tree, rank: rank, sum: screen.SumOf(members[i : i+1]), diagnosis: p.diagnoses[m.Device.Key]}
 	}
-	layout := memberTable.Without("name").Layout(list, 1, rows.W)
-	draw.Heading(draw.HeadingOf(a, a.Bounds(), place), layout)
-	for y := range min(rows.H, len(list)-p.Top) {
-		line := rows.Line(0, y, rows.W)
-		draw.Row(line, layout, list[p.Top+y])
-		if p.Top+y == p.Index {
+	layout := memberTable().Without("name").Layout(list, 1, b.Rows().W)
+	for i, line := range draw.Table(&b, layout, screen.Order{}, p.ranks.Top, len(list)) {
+		if draw.Row(line, layout, list[i]); i == p.ranks.Index {
 			draw.Highlight(line, line.W)
 		}
 	}
+	b.Top.Label(text.Count(len(p.group.Ranks), "rank"), draw.Bold(draw.Plain))
+	b.Top.Label("workers included", draw.Muted)
+	b.Bottom.Phrases(p.totals())
 }
 
 func workersInShort(rank *devices.Rank) string {
@@ -126,7 +120,7 @@ func workersInShort(rank *devices.Rank) string {
 }
 
 // totals sets the job's whole tree against its limits.
-func (p *Group) totals() []screen.Phrase {
+func (p *groupPage) totals() []screen.Phrase {
 	tree := p.group.Tree
 	cpu, memory := "CPU "+screen.Number(tree.CPUPercent, "%"), "RAM "+screen.Bytes(tree.MemoryBytes)
 	if cores, known := p.group.CPUQuota.Get(); known {
@@ -143,7 +137,7 @@ func (p *Group) totals() []screen.Phrase {
 }
 
 // drawGraphs draws as many as fit, of the readings that the job has.
-func (p *Group) drawGraphs(a canvas.Area) {
+func (p *groupPage) drawGraphs(a canvas.Area) {
 	if p.past == nil || a.Bounds().Empty() {
 		return
 	}
@@ -168,13 +162,12 @@ func (p *Group) drawGraphs(a canvas.Area) {
 }
 
 // drawWorkers lists the workers from the selected rank's on.
-func (p *Group) drawWorkers(a canvas.Area) {
+func (p *groupPage) drawWorkers(a canvas.Area) {
 	if a.Bounds().Empty() {
 		return
 	}
-	place := draw.RowsOf(a.Bounds())
-	rows, b := a.Sub(place), draw.NewBox(a, draw.Border, false)
-	first := max(slices.IndexFunc(p.group.Ranks, func(r devices.Rank) bool { return r.PID == p.rank().PID }), 0)
+	b := draw.NewBox(a)
+	first := max(slices.IndexFunc(p.group.Ranks, func(r devices.Rank) bool { return r.PID == p.ranks.Selected().PID }), 0)
 	var list []*member
 	for _, rank := range slices.Concat(p.group.Ranks[first:], p.group.Ranks[:first]) {
 		on := naming.FormatList(rank.Devices)
@@ -182,11 +175,9 @@ func (p *Group) drawWorkers(a canvas.Area) {
 			list = append(list, &member{pid: worker.PID, devices: on, name: worker.Name, tree: worker.Tree})
 		}
 	}
-	layout := memberTable.Pick("pid", "device", "cpu", "ram", "reads", "blocked", "name").Layout(list, 1, rows.W)
-	draw.Heading(draw.HeadingOf(a, a.Bounds(), place), layout)
-	for y := range min(rows.H, len(list)) {
-		draw.Row(rows.Line(0, y, rows.W), layout, list[y])
+	layout := memberTable().Pick("pid", "device", "cpu", "ram", "reads", "blocked", "name").Layout(list, 1, b.Rows().W)
+	for i, line := range draw.Table(&b, layout, screen.Order{}, 0, len(list)) {
+		draw.Row(line, layout, list[i])
 	}
-	b.Top.Tag(draw.Position(0, rows.H, len(list)), draw.Muted)
 	b.Top.Label("workers", draw.Bold(draw.Plain))
 }

@@ -5,28 +5,30 @@ import (
 	"slices"
 	"strings"
 
+	tea "github.com/charmbracelet/bubbletea"
+
 	"github.com/devtop/devtop/internal/ui/keymap"
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
-// Help is the page of keys, symbols and problems.
-type Help struct{ sheetPage }
+// helpPage is the page of keys, symbols and problems.
+type helpPage struct{ sheetPage }
 
-func newHelp() *Help {
-	return &Help{sheetPage{content: func(s *screen.State) (string, []section) {
-		sections := keySections(s)
-		if depthOf[*Jobs](s) >= 0 { // that page's own keys come first
+func showHelp(m *Monitor) tea.Cmd {
+	return toggle(m, &helpPage{sheetPage{content: func(s *screen.State) sheet {
+		sections := keySections(m)
+		if depthOf[*jobsPage](s) >= 0 { // that page's own keys come first
 			rank := map[string]int{groupJobs: -2, groupTables: -1}
 			slices.SortStableFunc(sections, func(a, b section) int { return rank[a.title] - rank[b.title] })
 		}
-		return "help", append(sections, symbolSection(), problemSection(s))
-	}}}
+		return sheet{"help", append(sections, symbolSection(), problemSection(s))}
+	}}})
 }
 
-func keySections(s *screen.State) []section {
+func keySections(m *Monitor) []section {
 	var sections []section
-	for _, b := range s.Keys {
-		if len(b.Bound) == 0 && b.Taken == "" || !keyOf(b.Action).appliesTo(s) || b.Risk != keymap.Safe && s.ReadOnly {
+	for i, b := range m.Keys {
+		if len(b.Bound) == 0 && b.Taken == "" || !m.keys[i].appliesTo(m.State) || b.Risk != keymap.Safe && m.ReadOnly {
 			continue
 		}
 		line := fact{screen.Phrase{Text: strings.Join(b.Bound, " "), Tone: screen.Accent}, screen.Phrase{Text: b.Help}}
@@ -49,7 +51,6 @@ func symbolSection() section {
 		symbols.facts = append(symbols.facts, fact{screen.Phrase{Text: string(v.Symbol), Tone: v.Tone}, screen.Phrase{Text: v.Word}})
 	}
 	symbols.add("*", "your default")
-	symbols.add("+2", "two requests are waiting")
 	symbols.add("true", "how much of the chip is at work")
 	symbols.add("~45%", "an estimate")
 	symbols.add(screen.Unknown, "no reading")

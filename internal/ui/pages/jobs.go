@@ -1,7 +1,6 @@
 package pages
 
 import (
-	"cmp"
 	"slices"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -13,8 +12,8 @@ import (
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
-// Jobs is the page of the jobs that the user has submitted on a host, with a log and a plot.
-type Jobs struct {
+// jobsPage is the page of the jobs that the user has submitted on a host, with a log and a plot.
+type jobsPage struct {
 	base
 	feed jobFeed
 	jobs screen.JobList
@@ -23,21 +22,22 @@ type Jobs struct {
 	// logOnly gives the log the whole page, and largePlot gives the plot most of it.
 	logOnly, largePlot bool
 
-	listPoll, panePoll poller
+	// Each of the two fetches one thing at a time.
+	fetchingList, fetchingPanes bool
 	// fetches counts those of the list, so that a timer knows whether one has come since.
 	fetches int
 }
 
-const groupJobs = "submitted jobs"
+func reachesJobs(s *screen.State) bool { return s.Host().Service != nil }
 
-func reachesJobs(s *screen.State) bool { return s.Host().Jobs != nil }
+func showJobs(m *Monitor) tea.Cmd { return toggle(m, &jobsPage{}) }
 
-func (*Jobs) keys() []key {
+func jobKeys() []key {
 	keys := slices.Concat([]key{
-		{action: "jobs", keys: "J", help: "your jobs, logs and plots", do: openJobs},
-		{action: "plot", keys: "p", help: "a large plot, or the log again", do: on((*Jobs).togglePlot)},
-		{action: "log_scale", keys: "y", help: "plot on a log scale", do: on((*Jobs).toggleScale)},
-		{action: "why", keys: "w", help: "why it is slow, and at which line", do: on((*Jobs).explain)},
+		{action: "jobs", keys: "J", help: "your jobs, logs and plots", do: showJobs, refusal: "submitted jobs cannot be seen from here"},
+		{action: "plot", keys: "p", help: "a large plot, or the log again", do: on((*jobsPage).togglePlot)},
+		{action: "log_scale", keys: "y", help: "plot on a log scale", do: on((*jobsPage).toggleScale)},
+		{action: "why", keys: "w", help: "why it is slow, and at which line", do: on((*jobsPage).explain)},
 		{action: "next_match", keys: "n", help: "next match in the log", do: toMatch(1)},
 		{action: "previous_match", keys: "N", help: "previous match in the log", do: toMatch(-1)},
 	}, jobActionKeys())
@@ -47,15 +47,7 @@ func (*Jobs) keys() []key {
 	return group(groupJobs, keys...)
 }
 
-func openJobs(m *Monitor) tea.Cmd {
-	if !reachesJobs(m.State) {
-		return m.warn("submitted jobs cannot be seen from here")
-	}
-	return toggle(func() *Jobs { return &Jobs{} })(m)
-}
-
-// Hints implements [screen.Page].
-func (p *Jobs) Hints(s *screen.State) []screen.Hint {
+func (p *jobsPage) Hints(s *screen.State) []screen.Hint {
 	row, list := p.jobs.Selected(), hints(keymap.Back, "back")
 	switch {
 	case len(row.Jobs()) == 0:
@@ -78,7 +70,7 @@ func (p *Jobs) Hints(s *screen.State) []screen.Hint {
 	default:
 		list = append(list, hints(keymap.Open, "fold", "plot", "plot", "tag", "tag")...)
 	}
-	if len(p.jobs.TaggedJobs()) > 0 {
+	if p.tagged() > 0 {
 		list[0].Does = "untag"
 		return append(list, jobActionHints(p.targets())...)
 	}
@@ -94,7 +86,7 @@ type jobsLayout struct{ table, log, plot canvas.Rect }
 
 // layout gives the list what it needs, up to about half of the page. Below it are the log and the plot,
 // or in a narrow terminal the one that suits the row under the cursor.
-func (p *Jobs) layout(body canvas.Rect) (l jobsLayout) {
+func (p *jobsPage) layout(body canvas.Rect) (l jobsLayout) {
 	const trim, minForPanes, minForBoth = 3, 12, 130
 	share := 60
 	switch {
@@ -120,7 +112,7 @@ func (p *Jobs) layout(body canvas.Rect) (l jobsLayout) {
 	return l
 }
 
-func (p *Jobs) settle(s *screen.State) {
+func (p *jobsPage) settle(m *Monitor) {
 	id := 0
 	if j := p.jobs.Selected().Job; j != nil {
 		id = j.ID
@@ -129,24 +121,24 @@ func (p *Jobs) settle(s *screen.State) {
 		p.log = jobLog{id: id, whole: p.logOnly}
 	}
 	p.plot.choose(&p.jobs)
-	l := p.layout(s.Body())
+	l := p.layout(m.Body())
 	if !l.table.Empty() {
 		p.jobs.Reveal(draw.RowsOf(l.table).H, len(p.jobs.Rows))
 	}
 	p.log.fit(linesOf(l.log))
 }
 
-func (p *Jobs) list(s *screen.State) list {
+func (p *jobsPage) list(s *screen.State) list {
 	if p.logOnly {
-		return list{p.log.scroll.YOffset, p.log.scroll.Height, p.log.scrollTo}
+		return p.log.list()
 	}
-	return list{p.jobs.Index, draw.RowsOf(p.layout(s.Body()).table).H, func(index int) { p.jobs.MoveTo(index, len(p.jobs.Rows)) }}
+	return list{Cursor: &p.jobs.Cursor, length: len(p.jobs.Rows), rows: draw.RowsOf(p.layout(s.Body()).table)}
 }
 
-func (p *Jobs) moved(m *Monitor) tea.Cmd { return p.fetchPanes(m, false) }
+func (p *jobsPage) moved(m *Monitor) tea.Cmd { return p.fetchPanes(m, false) }
 
 // sideways folds and unfolds, or in a log goes to the next job's.
-func (p *Jobs) sideways(_ *Monitor, step int) {
+func (p *jobsPage) sideways(_ *Monitor, step int) {
 	if !p.logOnly {
 		p.jobs.Fold(step < 0)
 		return
@@ -159,7 +151,7 @@ func (p *Jobs) sideways(_ *Monitor, step int) {
 	}
 }
 
-func (p *Jobs) open(m *Monitor) tea.Cmd {
+func (p *jobsPage) open(m *Monitor) tea.Cmd {
 	if row := p.jobs.Selected(); row.Job != nil {
 		p.showLog(!p.logOnly)
 	} else if row.Sweep != nil {
@@ -168,74 +160,49 @@ func (p *Jobs) open(m *Monitor) tea.Cmd {
 	return p.moved(m)
 }
 
-func (p *Jobs) showLog(alone bool) {
+func (p *jobsPage) showLog(alone bool) {
 	p.logOnly, p.log.paused = alone, false
 	if p.log.search(""); alone && !p.log.whole {
 		p.log.whole, p.log.fetched = true, p.log.fetched && !p.log.cutShort
 	}
 }
 
-func (p *Jobs) back(m *Monitor) {
+func (p *jobsPage) back(m *Monitor) tea.Cmd {
 	switch {
 	case p.log.pattern != nil:
 		p.log.search("")
 	case p.logOnly:
 		p.showLog(false)
-	case len(p.jobs.TaggedJobs()) > 0:
-		p.jobs.ClearTags()
-	case p.jobs.Filter != "":
-		p.jobs.ClearTags() // those that the filter hid
-		p.filter("")
+	case undoChoice(p, m.State):
 	case p.largePlot:
 		p.largePlot = false
 	default:
-		m.pop()
-	}
-}
-
-func (p *Jobs) point(m *Monitor, mouse tea.MouseEvent) tea.Cmd {
-	rows := draw.RowsOf(p.layout(m.Body()).table)
-	if mouse.Button == tea.MouseButtonLeft && mouse.Y == rows.Y-1 {
-		for _, f := range p.fields(rows.W) {
-			if at := mouse.X - rows.X; at >= f.X && at < f.End() && f.Title != "" {
-				p.jobs.SortBy(f.Label())
-			}
-		}
-	}
-	return m.clickRow(mouse, rows, p.jobs.Top, len(p.jobs.Rows))
-}
-
-func (p *Jobs) askForFilter(m *Monitor) tea.Cmd { //nolint:unparam // as tablePage has it
-	if p.logOnly {
-		m.Ask(Question{Label: "search:", Value: p.log.query, Hint: filterHint, Changed: p.log.search})
-	} else {
-		m.Ask(Question{Label: "filter:", Value: p.jobs.Filter, Hint: filterHint, Changed: p.filter})
-	}
-	return nil
-}
-
-func (p *Jobs) filter(words string) {
-	p.jobs.Filter = words
-	p.jobs.Rebuild()
-}
-
-// sortByNeighbour starts with the plot's metric, which puts the best job first.
-func (p *Jobs) sortByNeighbour(m *Monitor, step int) tea.Cmd {
-	if metric := p.plot.metric(); p.jobs.Order.Column == "" && metric != "" && p.jobs.Table.Find(metric) != nil {
-		p.jobs.SortBy(metric)
-	} else {
-		p.jobs.SortBy(neighbour(p.fields(ampleWidth), p.jobs.Order.Column, step))
+		return m.pop()
 	}
 	return p.moved(m)
 }
 
-func (p *Jobs) reverse(m *Monitor) tea.Cmd {
-	p.jobs.Order.Column = cmp.Or(p.jobs.Order.Column, "ID")
-	p.jobs.SortBy(p.jobs.Order.Column)
-	return p.moved(m)
+func (p *jobsPage) point(m *Monitor, mouse tea.MouseEvent) tea.Cmd {
+	table := p.layout(m.Body()).table
+	if name := clickedTitle(mouse, table, p.fields(draw.RowsOf(table).W)); name != "" {
+		return sortBy(p, m, name)
+	}
+	return p.base.point(m, mouse)
 }
 
-func (p *Jobs) tag(m *Monitor) tea.Cmd {
+func (p *jobsPage) choices() *screen.Choices { return &p.jobs.Choices }
+func (p *jobsPage) rebuild(*screen.State)    { p.jobs.Rebuild() }
+func (p *jobsPage) tagged() int              { return len(p.jobs.TaggedJobs()) }
+
+// nextColumn starts with the plot's metric, which puts the best job first.
+func (p *jobsPage) nextColumn(_ *screen.State, step int) string {
+	if metric := p.plot.metric(); p.jobs.Order.Column == "" && p.jobs.Table.Find(metric) != nil {
+		return metric
+	}
+	return neighbour(p.fields(ampleWidth), p.jobs.Order.Column, step)
+}
+
+func (p *jobsPage) tag(m *Monitor) tea.Cmd {
 	if !p.logOnly {
 		p.jobs.ToggleTag()
 		p.jobs.MoveTo(p.jobs.Index+1, len(p.jobs.Rows))
@@ -244,31 +211,31 @@ func (p *Jobs) tag(m *Monitor) tea.Cmd {
 }
 
 // next shows the next metric.
-func (p *Jobs) next(*Monitor) tea.Cmd { //nolint:unparam // as tablePage has it
+func (p *jobsPage) next(*Monitor) tea.Cmd { //nolint:unparam // as tablePage has it
 	p.plot.nextMetric()
 	return nil
 }
 
-func (p *Jobs) togglePlot(m *Monitor) tea.Cmd {
+func (p *jobsPage) togglePlot(m *Monitor) tea.Cmd {
 	p.largePlot = !p.largePlot || p.logOnly
 	p.showLog(false)
 	return p.moved(m)
 }
 
-func (p *Jobs) toggleScale(*Monitor) tea.Cmd {
+func (p *jobsPage) toggleScale(*Monitor) tea.Cmd {
 	p.plot.logScale = !p.plot.logScale
 	return nil
 }
 
 func toMatch(step int) handler {
-	return on(func(p *Jobs, _ *Monitor) tea.Cmd {
+	return on(func(p *jobsPage, _ *Monitor) tea.Cmd {
 		p.log.toMatch(step)
 		return nil
 	})
 }
 
 // targets returns what a key acts on: the job whose log fills the page, else the tagged jobs, else the row's.
-func (p *Jobs) targets() []*job.Job {
+func (p *jobsPage) targets() []*job.Job {
 	if tagged := p.jobs.TaggedJobs(); len(tagged) > 0 && !p.logOnly {
 		return tagged
 	}

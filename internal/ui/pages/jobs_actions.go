@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -34,10 +35,10 @@ func jobActions() []jobAction {
 		{key{action: "cancel_job", keys: "X", help: "cancel it, after asking", risk: keymap.Harms}, "cancel", unfinished, "have not ended", cancelJobs},
 		{key{action: "retry_job", keys: "R", help: "queue it again"}, "retry", job.State.Ended, "have ended", retryJobs},
 		{key{action: "retry_job_with", keys: "W", help: "again, with other values"}, "retry with", job.State.Ended, "have ended", retryJobsWith},
-		{key{action: "pause_job", keys: "P", help: "keep it from starting"}, "pause", is(job.Queued), "are queued", pauseJobs},
-		{key{action: "resume_job", keys: "G", help: "let a paused one go on"}, "resume", is(job.Paused), "are paused", resumeJobs},
+		{key{action: "pause_job", keys: "P", help: "keep it from starting"}, "pause", is(job.Queued), "are queued", plainAction("paused %s", machine.Service.Pause)},
+		{key{action: "resume_job", keys: "G", help: "let a paused one go on"}, "resume", is(job.Paused), "are paused", plainAction("resumed %s", machine.Service.Resume)},
 		{key{action: "change_job", keys: "E", help: "change it, as devtop set does"}, "change", unfinished, "have not ended", changeJobs},
-		{key{action: "bump_job", keys: "B", help: "move it ahead of your others"}, "bump", is(job.Queued), "are queued", bumpJobs},
+		{key{action: "bump_job", keys: "B", help: "move it ahead of your others"}, "bump", is(job.Queued), "are queued", plainAction("moved %s ahead of your others", machine.Service.Bump)},
 	}
 }
 
@@ -60,7 +61,7 @@ func jobActionHints(targets []*job.Job) (list []screen.Hint) {
 
 // press acts on the jobs as they are at the moment of the key, whatever the cursor is on by the time of an answer.
 func (a jobAction) press(m *Monitor) tea.Cmd {
-	p, visible := m.Page().(*Jobs)
+	p, visible := m.Page().(*jobsPage)
 	if !visible {
 		return m.warn("that key is for a submitted job: open the jobs first, with " + m.Keys.Key("jobs"))
 	}
@@ -71,7 +72,7 @@ func (a jobAction) press(m *Monitor) tea.Cmd {
 			}
 		}
 	}
-	jobs := picked{service: m.Host().Jobs}
+	jobs := picked{service: m.Host().Service}
 	for _, j := range p.targets() {
 		if a.suits(j.State) {
 			jobs.ids, jobs.last = append(jobs.ids, j.ID), j
@@ -103,22 +104,40 @@ func (p picked) question(verb string) string {
 	return verb + " " + text.Count(len(p.ids), "job") + "? " + units.Ranges(p.ids)
 }
 
+// change queues a call. Its outcome names the jobs that were changed, which may be fewer than were asked for by now.
+func (p picked) change(m *Monitor, outcome string, call func(context.Context) ([]int, error)) tea.Cmd {
+	return m.Enqueue(p.String(), func(ctx context.Context) (string, error) {
+		ids, err := call(ctx)
+		return fmt.Sprintf(outcome, job.Named(ids)), err
+	})
+}
+
+func (p picked) retry(m *Monitor, values []string) tea.Cmd {
+	return p.change(m, "queued "+p.String()+" again, as %s", func(ctx context.Context) ([]int, error) {
+		return p.service.Retry(ctx, machine.RetryRequest{Selection: p.selection(), Values: values})
+	})
+}
+
+// plainAction asks nothing, and makes one call.
+func plainAction(outcome string, call func(machine.Service, context.Context, job.Selection) ([]int, error)) func(*Monitor, picked) tea.Cmd {
+	return func(m *Monitor, jobs picked) tea.Cmd {
+		return jobs.change(m, outcome, func(ctx context.Context) ([]int, error) { return call(jobs.service, ctx, jobs.selection()) })
+	}
+}
+
 func cancelJobs(m *Monitor, jobs picked) tea.Cmd {
 	m.Confirm(jobs.question("cancel"), func() tea.Cmd {
-		return m.Enqueue(jobs.String(), func(ctx context.Context) (string, error) {
+		return jobs.change(m, "cancelled %s", func(ctx context.Context) ([]int, error) {
 			cancelled, err := jobs.service.Cancel(ctx, machine.CancelRequest{Selection: jobs.selection()})
-			return didTo("cancelled", cancelled.Jobs), err
+			return cancelled.Jobs, err
 		})
 	})
 	return nil
 }
 
-// didTo names the jobs that were changed, which may be fewer than were asked for by now.
-func didTo(verb string, ids []int) string { return verb + " " + job.Named(ids) }
-
 // retryJobs asks first for several, as a sweep's heading may stand for days of work.
 func retryJobs(m *Monitor, jobs picked) tea.Cmd {
-	retry := func() tea.Cmd { return retryAs(m, jobs, machine.RetryRequest{}) }
+	retry := func() tea.Cmd { return jobs.retry(m, nil) }
 	if len(jobs.ids) == 1 {
 		return retry()
 	}
@@ -134,7 +153,7 @@ func retryJobsWith(m *Monitor, jobs picked) tea.Cmd {
 		if len(values) == 0 || slices.ContainsFunc(values, func(word string) bool { return !strings.Contains(word, "=") }) {
 			return nil, errors.New("give KEY=VALUE, such as bs=64")
 		}
-		return retryAs(m, jobs, machine.RetryRequest{Values: values}), nil
+		return jobs.retry(m, values), nil
 	}})
 	return nil
 }
@@ -148,39 +167,9 @@ func changeJobs(m *Monitor, jobs picked) tea.Cmd {
 		if err != nil {
 			return nil, err
 		}
-		return m.Enqueue(jobs.String(), func(ctx context.Context) (string, error) {
-			ids, err := jobs.service.Set(ctx, machine.SetRequest{Selection: jobs.selection(), Changes: changes})
-			return didTo("changed", ids), err
+		return jobs.change(m, "changed %s", func(ctx context.Context) ([]int, error) {
+			return jobs.service.Set(ctx, machine.SetRequest{Selection: jobs.selection(), Changes: changes})
 		}), nil
 	}})
 	return nil
-}
-
-func retryAs(m *Monitor, jobs picked, r machine.RetryRequest) tea.Cmd {
-	r.Selection = jobs.selection()
-	return m.Enqueue(jobs.String(), func(ctx context.Context) (string, error) {
-		ids, err := jobs.service.Retry(ctx, r)
-		return didTo("queued "+jobs.String()+" again, as", ids), err
-	})
-}
-
-func pauseJobs(m *Monitor, jobs picked) tea.Cmd {
-	return m.Enqueue(jobs.String(), func(ctx context.Context) (string, error) {
-		ids, err := jobs.service.Pause(ctx, jobs.selection())
-		return didTo("paused", ids), err
-	})
-}
-
-func resumeJobs(m *Monitor, jobs picked) tea.Cmd {
-	return m.Enqueue(jobs.String(), func(ctx context.Context) (string, error) {
-		ids, err := jobs.service.Resume(ctx, jobs.selection())
-		return didTo("resumed", ids), err
-	})
-}
-
-func bumpJobs(m *Monitor, jobs picked) tea.Cmd {
-	return m.Enqueue(jobs.String(), func(ctx context.Context) (string, error) {
-		ids, err := jobs.service.Bump(ctx, jobs.selection())
-		return didTo("moved", ids) + " ahead of your others", err
-	})
 }

@@ -12,8 +12,7 @@ import (
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
-// Draw implements [screen.Page].
-func (p *Jobs) Draw(body canvas.Area, _ *screen.State) {
+func (p *jobsPage) Draw(body canvas.Area, _ *screen.State) {
 	l := p.layout(body.Bounds())
 	if !l.table.Empty() {
 		p.drawTable(body.Sub(l.table), !l.plot.Empty())
@@ -29,35 +28,26 @@ func (p *Jobs) Draw(body canvas.Area, _ *screen.State) {
 // gutter is the room before the columns, for the cursor, the tag and the fold.
 const gutter = 4
 
-func (p *Jobs) fields(width int) screen.Layout[*job.Job] {
+func (p *jobsPage) fields(width int) screen.Layout[*job.Job] {
 	return p.jobs.Table.Layout(p.jobs.Shown, gutter, width-1)
 }
 
-func (p *Jobs) drawTable(a canvas.Area, plotted bool) {
-	list, place := &p.jobs, draw.RowsOf(a.Bounds())
-	rows, b := a.Sub(place), draw.NewBox(a, draw.Border, false)
+func (p *jobsPage) drawTable(a canvas.Area, plotted bool) {
+	list, b := &p.jobs, draw.NewBox(a)
 	b.Top.Label("your jobs", draw.Bold(draw.Accent))
-	if tagged := len(list.TaggedJobs()); tagged > 0 {
-		b.Top.Label(strconv.Itoa(tagged)+" tagged", draw.Toned(screen.Warning))
-	}
-	if list.Filter != "" {
-		b.Top.Label("/"+list.Filter, draw.Toned(screen.Warning))
-	}
-	b.Top.Tag(draw.Position(list.Top, rows.H, len(list.Rows)), draw.Muted)
-	b.Top.Label(job.Tally(p.feed.Counts), draw.Plain)
+	labelChoices(&b.Top, &list.Choices, p.tagged())
+	defer b.Top.Label(job.Tally(p.feed.Counts), draw.Plain) // it gives way to the position
 	if end, known := p.feed.EstimatedEnd.Get(); known {
 		b.Bottom.Tag("ends about "+units.Clock(end, p.feed.Time), draw.Muted)
 	}
-	draw.Scrollbar(a, a.Bounds(), place, list.Top, len(list.Rows))
 	b.Bottom.Phrases(p.troubles())
 	if len(list.Rows) == 0 {
-		draw.Centre(rows, p.absence())
+		draw.Centre(b.Rows(), p.absence())
 		return
 	}
-	fields := p.fields(rows.W)
-	draw.SortedHeading(draw.HeadingOf(a, a.Bounds(), place), fields, list.Order)
-	for y := range min(rows.H, len(list.Rows)-list.Top) {
-		line, row := rows.Line(0, y, rows.W), list.Rows[list.Top+y]
+	fields := p.fields(b.Rows().W)
+	for i, line := range draw.Table(&b, fields, list.Order, list.Top, len(list.Rows)) {
+		row := list.Rows[i]
 		if row.Job == nil {
 			drawSweep(line, row.Sweep)
 		} else {
@@ -66,13 +56,13 @@ func (p *Jobs) drawTable(a canvas.Area, plotted bool) {
 		if list.Tagged(row) {
 			line.Put(1, 0, '*', draw.Bold(draw.Toned(screen.Warning)))
 		}
-		if list.Top+y == list.Index {
+		if i == list.Index {
 			draw.Highlight(line, line.W)
 		}
 	}
 }
 
-func (p *Jobs) drawJob(line canvas.Area, fields screen.Layout[*job.Job], row screen.JobRow, plotted bool) {
+func (p *jobsPage) drawJob(line canvas.Area, fields screen.Layout[*job.Job], row screen.JobRow, plotted bool) {
 	if draw.Row(line, fields, row.Job); row.Sweep != nil {
 		line.Put(2, 0, '│', draw.Border)
 	}
@@ -111,7 +101,7 @@ func drawSweep(line canvas.Area, s *screen.Sweep) {
 	}
 }
 
-func (p *Jobs) absence() screen.Phrase {
+func (p *jobsPage) absence() screen.Phrase {
 	switch troubles := p.troubles(); {
 	case len(p.feed.Jobs) > 0:
 		return screen.Phrase{Text: "no job matches the filter", Tone: screen.Muted}
@@ -124,7 +114,7 @@ func (p *Jobs) absence() screen.Phrase {
 }
 
 // troubles says why the list is old or incomplete, and what keeps jobs from starting.
-func (p *Jobs) troubles() []screen.Phrase {
+func (p *jobsPage) troubles() []screen.Phrase {
 	var phrases []screen.Phrase
 	if p.feed.err != nil && p.feed.begun() {
 		phrases = append(phrases, screen.Phrase{Text: "stale: " + p.feed.err.Error(), Tone: screen.Danger})

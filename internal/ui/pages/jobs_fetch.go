@@ -65,30 +65,14 @@ func unlisted(l job.Listing) map[job.State]int {
 	return counts
 }
 
-// poller runs one fetch at a time.
-type poller struct{ fetching bool }
-
-// start runs slow in a command, and then what that returns on the model's goroutine.
-func (p *poller) start(slow func() Result) tea.Cmd {
-	p.fetching = true
-	return func() tea.Msg {
-		then := slow()
-		return Result(func(m *Monitor) tea.Cmd {
-			p.fetching = false
-			return then(m)
-		})
-	}
-}
-
 // refresh fetches what is new in the list, and then in the log and the plot.
-func (p *Jobs) refresh(m *Monitor) tea.Cmd {
-	if p.listPoll.fetching || m.Page() != p {
+func (p *jobsPage) refresh(m *Monitor) tea.Cmd {
+	if p.fetchingList || m.Page() != p {
 		return nil
 	}
 	p.fetches++
-	ctx, service := m.Context(), m.Host().Jobs
 	feed := p.feed
-	return p.listPoll.start(func() Result {
+	return m.fetch(&p.fetchingList, func(ctx context.Context, service machine.Service) Result {
 		feed = feed.fetch(ctx, service)
 		return func(m *Monitor) tea.Cmd {
 			p.feed = feed
@@ -99,7 +83,7 @@ func (p *Jobs) refresh(m *Monitor) tea.Cmd {
 }
 
 // fetchAgain does not wait for the next snapshot if jobs are missing, or snapshots are rare.
-func (p *Jobs) fetchAgain(m *Monitor) tea.Cmd {
+func (p *jobsPage) fetchAgain(m *Monitor) tea.Cmd {
 	if !p.feed.whole && p.feed.begun() && p.feed.err == nil {
 		return p.refresh(m)
 	}
@@ -118,12 +102,12 @@ func (p *Jobs) fetchAgain(m *Monitor) tea.Cmd {
 }
 
 // fetchPanes reads what the log and the plot lack, if they are on screen. With live, it also reads what is new in them.
-func (p *Jobs) fetchPanes(m *Monitor, live bool) tea.Cmd {
-	if p.panePoll.fetching || m.Page() != p {
+func (p *jobsPage) fetchPanes(m *Monitor, live bool) tea.Cmd {
+	if p.fetchingPanes || m.Page() != p {
 		return nil
 	}
-	p.settle(m.State)
-	var reads []reading
+	p.settle(m)
+	var reads []paneRead
 	l := p.layout(m.Body())
 	if !l.log.Empty() && (live || p.log.unread()) {
 		reads = p.log.reads()
@@ -134,8 +118,7 @@ func (p *Jobs) fetchPanes(m *Monitor, live bool) tea.Cmd {
 	if len(reads) == 0 {
 		return nil
 	}
-	ctx, service := m.Context(), m.Host().Jobs
-	return p.panePoll.start(func() Result {
+	return m.fetch(&p.fetchingPanes, func(ctx context.Context, service machine.Service) Result {
 		changes := make([]func(), len(reads))
 		for i, read := range reads {
 			changes[i] = read(ctx, service)
@@ -149,5 +132,5 @@ func (p *Jobs) fetchPanes(m *Monitor, live bool) tea.Cmd {
 	})
 }
 
-// reading is the slow half of a fetch. It returns the half that changes the page.
-type reading func(context.Context, machine.Service) func()
+// paneRead is the slow half of a fetch. It returns the half that changes the page.
+type paneRead func(context.Context, machine.Service) func()

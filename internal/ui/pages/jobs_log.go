@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/charmbracelet/bubbles/viewport"
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/devtop/devtop/internal/job"
@@ -18,8 +17,8 @@ import (
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
-// The page reads so much of the end of a log for a glance, and once the log has the whole page.
-const glanceBytes, wholeBytes = 64 << 10, 1 << 20
+// The page reads so much of the end of a log for a preview, and once the log has the whole page.
+const previewBytes, wholeBytes = 64 << 10, 1 << 20
 
 // jobLog is the end of one job's log, as a terminal would show it.
 type jobLog struct {
@@ -39,9 +38,11 @@ type jobLog struct {
 	size    int
 
 	// lines are all of them, wrapped to width. A width of 0 means that they must be wrapped again.
-	lines  []string
-	width  int
-	scroll viewport.Model
+	lines []string
+	width int
+	// top is the first of them in view, and room where they are shown.
+	top  screen.Cursor
+	room canvas.Rect
 	// paused says that the user has scrolled up or searches, so the text must keep still.
 	paused bool
 
@@ -56,12 +57,12 @@ func (l *jobLog) unread() bool {
 	return l.id != 0 && (!l.fetched || l.behind && l.err == nil && !l.paused)
 }
 
-func (l *jobLog) reads() []reading {
+func (l *jobLog) reads() []paneRead {
 	if l.id == 0 || l.paused && l.fetched {
 		return nil
 	}
 	id, whole := l.id, l.whole
-	q := job.LogQuery{Selection: job.WithID(id), Offset: l.next, Bytes: glanceBytes}
+	q := job.LogQuery{Selection: job.WithID(id), Offset: l.next, Bytes: previewBytes}
 	if whole {
 		q.Bytes = wholeBytes
 	}
@@ -69,7 +70,7 @@ func (l *jobLog) reads() []reading {
 	if fromEnd {
 		q.Offset = -q.Bytes
 	}
-	return []reading{func(ctx context.Context, service machine.Service) func() {
+	return []paneRead{func(ctx context.Context, service machine.Service) func() {
 		chunk, err := service.Log(ctx, q)
 		return func() {
 			if l.id == id && l.whole == whole && (!l.paused || !l.fetched) {
@@ -116,8 +117,8 @@ func (l *jobLog) fit(room canvas.Rect) {
 	if l.width != room.W {
 		l.wrap(room.W)
 	}
-	if fitViewport(&l.scroll, room, len(l.lines)); !l.paused {
-		l.scroll.GotoBottom()
+	if l.room = room; !l.paused || l.top.Index > l.lastTop() {
+		l.top.Index = l.lastTop()
 	}
 }
 
@@ -141,9 +142,12 @@ func (l *jobLog) wrap(width int) {
 	l.match = max(min(l.match, len(l.matches)-1), 0)
 }
 
-func (l *jobLog) scrollTo(line int) {
-	l.scroll.SetYOffset(line)
-	l.paused = !l.scroll.AtBottom()
+func (l *jobLog) lastTop() int { return max(len(l.lines)-l.room.H, 0) }
+
+func (l *jobLog) list() list {
+	lines := scrolling(&l.top, len(l.lines), l.room.H)
+	lines.then = func() { l.paused = l.top.Index < l.lastTop() }
+	return lines
 }
 
 // search goes to the latest line that has the text, in any case.
@@ -154,7 +158,7 @@ func (l *jobLog) search(text string) {
 	if l.query, l.pattern = text, nil; text != "" {
 		l.pattern = regexp.MustCompile("(?i)" + regexp.QuoteMeta(strings.ToValidUTF8(text, "?")))
 	}
-	l.wrap(l.scroll.Width)
+	l.wrap(l.room.W)
 	l.match = 0
 	l.toMatch(-1)
 }
@@ -162,14 +166,14 @@ func (l *jobLog) search(text string) {
 func (l *jobLog) toMatch(step int) {
 	if n := len(l.matches); n > 0 {
 		l.match = (l.match + step + n) % n
-		l.scroll.SetYOffset(l.matches[l.match] - l.scroll.Height/2)
+		l.list().moveTo(l.matches[l.match] - l.room.H/2)
 		l.paused = true
 	}
 }
 
 func (l *jobLog) draw(a canvas.Area, j *job.Job, facts []screen.Phrase) {
-	place, top := linesOf(a.Bounds()), l.scroll.YOffset
-	lines, b := a.Sub(place), draw.NewBox(a, draw.Border, false)
+	place, top := linesOf(a.Bounds()), l.top.Index
+	lines, b := a.Sub(place), draw.NewBox(a)
 	b.Top.Label("log of job "+strconv.Itoa(j.ID), draw.Bold(draw.Plain))
 	switch {
 	case l.paused:
@@ -191,16 +195,16 @@ func (l *jobLog) draw(a canvas.Area, j *job.Job, facts []screen.Phrase) {
 		b.Bottom.Label("for the earlier lines: devtop logs "+strconv.Itoa(j.ID), draw.Toned(screen.Warning))
 	}
 	b.Bottom.Phrases(facts)
-	draw.Scrollbar(a, a.Bounds(), place, top, len(l.lines))
-	for y := range min(lines.H, len(l.lines)-top) {
-		l.drawLine(lines.Line(0, y, lines.W), top+y)
+	b.Scrollbar(place, top, len(l.lines))
+	for i, line := range draw.Lines(lines, top, len(l.lines)) {
+		l.drawLine(line, i)
 	}
 	switch {
 	case len(l.lines) > 0 || !l.fetched || l.err != nil:
 	case j.Attempts == 0:
-		draw.Centre(lines, screen.Phrase{Text: "it has not started", Tone: screen.Muted})
+		draw.Placeholder(lines, "it has not started")
 	default:
-		draw.Centre(lines, screen.Phrase{Text: "it has printed nothing", Tone: screen.Muted})
+		draw.Placeholder(lines, "it has printed nothing")
 	}
 }
 

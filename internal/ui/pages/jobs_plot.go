@@ -104,7 +104,7 @@ func (p *jobPlot) styleOf(j *job.Job) canvas.Style {
 }
 
 // reads asks for the histories that are missing. With live, it also asks for those that have grown or failed.
-func (p *jobPlot) reads(live bool) (reads []reading) {
+func (p *jobPlot) reads(live bool) (reads []paneRead) {
 	same := func(a, b joblog.Value) bool { return cmp.Compare(a, b) == 0 }
 	for _, r := range p.runs {
 		if r == nil || r.read != nil && (!live || r.err == nil && r.read.State == r.State && r.read.Progress == r.Progress && maps.EqualFunc(r.read.Metrics, r.Metrics, same)) {
@@ -122,7 +122,7 @@ func (p *jobPlot) reads(live bool) (reads []reading) {
 
 func (p *jobPlot) draw(a canvas.Area) {
 	const minForParams = 110
-	b, metric := draw.NewBox(a, draw.Border, false), p.metric()
+	b, metric := draw.NewBox(a), p.metric()
 	if p.logScale {
 		b.Top.Tag("log scale", draw.Accent)
 	}
@@ -130,7 +130,7 @@ func (p *jobPlot) draw(a canvas.Area) {
 	if at := slices.Index(p.metrics, metric); at >= 0 {
 		b.Top.Label(strings.Join(slices.Concat(p.metrics[at+1:], p.metrics[:at]), " "), draw.Muted)
 	} else {
-		draw.Centre(b.Inside(), screen.Phrase{Text: "no metric has been read from these jobs' logs", Tone: screen.Muted})
+		draw.Placeholder(b.Inside(), "no metric has been read from these jobs' logs")
 	}
 	var curves, front []draw.Curve
 	for place, r := range p.runs {

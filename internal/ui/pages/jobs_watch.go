@@ -31,19 +31,19 @@ type jobWatch struct {
 	// busy says that the latest listing had jobs.
 	busy     bool
 	fetching atomic.Bool
-	// told has the mishaps of that listing that have been announced.
-	told map[mishap]bool
+	// told has the failures and divergences of that listing that have been announced.
+	told map[trouble]bool
 }
 
-type mishap struct {
+type trouble struct {
 	id, attempt int
 	failed      bool
 }
 
-// WatchJobs asks a host that has sent news for the user's jobs, if that is due. The time is the host's.
+// WatchJobs asks a host that has sent a snapshot for the user's jobs, if that is due. The time is the host's.
 // Someone with no jobs pays for no question at the start, and for no frame later.
 func (m *Monitor) WatchJobs(host *screen.Host, now time.Time) tea.Cmd {
-	if host.Jobs == nil {
+	if host.Service == nil {
 		return nil
 	}
 	w := m.watches[host]
@@ -61,7 +61,7 @@ func (m *Monitor) WatchJobs(host *screen.Host, now time.Time) tea.Cmd {
 	// A hold comes a moment before its job is listed, so a change is followed by another look soon.
 	changed, wasBusy := holds != w.holds, w.busy
 	w.holds, w.asked = holds, m.Now
-	ctx, service, query := m.Context(), host.Jobs, job.Query{MaxQueued: 8, EndedSince: w.listed.Add(-endSlack)}
+	ctx, service, query := m.Context(), host.Service, job.Query{MaxQueued: 8, EndedSince: w.listed.Add(-endSlack)}
 	return func() tea.Msg {
 		defer w.fetching.Store(false)
 		listing, err := machine.First(service.Jobs(ctx, query)) // the jobs page reports a fault
@@ -74,10 +74,10 @@ func (m *Monitor) WatchJobs(host *screen.Host, now time.Time) tea.Cmd {
 			for _, j := range listing.Jobs {
 				host.Titles[j.Claim] = j.Title()
 			}
-			if w.busy = changed || len(listing.Jobs) > 0; err != nil || m.Prompt != nil { // a prompt would hide the news
+			if w.busy = changed || len(listing.Jobs) > 0; err != nil || m.Prompt != nil { // a prompt would hide the message
 				return nil
 			}
-			return m.announce(host, w.news(listing))
+			return m.announce(host, w.untold(listing))
 		})
 	}
 }
@@ -99,11 +99,11 @@ func ownHolds(snapshot *devices.Snapshot) string {
 	return ids.String()
 }
 
-// news returns what has gone wrong and has not been told. Jobs that ended before the watch began are not news.
-func (w *jobWatch) news(listing job.Listing) (news []string) {
-	told := map[mishap]bool{}
+// untold returns what has gone wrong and has not been told. Jobs that ended before the watch began do not count.
+func (w *jobWatch) untold(listing job.Listing) (messages []string) {
+	told := map[trouble]bool{}
 	for _, j := range listing.Jobs {
-		what, words := mishap{j.ID, j.Attempts, j.State.WentWrong()}, j.Sentence()
+		what, words := trouble{j.ID, j.Attempts, j.State.WentWrong()}, j.Sentence()
 		switch {
 		case j.Ended.Or(w.began).Before(w.began):
 			continue
@@ -114,20 +114,20 @@ func (w *jobWatch) news(listing job.Listing) (news []string) {
 			continue
 		}
 		if told[what] = true; !w.told[what] {
-			news = append(news, words)
+			messages = append(messages, words)
 		}
 	}
 	w.told, w.listed = told, listing.Time
-	return news
+	return messages
 }
 
-func (m *Monitor) announce(host *screen.Host, news []string) tea.Cmd {
-	if len(news) == 0 {
+func (m *Monitor) announce(host *screen.Host, messages []string) tea.Cmd {
+	if len(messages) == 0 {
 		return nil
 	}
-	message := news[0]
-	if len(news) > 1 {
-		message = strconv.Itoa(len(news)) + " jobs went wrong; " + message
+	message := messages[0]
+	if len(messages) > 1 {
+		message = strconv.Itoa(len(messages)) + " jobs went wrong; " + message
 	}
 	if host.Name != "" {
 		message = host.Name + ": " + message

@@ -2,6 +2,7 @@ package pages
 
 import (
 	"cmp"
+	"context"
 	"strconv"
 	"time"
 
@@ -17,29 +18,28 @@ import (
 // whyWatch is shorter than the command's, as someone is waiting.
 const whyWatch = 5 * time.Second
 
-// JobWhy is the page with `devtop why`'s answer for a submitted job, and the stacks that were saved for it.
-type JobWhy struct {
+// jobWhyPage is the page with `devtop why`'s answer for a submitted job, and the stacks that were saved for it.
+type jobWhyPage struct {
 	sheetPage
 	job      job.Job
-	answered bool
+	watching bool
 	devices  []why.Device
 	err      error
 }
 
-func (p *Jobs) explain(m *Monitor) tea.Cmd {
+func (p *jobsPage) explain(m *Monitor) tea.Cmd {
 	selected := p.jobs.Selected().Job
 	if selected == nil {
 		return m.warn("that key is for one job")
 	}
-	page := &JobWhy{job: *selected}
-	page.content = page.sections
-	ctx, service := m.Context(), m.Host().Jobs
+	page := &jobWhyPage{job: *selected}
+	page.content = page.sheet
 	id := selected.ID
-	return tea.Batch(m.push(page), func() tea.Msg {
+	return tea.Batch(m.push(page), m.fetch(&page.watching, func(ctx context.Context, service machine.Service) Result {
 		explanations, whyErr := service.Why(ctx, machine.WhyRequest{Job: strconv.Itoa(id), Length: whyWatch, Quiet: true})
 		listing, err := machine.First(service.Jobs(ctx, job.Query{Selection: job.WithID(id)}))
-		return Result(func(*Monitor) tea.Cmd {
-			page.answered, page.err = true, cmp.Or(whyErr, err)
+		return func(*Monitor) tea.Cmd {
+			page.err = cmp.Or(whyErr, err)
 			for _, e := range explanations {
 				page.devices = append(page.devices, e.Report.Devices...)
 			}
@@ -47,29 +47,24 @@ func (p *Jobs) explain(m *Monitor) tea.Cmd {
 				page.job = listing.Jobs[0]
 			}
 			return nil
-		})
-	})
+		}
+	}))
 }
 
-func (p *JobWhy) sections(s *screen.State) (title string, sections []section) {
+func (p *jobWhyPage) sheet(s *screen.State) sheet {
 	status := section{title: p.job.Title(), wide: true}
 	status.add("", p.job.Command)
-	if !p.answered {
+	if p.watching {
 		status.addToned("", "watching for "+units.Typed(whyWatch), screen.Muted)
 	} else if p.err != nil {
 		status.addToned("", p.err.Error(), screen.Warning)
 	}
-	sections = append(sections, status)
 	lines := section{title: "lines of Python", wide: true}
 	said := map[string]bool{} // each device has those of its whole job
 	var verdicts []section
 	for _, d := range p.devices {
 		device := section{title: d.ID, wide: true}
-		device.add(string(d.Verdict), d.Evidence)
-		for _, f := range d.Findings {
-			device.addToned(string(f.Kind), f.Evidence, screen.Warning)
-		}
-		device.addToned("next", d.Advice, screen.Accent)
+		device.addDiagnosis(d.Diagnosis)
 		verdicts = append(verdicts, device)
 		for _, line := range d.Lines() {
 			if !said[line] && !p.job.State.Ended() { // an ended job's are the saved ones
@@ -78,7 +73,7 @@ func (p *JobWhy) sections(s *screen.State) (title string, sections []section) {
 			}
 		}
 	}
-	sections = append(sections, lines)
+	sections := []section{status, lines}
 	for _, saved := range p.job.SavedStacks {
 		past := section{title: saved.Title() + ", at " + units.Clock(saved.Time, s.Host().Snapshot.Time), wide: true}
 		for _, line := range saved.Lines() {
@@ -86,5 +81,5 @@ func (p *JobWhy) sections(s *screen.State) (title string, sections []section) {
 		}
 		sections = append(sections, past)
 	}
-	return "why", append(sections, verdicts...)
+	return sheet{"why", append(sections, verdicts...)}
 }

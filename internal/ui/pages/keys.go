@@ -1,9 +1,7 @@
 package pages
 
 import (
-	"cmp"
 	"slices"
-	"sync"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -18,31 +16,16 @@ type key struct {
 	keys        string
 	help, group string
 	risk        keymap.Risk
-	// hint, if set, offers the key at the foot of the first pages. It suits one that opens a page.
-	hint string
-	// applies, if set, says whether the help page and the hints mention the key.
+	// applies, if set, says whether the key works and is on the help page. If not, it answers with refusal, if any.
 	applies func(s *screen.State) bool
+	refusal string
 	do      handler
 }
 
 type handler func(m *Monitor) tea.Cmd
 
-// The headings of the help page. A page may bring its own, which comes before the last.
-const (
-	groupDevice    = "choose a device"
-	groupMove      = "move"
-	groupTables    = "tables"
-	groupProcesses = "processes"
-	groupGeneral   = "general"
-)
-
-func generalKeys() []key {
-	return group(groupGeneral,
-		key{action: keymap.Theme, keys: "c", help: "next colour theme", hint: "theme", do: func(m *Monitor) tea.Cmd { return m.NextTheme() }},
-		key{action: keymap.Help, keys: "?", help: "help", do: toggle(newHelp)},
-		key{action: keymap.Quit, keys: "q", help: "quit", do: func(m *Monitor) tea.Cmd { return m.Quit() }},
-	)
-}
+// The headings of the help page that come first on the jobs page.
+const groupJobs, groupTables = "submitted jobs", "tables"
 
 func group(heading string, keys ...key) []key {
 	for i := range keys {
@@ -51,54 +34,29 @@ func group(heading string, keys ...key) []key {
 	return keys
 }
 
-var (
-	gatherOnce sync.Once
-	gathered   []key
-)
-
 // allKeys returns the keys of every page and those that work everywhere, in the order of the help page.
 func allKeys() []key {
-	gatherOnce.Do(func() {
-		for _, p := range table() {
-			gathered = append(gathered, p.keys()...)
-		}
-		gathered = slices.Concat(gathered, moveKeys(), replayKeys(), generalKeys())
-		rank := map[string]int{groupDevice: -4, groupMove: -3, groupTables: -2, groupProcesses: -1, groupGeneral: 1}
-		slices.SortStableFunc(gathered, func(a, b key) int { return cmp.Compare(rank[a.group], rank[b.group]) })
-	})
-	return gathered
+	return slices.Concat(deviceKeys(), moveKeys(), tableKeys(), processKeys(), jobKeys(), replayKeys(), group("general",
+		key{action: "users", keys: "u", help: "users, locks and queue", do: showUsers},
+		key{action: "usage", keys: "U", help: "usage: hours held and used", do: showUsage, applies: reachesUsage, refusal: "usage cannot be seen from here"},
+		key{action: keymap.Theme, keys: "c", help: "next colour theme", do: func(m *Monitor) tea.Cmd { return m.NextTheme() }},
+		key{action: keymap.Help, keys: "?", help: "help", do: showHelp},
+		key{action: keymap.Quit, keys: "q", help: "quit", do: func(m *Monitor) tea.Cmd { return m.Quit() }},
+	))
 }
 
-func keyOf(name keymap.Action) *key {
-	keys := allKeys()
-	if i := slices.IndexFunc(keys, func(k key) bool { return k.action == name }); i >= 0 {
-		return &keys[i]
-	}
-	return nil
-}
+// generalHints come last at the foot of the first pages.
+func generalHints() []screen.Hint { return hints("users", "users", keymap.Theme, "theme") }
 
 // Keys lists every action of the monitor, for the settings to rebind.
-func Keys() keymap.Table {
-	rows := make(keymap.Table, len(allKeys()))
-	for i, k := range allKeys() {
-		rows[i] = keymap.Row{Action: k.action, Keys: k.keys, Help: k.help, Group: k.group, Risk: k.risk}
+func Keys() (rows keymap.Table) {
+	for _, k := range allKeys() {
+		rows = append(rows, keymap.Row{Action: k.action, Keys: k.keys, Help: k.help, Group: k.group, Risk: k.risk})
 	}
 	return rows
 }
 
 func (k *key) appliesTo(s *screen.State) bool { return k.applies == nil || k.applies(s) }
-
-// offeredHints returns the hints of the keys that ask for one.
-func offeredHints(s *screen.State) []screen.Hint {
-	var list []screen.Hint
-	keys := allKeys()
-	for i := range keys {
-		if k := &keys[i]; k.hint != "" && k.appliesTo(s) {
-			list = append(list, screen.Hint{Action: k.action, Does: k.hint})
-		}
-	}
-	return list
-}
 
 // on makes a handler that works only while a page of one kind is visible.
 func on[P page](do func(p P, m *Monitor) tea.Cmd) handler {
@@ -107,16 +65,5 @@ func on[P page](do func(p P, m *Monitor) tea.Cmd) handler {
 			return do(p, m)
 		}
 		return nil
-	}
-}
-
-// toggle makes a handler that opens a page, or closes it and all above it.
-func toggle[P page](create func() P) handler {
-	return func(m *Monitor) tea.Cmd {
-		if depth := depthOf[P](m.State); depth > 0 {
-			m.Pages = m.Pages[:depth]
-			return nil
-		}
-		return m.push(create())
 	}
 }

@@ -61,19 +61,20 @@ type Monitor struct {
 	// Player is nil unless a recording is being played.
 	Player   *replay.Player
 	settings Settings
+	keys     []key
 	watches  map[*screen.Host]*jobWatch
 }
 
 // New binds the keys of state and opens its first page.
 func New(state *screen.State, services Services, settings Settings) *Monitor {
 	state.Keys = Keys().Bind(settings.Keys)
-	devicesPage := newDevices(settings.Columns)
-	if state.Pages = []screen.Page{devicesPage}; len(state.Hosts) > 1 {
-		state.Pages[0] = &Hosts{devices: devicesPage}
+	first := overview{devices: &devicesPage{processes: screen.NewProcessList(settings.Columns)}}
+	if state.Pages = []screen.Page{first.devices}; len(state.Hosts) > 1 {
+		state.Pages[0] = &hostsPage{first}
 	} else if state.Cluster != nil {
-		state.Pages[0] = &Slurm{devices: devicesPage}
+		state.Pages[0] = &slurmPage{overview: first}
 	}
-	return &Monitor{State: state, Services: services, settings: settings, watches: map[*screen.Host]*jobWatch{}}
+	return &Monitor{State: state, Services: services, settings: settings, keys: allKeys(), watches: map[*screen.Host]*jobWatch{}}
 }
 
 func (m *Monitor) top() page { return m.Page().(page) }
@@ -84,7 +85,34 @@ func (m *Monitor) push(p page) tea.Cmd {
 }
 
 // pop goes back to the page beneath, if there is one.
-func (m *Monitor) pop() { m.Pages = m.Pages[:max(len(m.Pages)-1, 1)] }
+func (m *Monitor) pop() tea.Cmd { return m.keep(max(len(m.Pages)-1, 1)) }
+
+// keep closes all pages but the first few. The one that comes into view may have waited for that.
+func (m *Monitor) keep(count int) tea.Cmd {
+	m.Pages = m.Pages[:count]
+	return m.top().refresh(m)
+}
+
+// toggle opens a page, or closes the open one of its kind and all above it.
+func toggle[P page](m *Monitor, p P) tea.Cmd {
+	if depth := depthOf[P](m.State); depth > 0 {
+		return m.keep(depth)
+	}
+	return m.push(p)
+}
+
+// fetch runs slow in a command, and then what that returns on the model's goroutine. busy is true in between.
+func (m *Monitor) fetch(busy *bool, slow func(context.Context, machine.Service) Result) tea.Cmd {
+	*busy = true
+	ctx, service := m.Context(), m.Host().Service
+	return func() tea.Msg {
+		then := slow(ctx, service)
+		return Result(func(m *Monitor) tea.Cmd {
+			*busy = false
+			return then(m)
+		})
+	}
+}
 
 // depthOf returns the place of a kind of page among the open ones, or -1.
 func depthOf[P page](s *screen.State) int {
@@ -98,15 +126,13 @@ func depthOf[P page](s *screen.State) int {
 func (m *Monitor) Refresh() tea.Cmd {
 	var commands []tea.Cmd
 	for _, p := range m.Pages {
-		if cmd := p.(page).refresh(m); cmd != nil {
-			commands = append(commands, cmd)
-		}
+		commands = append(commands, p.(page).refresh(m))
 	}
 	return tea.Batch(commands...)
 }
 
 // Settle scrolls so that the cursors are in view.
-func (m *Monitor) Settle() { m.top().settle(m.State) }
+func (m *Monitor) Settle() { m.top().settle(m) }
 
 // Focus returns the key of the device that the open pages show in detail, or "".
 func (m *Monitor) Focus() string {
@@ -127,8 +153,12 @@ func (m *Monitor) Press(row keymap.Row) tea.Cmd {
 	case m.ReadOnly:
 		return m.warn("read-only: actions are off")
 	}
-	if k := keyOf(row.Action); k != nil {
-		return k.do(m)
+	switch i := slices.IndexFunc(m.keys, func(k key) bool { return k.action == row.Action }); {
+	case i < 0:
+	case m.keys[i].appliesTo(m.State):
+		return m.keys[i].do(m)
+	case m.keys[i].refusal != "":
+		return m.warn(m.keys[i].refusal)
 	}
 	return nil
 }

@@ -1,5 +1,5 @@
 // Package pages holds the monitor's pages. A page is one value with its own keys, hints, state and
-// drawing. To add one, write its files and give it a row in the table below.
+// drawing. To add one, write its files and give it a key that opens it.
 package pages
 
 import (
@@ -13,31 +13,13 @@ import (
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
-// table lists every page, in the order of their keys on the help page.
-func table() []page {
-	return []page{
-		&Hosts{},
-		&Slurm{},
-		&Devices{},
-		&Details{},
-		&Group{},
-		&Process{},
-		&Users{},
-		&Usage{},
-		&Jobs{},
-		&Help{},
-	}
-}
-
 // page is a page as the monitor drives it. Embed base or sheetPage, and write what differs.
 type page interface {
 	screen.Page
-	// keys returns the page's own keys, with the one that opens it. It may not use the page's state.
-	keys() []key
-	// refresh is called when the page opens, and after each snapshot while it is open.
+	// refresh is called when the page comes into view, and after each snapshot while it is open.
 	refresh(m *Monitor) tea.Cmd
 	// settle is called after every message, to bring the cursors into view.
-	settle(s *screen.State)
+	settle(m *Monitor)
 	// list returns what the up and down keys move in.
 	list(s *screen.State) list
 	// moved is called after a key or a click has moved the cursor.
@@ -45,7 +27,7 @@ type page interface {
 	// sideways, open, back and point answer the left and right keys, Enter, Esc and the mouse.
 	sideways(m *Monitor, step int)
 	open(m *Monitor) tea.Cmd
-	back(m *Monitor)
+	back(m *Monitor) tea.Cmd
 	point(m *Monitor, mouse tea.MouseEvent) tea.Cmd
 	// subject returns what the keys for devices and processes act on.
 	subject(s *screen.State) subject
@@ -53,21 +35,23 @@ type page interface {
 	focus(s *screen.State) string
 }
 
-// base is a page that does nothing but close.
+// base is a page with one list, that does nothing but close.
 type base struct{}
 
-func (base) AllHosts() bool                         { return false }
-func (base) CountsFree(*screen.State) bool          { return false }
-func (base) Hints(*screen.State) []screen.Hint      { return hints(keymap.Back, "back") }
-func (base) keys() []key                            { return nil }
-func (base) refresh(*Monitor) tea.Cmd               { return nil }
-func (base) moved(*Monitor) tea.Cmd                 { return nil }
-func (base) sideways(*Monitor, int)                 {}
-func (base) back(m *Monitor)                        { m.pop() }
-func (base) point(*Monitor, tea.MouseEvent) tea.Cmd { return nil }
-func (base) focus(*screen.State) string             { return "" }
+func (base) AllHosts() bool                    { return false }
+func (base) CountsFree(*screen.State) bool     { return false }
+func (base) Hints(*screen.State) []screen.Hint { return hints(keymap.Back, "back") }
+func (base) refresh(*Monitor) tea.Cmd          { return nil }
+func (base) settle(m *Monitor)                 { m.top().list(m.State).reveal() }
+func (base) moved(*Monitor) tea.Cmd            { return nil }
+func (base) sideways(*Monitor, int)            {}
+func (base) open(m *Monitor) tea.Cmd           { return m.pop() }
+func (base) back(m *Monitor) tea.Cmd           { return m.pop() }
+func (base) focus(*screen.State) string        { return "" }
 
-func (base) open(m *Monitor) tea.Cmd { return goBack(m) }
+func (base) point(m *Monitor, mouse tea.MouseEvent) tea.Cmd {
+	return m.click(mouse, m.top().list(m.State).indexAt(mouse), true)
+}
 
 func (base) subject(s *screen.State) subject {
 	return subject{refusal: "go back to the devices first, with " + s.Keys.Key(keymap.Back)}

@@ -11,39 +11,33 @@ import (
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
-// Process is the page of one process.
-type Process struct {
+// processPage is the page of one process.
+type processPage struct {
 	sheetPage
 	// row is the process as it was last seen.
 	row   screen.Row
 	ended bool
 }
 
-func newProcess(row screen.Row) *Process {
-	p := &Process{row: row}
-	p.content = func(s *screen.State) (string, []section) { return "process", p.sections(s) }
+func newProcess(row screen.Row) *processPage {
+	p := &processPage{row: row}
+	p.content = p.sheet
 	return p
 }
 
-func (p *Process) refresh(m *Monitor) tea.Cmd {
+func (p *processPage) refresh(m *Monitor) tea.Cmd {
 	row, listed := screen.Find(&m.Host().Snapshot, p.row)
 	p.row, p.ended = row, !listed
 	return nil
 }
 
-// Hints implements [screen.Page].
-func (*Process) Hints(*screen.State) []screen.Hint {
-	return append(hints(keymap.Back, "back"), signalHints...)
+func (*processPage) Hints(*screen.State) []screen.Hint {
+	return signalHints(keymap.Back, "back")
 }
 
-func (p *Process) subject(*screen.State) subject {
-	if p.ended {
-		return subject{onProcesses: true}
-	}
-	return subject{onProcesses: true, processes: []screen.Row{p.row}}
-}
+func (p *processPage) subject(*screen.State) subject { return lastSeen(p.row, p.ended) }
 
-func (p *Process) sections(s *screen.State) []section {
+func (p *processPage) sheet(s *screen.State) sheet {
 	row, now := p.row, s.Host().Snapshot.Time
 	command := section{title: "command", wide: true}
 	if p.ended {
@@ -82,5 +76,5 @@ func (p *Process) sections(s *screen.State) []section {
 				screen.Number(w.Tree.CPUPercent, "%"), screen.Bytes(w.Tree.MemoryBytes), screen.Rate(w.Tree.ReadBytesPerSecond)))
 		}
 	}
-	return []section{command, process, use, workers}
+	return sheet{"process", []section{command, process, use, workers}}
 }

@@ -14,12 +14,7 @@ import (
 func replayKeys() []key {
 	row := func(name keymap.Action, keys, help string, do handler) key {
 		replaying := func(s *screen.State) bool { return s.Replay != nil }
-		return key{action: name, keys: keys, help: help, group: "replay", applies: replaying, do: func(m *Monitor) tea.Cmd {
-			if m.Player == nil {
-				return nil
-			}
-			return do(m)
-		}}
+		return key{action: name, keys: keys, help: help, group: "replay", applies: replaying, do: do}
 	}
 	return []key{
 		row("pause", "space", "pause or play", func(m *Monitor) tea.Cmd { return m.Player.TogglePause() }),

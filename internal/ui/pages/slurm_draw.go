@@ -13,11 +13,9 @@ import (
 	"github.com/devtop/devtop/internal/ui/screen"
 )
 
-// Draw implements [screen.Page].
-func (p *Slurm) Draw(body canvas.Area, s *screen.State) {
+func (p *slurmPage) Draw(body canvas.Area, s *screen.State) {
 	v := newView(body, s)
 	l := p.layout(s)
-	frame := l.jobs
 	if err := s.Cluster.Err; err != nil {
 		words := "! " + err.Error()
 		if !s.Cluster.Time.IsZero() {
@@ -25,31 +23,26 @@ func (p *Slurm) Draw(body canvas.Area, s *screen.State) {
 		}
 		body.Sub(l.problem).Text(1, 0, words, draw.Toned(screen.Warning))
 	}
-	rows := body.Sub(draw.RowsOf(frame))
-	b := draw.NewBox(body.Sub(frame), draw.Border, false)
-	b.Top.Tag(draw.Position(p.Top, rows.H, len(p.lines)), draw.Muted)
+	b, lines := draw.NewBox(body.Sub(l.jobs)), p.lines.Rows
 	b.Top.Label("your Slurm jobs", draw.Bold(draw.Plain))
 	if slices.ContainsFunc(s.Cluster.Jobs, func(j cluster.Job) bool { return j.Running() && j.Err == nil && len(j.Watched) < len(j.Nodes) }) {
 		b.Bottom.Label(fmt.Sprintf("only %d nodes are watched; --slurm-job picks a job", cluster.MaxNodes), draw.Muted)
 	}
 	switch {
-	case len(p.lines) > 0:
+	case len(lines) > 0:
 	case !s.Cluster.Time.IsZero():
-		draw.Centre(rows, screen.Phrase{Text: "none in the queue; a new one will show here", Tone: screen.Muted})
+		draw.Placeholder(b.Rows(), "none in the queue; a new one will show here")
 		return
 	case s.Cluster.Err == nil:
-		draw.Centre(rows, screen.Phrase{Text: "asking Slurm…", Tone: screen.Muted})
+		draw.Placeholder(b.Rows(), "asking Slurm…")
 		return
 	}
-	draw.Scrollbar(body, frame, draw.RowsOf(frame), p.Top, len(p.lines))
-	list, messages := make([]screen.SlurmRow, len(p.lines)), make([][]screen.Phrase, len(p.lines))
-	for i, line := range p.lines {
+	list, messages := make([]screen.SlurmRow, len(lines)), make([][]screen.Phrase, len(lines))
+	for i, line := range lines {
 		list[i], messages[i] = v.slurmRow(line)
 	}
-	layout := screen.SlurmTable(screen.InMonitor).Layout(list, 2, rows.W)
-	draw.Heading(draw.HeadingOf(body, frame, draw.RowsOf(frame)), layout)
-	for y := range min(rows.H, len(list)-p.Top) {
-		line, i := rows.Line(0, y, rows.W), p.Top+y
+	layout := screen.SlurmTable(screen.InMonitor).Layout(list, 2, b.Rows().W)
+	for i, line := range draw.Table(&b, layout, screen.Order{}, p.lines.Top, len(list)) {
 		switch {
 		case messages[i] == nil:
 			draw.Row(line, layout, list[i])
@@ -58,7 +51,7 @@ func (p *Slurm) Draw(body canvas.Area, s *screen.State) {
 		default:
 			draw.RowWithMessage(line, layout, list[i], []string{"bar", "load"}, messages[i]...)
 		}
-		if i == p.Index {
+		if i == p.lines.Index {
 			draw.Highlight(line, layout[0].End())
 		}
 	}

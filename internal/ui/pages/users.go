@@ -1,53 +1,43 @@
 package pages
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
+	tea "github.com/charmbracelet/bubbletea"
+
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/machine"
 	"github.com/devtop/devtop/internal/naming"
 	"github.com/devtop/devtop/internal/ui/screen"
 	"github.com/devtop/devtop/internal/usage"
 )
 
-// Users is the page of each user's total, the locks and the queue.
-type Users struct{ sheetPage }
+// usersPage is the page of each user's total, the locks and the queue.
+type usersPage struct{ sheetPage }
 
-func newUsers() *Users { return &Users{sheetPage{content: usersContent}} }
+func showUsers(m *Monitor) tea.Cmd { return toggle(m, &usersPage{sheetPage{content: usersSheet}}) }
 
-func (*Users) keys() []key {
-	return []key{{action: "users", keys: "u", help: "users, locks and queue", group: groupGeneral, hint: "users", do: toggle(newUsers)}}
-}
-
-func usersContent(s *screen.State) (string, []section) {
-	return "users, locks and queue", userSections(&s.Host().Snapshot, s.Host().Titles)
-}
-
-func userSections(snapshot *devices.Snapshot, jobs map[string]string) []section {
+func usersSheet(s *screen.State) sheet {
+	snapshot, jobs := &s.Host().Snapshot, s.Host().Titles
 	titled := func(id, words string) string { return strings.TrimPrefix(jobs[id]+" · "+words, " · ") }
 	users := section{title: "users", wide: true}
 	for _, u := range usage.UsersOfHost(snapshot) {
-		summary := screen.Summary(u) + " · " + strconv.Itoa(u.Locked) + " locked · " + strconv.Itoa(u.Processes) + " running"
+		summary := userSummary(u) + " · " + strconv.Itoa(u.Locked) + " locked · " + strconv.Itoa(u.Processes) + " running"
 		if u.Waiting > 0 {
 			summary += " · " + text.Count(u.Waiting, "request") + " queued"
 		}
 		users.add(u.Name(), summary)
 	}
 	locks := section{title: "locks", wide: true}
-	seen := map[string]bool{}
-	for i := range snapshot.Devices {
-		d := &snapshot.Devices[i]
-		if d.Locks == nil && !screen.IsCPU(d) && len(locks.facts) == 0 {
-			locks.addToned("", "cannot be read", screen.Warning)
-			break
-		}
-		for j := range d.Locks {
-			if claim := &d.Locks[j]; !seen[claim.ID] {
-				seen[claim.ID] = true
-				locks.add(naming.FormatList(claim.Devices), titled(claim.ID, describeClaim(claim, snapshot)))
-			}
-		}
+	for _, claim := range machine.Holders(*snapshot) {
+		locks.add(naming.FormatList(claim.Devices), titled(claim.ID, describeClaim(&claim, snapshot)))
+	}
+	if len(locks.facts) == 0 && slices.ContainsFunc(screen.Accelerators(snapshot), func(d devices.Status) bool { return d.Locks == nil }) {
+		locks.addToned("", "cannot be read", screen.Warning)
 	}
 	queue := section{title: "queue", wide: true}
 	for i := range snapshot.Waiters {
@@ -63,8 +53,17 @@ func userSections(snapshot *devices.Snapshot, jobs map[string]string) []section 
 	for i := range snapshot.Bookings {
 		bookings.add(naming.FormatList(snapshot.Bookings[i].Devices), describeClaim(&snapshot.Bookings[i], snapshot))
 	}
-	if len(bookings.facts) > 0 {
-		sections = append(sections, bookings)
+	return sheet{"users, locks and queue", append(sections, bookings)}
+}
+
+// userSummary prints a user's devices and memory: "2 GPUs 142G".
+func userSummary(u *usage.UserTotal) string {
+	if u.Devices == 0 {
+		return "waiting"
 	}
-	return sections
+	summary := text.Count(u.Devices, "GPU")
+	if memory, known := u.Memory.Get(); known {
+		summary += " " + units.Size(memory)
+	}
+	return summary
 }

@@ -161,3 +161,12 @@ func Wrap(s string, width int) []string {
 	}
 	return strings.Split(ansi.Wrap(text.Clean(text.Clip(s, maxValueBytes)), max(width, 1), ""), "\n")
 }
+
+// FreeCount prints "2/8", which stands out unless none is free.
+func FreeCount(free, total int, suffix string) Phrase {
+	count := strconv.Itoa(free) + "/" + strconv.Itoa(total) + suffix
+	if free == 0 {
+		return Phrase{count, Muted}
+	}
+	return Phrase{count, Good | Bold}
+}

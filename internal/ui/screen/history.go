@@ -78,3 +78,87 @@ func (h *History) Add(snapshot *devices.Snapshot) {
 	h.addGroups(snapshot)
 	h.addTraffic(snapshot)
 }
+
+// Beyond these, groups and disks or networks get no graphs.
+const maxFollowedGroups, maxFollowedTraffic = 256, 64
+
+// GroupPast is the whole past of a group since the monitor first saw it.
+type GroupPast struct {
+	Load, TrueLoad, GPUMemory, CPU, HostMemory, Reads *Trend
+	// counted says that TrueLoad holds counters' readings, which must not be mixed with estimates.
+	counted bool
+}
+
+// TrafficPast is the last minutes of a disk or a network.
+type TrafficPast struct{ In, Out *Trend }
+
+type trafficKey struct {
+	kind devices.TrafficKind
+	name string
+}
+
+// OfGroup returns the past of the group with that id, or nil.
+func (h *History) OfGroup(id string) *GroupPast { return h.groups[id] }
+
+// OfTraffic returns the past of a disk or a network, or nil.
+func (h *History) OfTraffic(t *devices.Traffic) *TrafficPast {
+	return h.traffic[trafficKey{t.Kind, t.Name}]
+}
+
+// Diagnosis returns how well a device is used. It is unknown until it has settled.
+func (h *History) Diagnosis(d *devices.Status) usage.Diagnosis {
+	if d.Health == devices.HealthStale || d.Health == devices.HealthLost {
+		return usage.Diagnosis{Verdict: usage.Unknown, Evidence: "it is not answering"}
+	}
+	return h.live.Of(d.Key)
+}
+
+func (h *History) addGroups(snapshot *devices.Snapshot) {
+	previous := h.groups
+	groups := GroupsOf(snapshot)
+	h.groups = make(map[string]*GroupPast, len(groups))
+	for _, g := range groups[:min(len(groups), maxFollowedGroups)] {
+		past := previous[g.ID]
+		if past == nil {
+			trend := func() *Trend { return newTrend(h.Step, 0) }
+			past = &GroupPast{Load: trend(), TrueLoad: trend(), GPUMemory: trend(), CPU: trend(), HostMemory: trend(), Reads: trend()}
+		}
+		h.groups[g.ID] = past
+		sum, at := SumOf(g.Members), snapshot.Time
+		past.Load.add(at, sum.Load)
+		past.addTrueLoad(at, sum)
+		past.GPUMemory.add(at, AsFloat(sum.Memory))
+		past.CPU.add(at, g.Tree.CPUPercent)
+		past.HostMemory.add(at, AsFloat(g.Tree.MemoryBytes))
+		past.Reads.add(at, g.Tree.ReadBytesPerSecond)
+	}
+}
+
+// addTrueLoad drops the estimates that stand in until the counters have their second sample.
+func (p *GroupPast) addTrueLoad(at time.Time, sum Sum) {
+	if _, known := sum.TrueLoad.Get(); known && !sum.Estimated && !p.counted {
+		p.counted, p.TrueLoad = true, newTrend(p.TrueLoad.first, 0)
+	}
+	if p.counted && sum.Estimated {
+		sum.TrueLoad = devices.Reading[float64]{}
+	}
+	p.TrueLoad.add(at, sum.TrueLoad)
+}
+
+// addTraffic follows disks and networks only where they are drawn: on a machine with no accelerator.
+func (h *History) addTraffic(snapshot *devices.Snapshot) {
+	if snapshot.HostLoad == nil || len(Accelerators(snapshot)) > 0 {
+		return
+	}
+	previous, all := h.traffic, snapshot.HostLoad.Traffic
+	h.traffic = make(map[trafficKey]*TrafficPast, len(all))
+	for _, t := range all[:min(len(all), maxFollowedTraffic)] {
+		past := previous[trafficKey{t.Kind, t.Name}]
+		if past == nil {
+			past = &TrafficPast{newTrend(h.Step, trendPoints), newTrend(h.Step, trendPoints)}
+		}
+		h.traffic[trafficKey{t.Kind, t.Name}] = past
+		past.In.add(snapshot.Time, t.InBytesPerSecond)
+		past.Out.add(snapshot.Time, t.OutBytesPerSecond)
+	}
+}

@@ -21,14 +21,12 @@ type Host struct {
 	// Err is why no newer one has.
 	Err     error
 	History *History
-	// Jobs is nil if the user's jobs there cannot be reached, as in a replay.
-	Jobs machine.Service
-	// Running is those of them that ran when they were last listed.
+	// Service has the user's jobs, and is the login node's for a Slurm node. It is nil in a replay.
+	Service machine.Service
+	// Running is the user's jobs that ran when they were last listed.
 	Running []job.Job
 	// Titles has, by the id of its lock or its place in the queue, what to call each of them.
 	Titles map[string]string
-	// Usage is nil if its ledger cannot be reached.
-	Usage machine.Service
 	// Ready says that some snapshot had no back end still starting.
 	Ready  bool
 	chosen bool
@@ -115,6 +113,14 @@ func (s *State) Trouble(h *Host) Phrase {
 		return Phrase{"stale " + units.Span(age) + ": " + h.Err.Error(), Danger}
 	case s.Replay == nil && age >= s.StaleAfter():
 		return Phrase{"stale " + units.Span(age) + ": no answer", Warning}
+	}
+	return Phrase{}
+}
+
+// Availability says how many of a host's accelerators are free, if that is known.
+func (s *State) Availability(h *Host) Phrase {
+	if free, total := CountFree(&h.Snapshot); total > 0 && s.Trouble(h).Text == "" {
+		return FreeCount(free, total, " free")
 	}
 	return Phrase{}
 }

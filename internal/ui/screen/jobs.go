@@ -97,11 +97,9 @@ func (r JobRow) Jobs() []*job.Job {
 
 // JobList is the table of submitted jobs, with the user's folds, filter, order and tags.
 type JobList struct {
-	Cursor
-	Rows   []JobRow
-	Filter string
-	// Order has no column until the user picks one.
-	Order Order
+	List[JobRow]
+	// The order has no column until the user picks one.
+	Choices
 	// Table has the columns for Shown, which are the jobs with a row.
 	Table Table[*job.Job]
 	Shown []*job.Job
@@ -113,13 +111,12 @@ type JobList struct {
 	// sizes counts each sweep's jobs, and unfolded has every sweep that has been seen.
 	sizes    map[sweepKey]int
 	unfolded map[sweepKey]bool
-	tags     map[int]bool
 }
 
 // Show replaces the jobs. The latest sweep starts unfolded.
 func (l *JobList) Show(jobs []job.Job, now time.Time) {
-	if l.tags == nil {
-		l.tags, l.unfolded = map[int]bool{}, map[sweepKey]bool{}
+	if l.unfolded == nil {
+		l.unfolded = map[sweepKey]bool{}
 	}
 	l.jobs, l.now = JobRows(jobs), now
 	l.sizes = map[sweepKey]int{}
@@ -163,12 +160,20 @@ func stage(j *job.Job) int {
 // Rebuild makes the rows anew, after a change of folds, filter or order. The cursor stays with its row.
 func (l *JobList) Rebuild() {
 	was, hadRows := l.Selected(), len(l.Rows) > 0
-	words := strings.Fields(strings.ToLower(l.Filter))
+	words := l.filterWords()
+	for i, word := range words {
+		if key, value, _ := strings.Cut(word, "="); key != "" && value != "" {
+			words[i] += " " // bs=64 is not bs=640
+		}
+	}
 	l.matching = slices.DeleteFunc(slices.Clone(l.jobs), func(j *job.Job) bool { return !jobMatches(j, words) })
 	folded := func(j *job.Job) bool { return l.sizes[sweepOf(j)] > 1 && !l.unfolded[sweepOf(j)] && len(words) == 0 }
 	l.Shown = slices.DeleteFunc(slices.Clone(l.matching), folded)
 	l.Table = l.columns()
-	if c := l.Table.Find(l.Order.Column); c != nil && l.Order.Column != "" {
+	if l.Order == (Order{Reversed: true}) {
+		l.Order.Column = "ID"
+	}
+	if c := l.Table.Find(l.Order.Column); c != nil {
 		c.Sort(l.matching, l.Order.Reversed)
 		c.Priority = 0
 	}
@@ -193,21 +198,13 @@ func (l *JobList) Rebuild() {
 			l.Rows = append(l.Rows, JobRow{s.Jobs[i], s})
 		}
 	}
-	if l.follow(was); len(l.Shown) > 0 && (!hadRows || len(words) > 0 && was.Job != nil && l.Selected().Job == nil) {
+	l.Follow(
+		func(r JobRow) bool { return was.Job != nil && r.Job != nil && r.Job.ID == was.Job.ID },
+		func(r JobRow) bool { return hadRows && r.Sweep != nil && r.Sweep.key == sweepOf(was.Jobs()[0]) },
+	)
+	if len(l.Shown) > 0 && (!hadRows || len(words) > 0 && was.Job != nil && l.Selected().Job == nil) {
 		l.Index = slices.IndexFunc(l.Rows, func(r JobRow) bool { return r.Job != nil })
 	}
-}
-
-// follow goes to the same job, or else to its sweep.
-func (l *JobList) follow(was JobRow) {
-	index := slices.IndexFunc(l.Rows, func(r JobRow) bool { return was.Job != nil && r.Job != nil && r.Job.ID == was.Job.ID })
-	if jobs := was.Jobs(); index < 0 && len(jobs) > 0 {
-		index = slices.IndexFunc(l.Rows, func(r JobRow) bool { return r.Sweep != nil && r.Sweep.key == sweepOf(jobs[0]) })
-	}
-	if index < 0 {
-		index = l.Index
-	}
-	l.MoveTo(index, len(l.Rows))
 }
 
 func jobMatches(j *job.Job, words []string) bool {
@@ -218,57 +215,34 @@ func jobMatches(j *job.Job, words []string) bool {
 	for key, value := range j.Params {
 		all = append(all, key+"="+value)
 	}
-	line := strings.ToLower(strings.Join(append(all, j.Devices...), " ")) + " "
-	return !slices.ContainsFunc(words, func(word string) bool {
-		if key, value, _ := strings.Cut(word, "="); key != "" && value != "" {
-			word += " " // bs=64 is not bs=640
-		}
-		return !strings.Contains(line, word)
-	})
-}
-
-// Selected returns the row under the cursor, which is zero if there is none.
-func (l *JobList) Selected() JobRow {
-	if l.Index >= len(l.Rows) {
-		return JobRow{}
-	}
-	return l.Rows[l.Index]
+	return hasWords(append(all, j.Devices...), words)
 }
 
 // Fold folds or unfolds the sweep under the cursor.
 func (l *JobList) Fold(folded bool) {
-	if s := l.Selected().Sweep; s != nil && l.Filter == "" {
+	if s := l.Selected().Sweep; s != nil && len(l.filterWords()) == 0 {
 		l.unfolded[s.key] = !folded
 		l.Rebuild()
 	}
 }
 
-// SortBy sorts by a column, or reverses the order if it is sorted so already.
-func (l *JobList) SortBy(name string) {
-	l.Order = Order{name, l.Order.Column == name && !l.Order.Reversed}
-	l.Rebuild()
-}
-
 // Tagged reports whether all the jobs of a row are tagged.
 func (l *JobList) Tagged(row JobRow) bool {
-	return !slices.ContainsFunc(row.Jobs(), func(j *job.Job) bool { return !l.tags[j.ID] })
+	return !slices.ContainsFunc(row.Jobs(), func(j *job.Job) bool { return !l.tags[identity{id: j.ID}] })
 }
 
 // ToggleTag tags the jobs of the row under the cursor, or takes their tags away.
 func (l *JobList) ToggleTag() {
 	tagged := l.Tagged(l.Selected())
 	for _, j := range l.Selected().Jobs() {
-		l.tags[j.ID] = !tagged
+		l.setTag(identity{id: j.ID}, !tagged)
 	}
 }
-
-// ClearTags takes every tag away.
-func (l *JobList) ClearTags() { clear(l.tags) }
 
 // TaggedJobs leaves out those that the filter hides, so that no key acts on them.
 func (l *JobList) TaggedJobs() (tagged []*job.Job) {
 	for _, j := range l.matching {
-		if l.tags[j.ID] {
+		if l.tags[identity{id: j.ID}] {
 			tagged = append(tagged, j)
 		}
 	}

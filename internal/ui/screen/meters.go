@@ -5,6 +5,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/usage"
 )
 
 // Meter is a reading with a bar, in the colours of a metric.
@@ -90,7 +91,7 @@ func Overall(snapshot *devices.Snapshot) Load {
 		}
 		loads.add(d.UtilizationPercent)
 		if _, known := MetricMemory.Read(d).Get(); known {
-			used, total = devices.Known(used.Or(0)+d.MemoryUsedBytes.Or(0)), devices.Known(total.Or(0)+d.MemoryTotalBytes.Or(0))
+			used, total = usage.AddKnown(used, d.MemoryUsedBytes), usage.AddKnown(total, d.MemoryTotalBytes)
 		}
 	}
 	return Load{loads.value(), used, total}

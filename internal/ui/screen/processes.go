@@ -2,7 +2,6 @@ package screen
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/format/text"
@@ -10,29 +9,22 @@ import (
 	"github.com/devtop/devtop/internal/usage"
 )
 
-// Order is how the process table is sorted.
-type Order struct {
-	Column   string
-	Reversed bool
-}
-
 // ProcessList is the process table: those on the accelerators, or the host's if the CPU is selected.
 type ProcessList struct {
-	Cursor
-	Rows []Row
+	List[Row]
+	Choices
 	// Total counts the processes before filtering, and Unlisted the devices that cannot list theirs.
 	Total, Unlisted int
 	OfHost          bool
-	Filter          string
 	Tree            bool
 	Users           []*usage.UserTotal
 	// HasCursor says that the cursor is in this table, and not on the devices.
 	HasCursor bool
 
-	columns                []string
-	deviceOrder, hostOrder Order
-	tags                   map[processID]bool
-	followed               rowID
+	columns []string
+	// otherOrder is that of the host's processes while the accelerators' are listed, and the other way round.
+	otherOrder Order
+	followed   rowID
 }
 
 // NewProcessList returns an empty table with the named columns, or with all if there are no names.
@@ -40,18 +32,8 @@ func NewProcessList(names []string) ProcessList {
 	if len(names) == 0 {
 		names = column.Names()
 	}
-	return ProcessList{columns: names, tags: map[processID]bool{}, deviceOrder: Order{Column: column.GPUMemory}, hostOrder: Order{Column: column.CPU}}
+	return ProcessList{columns: names, Choices: Choices{Order: Order{Column: column.GPUMemory}}, otherOrder: Order{Column: column.CPU}}
 }
-
-func (l *ProcessList) order() *Order {
-	if l.OfHost {
-		return &l.hostOrder
-	}
-	return &l.deviceOrder
-}
-
-// Order returns how the table is sorted.
-func (l *ProcessList) Order() Order { return *l.order() }
 
 // Absence says why the table has no rows.
 func (l *ProcessList) Absence() string {
@@ -66,45 +48,26 @@ func (l *ProcessList) Absence() string {
 	return "no processes"
 }
 
-// Selected returns the row under the cursor.
-func (l *ProcessList) Selected() (Row, bool) {
-	if l.Index >= len(l.Rows) {
-		return Row{}, false
-	}
-	return l.Rows[l.Index], true
-}
-
-// Select moves the cursor, which from then on follows that process.
-func (l *ProcessList) Select(index int) {
-	l.MoveTo(index, len(l.Rows))
-	if row, ok := l.Selected(); ok {
-		l.followed = row.id()
-	}
-}
-
-// SortBy sorts the table by a column, or reverses it if it is sorted so already.
-func (l *ProcessList) SortBy(s *State, name string) {
-	order := l.order()
-	*order = Order{name, order.Column == name && !order.Reversed}
-	l.Rebuild(s)
-}
-
 // Rebuild makes the table anew, after a change of snapshot, filter or order.
 func (l *ProcessList) Rebuild(s *State) {
-	selected := s.Device()
-	l.OfHost = selected != nil && IsCPU(selected)
+	if len(l.Rows) > 0 {
+		l.followed = l.Selected().id()
+	}
+	if d := s.Device(); l.OfHost != (d != nil && IsCPU(d)) {
+		l.OfHost = !l.OfHost
+		l.Order, l.otherOrder = l.otherOrder, l.Order
+	}
 	l.collect(s.Host())
 	l.Users = usage.UsersOfHost(&s.Host().Snapshot)
-	SortProcesses(l.Rows, &s.Host().Snapshot, l.Order())
+	SortProcesses(l.Rows, &s.Host().Snapshot, l.Order)
 	if l.Tree {
 		l.Rows = asTree(l.Rows)
 	}
-	if !l.HasCursor {
+	if l.HasCursor {
+		l.Follow(func(r Row) bool { return r.has(l.followed) })
+	} else {
 		l.Cursor = Cursor{}
-	} else if i := slices.IndexFunc(l.Rows, func(r Row) bool { return r.has(l.followed) }); i >= 0 {
-		l.Index = i
 	}
-	l.Select(l.Index)
 }
 
 // collect gives each group one row, unless the tree is to show every process.
@@ -113,7 +76,7 @@ func (l *ProcessList) collect(host *Host) {
 	clear(l.Rows) // or they would keep old snapshots alive
 	l.Rows = l.Rows[:0]
 	l.Total, l.Unlisted = 0, 0
-	words := strings.Fields(strings.ToLower(l.Filter))
+	words := l.filterWords()
 	add := func(row Row) {
 		if row.matches(words) {
 			l.Rows = append(l.Rows, row)
@@ -143,4 +106,31 @@ func (l *ProcessList) collect(host *Host) {
 			}
 		}
 	}
+}
+
+// Tagged reports whether the user has tagged a row, or any process of its group.
+func (l *ProcessList) Tagged(row Row) bool {
+	return len(l.tags) > 0 && slices.ContainsFunc(row.Members(), func(r Row) bool { return l.tags[r.id().identity] })
+}
+
+// ToggleTag tags the row under the cursor, or takes its tag away.
+func (l *ProcessList) ToggleTag() {
+	if row := l.Selected(); row.Process != nil {
+		tagged := l.Tagged(row)
+		for _, member := range row.Members() {
+			l.setTag(member.id().identity, !tagged)
+		}
+	}
+}
+
+// TaggedProcesses returns the tagged processes in the table. Those that the filter hides are left out,
+// so that no signal goes to a process that the user cannot see.
+func (l *ProcessList) TaggedProcesses() (tagged []Row) {
+	if len(l.tags) == 0 {
+		return nil
+	}
+	for _, row := range l.Rows {
+		tagged = append(tagged, row.Members()...)
+	}
+	return Distinct(slices.DeleteFunc(tagged, func(r Row) bool { return !l.Tagged(r) }))
 }

@@ -1,6 +1,8 @@
 package screen
 
 import (
+	"cmp"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +24,7 @@ type Row struct {
 }
 
 type rowID struct {
-	processID
+	identity
 	device string
 }
 
@@ -31,7 +33,7 @@ func (r Row) id() rowID {
 	if len(r.members) > 0 {
 		r = r.members[0]
 	}
-	return rowID{processID{r.PID, r.Birth}, r.Device.Key}
+	return rowID{identity{r.PID, r.Birth}, r.Device.Key}
 }
 
 func (r Row) has(id rowID) bool {
@@ -63,10 +65,7 @@ func (r Row) matches(words []string) bool {
 	if len(words) == 0 {
 		return true
 	}
-	all := strings.ToLower(strings.Join([]string{
-		strconv.Itoa(r.PID), r.User.Or(""), r.Device.ID, r.devices, workload(r.Process), r.Container, r.Command.Or(""),
-	}, " "))
-	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(all, word) }) ||
+	return hasWords([]string{strconv.Itoa(r.PID), r.User.Or(""), r.Device.ID, r.devices, workload(r.Process), r.Container, r.Command.Or("")}, words) ||
 		slices.ContainsFunc(r.members, func(m Row) bool { return m.matches(words) })
 }
 
@@ -81,4 +80,30 @@ func Find(snapshot *devices.Snapshot, earlier Row) (Row, bool) {
 		}
 	}
 	return earlier, false
+}
+
+// Programs names each program that the rows run, once and briefly: "train.py, ipykernel_launcher".
+func Programs(rows []Row) string {
+	var names []string
+	for _, row := range rows {
+		names = appendNew(names, cmp.Or(programOf(row.Command.Or("")), "an unknown program"))
+	}
+	return strings.Join(names, ", ")
+}
+
+// programOf returns a command's program, or for Python its script or module.
+func programOf(command string) string {
+	words := strings.Fields(command)
+	if len(words) == 0 {
+		return ""
+	}
+	program := filepath.Base(words[0])
+	script := slices.IndexFunc(words[1:], func(word string) bool { return strings.HasSuffix(word, ".py") || word == "-m" })
+	switch {
+	case !strings.HasPrefix(strings.ToLower(program), "python") || script < 0:
+		return program
+	case words[1+script] == "-m" && 2+script < len(words):
+		return words[2+script]
+	}
+	return filepath.Base(words[1+script])
 }

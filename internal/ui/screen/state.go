@@ -3,25 +3,17 @@
 package screen
 
 import (
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/machine/cluster"
 	"github.com/devtop/devtop/internal/ui/keymap"
 )
 
 // maxIDWidth bounds the room given to device IDs, which another host may have made up.
 const maxIDWidth = 12
-
-// Cursor is a position in a list that scrolls.
-type Cursor struct{ Index, Top int }
-
-// MoveTo goes to an index, or as near to it as the list allows.
-func (c *Cursor) MoveTo(index, length int) { c.Index = max(min(index, length-1), 0) }
-
-// Reveal scrolls so that the cursor is among the visible lines.
-func (c *Cursor) Reveal(visible, length int) {
-	c.Top = max(min(c.Top, c.Index, length-visible), c.Index-max(visible, 1)+1, 0)
-}
 
 // Prompt is a question on the last line.
 type Prompt struct {
@@ -71,9 +63,6 @@ func (s *State) Page() Page { return s.Pages[len(s.Pages)-1] }
 // Host returns the selected host.
 func (s *State) Host() *Host { return s.Hosts[s.HostCursor.Index] }
 
-// SelectHost moves the cursor of the overview.
-func (s *State) SelectHost(index int) { s.HostCursor.MoveTo(index, len(s.Hosts)) }
-
 // Device returns the selected device, or nil before the first snapshot.
 func (s *State) Device() *devices.Status {
 	host := s.Host()
@@ -104,4 +93,22 @@ func (s *State) Problems() []Phrase {
 		}
 	}
 	return problems
+}
+
+// Cluster is the user's Slurm jobs.
+type Cluster struct {
+	cluster.Queue
+	// Places says where each watched node is among the state's hosts.
+	Places map[*cluster.Node]int
+}
+
+// Summary returns "2 running, 1 pending", or "" before the controller has answered.
+func (c *Cluster) Summary() string {
+	if c.Time.IsZero() {
+		return ""
+	}
+	count := func(state string) string {
+		return strconv.Itoa(len(slices.DeleteFunc(slices.Clone(c.Jobs), func(j cluster.Job) bool { return j.State != state })))
+	}
+	return count("RUNNING") + " running, " + count("PENDING") + " pending"
 }

@@ -116,7 +116,7 @@ func (l *ProcessList) Layout(s *State, width int) Layout[Row] {
 	if l.OfHost {
 		t = t.Without(column.Device, column.GPUMemory, column.GPU)
 	}
-	t.alwaysShow(l.Order().Column)
+	t.alwaysShow(l.Order.Column)
 	start, end := 1, width-1 // the cursor has the first cell
 	sizes := t.measure(l.Rows)
 	layout := t.place(sizes, start, end, 1)

@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// newsGap paces the frames that no key asked for, so that many hosts share them.
-	newsGap = 50 * time.Millisecond
-	// The first frame waits this long for news, since drawing an empty one would delay it.
-	firstNewsWait = 20 * time.Millisecond
+	// frameGap paces the frames that no key asked for, so that many hosts share them.
+	frameGap = 50 * time.Millisecond
+	// The first frame waits this long for a snapshot, since drawing an empty one would delay it.
+	firstFrameWait = 20 * time.Millisecond
 )
 
 // Model is a Bubble Tea model that updates in place and draws on a canvas.
@@ -31,11 +31,11 @@ type Model interface {
 // own, so that a slow link drops frames and never delays keys or the exit.
 type session struct {
 	*Terminal
-	modelMu     sync.Mutex
-	model       Model
-	input, news chan struct{}
-	suspend     chan struct{}
-	first       tea.Cmd
+	modelMu        sync.Mutex
+	model          Model
+	input, updated chan struct{}
+	suspend        chan struct{}
+	first          tea.Cmd
 }
 
 // Run shows model until it quits, ctx ends or the terminal goes away, and then restores the terminal.
@@ -43,7 +43,7 @@ func (t *Terminal) Run(ctx context.Context, model Model) error {
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, syscall.SIGWINCH, syscall.SIGCONT, syscall.SIGQUIT)
 	defer signal.Stop(signals)
-	s := &session{Terminal: t, model: model, input: make(chan struct{}, 1), news: make(chan struct{}, 1), suspend: make(chan struct{}, 1)}
+	s := &session{Terminal: t, model: model, input: make(chan struct{}, 1), updated: make(chan struct{}, 1), suspend: make(chan struct{}, 1)}
 	// The model's sources start now, and work while the terminal is set up.
 	_, resized := model.Update(t.size())
 	s.first = tea.Batch(s.guard(resized), s.guard(model.Init()))
@@ -55,7 +55,7 @@ func (t *Terminal) Run(ctx context.Context, model Model) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 
-	defer time.AfterFunc(firstNewsWait, func() { nudge(s.input) }).Stop()
+	defer time.AfterFunc(firstFrameWait, func() { notify(s.input) }).Stop()
 	program := tea.NewProgram(s, tea.WithContext(ctx), tea.WithInput(keyboard{t.in}),
 		tea.WithoutRenderer(), tea.WithoutSignalHandler(), tea.WithoutCatchPanics())
 	go func() { end(s.paint(ctx)) }()
@@ -72,11 +72,11 @@ func (t *Terminal) Run(ctx context.Context, model Model) error {
 func (s *session) Init() tea.Cmd { return s.first }
 
 func (s *session) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	wake := s.news
+	wake := s.updated
 	switch msg := msg.(type) {
 	case tea.KeyMsg:
 		if wake = s.input; msg.Type == tea.KeyCtrlZ {
-			nudge(s.suspend)
+			notify(s.suspend)
 			return s, nil
 		} else if msg.Type == tea.KeyCtrlL {
 			s.wiped.Store(true)
@@ -87,13 +87,13 @@ func (s *session) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	s.modelMu.Lock()
 	defer s.modelMu.Unlock()
 	_, cmd := s.model.Update(msg)
-	nudge(wake)
+	notify(wake)
 	return s, s.guard(cmd)
 }
 
 func (*session) View() string { return "" }
 
-func nudge(c chan struct{}) {
+func notify(c chan struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:
@@ -121,20 +121,20 @@ func (s *session) paint(ctx context.Context) error {
 	defer s.leaveOnPanic()
 	shown, next := new(canvas.Canvas), new(canvas.Canvas)
 	out := make([]byte, 0, 32<<10) // a whole frame, so that the first need not grow
-	var lastNews time.Time
+	var lastUpdate time.Time
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-s.input:
-		case <-s.news:
-			if early := newsGap - time.Since(lastNews); early > 0 {
+		case <-s.updated:
+			if early := frameGap - time.Since(lastUpdate); early > 0 {
 				select {
 				case <-s.input:
 				case <-time.After(early):
 				}
 			}
-			lastNews = time.Now()
+			lastUpdate = time.Now()
 		}
 		s.modelMu.Lock()
 		s.model.Draw(next)

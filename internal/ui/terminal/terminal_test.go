@@ -3,6 +3,7 @@ package terminal
 import (
 	"context"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -21,7 +22,7 @@ func TestMain(m *testing.M) {
 		_ = screen.Run(context.Background(), &faulty{place: place})
 		return
 	}
-	testrig.Main(m)
+	os.Exit(m.Run())
 }
 
 // faulty panics in one place after the first key.
@@ -62,7 +63,9 @@ func TestPanicRestoresTheTerminalAndShowsItsTrace(t *testing.T) {
 	}
 	for _, place := range []string{"update", "view", "command"} {
 		t.Run(place, func(t *testing.T) {
-			terminal := testrig.StartTerminal(t, testrig.NewMachine(t, panicVariable+"="+place).Program(t, self), 200, 200)
+			cmd := exec.Command(self)
+			cmd.Env = []string{panicVariable + "=" + place, "TERM=xterm-256color"}
+			terminal := testrig.StartTerminal(t, cmd, 200, 200)
 			terminal.WaitFor(t, "running")
 			terminal.Type("x")
 			if code := terminal.Wait(t); code != 2 || !strings.Contains(terminal.Screen(), "panic: a bug in "+place) {
