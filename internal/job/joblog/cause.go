@@ -2,6 +2,7 @@ package joblog
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -81,7 +82,7 @@ func (c *causes) cause() Cause {
 			lines = linesAfterTraceback
 		}
 		if f.text != "" && f.work <= work && f.lines <= lines {
-			common := isCommon(f.text)
+			common := slices.ContainsFunc(commonEnds, func(end commonEnd) bool { return end.cause == f.text })
 			return Cause{Text: f.text, Fatal: w > complaint || common, Common: common}
 		}
 	}

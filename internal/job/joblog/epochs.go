@@ -2,19 +2,6 @@ package joblog
 
 import "math"
 
-// inner is how far the loop inside one epoch has got.
-type inner struct {
-	done float64
-	// longest is the largest total of such a loop. Much shorter ones validate.
-	longest float64
-}
-
-func (in *inner) see(c count) {
-	if in.longest = max(in.longest, c.total); c.total >= in.longest/2 {
-		in.done = max(in.done, c.n/c.total)
-	}
-}
-
 // epochs follows the counter of epochs.
 type epochs struct {
 	count
@@ -22,7 +9,8 @@ type epochs struct {
 	fromZero bool
 	// repeats says that the count has started again, an unknown number of times.
 	repeats bool
-	within  inner
+	// within is how far the loop inside this epoch has got, and longest is the largest total of such a loop.
+	within, longest float64
 	// reports counts this epoch's lines that have its number and metrics, but no other counter.
 	// lastReports is that of the epoch before.
 	reports, lastReports int
@@ -46,7 +34,7 @@ func (e *epochs) see(f *facts, reports bool) (moved bool) {
 		moved = true
 		*e = epochs{
 			count: count{c.n, max(c.total, e.total), true}, changes: e.changes + 1, fromZero: e.fromZero, repeats: e.repeats,
-			within: inner{longest: e.within.longest}, lastReports: e.reports, lastSteps: e.step - e.firstStep,
+			longest: e.longest, lastReports: e.reports, lastSteps: e.step - e.firstStep,
 		}
 	default:
 		e.total = max(e.total, c.total)
@@ -65,12 +53,12 @@ func (e *epochs) see(f *facts, reports bool) (moved bool) {
 }
 
 func (e *epochs) seeInner(c count, namesEpoch bool) {
+	e.longest = max(e.longest, c.total)
 	switch {
-	case !namesEpoch && e.reports > 0 && e.reports >= e.lastReports && c.total >= e.within.longest:
-		e.within.longest = c.total
+	case !namesEpoch && e.reports > 0 && e.reports >= e.lastReports && c.total == e.longest:
 		e.next = c.n / c.total
-	default:
-		e.within.see(c)
+	case c.total >= e.longest/2: // much shorter ones validate
+		e.within = max(e.within, c.n/c.total)
 	}
 }
 
@@ -80,7 +68,7 @@ func (e *epochs) done() float64 {
 	if !e.fromZero {
 		before--
 	}
-	part := e.within.done
+	part := e.within
 	switch {
 	case e.lastSteps > 0 && e.stepped:
 		part = max(part, min(max(e.step-e.firstStep, 0)/e.lastSteps, 1))

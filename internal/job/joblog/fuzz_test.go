@@ -39,8 +39,8 @@ func FuzzReader(f *testing.F) {
 			t.Errorf("at once: %s\nin pieces: %s", a, b)
 		}
 		all(t, timed, now)
-		if shown = append(shown, screen.Rest()...); !slices.Equal(shown, joblog.Lines(log)) {
-			t.Errorf("at once: %q\nin pieces: %q", joblog.Lines(log), shown)
+		if shown = append(shown, screen.Rest()...); !slices.Equal(shown, shownLines(log)) {
+			t.Errorf("at once: %q\nin pieces: %q", shownLines(log), shown)
 		}
 		for _, line := range shown {
 			checkText(t, line, 4*(joblog.MaxLineBytes+8))

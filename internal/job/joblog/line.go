@@ -2,6 +2,7 @@ package joblog
 
 import (
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -19,10 +20,7 @@ type lineParser struct {
 }
 
 func (p *lineParser) parse(line []byte, t tokens) *facts {
-	p.facts = facts{pairs: p.pairs[:0]}
-	p.line, p.t = line, t
-	p.heading = ""
-	p.loose, p.literals = 0, 0
+	*p = lineParser{facts: facts{pairs: p.pairs[:0]}, words: p.words, line: line, t: t, scratch: p.scratch}
 	for i := range t {
 		switch tok := &t[i]; tok.kind {
 		case name:
@@ -64,9 +62,10 @@ func (p *lineParser) labelOf(i int) label {
 	var l label
 	t := p.t
 	i--
-	if t.at(i).char == '-' && t[i+1].gap == noGap && math.IsInf(t[i+1].value, 0) {
-		t[i+1].value = math.Inf(-1)
-		i--
+	if sign, value := t.at(i).char, &t[i+1]; (sign == '-' || sign == '+') && value.gap == noGap && !Value(value.value).Finite() {
+		if i--; sign == '-' { // C prints -nan, too
+			value.value = -math.Abs(value.value)
+		}
 	}
 	for c := t.at(i).char; c == '[' || c == '(' || c == '#'; c = t.at(i).char {
 		l.bracketed = true
@@ -141,7 +140,7 @@ func (p *lineParser) readNumber(i int) {
 		return
 	}
 	isCount := tok.whole && !tok.percent && tok.value >= 0
-	if isCount && l.name == "for" && p.saysTrain(i) {
+	if isCount && l.name == "for" && slices.ContainsFunc(p.t[max(i-6, 0):i], func(before token) bool { return before.is(trainWord) }) {
 		p.readLength(next.sense, tok.value) // "training for 15 epochs"
 		return
 	}
@@ -165,15 +164,6 @@ func (p *lineParser) readNumber(i int) {
 		p.addPair(w, tok)
 		p.loose -= words
 	}
-}
-
-func (p *lineParser) saysTrain(before int) bool {
-	for _, tok := range p.t[max(before-6, 0):before] {
-		if tok.is(trainWord) {
-			return true
-		}
-	}
-	return false
 }
 
 func (p *lineParser) readLength(s sense, length float64) {
@@ -232,5 +222,4 @@ func (p *lineParser) settle() {
 		sure := pair.decimal || p.counts() || p.bare && (pair.is(validationWord) || pair.name == "loss")
 		p.known = p.known || pair.isMetric() && sure
 	}
-
 }

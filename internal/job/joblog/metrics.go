@@ -22,14 +22,10 @@ type metric struct {
 }
 
 func (m *metric) add(p Point) {
-	switch {
-	case p.Value.Finite():
+	if p.Value.Finite() {
 		m.bad = 0
-	case m.bad == 0:
+	} else if m.bad++; m.bad == 1 {
 		m.badFrom = p
-		fallthrough
-	default:
-		m.bad++
 	}
 	if m.values%m.stride == 0 && len(m.points) == MaxPoints-2 {
 		for i := range len(m.points) / 2 {

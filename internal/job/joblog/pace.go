@@ -37,8 +37,7 @@ func (p *pace) add(m milestone) {
 		}
 		marks = slices.Delete(marks, closest, closest+1)
 	}
-	marks = append(marks, m)
-	*p = marks
+	*p = append(marks, m)
 }
 
 // end goes by the last two thirds of the work so far, since a job starts slowly.

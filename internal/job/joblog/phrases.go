@@ -1,6 +1,7 @@
 package joblog
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -8,11 +9,13 @@ import (
 // DiskFull is the cause of a job that could not write.
 const DiskFull = "the disk or quota was full"
 
-// commonEnds has one name for what frameworks print, in lower case, as they die of each cause.
-var commonEnds = []struct {
+type commonEnd struct {
 	cause   string
 	phrases []string
-}{
+}
+
+// commonEnds has one name for what frameworks print, in lower case, as they die of each cause.
+var commonEnds = []commonEnd{
 	{"CUDA out of memory", []string{
 		"cuda out of memory", "cuda error: out of memory", "cuda_error_out_of_memory", "cudaerrormemoryallocation",
 		"cublas_status_alloc_failed", "cudnn_status_alloc_failed", "cupy.cuda.memory.outofmemoryerror",
@@ -76,15 +79,6 @@ func named(text, lower string) string {
 	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, ""), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
 }
 
-func isCommon(cause string) bool {
-	for _, end := range commonEnds {
-		if end.cause == cause {
-			return true
-		}
-	}
-	return false
-}
-
 // lowerASCII keeps every byte in its place.
 func lowerASCII(text string) string {
 	lower := []byte(text)
@@ -97,10 +91,5 @@ func lowerASCII(text string) string {
 }
 
 func containsAny(text string, phrases []string) bool {
-	for _, phrase := range phrases {
-		if strings.Contains(text, phrase) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }

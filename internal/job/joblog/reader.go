@@ -21,13 +21,11 @@ type Reader struct {
 	taken   int
 	torn    bool // its start is missing
 
-	words    dictionary
 	tokens   tokens
 	row      tokens
 	parser   lineParser
 	tables   tables
 	progress progress
-	measure  measure
 	estimate estimate
 	metrics  metrics
 	causes   causes
@@ -36,11 +34,10 @@ type Reader struct {
 // NewReader returns a reader for a job that started then. The command may be empty. It is read for
 // the job's length, as in "--epochs 10", which many logs leave out.
 func NewReader(started time.Time, command string) *Reader {
-	r := &Reader{started: started, now: started, words: dictionary{}}
-	r.parser.words = r.words
+	r := &Reader{started: started, now: started, parser: lineParser{words: dictionary{}}}
 	r.metrics = metrics{byName: map[string]*metric{}, candidates: map[string]candidate{}}
 	for _, flag := range settingsOf(command) {
-		f := r.parser.parse(flag, r.tokens[:0].split(flag, r.words))
+		f := r.parser.parse(flag, r.tokens[:0].split(flag, r.parser.words))
 		r.progress.see(&facts{epochs: f.epochs, steps: f.steps}, false, started)
 	}
 	return r
@@ -129,7 +126,7 @@ func (r *Reader) take(nested bool) {
 	if len(r.stretch) == r.taken || r.torn {
 		return
 	}
-	r.tokens = r.tokens[:0].split(r.stretch, r.words)
+	r.tokens = r.tokens[:0].split(r.stretch, r.parser.words)
 	rest := r.tokens
 	if len(r.stretch) == MaxLineBytes && len(rest) > 0 {
 		rest = rest[:len(rest)-1] // it may be half a number
@@ -171,7 +168,7 @@ func (r *Reader) read(start, end int, t tokens, nested bool) {
 	line := r.stretch
 	if start == 0 {
 		if row := r.tables.rewrite(line[:end], t); row != nil {
-			r.row = r.row[:0].split(row, r.words)
+			r.row = r.row[:0].split(row, r.parser.words)
 			line, t = row, r.row
 		}
 	}
@@ -182,10 +179,9 @@ func (r *Reader) read(start, end int, t tokens, nested bool) {
 		return
 	}
 	moved := r.progress.see(f, reports, r.now)
-	r.measure = r.progress.measure()
-	r.estimate.see(r.measure, r.now)
+	r.estimate.see(r.progress.measure(), r.now)
 	if reports {
-		r.metrics.add(f, r.point(), r.words)
+		r.metrics.add(f, r.point(), r.parser.words)
 	}
 	switch {
 	case f.loop.bar && moved:
@@ -196,10 +192,7 @@ func (r *Reader) read(start, end int, t tokens, nested bool) {
 }
 
 func (r *Reader) done() devices.Reading[float64] {
-	if !r.measure.known {
-		return devices.Reading[float64]{}
-	}
-	return devices.Known(math.Round(r.measure.done*1e6) / 1e6)
+	return devices.KnownIf(math.Round(r.estimate.last.done*1e6)/1e6, r.estimate.last.known)
 }
 
 func (r *Reader) point() Point {

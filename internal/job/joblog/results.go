@@ -5,8 +5,10 @@ package joblog
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/devtop/devtop/devices"
@@ -83,14 +85,9 @@ func (v Value) Finite() bool { return !math.IsNaN(float64(v)) && !math.IsInf(flo
 
 // String returns the value with all its digits.
 func (v Value) String() string {
-	size := math.Abs(float64(v))
-	switch {
-	case math.IsNaN(size):
-		return "nan"
-	case math.IsInf(float64(v), 1):
-		return "inf"
-	case math.IsInf(float64(v), -1):
-		return "-inf"
+	switch size := math.Abs(float64(v)); {
+	case !v.Finite():
+		return strings.ToLower(strings.TrimPrefix(fmt.Sprint(float64(v)), "+"))
 	case size == 0 || size >= 1e-4 && size < 1e15:
 		return strconv.FormatFloat(float64(v), 'f', -1, 64)
 	}
@@ -118,10 +115,7 @@ func (v Value) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (v *Value) UnmarshalJSON(data []byte) error {
-	if len(data) > 2 && data[0] == '"' {
-		data = data[1 : len(data)-1]
-	}
-	number, err := strconv.ParseFloat(string(data), 64)
+	number, err := strconv.ParseFloat(strings.Trim(string(data), `"`), 64)
 	*v = Value(number)
 	return err
 }

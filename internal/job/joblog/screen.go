@@ -27,14 +27,6 @@ func NewScreen(emit func(line string)) *Screen {
 	return &Screen{emit: emit, rows: make([][]rune, 1, screenRows+1)}
 }
 
-// Lines returns the lines that a terminal would show for the output.
-func Lines(output []byte) []string {
-	var lines []string
-	s := NewScreen(func(line string) { lines = append(lines, line) })
-	_, _ = s.Write(output)
-	return append(lines, s.Rest()...)
-}
-
 // Write takes more output. It never fails.
 func (s *Screen) Write(p []byte) (int, error) {
 	s.decoder.decode(p, s)

@@ -8,6 +8,12 @@ import (
 	"github.com/devtop/devtop/internal/job/joblog"
 )
 
+func shownLines(output []byte) (lines []string) {
+	s := joblog.NewScreen(func(line string) { lines = append(lines, line) })
+	_, _ = s.Write(output)
+	return append(lines, s.Rest()...)
+}
+
 func TestLinesAreWhatATerminalShows(t *testing.T) {
 	t.Parallel()
 	for output, want := range map[string]string{
@@ -24,7 +30,7 @@ func TestLinesAreWhatATerminalShows(t *testing.T) {
 		"\x1b]never ends\nnext":              "|next",
 		"a\u009b\u202e\xffb":                 "a??\ufffdb",
 	} {
-		if got := joblog.Lines([]byte(output)); !slices.Equal(got, strings.Split(want, "|")) {
+		if got := shownLines([]byte(output)); !slices.Equal(got, strings.Split(want, "|")) {
 			t.Errorf("%q shows as %q, want %q", output, got, want)
 		}
 	}

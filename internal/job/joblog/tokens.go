@@ -170,7 +170,7 @@ scan:
 func (t *token) readNumber(line []byte) {
 	i := skipThousands(line, t.start, skipDigits(line, t.start+1))
 	t.whole = line[t.start] != '.'
-	if t.whole && byteAt(line, i) == '.' && isDigit(byteAt(line, i+1)) {
+	if next := byteAt(line, i+1); t.whole && byteAt(line, i) == '.' && (isDigit(next) || next == 'e' && !isLetter(byteAt(line, i+2))) { // NumPy prints 1.e-05
 		i, t.whole = skipDigits(line, i+1), false
 	}
 	if byteAt(line, i)|0x20 == 'e' {
@@ -199,12 +199,12 @@ func (t *token) readNumber(line []byte) {
 	}
 }
 
-// skipThousands goes on from the end of a number's first digits, over groups such as ",000".
+// skipThousands goes on from the end of a number's first digits, over groups such as ",000" or "_000".
 func skipThousands(line []byte, start, i int) int {
 	if i-start > 3 || line[start] == '0' || line[start] == '.' {
 		return i
 	}
-	for byteAt(line, i) == ',' && skipDigits(line, i+1) == i+4 {
+	for (byteAt(line, i) == ',' || byteAt(line, i) == '_') && skipDigits(line, i+1) == i+4 {
 		i += 4
 	}
 	return i
