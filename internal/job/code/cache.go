@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -20,17 +19,14 @@ const cacheVersion = 1
 // cache spares reading the files and folders of a project that have not changed. It may be lost.
 type cache struct {
 	Version int
-	Files   map[string]cachedFile
+	Files   map[string]fileState
 	Folders map[string]listing
 }
 
-type cachedFile struct {
+// fileState is how a file was found. Its digest is zero if it was not read.
+type fileState struct {
 	Stamp  stamp
 	Digest digest
-}
-
-func newCache() cache {
-	return cache{cacheVersion, map[string]cachedFile{}, map[string]listing{}}
 }
 
 func cacheName(project string) string { return digestOf([]byte(project)).String() }
@@ -97,7 +93,7 @@ func stampOf(path string) (stamp, error) {
 }
 
 // readFile never waits for a pipe, and reads at most one byte more than a submission may save.
-func readFile(path string) ([]byte, error) { return readStart(path, MaxBytes+1) }
+func readFile(path string) ([]byte, error) { return readStart(path, maxBytes+1) }
 
 func readStart(path string, limit int64) ([]byte, error) {
 	fd, s, err := openStamped(path, unix.S_IFREG)
@@ -128,11 +124,11 @@ func (c cache) digest(path string, s stamp) (digest, error) {
 
 // inParallel calls do for each number below n, several at once, since a file server is slow to answer.
 func inParallel(n int, do func(i int)) {
-	var next atomic.Int64
+	const atOnce = 8
 	var workers sync.WaitGroup
-	for range min(n, 8) {
+	for first := range min(n, atOnce) {
 		workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+			for i := first; i < n; i += atOnce {
 				do(i)
 			}
 		})

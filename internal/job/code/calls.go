@@ -44,7 +44,7 @@ func (s *scope) readCall(words []word) {
 	_, isFunction := s.variables[words[0].text+"()"]
 	switch {
 	case isFunction && !text.OneOf(name, wrappers):
-		s.nameAll(args, use{read: true})
+		s.name(use{read: true}, args...)
 	case name == "cd" || name == "pushd":
 		s.changeDirectory(args)
 	case (name == "source" || words[0].text == ".") && len(args) > 0:
@@ -54,21 +54,18 @@ func (s *scope) readCall(words []word) {
 	case text.OneOf(words[0].text, harmless):
 	case text.OneOf(name, elsewhere):
 		s.escapes = true
-		s.nameAll(args, use{read: true})
+		s.name(use{read: true}, args...)
 	case text.OneOf(name, wrappers):
 		s.readWrapped(name, args)
-	case isShell(name):
+	case IsShell(name):
 		s.readShell(words)
 	default:
 		s.readProgram(words)
 	}
 }
 
-func (s *scope) nameAll(words []word, u use) {
-	for _, w := range words {
-		s.name(w, u)
-	}
-}
+// maxDirs bounds the search for a file in a script that changes its directory for each of many jobs.
+const maxDirs = 32
 
 func (s *scope) changeDirectory(args []word) {
 	if len(args) == 0 {
@@ -80,6 +77,7 @@ func (s *scope) changeDirectory(args []word) {
 	case s.script.self != "":
 		s.dirs = append(s.dirs, filepath.Join(filepath.Dir(s.script.self), to.text))
 	}
+	s.dirs = s.dirs[max(len(s.dirs)-maxDirs, 0):]
 }
 
 // activate puts an environment's programs first on PATH.
@@ -102,7 +100,7 @@ func (s *scope) readSourced(args []word) {
 	case name == "activate" && len(args) > 1:
 		s.activateConda(args[1].text)
 	case name == "activate" && args[0].partial:
-		s.activate(filepath.Join(s.files.project(), args[0].text, "../.."))
+		s.activate(filepath.Join(s.files.project, args[0].text, "../.."))
 	case name == "activate":
 		s.activate(s.absolute(args[0].text + "/../.."))
 	case name != "conda.sh" && name != ".bashrc":
@@ -126,7 +124,7 @@ func (s *scope) readUnset(words []word) {
 // readWrapped finds the command among a wrapper's arguments.
 func (s *scope) readWrapped(wrapper string, args []word) {
 	if wrapper == "uv" || wrapper == "poetry" || wrapper == "pdm" {
-		s.activate(s.files.project() + "/.venv")
+		s.activate(s.files.project + "/.venv")
 		s.activate(s.absolute(".venv"))
 	}
 	for i, arg := range args {
@@ -140,7 +138,7 @@ func (s *scope) readWrapped(wrapper string, args []word) {
 		case setsPath, arg.text == "PYTHONPATH", wrapper == "env" && arg.text == "-i", strings.HasPrefix(arg.text, "--container"):
 			s.escapes = true
 		case strings.HasPrefix(arg.text, "-") || strings.Contains(arg.text, "="):
-		case isShell(name) || isPython(name) || text.OneOf(name, launchers) || text.OneOf(name, wrappers) || text.OneOf(name, elsewhere) || s.locate(arg) != "" || s.lookUp(arg.text).path != "":
+		case IsShell(name) || isPython(name) || text.OneOf(name, launchers) || text.OneOf(name, wrappers) || text.OneOf(name, elsewhere) || s.locate(arg) != "" || s.lookUp(arg.text).path != "":
 			s.readCall(args[i:])
 			return
 		}
@@ -167,13 +165,13 @@ func (s *scope) readShell(words []word) {
 				s.script.edits = append(s.script.edits, edit{from: words[i].from, to: words[i].to, inner: inner})
 			}
 			s.runsOthers = s.runsOthers || words[i].partial
-			s.nameAll(words[i+1:], use{read: true})
+			s.name(use{read: true}, words[i+1:]...)
 			return
 		default:
 			if called := s.readScript(words[i], false); called != nil {
 				s.runSaved(words[i], called, nil, words[:i])
 			}
-			s.nameAll(words[i+1:], use{read: true})
+			s.name(use{read: true}, words[i+1:]...)
 			return
 		}
 	}
@@ -204,6 +202,7 @@ func (s *scope) readProgram(words []word) {
 	if found.path != "" && !first.partial {
 		first.text = found.path
 	}
+	python := slices.IndexFunc(words, func(w word) bool { return isPython(w.text) })
 	switch path := s.locate(first); {
 	case isPython(name) || text.OneOf(name, launchers):
 		s.readPython(found.python, words)
@@ -214,9 +213,9 @@ func (s *scope) readProgram(words []word) {
 	case first.partial: // most often $PYTHON
 		s.runsOthers = true
 		s.readPython(s.lookUp("python3").python, words)
-	case !text.OneOf(name, writers) && slices.ContainsFunc(words, func(w word) bool { return isPython(w.text) }): // as under a profiler
+	case !text.OneOf(name, writers) && python > 0: // as under a profiler
 		s.runsOthers = true
-		s.readCall(words[slices.IndexFunc(words, func(w word) bool { return isPython(w.text) }):])
+		s.readCall(words[python:])
 	default:
 		s.readOther(name, words[1:])
 	}
@@ -238,9 +237,9 @@ func (s *scope) readExecutable(path string, first word, words []word) {
 			}
 			s.runSaved(first, called, shebang, nil)
 		}
-		s.nameAll(words[1:], use{read: true})
+		s.name(use{read: true}, words[1:]...)
 	case pythonSource:
-		s.name(first, use{run: true, read: true})
+		s.name(use{run: true, read: true}, first)
 		python := "python3"
 		if i := slices.IndexFunc(shebang, isPython); i >= 0 {
 			python = shebang[i]
@@ -250,7 +249,7 @@ func (s *scope) readExecutable(path string, first word, words []word) {
 		}
 		s.readPython(s.lookUp(python).python, words)
 	default:
-		s.name(first, use{run: k != data, read: true, bypassed: true})
+		s.name(use{run: k != data, read: true, bypassed: true}, first)
 		s.readOther(filepath.Base(path), words[1:])
 	}
 }
@@ -270,12 +269,12 @@ func (s *scope) readPython(python string, words []word) {
 		if before == "-m" || before == "--module" {
 			u.run = true
 			for _, ending := range []string{".py", "/__main__.py"} {
-				s.name(word{text: strings.ReplaceAll(w.text, ".", "/") + ending}, u)
+				s.name(u, word{text: strings.ReplaceAll(w.text, ".", "/") + ending})
 			}
 			continue
 		}
 		u.run = !isOption && !strings.Contains(w.text, "=") && kindOf(filepath.Base(w.text), false) == pythonSource
-		s.name(w, u)
+		s.name(u, w)
 	}
 	s.escapes = s.escapes || isolated
 }
@@ -288,17 +287,17 @@ func (s *scope) readOther(name string, args []word) {
 	}
 	s.generates = s.generates || text.OneOf(name, generators)
 	if name == "rm" || name == "tee" {
-		s.nameAll(args, use{written: true})
+		s.name(use{written: true}, args...)
 		return
 	}
 	s.runsOthers = true
 	for i, w := range args {
 		if i == len(args)-1 && (name == "cp" || name == "mv" || name == "ln") {
-			s.name(w, use{written: true})
+			s.name(use{written: true}, w)
 			continue
 		}
 		k := kindOf(filepath.Base(w.text), false)
-		s.name(w, use{run: i == 0 && !text.OneOf(name, writers) && k == otherSource, read: true, bypassed: true, written: text.OneOf(name, writers) && name != "cp"})
+		s.name(use{run: i == 0 && !text.OneOf(name, writers) && k == otherSource, read: true, bypassed: true, written: text.OneOf(name, writers) && name != "cp"}, w)
 	}
 	if python := s.lookUp("python3").python; python != "" && !text.OneOf(name, writers) { // which it may start, as make does
 		s.pythons[python] = true

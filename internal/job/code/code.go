@@ -18,8 +18,8 @@ import (
 
 // The most that one submission saves.
 const (
-	MaxFiles = 100_000
-	MaxBytes = 512 << 20
+	maxFiles = 100_000
+	maxBytes = 512 << 20
 )
 
 // Store is a private directory of saved code, which need not exist yet.

@@ -8,28 +8,21 @@ import (
 	"strings"
 )
 
-// fileStates is how the files of a manifest are now.
-type fileStates struct {
-	stamps []stamp
-	// digests is zero for a file that is gone, or is of another size than its copy.
-	digests []digest
-}
-
-func (s Store) look(m *manifest) fileStates {
+// look returns how the files of a manifest are now. One of another size than its copy is not read.
+func (s Store) look(m *manifest) []fileState {
 	if len(m.files) == 0 {
-		return fileStates{}
+		return nil
 	}
-	known := s.readCache(m.project)
-	t := fileStates{make([]stamp, len(m.files)), make([]digest, len(m.files))}
+	known, states := s.readCache(m.project), make([]fileState, len(m.files))
 	inParallel(len(m.files), func(i int) {
 		now, err := stampOf(m.files[i].path)
-		if t.stamps[i] = now; err == nil && now.Size == m.files[i].size {
+		if states[i].Stamp = now; err == nil && now.Size == m.files[i].size {
 			if d, err := known.digest(m.files[i].path, now); err == nil {
-				t.digests[i] = d
+				states[i].Digest = d
 			}
 		}
 	})
-	return t
+	return states
 }
 
 // Today compares saved code with the files as they are. It looks at each file once, however many versions have it.
@@ -51,9 +44,9 @@ func (t *Today) Differ(saved Saved) bool {
 	differs := false
 	if m, err := t.store.manifest(saved); err == nil { // the job reports a failure when it starts
 		m.files = slices.DeleteFunc(m.files, func(f file) bool { return t.same[f.path] == f.digest })
-		for i, d := range t.store.look(m).digests {
-			t.same[m.files[i].path] = d
-			differs = differs || d != m.files[i].digest
+		for i, now := range t.store.look(m) {
+			t.same[m.files[i].path] = now.Digest
+			differs = differs || now.Digest != m.files[i].digest
 		}
 	}
 	t.differs[saved.Manifest] = differs
@@ -112,46 +105,15 @@ func listsFolder(source []byte) bool {
 
 // mayImport reports whether the saved code could come to import one of the added modules: by its
 // name, or because its package loads all that it finds.
-func (f savedFiles) mayImport(added []string) bool {
+func (m *manifest) mayImport(added []string) bool {
 	names := map[string]bool{}
-	for _, saved := range f.files {
+	for _, saved := range m.files {
 		if saved.kind == pythonSource && len(added) > 0 {
-			addImports(names, f.read(saved.path))
+			addImports(names, m.read(saved.path))
 		}
 	}
 	return slices.ContainsFunc(added, func(path string) bool {
 		module := strings.TrimSuffix(strings.TrimSuffix(path, "/__init__.py"), ".py")
-		return names[filepath.Base(module)] || listsFolder(f.read(filepath.Dir(module)+"/__init__.py"))
+		return names[filepath.Base(module)] || listsFolder(m.read(filepath.Dir(module)+"/__init__.py"))
 	})
-}
-
-// savedFiles is a [source] of saved files.
-type savedFiles struct {
-	*manifest
-	packs *packs
-	// unreadable is given the first failure.
-	unreadable *error
-}
-
-func (f savedFiles) project() string { return f.manifest.project }
-
-func (f savedFiles) find(path string) string {
-	for _, path := range []string{path, resolveFolder(path)} {
-		if f.manifest.find(path) != nil || slices.ContainsFunc(f.unsaved, func(u unsavedFile) bool { return u.path == path }) {
-			return path
-		}
-	}
-	return ""
-}
-
-func (f savedFiles) read(path string) []byte {
-	saved := f.manifest.find(path)
-	if saved == nil {
-		return onDisk{}.read(path)
-	}
-	content, err := f.packs.read(*saved)
-	if *f.unreadable == nil {
-		*f.unreadable = err
-	}
-	return content
 }

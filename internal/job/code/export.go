@@ -29,20 +29,16 @@ func (s Store) Export(saved Saved, dir string) (int, error) {
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return 0, err
 	}
-	stored, err := s.openPacks()
-	if err != nil {
-		return 0, err
-	}
-	defer stored.close()
+	defer m.close()
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return 0, err
 	}
 	for _, f := range m.files {
-		content, err := stored.read(f)
-		if err == nil {
-			err = writeNew(filepath.Join(dir, m.portable(f.path)), content, f.mode&0o700|0o600)
+		content := m.read(f.path)
+		if m.unreadable != nil {
+			return 0, m.unreadable
 		}
-		if err != nil {
+		if err := writeNew(filepath.Join(dir, m.portable(f.path)), content, f.mode&0o700|0o600); err != nil {
 			return 0, err
 		}
 	}
@@ -64,12 +60,6 @@ type Difference struct {
 	Patch string `json:"patch"`
 }
 
-// version is some code, with a way to read it.
-type version struct {
-	*manifest
-	read func(file) ([]byte, error)
-}
-
 // Diff returns how b, which is in the other store, differs from a.
 func (s Store) Diff(a Saved, other Store, b Saved) ([]Difference, error) {
 	from, fromErr := s.manifest(a)
@@ -77,17 +67,7 @@ func (s Store) Diff(a Saved, other Store, b Saved) ([]Difference, error) {
 	if err := errors.Join(fromErr, toErr); err != nil {
 		return nil, err
 	}
-	stored, err := s.openPacks()
-	if err != nil {
-		return nil, err
-	}
-	defer stored.close()
-	others, err := other.openPacks()
-	if err != nil {
-		return nil, err
-	}
-	defer others.close()
-	return diff(version{from, stored.read}, version{to, others.read})
+	return diff(from, to)
 }
 
 // DiffToday returns how today's files differ from saved ones. The request needs no directory and no commands.
@@ -114,21 +94,18 @@ func (s Store) DiffToday(ctx context.Context, saved Saved, r Request) ([]Differe
 			now.files = slices.Insert(now.files, at, f)
 		}
 	}
-	stored, err := s.openPacks()
-	if err != nil {
-		return nil, err
-	}
-	defer stored.close()
-	return diff(version{from, stored.read}, version{&now.manifest, func(f file) ([]byte, error) { return readFile(f.path) }})
+	return diff(from, &now.manifest)
 }
 
-func diff(from, to version) ([]Difference, error) {
+func diff(from, to *manifest) ([]Difference, error) {
+	defer from.close()
+	defer to.close()
 	pairs := map[string][2]*file{}
-	for side, v := range []version{from, to} {
-		for i, f := range v.files {
-			pair := pairs[v.portable(f.path)]
-			pair[side] = &v.files[i]
-			pairs[v.portable(f.path)] = pair
+	for side, m := range []*manifest{from, to} {
+		for i, f := range m.files {
+			pair := pairs[m.portable(f.path)]
+			pair[side] = &m.files[i]
+			pairs[m.portable(f.path)] = pair
 		}
 	}
 	differences := []Difference{}
@@ -142,9 +119,9 @@ func diff(from, to version) ([]Difference, error) {
 		case pair[0].digest == pair[1].digest:
 			continue
 		}
-		oldLabel, old, oldErr := from.side(pair[0], "a/"+path)
-		newLabel, updated, newErr := to.side(pair[1], "b/"+path)
-		if err := errors.Join(oldErr, newErr); err != nil {
+		oldLabel, old := from.side(pair[0], "a/"+path)
+		newLabel, updated := to.side(pair[1], "b/"+path)
+		if err := errors.Join(from.unreadable, to.unreadable); err != nil {
 			return nil, err
 		}
 		patch := fmt.Sprintf("Files %s and %s differ\n", oldLabel, newLabel)
@@ -157,15 +134,14 @@ func diff(from, to version) ([]Difference, error) {
 }
 
 // side returns a file's label in a patch, and its content.
-func (v version) side(f *file, label string) (string, []byte, error) {
+func (m *manifest) side(f *file, label string) (string, []byte) {
 	if f == nil {
-		return os.DevNull, nil, nil
+		return os.DevNull, nil
 	}
 	if text.Clean(label) != label {
 		label = strconv.Quote(label)
 	}
-	content, err := v.read(*f)
-	return label, content, err
+	return label, m.read(f.path)
 }
 
 func isText(content []byte) bool { return utf8.Valid(content) && bytes.IndexByte(content, 0) < 0 }

@@ -3,12 +3,13 @@ package code
 import (
 	"bytes"
 	"encoding/json"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/devtop/devtop/internal/format/text"
 )
@@ -91,8 +92,8 @@ func (s Store) SoFar(name string) (o Outcome) {
 		if marks[markName(markLive, i)] {
 			o.NotRestored = append(o.NotRestored, shown)
 		}
-		if marks[markName(markOwn, i)] {
-			o.Kept = append(o.Kept, keptVersions(shown, kept)...)
+		if marks[markName(markOwn, i)] && exists(kept) {
+			o.Kept = append(o.Kept, Kept{shown, kept})
 		}
 	}
 	return o.tidy()
@@ -104,13 +105,6 @@ func (s Store) marks(name string) map[string]bool {
 		marks[mark] = true
 	}
 	return marks
-}
-
-func keptVersions(shown, path string) []Kept {
-	if !exists(path) {
-		return nil
-	}
-	return []Kept{{shown, path}}
 }
 
 func (o Outcome) tidy() Outcome {
@@ -183,7 +177,7 @@ func (r *Run) kept(c change, mayHaveWritten bool) []Kept {
 		_ = os.Remove(path) // failing that, Collect does it
 		return nil
 	}
-	return keptVersions(r.manifest.shown(c.path), path)
+	return []Kept{{r.manifest.shown(c.path), path}}
 }
 
 // addEdits adds the files that changed while the job ran.
@@ -191,7 +185,7 @@ func (r *Run) addEdits(o *Outcome, followed map[string]bool) {
 	m, atEnd := r.manifest, r.store.look(r.manifest)
 	for i, f := range m.files {
 		// A file that was only touched is as it was. One that was edited and put back cannot be told from it.
-		if atEnd.stamps[i] == r.atStart.stamps[i] || atEnd.digests[i] == f.digest && r.atStart.digests[i] == f.digest {
+		if atEnd[i].Stamp == r.atStart[i].Stamp || atEnd[i].Digest == f.digest && r.atStart[i].Digest == f.digest {
 			continue
 		}
 		if f.kind == configuration && !f.tracked {
@@ -208,14 +202,9 @@ func (r *Run) addEdits(o *Outcome, followed map[string]bool) {
 
 // removeEmpty removes the folders under dir that hold no file.
 func removeEmpty(dir string) {
-	var folders []string
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			folders = append(folders, path)
-		}
-		return nil
-	})
-	for _, folder := range slices.Backward(folders) {
-		_ = os.Remove(folder) // which fails unless it is empty
+	entries, _ := os.ReadDir(dir) // a file has none
+	for _, entry := range entries {
+		removeEmpty(filepath.Join(dir, entry.Name()))
 	}
+	_ = unix.Rmdir(dir) // which fails unless it is an empty folder
 }

@@ -91,28 +91,28 @@ func (t *workTree) tracks(path string) bool {
 	return t.tracked[relative]
 }
 
-// ignored returns those of the paths that git's rules leave out. Asking folder by folder, and only
-// about code, spares git a walk through the data.
-func (t *workTree) ignored(paths []string) (map[string]bool, error) {
-	if t == nil || len(paths) == 0 {
+// ignored returns those of the names in a folder that git does not track, and that its rules leave out.
+// Asking folder by folder, and only about code, spares git a walk through the data.
+func (t *workTree) ignored(dir string, names ...string) (map[string]bool, error) {
+	if names = slices.DeleteFunc(names, func(name string) bool { return t.tracks(dir + "/" + name) }); t == nil || len(names) == 0 {
 		return nil, nil
 	}
 	var questions []byte
-	for _, path := range paths {
-		relative, _ := within(t.top, path)
+	for _, name := range names {
+		relative, _ := within(t.top, dir+"/"+name)
 		questions = append(questions, "./"+relative+"\x00"...)
 	}
 	go func() { _, _ = t.questions.Write(questions) }() // a failure shows as a missing answer
 	ignored := map[string]bool{}
-	for _, path := range paths {
+	for _, name := range names {
 		var answer [4]string // the file of rules, the line, the pattern and the path
 		for i := range answer {
 			var err error
 			if answer[i], err = t.answers.ReadString(0); err != nil {
-				return nil, fmt.Errorf("git check-ignore gave no answer for %s: %w", path, err)
+				return nil, fmt.Errorf("git check-ignore gave no answer for %s/%s: %w", dir, name, err)
 			}
 		}
-		ignored[path] = answer[2] != "\x00" && answer[2][0] != '!'
+		ignored[name] = answer[2] != "\x00" && answer[2][0] != '!'
 	}
 	return ignored, nil
 }

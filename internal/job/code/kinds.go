@@ -112,7 +112,7 @@ func kindOfScript(content []byte) kind {
 	switch {
 	case slices.ContainsFunc(words, isPython):
 		return pythonSource
-	case slices.ContainsFunc(words, isShell):
+	case slices.ContainsFunc(words, IsShell):
 		return shellSource
 	case len(words) > 0:
 		return otherSource
@@ -120,9 +120,8 @@ func kindOfScript(content []byte) kind {
 	return data
 }
 
-const shells = "sh bash dash zsh ksh"
-
-func isShell(program string) bool { return text.OneOf(filepath.Base(program), shells) }
+// IsShell reports whether a program is a shell of the family of sh.
+func IsShell(program string) bool { return text.OneOf(filepath.Base(program), "sh bash dash zsh ksh") }
 
 func isPython(program string) bool {
 	version, ok := strings.CutPrefix(filepath.Base(program), "python")

@@ -32,6 +32,12 @@ type manifest struct {
 	links []link
 	// unsaved holds code that a job may read, but that has no copy.
 	unsaved []unsavedFile
+
+	// store has the contents. It is nil for today's files.
+	store *Store
+	// packs is open from the first read until close, and unreadable is the first failure to read.
+	packs      *packs
+	unreadable error
 }
 
 type root struct {
@@ -76,6 +82,45 @@ func (m *manifest) find(path string) *file {
 		return &m.files[i]
 	}
 	return nil
+}
+
+// locate returns the path under which a command's file is listed, or would be, or "" if there is no such file.
+func (m *manifest) locate(path string) string {
+	if m.store == nil && isFile(path) {
+		return resolveFolder(path)
+	} else if m.store == nil {
+		return ""
+	}
+	for _, path := range []string{path, resolveFolder(path)} {
+		if m.find(path) != nil || slices.ContainsFunc(m.unsaved, func(u unsavedFile) bool { return u.path == path }) {
+			return path
+		}
+	}
+	return ""
+}
+
+// read returns a listed file's content, and notes a failure. Of another file, it returns the start as it is now.
+func (m *manifest) read(path string) (content []byte) {
+	f := m.find(path)
+	if f != nil && m.store != nil && m.packs == nil && m.unreadable == nil {
+		m.packs, m.unreadable = m.store.openPacks()
+	}
+	switch {
+	case f == nil:
+		content, _ = readStart(path, maxScriptBytes) // what cannot be read names nothing
+	case m.unreadable != nil:
+	case m.store == nil:
+		content, m.unreadable = readFile(path)
+	default:
+		content, m.unreadable = m.packs.read(*f)
+	}
+	return content
+}
+
+func (m *manifest) close() {
+	if m.packs != nil {
+		m.packs.close()
+	}
 }
 
 func (m *manifest) holdsCode(dir string) bool {
@@ -205,7 +250,7 @@ func (s Store) manifest(saved Saved) (*manifest, error) {
 	if !known {
 		return nil, errors.New("a newer devtop saved this code: upgrade devtop")
 	}
-	m := &manifest{}
+	m := &manifest{store: &s}
 	for line := range strings.Lines(lines) {
 		if err := m.decodeLine(strings.TrimSuffix(line, "\n")); err != nil {
 			return nil, fmt.Errorf("cannot read the list of saved files: %w", err)

@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/google/renameio/v2"
 )
 
 // A pack is the contents of files, then a digest and a size for each, then their number. One file
@@ -95,8 +93,6 @@ func (p *packs) close() {
 	}
 }
 
-func (p *packs) has(d digest) bool { return p.content[d].pack != nil }
-
 var errDamaged = errors.New("is missing or damaged")
 
 func (p *packs) read(f file) ([]byte, error) {
@@ -113,74 +109,52 @@ func (p *packs) read(f file) ([]byte, error) {
 	return content, nil
 }
 
-// packWriter makes a pack, unless nothing is added.
-type packWriter struct {
-	dir   string
-	file  *renameio.PendingFile
-	out   *bufio.Writer
-	index []byte
-	added map[digest]bool
-}
-
-func (s Store) newPack() *packWriter {
-	return &packWriter{dir: s.path(packsDir), added: map[digest]bool{}}
-}
-
-func (w *packWriter) add(d digest, content []byte) (err error) {
-	if w.added[d] {
-		return nil
-	}
-	if w.file == nil {
-		if err := os.MkdirAll(w.dir, 0o700); err != nil {
-			return err
-		}
-		if w.file, err = renameio.NewPendingFile(filepath.Join(w.dir, "new"), renameio.WithTempDir(w.dir), renameio.WithPermissions(0o600)); err != nil {
-			return err
-		}
-		w.out = bufio.NewWriterSize(w.file, 1<<20)
-	}
-	w.added[d] = true
-	w.index = binary.BigEndian.AppendUint64(append(w.index, d[:]...), uint64(len(content)))
-	_, err = w.out.Write(content)
-	return err
-}
-
-// finish returns the pack's path, or "" if it is empty.
-func (w *packWriter) finish() (string, error) {
-	if w.file == nil {
-		return "", nil
-	}
-	path := filepath.Join(w.dir, digestOf(w.index).String())
-	_, _ = w.out.Write(binary.BigEndian.AppendUint64(w.index, uint64(len(w.added)))) // Flush reports a failure
-	if err := errors.Join(w.out.Flush(), w.file.Sync()); err != nil {
+// writePack makes a pack of what fill adds, and returns its path, or "" if that is nothing.
+func (s Store) writePack(fill func(add func(digest, []byte)) error) (string, error) {
+	if err := os.MkdirAll(s.path(packsDir), 0o700); err != nil {
 		return "", err
 	}
-	return path, os.Rename(w.file.Name(), path)
-}
-
-func (w *packWriter) close() {
-	if w.file != nil {
-		_ = w.file.Cleanup() // which finds nothing after finish
+	pack, err := os.CreateTemp(s.path(packsDir), ".new")
+	if err != nil {
+		return "", err
 	}
+	defer os.Remove(pack.Name()) // which finds nothing once it has its name
+	defer pack.Close()
+	out, added := bufio.NewWriterSize(pack, 1<<20), map[digest]bool{}
+	var index []byte
+	err = fill(func(d digest, content []byte) {
+		if !added[d] {
+			added[d] = true
+			index = binary.BigEndian.AppendUint64(append(index, d[:]...), uint64(len(content)))
+			_, _ = out.Write(content) // Flush reports a failure
+		}
+	})
+	if err != nil || len(added) == 0 {
+		return "", err
+	}
+	path := s.path(packsDir, digestOf(index).String())
+	_, _ = out.Write(binary.BigEndian.AppendUint64(index, uint64(len(added))))
+	if err := errors.Join(out.Flush(), pack.Sync()); err != nil {
+		return "", err
+	}
+	return path, os.Rename(pack.Name(), path)
 }
 
 // merge replaces the packs with one that has the wanted contents.
 func (s Store) merge(p *packs, wanted func(digest) bool) error {
-	w := s.newPack()
-	defer w.close()
-	for d := range p.content {
-		if !wanted(d) {
-			continue
+	merged, err := s.writePack(func(add func(digest, []byte)) error {
+		for d := range p.content {
+			if !wanted(d) {
+				continue
+			}
+			if content, err := p.read(file{digest: d}); err == nil {
+				add(d, content)
+			} else if !errors.Is(err, errDamaged) {
+				return err
+			}
 		}
-		content, err := p.read(file{digest: d})
-		if err == nil {
-			err = w.add(d, content)
-		}
-		if err != nil && !errors.Is(err, errDamaged) {
-			return err
-		}
-	}
-	merged, err := w.finish()
+		return nil
+	})
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,8 @@ import (
 type plan struct {
 	directory string
 	env       mask.Env
-	files     source
+	// files is what they can name: today's files, or the saved ones.
+	files *manifest
 	// runDir is the folder of the run that the scripts are rewritten for.
 	runDir string
 
@@ -48,43 +49,19 @@ type use struct {
 	bypassed, written bool
 }
 
-// source is the files that commands can name: today's, or the saved ones.
-type source interface {
-	// find returns a file's path as a manifest has it, or "".
-	find(path string) string
-	read(path string) []byte
-	project() string
-}
-
 // maxScriptBytes is how much of a script on the disk is looked at.
 const maxScriptBytes = 1 << 20
-
-type onDisk struct{ dir string }
-
-func (d onDisk) project() string { return d.dir }
-
-func (onDisk) find(path string) string {
-	if !isFile(path) {
-		return ""
-	}
-	return resolveFolder(path)
-}
-
-func (onDisk) read(path string) []byte {
-	content, _ := readStart(path, maxScriptBytes) // what cannot be read names nothing
-	return content
-}
 
 // scope is the state of a shell, as far as it is known.
 type scope struct {
 	*plan
 	script *script
-	// dirs holds each directory that the shell has been in, the latest last.
+	// dirs holds the last directories that the shell has been in, the latest last.
 	dirs      []string
 	variables map[string]word
 }
 
-func readCommands(commands []Command, dir string, env mask.Env, files source, runDir string) *plan {
+func readCommands(commands []Command, dir string, env mask.Env, files *manifest, runDir string) *plan {
 	p := &plan{
 		directory: dir, env: env, files: files, runDir: runDir, parser: syntax.NewParser(),
 		named: map[string]use{}, scripts: map[string]*script{}, pythons: map[string]bool{}, importPaths: map[string]bool{},
@@ -129,7 +106,7 @@ func (s *scope) readText() {
 	if err != nil {
 		s.script.unparsed, s.runsOthers = true, true
 		for name := range strings.FieldsSeq(s.script.text) {
-			s.name(word{text: strings.Trim(name, `"';`)}, use{read: true})
+			s.name(use{read: true}, word{text: strings.Trim(name, `"';`)})
 		}
 		return
 	}
@@ -163,14 +140,14 @@ func (s *scope) visit(node syntax.Node) bool {
 		s.readAssignment(node)
 	case *syntax.WordIter:
 		for _, item := range node.Items {
-			s.name(s.evaluate(item), use{read: true})
+			s.name(use{read: true}, s.evaluate(item))
 		}
 	case *syntax.Redirect:
 		switch node.Op {
 		case syntax.RdrIn:
-			s.name(s.evaluate(node.Word), use{read: true, bypassed: true})
+			s.name(use{read: true, bypassed: true}, s.evaluate(node.Word))
 		case syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll:
-			s.name(s.evaluate(node.Word), use{written: true})
+			s.name(use{written: true}, s.evaluate(node.Word))
 		}
 	case *syntax.ParamExp:
 		s.renameSource(node)
@@ -231,27 +208,29 @@ func (s *scope) locate(w word) string {
 	case w.text == "":
 		return ""
 	case w.partial && s.script.self != "": // most often $(dirname "$0")/name
-		dirs = slices.Concat([]string{s.files.project()}, dirs, []string{filepath.Dir(s.script.self)})
+		dirs = slices.Concat([]string{s.files.project}, dirs, []string{filepath.Dir(s.script.self)})
 	case w.partial:
-		dirs = slices.Concat([]string{s.files.project()}, dirs)
+		dirs = slices.Concat([]string{s.files.project}, dirs)
 	case filepath.IsAbs(w.text):
 		dirs = []string{"/"}
 	}
 	for _, dir := range slices.Backward(dirs) {
-		if found := s.once("file", filepath.Join(dir, w.text), s.files.find); found != "" {
+		if found := s.once("file", filepath.Join(dir, w.text), s.files.locate); found != "" {
 			return found
 		}
 	}
 	return ""
 }
 
-// name records a use of the file that a word names, alone or after an equals sign.
-func (s *scope) name(w word, u use) {
-	if _, value, ok := strings.Cut(w.text, "="); ok && !u.run {
-		w.text = value
-	}
-	if u.run || kindOf(filepath.Base(w.text), true) != data || filepath.Ext(w.text) == ".ipynb" {
-		s.record(w, u)
+// name records a use of the file that each word names, alone or after an equals sign.
+func (s *scope) name(u use, words ...word) {
+	for _, w := range words {
+		if _, value, ok := strings.Cut(w.text, "="); ok && !u.run {
+			w.text = value
+		}
+		if u.run || kindOf(filepath.Base(w.text), true) != data || filepath.Ext(w.text) == ".ipynb" {
+			s.record(w, u)
+		}
 	}
 }
 

@@ -231,6 +231,18 @@ func TestEditsDuringTheRunAreReported(t *testing.T) {
 	l.wantPaths("missed", e.Outcome.Missed)
 }
 
+func TestARunThatWasPreparedOnceCanBePreparedAgain(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, files{"train.py": "", ".gitignore": "local.py", "local.py": ""})
+	l.commit()
+	job := l.submit(args("python3 train.py"))
+	l.edit(files{"local.py": edited})
+	job.prepare()
+	run, err := l.store.Prepare(job.start)
+	l.must(err)
+	l.wantPaths("not restored", run.Finish().NotRestored, "local.py")
+}
+
 func TestWhatCannotBeRestoredIsNamed(t *testing.T) {
 	t.Parallel()
 	project := files{

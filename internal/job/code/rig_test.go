@@ -30,6 +30,8 @@ type lab struct {
 	store     Store
 	env       mask.Env
 	runs      atomic.Int64
+	// repeated says that the test has been run with another Python, which showed that its edits matter.
+	repeated bool
 }
 
 // systemPython is the interpreter itself, as a shim before it needs the real home.
@@ -46,9 +48,10 @@ func newLab(t *testing.T, project files) *lab {
 	if systemPython() == "" {
 		testrig.Missing(t, "python3 is not installed")
 	}
+	python := append(fullPythons(), systemPython())[0] // a system's own may load much at each start
 	home := resolve(t.TempDir())
 	l := &lab{T: t, home: home, dir: home + "/my project", store: Store{home + "/.state/code"}}
-	l.env = mask.Env{"HOME": home, "PATH": filepath.Dir(systemPython()) + ":/usr/bin:/bin", "LC_ALL": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1"}
+	l.env = mask.Env{"HOME": home, "PATH": filepath.Dir(python) + ":/usr/bin:/bin", "LC_ALL": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1"}
 	l.must(os.Mkdir(l.dir, 0o755))
 	l.edit(project)
 	return l
@@ -60,11 +63,12 @@ func onEachPython(t *testing.T, project files, test func(*lab)) {
 	if len(pythons) == 0 || testing.Short() {
 		pythons = []string{systemPython()}
 	}
-	for _, python := range pythons {
+	for i, python := range pythons {
 		t.Run(filepath.Base(resolve(python)), func(t *testing.T) {
 			t.Parallel()
 			l := newLab(t, project)
 			l.env["PATH"] = filepath.Dir(python) + ":/usr/bin:/bin"
+			l.repeated = i > 0
 			test(l)
 		})
 	}
@@ -213,6 +217,9 @@ func (l *lab) sameAsUnedited(c Command, edits files) ended {
 	got := job.run()
 	if got.output != want || got.status != status {
 		l.Errorf("it exited with %d, and printed\n%s\nUnedited, it exits with %d, and prints\n%s", got.status, got.output, status, want)
+	}
+	if l.repeated {
+		return got
 	}
 	if live, _ := l.exec(c, l.env); live == want {
 		l.Errorf("the edits make no difference to\n%s", want)

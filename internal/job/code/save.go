@@ -33,32 +33,28 @@ func (s Store) saveFiles(m *manifest) error {
 		return err
 	}
 	defer stored.close()
-	pack := s.newPack()
-	defer pack.close()
-	present := make([]file, 0, len(m.files))
-	for _, f := range m.files {
-		if !stored.has(f.digest) && !pack.added[f.digest] {
-			content, err := readFile(f.path)
-			if isAbsent(err) {
-				continue
-			} else if err != nil {
-				return err
+	_, err = s.writePack(func(add func(digest, []byte)) error {
+		present := make([]file, 0, len(m.files))
+		for _, f := range m.files {
+			if stored.content[f.digest].pack == nil {
+				content, err := readFile(f.path)
+				if isAbsent(err) {
+					continue
+				} else if err != nil {
+					return err
+				}
+				f.digest, f.size = digestOf(content), int64(len(content)) // it may have been edited since the scan
+				add(f.digest, content)
 			}
-			f.digest, f.size = digestOf(content), int64(len(content)) // it may have been edited since the scan
-			if err := pack.add(f.digest, content); err != nil {
-				return err
-			}
+			present = append(present, f)
 		}
-		present = append(present, f)
-	}
-	m.files = present
-	if _, err := pack.finish(); err != nil {
-		return err
-	}
-	if len(stored.files) >= maxPacks {
+		m.files = present
+		return nil
+	})
+	if err == nil && len(stored.files) >= maxPacks {
 		_ = s.merge(stored, func(digest) bool { return true }) // unmerged, they are only slower
 	}
-	return nil
+	return err
 }
 
 // Collect deletes all but the needed code, and what belongs to the runs that hasRun knows by their names.

@@ -116,7 +116,7 @@ func TestOddFilesAreNoObstacle(t *testing.T) {
 func TestPastTheLimitTheLargestFoldersAreNamed(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, files{"train.py": "1", "generated/deep/a.py": ""})
-	l.must(os.Truncate(l.dir+"/generated/deep/a.py", MaxBytes))
+	l.must(os.Truncate(l.dir+"/generated/deep/a.py", maxBytes))
 	_, err := l.scan(args("python3 train.py"))
 	if !errors.Is(err, ErrTooLarge) || !strings.Contains(err.Error(), "in generated/ (512M), ./") || !strings.Contains(err.Error(), "--live") {
 		t.Errorf("got %v", err)
@@ -138,8 +138,16 @@ func TestEqualCodeIsStoredOnceInPrivateAndCollected(t *testing.T) {
 	if twin := newLab(t, tree(t, l.dir)).submit(args("python3 train.py")); twin.start.Code.ID != first.start.Code.ID {
 		t.Error("equal code in another place has another id")
 	}
+	for i := range maxPacks - 2 {
+		content := fmt.Append(nil, i)
+		_, err := l.store.writePack(func(add func(digest, []byte)) error {
+			add(digestOf(content), content)
+			return nil
+		})
+		l.must(err)
+	}
 	var last *queued
-	for i := range maxPacks + 2 {
+	for i := range 4 {
 		l.edit(files{"train.py": fmt.Sprintf("print(%d)", i)})
 		last = l.submit(args("python3 train.py"))
 	}
@@ -157,7 +165,7 @@ func TestEqualCodeIsStoredOnceInPrivateAndCollected(t *testing.T) {
 	never := func(string) bool { return false }
 	l.must(l.store.Collect([]Saved{last.start.Code}, never))
 	l.edit(files{"train.py": gone})
-	l.wantOutput(last.run(), fmt.Sprintln(maxPacks+1))
+	l.wantOutput(last.run(), "3\n")
 	if strings.Contains(fmt.Sprint(tree(t, l.store.Dir)), "token") {
 		t.Error("code that no job has is still stored")
 	}

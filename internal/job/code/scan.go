@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/devtop/devtop/internal/format/text"
@@ -36,29 +37,26 @@ type Snapshot struct {
 	cache *cache
 }
 
-// ErrTooLarge is matched by the error for a project that is past [MaxFiles] or [MaxBytes].
+// ErrTooLarge is matched by the error for a project that is past the limit of files or of bytes.
 var ErrTooLarge = errors.New("the project is too large to save")
 
 // Scan finds the code of some commands. It writes nothing.
 func (s Store) Scan(ctx context.Context, r Request) (*Snapshot, error) {
 	dir, home := resolve(r.Directory), homeOf(r.Env)
 	snapshot := &Snapshot{manifest: manifest{project: cmp.Or(topOf(dir, home), dir)}, time: time.Now().UTC()}
-	plan := readCommands(r.Commands, dir, r.Env, onDisk{snapshot.project}, "")
+	plan := readCommands(r.Commands, dir, r.Env, &snapshot.manifest, "")
 	snapshot.roots = findRoots(snapshot.project, home, plan)
 
-	state := make(chan gitState, 1)
 	top := ""
 	if len(snapshot.roots) > 0 {
 		top = topOf(snapshot.roots[0].dir, home)
 	}
-	go func() {
-		defer close(state)
-		if top != "" {
-			state <- readGitState(ctx, top, r.Env.List())
-		}
-	}()
+	var asking sync.WaitGroup
+	if top != "" {
+		asking.Go(func() { snapshot.git = readGitState(ctx, top, r.Env.List()) })
+	}
 	err := s.search(ctx, snapshot, r, slices.Sorted(maps.Keys(plan.named)))
-	snapshot.git = <-state
+	asking.Wait()
 	snapshot.git.edited = snapshot.git.edited || snapshot.git.known && slices.ContainsFunc(snapshot.files, func(f file) bool {
 		_, inside := within(top, f.path)
 		return inside && !f.tracked && resolveFolder(f.path) == f.path
@@ -100,8 +98,9 @@ func findRoots(project, home string, p *plan) (roots []root) {
 // search fills in the files under the snapshot's roots, and the named ones.
 func (s Store) search(ctx context.Context, snapshot *Snapshot, r Request, named []string) error {
 	w := &walker{
-		ctx: ctx, env: r.Env.List(), home: homeOf(r.Env), old: s.readCache(snapshot.project), fresh: newCache(),
-		seen: map[string]bool{resolve(s.Dir): true}, trees: map[string]*workTree{}, files: map[string]file{},
+		ctx: ctx, env: r.Env.List(), home: homeOf(r.Env), old: s.readCache(snapshot.project),
+		fresh: cache{cacheVersion, map[string]fileState{}, map[string]listing{}},
+		seen:  map[string]bool{resolve(s.Dir): true}, trees: map[string]*workTree{}, files: map[string]file{},
 	}
 	defer w.close()
 	for _, dir := range r.Skip {
@@ -120,7 +119,7 @@ func (s Store) search(ctx context.Context, snapshot *Snapshot, r Request, named 
 	}
 	snapshot.files = slices.SortedFunc(maps.Values(w.files), func(a, b file) int { return strings.Compare(a.path, b.path) })
 	if errors.Is(err, errTooMany) {
-		return snapshot.tooLarge(fmt.Sprint(MaxFiles, " files"), func(file) int64 { return 1 }, func(n int64) string { return text.Count(int(n), "file") })
+		return snapshot.tooLarge(fmt.Sprint(maxFiles, " files"), func(file) int64 { return 1 }, func(n int64) string { return text.Count(int(n), "file") })
 	} else if err != nil {
 		return err
 	}
@@ -152,9 +151,9 @@ func (w *walker) addNamed(m *manifest, path string) error {
 		return ok
 	})
 	tree := w.tree(topOf(dir, w.home))
-	if inside && !tree.tracks(path) && resolve(dir) == dir {
-		ignored, err := tree.ignored([]string{path})
-		if inside = !ignored[path]; err != nil {
+	if inside && resolve(dir) == dir {
+		ignored, err := tree.ignored(dir, filepath.Base(path))
+		if inside = !ignored[filepath.Base(path)]; err != nil {
 			return err
 		}
 	}
@@ -193,8 +192,8 @@ func (w *walker) measure(m *manifest) error {
 			total += f.size
 		}
 	}
-	if total > MaxBytes {
-		return m.tooLarge(units.Size(MaxBytes), func(f file) int64 { return f.size }, func(n int64) string { return units.Size(uint64(n)) })
+	if total > maxBytes {
+		return m.tooLarge(units.Size(maxBytes), func(f file) int64 { return f.size }, func(n int64) string { return units.Size(uint64(n)) })
 	}
 	settled := make([]bool, len(m.files))
 	inParallel(len(m.files), func(i int) {
@@ -213,7 +212,7 @@ func (w *walker) measure(m *manifest) error {
 			return errs[i]
 		default:
 			if readable = append(readable, f); settled[i] {
-				w.fresh.Files[f.path] = cachedFile{stamps[i], f.digest}
+				w.fresh.Files[f.path] = fileState{stamps[i], f.digest}
 				w.learned = w.learned || w.old.Files[f.path].Stamp != stamps[i]
 			}
 		}

@@ -19,7 +19,7 @@ import (
 )
 
 //go:embed hook/*.py
-var hook embed.FS
+var embedded embed.FS
 
 // What the folder of a run holds, besides the saved scripts and files.
 const (
@@ -69,7 +69,7 @@ type Run struct {
 	store    Store
 	name     string
 	manifest *manifest
-	atStart  fileStates
+	atStart  []fileState
 	// plan is nil if nothing had changed.
 	plan    *plan
 	changes []change
@@ -101,25 +101,23 @@ func (s Store) Prepare(start Start) (*Run, error) {
 	if len(r.changes)+len(added)+len(r.left) == 0 {
 		return r, nil
 	}
-	stored, err := s.openPacks()
-	if err != nil {
+	defer m.close()
+	if err := os.RemoveAll(r.dir()); err != nil { // a supervisor that died may have begun it
 		return nil, err
 	}
-	defer stored.close()
-	files := savedFiles{m, stored, new(error)}
-	r.plan = readCommands([]Command{start.Command}, resolve(start.Directory), start.Env, files, r.dir())
-	if len(r.changes) > 0 || files.mayImport(added) {
+	r.plan = readCommands([]Command{start.Command}, resolve(start.Directory), start.Env, m, r.dir())
+	if len(r.changes) > 0 || m.mayImport(added) {
 		for _, path := range added {
 			now, _ := stampOf(path)
 			r.changes = append(r.changes, change{path: path, now: now})
 		}
-		err = r.serve(files)
+		err = r.serve()
 	}
 	if expected := r.Expected(); err == nil && expected.NotRestored != nil {
 		content, _ := json.Marshal(expected) // lists of strings cannot fail
 		err = r.write(expectedName, content, 0o600)
 	}
-	if err = errors.Join(err, *files.unreadable); err != nil {
+	if err = errors.Join(err, m.unreadable); err != nil {
 		_ = os.RemoveAll(r.dir())
 		return nil, err
 	}
@@ -130,8 +128,8 @@ func (s Store) Prepare(start Start) (*Run, error) {
 func (r *Run) findChanges(start Start) (added []string, err error) {
 	var changes []change
 	for i := range r.manifest.files {
-		if f := &r.manifest.files[i]; r.atStart.digests[i] != f.digest {
-			changes = append(changes, change{f.path, f, r.atStart.stamps[i]})
+		if f := &r.manifest.files[i]; r.atStart[i].Digest != f.digest {
+			changes = append(changes, change{f.path, f, r.atStart[i].Stamp})
 		}
 	}
 	if added = r.manifest.addedModules(nil); len(changes)+len(added) == 0 {
@@ -163,14 +161,12 @@ func (r *Run) findChanges(start Start) (added []string, err error) {
 }
 
 // serve fills the folder of the run, and points the command and the environment at it.
-func (r *Run) serve(files savedFiles) error {
+func (r *Run) serve() error {
 	if strings.Contains(r.dir(), ":") {
 		return fmt.Errorf("PYTHONPATH cannot hold %s, as it has a colon: set XDG_STATE_HOME to a path with none", r.store.Dir)
 	}
-	if err := os.RemoveAll(r.dir()); err != nil {
-		return err
-	}
-	if err := errors.Join(os.MkdirAll(filepath.Join(r.dir(), marksFolder), 0o700), r.writeHook(), r.writeChanges(files)); err != nil {
+	hook, _ := fs.Sub(embedded, "hook") // only a bad name fails
+	if err := errors.Join(os.MkdirAll(filepath.Join(r.dir(), marksFolder), 0o700), os.CopyFS(r.plan.hookDir(), hook), r.writeChanges()); err != nil {
 		return err
 	}
 	changed := map[string]bool{}
@@ -186,11 +182,10 @@ func (r *Run) serve(files savedFiles) error {
 		r.Command.Text = rendered
 	}
 	r.Env = maps.Clone(r.Env)
-	if others := r.Env["PYTHONPATH"]; others != "" {
-		r.Env["PYTHONPATH"] = r.plan.hookDir() + ":" + others
-	} else {
-		r.Env["PYTHONPATH"] = r.plan.hookDir()
+	if r.Env["PYTHONPATH"] != "" {
+		r.Env["PYTHONPATH"] = ":" + r.Env["PYTHONPATH"]
 	}
+	r.Env["PYTHONPATH"] = r.plan.hookDir() + r.Env["PYTHONPATH"]
 	return nil
 }
 
@@ -224,17 +219,6 @@ func writeNew(path string, content []byte, mode fs.FileMode) error {
 	return errors.Join(err, f.Chmod(mode), f.Close())
 }
 
-func (r *Run) writeHook() error {
-	entries, err := hook.ReadDir("hook")
-	for _, entry := range entries {
-		content, readErr := hook.ReadFile("hook/" + entry.Name())
-		if err := errors.Join(readErr, r.write(filepath.Join(hookFolder, entry.Name()), content, 0o600)); err != nil {
-			return err
-		}
-	}
-	return err
-}
-
 // The fields that the list of changes has for each file. hook/_devtop_changes.py reads it.
 const (
 	fieldPath = iota
@@ -246,7 +230,7 @@ const (
 	fieldCount
 )
 
-func (r *Run) writeChanges(files savedFiles) error {
+func (r *Run) writeChanges() error {
 	var list []string
 	for i, c := range r.changes {
 		// A file that changes again was written either by the job or by its user. Python source is taken
@@ -274,7 +258,7 @@ func (r *Run) writeChanges(files savedFiles) error {
 			continue
 		}
 		// The folder is private, and the job's own copies of the file should get its real mode.
-		if err := r.write(filepath.Join("files", strconv.Itoa(i)), files.read(c.path), c.saved.mode|0o400); err != nil {
+		if err := r.write(filepath.Join("files", strconv.Itoa(i)), r.manifest.read(c.path), c.saved.mode|0o400); err != nil {
 			return err
 		}
 		if !u.written {

@@ -57,17 +57,26 @@ func TestAPackageFromPipInstallE(t *testing.T) {
 		in := func(name string) string { return filepath.Join("../library", layout, "mylib", name) }
 		t.Run(layout, func(t *testing.T) {
 			t.Parallel()
-			onEachPython(t, files{
+			project := files{
 				"../library/pyproject.toml": "[project]\nname = 'mylib'\nversion = '1'\nscripts = {fit = 'mylib.net:fit'}\n" + settings,
 				in("__init__.py"):           "", in("net.yaml"): "width: 8",
 				in("net.py"): "import importlib.resources\ndef fit():\n    print(importlib.resources.files('mylib').joinpath('net.yaml').read_text())\n    1 / 0\n",
-			}, func(l *lab) {
-				l.sh("python3 -m venv --system-site-packages --without-pip .venv && .venv/bin/python -m pip -q install --no-index --no-build-isolation -e ../library")
+			}
+			l := newLab(t, nil)
+			for i, python := range fullPythons() {
+				l.edit(project)
+				l.sh(`"$1" -m venv --clear --system-site-packages --without-pip .venv`, python)
+				if l.repeated = i > 0; !l.repeated { // pip is slow, and what it writes is the same for every Python
+					l.sh(`.venv/bin/python -m pip -q install --no-index --no-build-isolation --no-compile -e ../library &&
+						cp -r .venv/bin/fit .venv/lib/python3.*/site-packages ..`)
+				} else {
+					l.sh("cp ../fit .venv/bin && cp -r ../site-packages .venv/lib/python3.*/")
+				}
 				e := l.sameAsUnedited(Command{Text: "source .venv/bin/activate && fit"}, files{in("net.py"): "def fit(): pass", in("net.yaml"): gone, in("__init__.py"): gone})
 				if len(e.Outcome.Restored) != 3 || !strings.Contains(e.output, "ZeroDivisionError") {
-					l.Errorf("got %+v, after\n%s", e.Outcome, e.output)
+					l.Errorf("%s: got %+v, after\n%s", python, e.Outcome, e.output)
 				}
-			})
+			}
 		})
 	}
 }

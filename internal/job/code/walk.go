@@ -68,7 +68,7 @@ func (w *walker) tree(top string) *workTree {
 }
 
 func (w *walker) add(path string, k kind, tracked bool) error {
-	if w.files[path] = (file{path: path, kind: k, tracked: tracked}); len(w.files) > MaxFiles {
+	if w.files[path] = (file{path: path, kind: k, tracked: tracked}); len(w.files) > maxFiles {
 		return errTooMany
 	}
 	return nil
@@ -121,7 +121,7 @@ func (w *walker) walk(f folder, isRoot bool) error {
 			return err
 		}
 	}
-	ignored, err := f.ignored(l)
+	ignored, err := f.tree.ignored(f.real, slices.Concat(l.Files, l.Folders, l.Links)...)
 	if err != nil {
 		return err
 	}
@@ -140,25 +140,6 @@ func (w *walker) walk(f folder, isRoot bool) error {
 		}
 	}
 	return w.descend(f, l, ignored)
-}
-
-// ignored returns the names in the listing that git ignores.
-func (f folder) ignored(l listing) (map[string]bool, error) {
-	if f.tree == nil {
-		return nil, nil
-	}
-	var paths []string
-	for _, name := range slices.Concat(l.Files, l.Folders, l.Links) {
-		if path := f.real + "/" + name; !f.tree.tracks(path) {
-			paths = append(paths, path)
-		}
-	}
-	byPath, err := f.tree.ignored(paths)
-	byName := map[string]bool{}
-	for path, ignored := range byPath {
-		byName[filepath.Base(path)] = ignored
-	}
-	return byName, err
 }
 
 func (w *walker) descend(f folder, l listing, ignored map[string]bool) error {
@@ -217,11 +198,10 @@ func (w *walker) follows(f *folder) bool {
 }
 
 func startsWithPython(dir string) bool {
-	fd, _, err := openStamped(dir, unix.S_IFDIR)
+	opened, err := os.OpenFile(dir, unix.O_DIRECTORY, 0)
 	if err != nil {
 		return false
 	}
-	opened := os.NewFile(uintptr(fd), dir)
 	defer opened.Close()
 	names, _ := opened.Readdirnames(500)
 	return slices.ContainsFunc(names, func(name string) bool { return kindOf(name, false) == pythonSource })
@@ -239,7 +219,7 @@ func (w *walker) list(f folder) (listing, error) {
 		return known, nil
 	}
 	l, settled := listing{Stamp: now, InConfig: f.inConfig}, now.settled()
-	for err == nil && len(l.Files) <= MaxFiles {
+	for err == nil && len(l.Files) <= maxFiles {
 		var entries []fs.DirEntry
 		entries, err = dir.ReadDir(4096)
 		for _, entry := range entries {
