@@ -14,7 +14,7 @@ import (
 func ParseValues(typed []string) (map[string]string, error) {
 	values := map[string]string{}
 	for _, one := range typed {
-		keys, err := ParseKeys([]string{one})
+		keys, err := parseKeys([]string{one})
 		if err != nil || len(keys[0].values) != 1 || values[keys[0].name] != "" {
 			return nil, job.Invalidf(`--set %q: give each key one value, as in --set lr=0.01, and write a comma in it as \,`, text.Clip(one, 80))
 		}
@@ -24,7 +24,7 @@ func ParseValues(typed []string) (map[string]string, error) {
 }
 
 // Again returns a job's command as it would be with these values, and with the name that s has now.
-func Again(s *store.Submission, c store.Command, values map[string]string) (store.Command, error) {
+func Again(s *store.Submission, c store.Command, values map[string]string) (_ store.Command, err error) {
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		if len(c.Params) == 0 || c.Pattern >= len(s.Patterns) {
 			return c, job.Invalidf("it has no values of --each that --set could change: use devtop submit")
@@ -33,14 +33,10 @@ func Again(s *store.Submission, c store.Command, values map[string]string) (stor
 		}
 	}
 	if len(values) > 0 {
-		typed := s.Patterns[c.Pattern]
-		c.Params = maps.Clone(c.Params)
-		maps.Copy(c.Params, values)
-		c.Script, c.Args = fill(typed.Script, c.Params, text.ShellQuote), nil
-		for _, arg := range typed.Args {
-			c.Args = append(c.Args, store.Raw(fill(string(arg), c.Params, asIs)))
-		}
-		if err := CheckDevices(store.Strings(c.Args)); err != nil {
+		params := maps.Clone(c.Params)
+		maps.Copy(params, values)
+		c.Script, c.Args = s.Patterns[c.Pattern].Script, s.Patterns[c.Pattern].Args
+		if c, err = withValues(c, params); err != nil {
 			return c, err
 		}
 	}

@@ -38,14 +38,13 @@ func newProject(t *testing.T) project {
 	dir, _ := filepath.EvalSymlinks(t.TempDir())
 	p := project{dir, mask.Env{"TOP": dir, "HOME": dir, "B": "inherited", "PATH": dir + "/bin:/usr/bin:/bin"}}
 	// A file that another test's child still has open for writing cannot be run, so a shell writes them.
-	for name, content := range map[string]string{
-		"bin/probe": probe, "env.sh": "export LOADED=yes\n", "v/activate": "export VENV=v\n", "w/activate": "export VENV=w\n",
-		"sub/sub/sub/sub/sub/sub/sub/sub/sub/sub/file": "",
-		"bin/conda": "#!/bin/sh\n[ $1 = shell.bash ] && echo 'conda() { export VENV=$2; }'\n",
-	} {
-		if err := exec.Command("sh", "-c", `mkdir -p "${0%/*}" && printf %s "$1" >"$0" && chmod +x "$0"`, filepath.Join(dir, name), content).Run(); err != nil {
-			t.Fatal(err)
-		}
+	setup := exec.Command("sh", "-ec", `mkdir -p bin v w sub/sub/sub/sub/sub/sub/sub/sub/sub/sub
+		echo export LOADED=yes >env.sh; echo export VENV=v >v/activate; echo export VENV=w >w/activate
+		printf %s "$0" >bin/probe; printf %s "$1" >bin/conda; chmod +x bin/*`,
+		probe, "#!/bin/sh\n[ $1 = shell.bash ] && echo 'conda() { export VENV=$2; }'\n")
+	setup.Dir = dir
+	if err := setup.Run(); err != nil {
+		t.Fatal(err)
 	}
 	return p
 }
@@ -88,7 +87,8 @@ func TestHowJobsRun(t *testing.T) {
 		{"[ -d sub ] && cd missing\necho a", ".*\n" + setupFailure + "1\n", "[1]"},
 		{"[ -f missing ] && source missing\n((n++))\necho $n", "1\n", "[0]"},
 		{"probe fail | cat\nprobe | probe fail | cat\nprobe | cat", "", "[3 3 0]"},
-		{"set -e\nyes | cat | head -1 && echo on\nwhile :; do echo y; done 2>&- | head -1", "y\non\ny\n", "[0 0]"},
+		{"set -e\nyes | cat | head -1 && echo on\nwhile :; do echo y; done | head -1", "y\non\ny\n", "[0 0]"},
+		{"set -e\nprintf %200000s | true\nf() { printf %200000s; }\nf |& true\n(f) | { f; } | true", "", "[0 0 0]"},
 		{"echo | sh -c 'read line; exit 141'\n(yes; exit 4) | head -1", "y\n", "[141 4]"},
 		{"set -e\n{ false; echo never; } | cat", "", "[1]"},
 		{"cd \"$(dirname \"${BASH_SOURCE[0]}\")/sub\"\necho $0 ${PWD##*/}; cat", "sweep.sh sub\n", "[0]"},

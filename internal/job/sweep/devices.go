@@ -9,6 +9,7 @@ import (
 
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/code"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
 
@@ -23,8 +24,6 @@ func CheckDevices(argv []string) error {
 func refusal(how string) string {
 	return how + ", and so would not run on the GPUs that are locked for it: leave that out, and tell devtop how many with -n, or which with -d"
 }
-
-func isShell(program string) bool { return text.OneOf(program, "sh bash dash zsh ksh") }
 
 // wrappers run a command that is among their arguments.
 const wrappers = "env exec command nohup time timeout nice ionice setsid stdbuf taskset numactl srun uv uvx conda mamba micromamba pixi poetry pipenv apptainer singularity"
@@ -49,7 +48,7 @@ func choosesDevices(words []string) string {
 		if i := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }); i > 0 && args[i-1] == "-m" {
 			return choosesDevices(args[i:])
 		}
-	case isShell(program):
+	case code.IsShell(program):
 		if i := slices.IndexFunc(args, isScriptFlag); i >= 0 && i+1 < len(args) {
 			if script, err := parse(args[i+1]); err == nil { // or else that shell will say so
 				_, problem := (&shell{}).ownDevices(script)
@@ -85,7 +84,7 @@ func wrappedChooses(wrapper string, args []string) string {
 		case wrapper == "env" && text.OneOf(arg, "-i --ignore-environment") && slices.ContainsFunc(args, isPython) && !slices.ContainsFunc(args, namesMask) && !slices.ContainsFunc(args[:i], isOperand):
 			return refusal("has env " + arg)
 		case assigned || i > 0 && text.OneOf(args[i-1], "-n --name -p --prefix -e --with --extra"):
-		case text.OneOf(program, "deepspeed ds accelerate accelerate-launch "+wrappers), isShell(program), isPython(program):
+		case text.OneOf(program, "deepspeed ds accelerate accelerate-launch "+wrappers), code.IsShell(program), isPython(program):
 			return choosesDevices(args[i:])
 		case strings.HasPrefix(arg, "./") && !strings.HasSuffix(arg, ".sif"), isScript(arg):
 			return ""
@@ -135,8 +134,8 @@ func replacesMask(name, value string) bool {
 }
 
 // ownDevices returns where and how shell code chooses its own devices, or "".
-func (sh *shell) ownDevices(code syntax.Node) (at int, problem string) {
-	for n := range syntax.Preorder(code) {
+func (sh *shell) ownDevices(node syntax.Node) (at int, problem string) {
+	for n := range syntax.Preorder(node) {
 		switch n := n.(type) {
 		case *syntax.Assign:
 			if n.Name != nil && n.Value != nil && replacesMask(n.Name.Value, spell(n.Value.Parts)) && !readsMask(n.Value) {

@@ -2,7 +2,6 @@
 package sweep
 
 import (
-	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,37 +13,37 @@ import (
 
 // The limits of one submission.
 const (
-	MaxJobs = 200_000
+	maxJobs = 200_000
 	// maxCommandBytes is what Linux allows in one argument.
 	maxCommandBytes = 128*units.KiB - 1
 	maxTotalBytes   = 128 * units.MiB
 )
 
-// Key is one --each: a name and its values.
-type Key struct {
+// key is one --each: a name and its values.
+type key struct {
 	name   string
 	values []string
 }
 
-// ParseKeys reads each KEY=A,B, where a value such as 1..5 stands for those whole numbers.
-func ParseKeys(typed []string) ([]Key, error) {
-	var keys []Key
+// parseKeys reads each KEY=A,B, where a value such as 1..5 stands for those whole numbers.
+func parseKeys(typed []string) ([]key, error) {
+	var keys []key
 	for _, each := range typed {
 		name, list, found := strings.Cut(each, "=")
-		key := Key{name: strings.TrimSpace(name)}
+		k := key{name: strings.TrimSpace(name)}
 		switch {
-		case !found || key.name == "" || len(key.name) > longestKey || strings.ContainsFunc(key.name, notInKey):
+		case !found || k.name == "" || len(k.name) > longestKey || strings.ContainsFunc(k.name, notInKey):
 			return nil, job.Invalidf("--each %q: write it as lr=0.1,0.01 or seed=1..5", text.Clip(each, 80))
-		case slices.ContainsFunc(keys, func(k Key) bool { return k.name == key.name }):
-			return nil, job.Invalidf("--each %s is given twice: put all its values in one list", key.name)
+		case slices.ContainsFunc(keys, func(other key) bool { return other.name == k.name }):
+			return nil, job.Invalidf("--each %s is given twice: put all its values in one list", k.name)
 		}
 		// Line ends part values too, for lists such as "$(ls)".
 		for line := range strings.SplitSeq(strings.TrimSpace(list), "\n") {
-			if err := key.addList(line); err != nil {
+			if err := k.addList(line); err != nil {
 				return nil, err
 			}
 		}
-		keys = append(keys, key)
+		keys = append(keys, k)
 	}
 	return keys, nil
 }
@@ -54,7 +53,7 @@ func notInKey(r rune) bool {
 }
 
 // addList parts a list at its commas. Those in brackets or quotes stay, and so does one after a backslash.
-func (k *Key) addList(list string) error {
+func (k *key) addList(list string) error {
 	var open []byte // what closes each bracket or quote that is open, innermost last
 	from := 0
 	add := func(to int) error { return k.add(strings.ReplaceAll(strings.TrimSpace(list[from:to]), `\,`, ",")) }
@@ -88,7 +87,7 @@ func (k *Key) addList(list string) error {
 	return add(len(list))
 }
 
-func (k *Key) add(value string) error {
+func (k *key) add(value string) error {
 	if value == "" {
 		return job.Invalidf("--each %s has an empty value", k.name)
 	}
@@ -103,8 +102,8 @@ func (k *Key) add(value string) error {
 	if firstErr != nil || lastErr != nil || last < first {
 		return job.Invalidf("--each %s=%s: a range goes up from one whole number to another, as in 1..5", k.name, text.Clip(value, 80))
 	}
-	if count := last - first + 1 + int64(len(k.values)); count > MaxJobs {
-		return tooMany(big.NewInt(count))
+	if count := last - first + 1 + int64(len(k.values)); count > maxJobs {
+		return tooMany(float64(count))
 	}
 	for n := first; n <= last; n++ {
 		digits := strconv.FormatInt(n, 10)
@@ -121,6 +120,6 @@ func isNumber(s string) bool {
 	return err == nil
 }
 
-func tooMany(count *big.Int) error {
-	return job.Invalidf("that would be %v jobs, and the limit is %d in one submission", count, MaxJobs)
+func tooMany(count float64) error {
+	return job.Invalidf("that would be %.0f jobs, and the limit is %d in one submission", count, maxJobs)
 }

@@ -2,7 +2,7 @@ package sweep
 
 import (
 	"fmt"
-	"math/big"
+	"slices"
 	"strings"
 
 	"github.com/devtop/devtop/internal/format/text"
@@ -35,17 +35,14 @@ type Plan struct {
 	Patterns []store.Command
 	// Notes tell the user how the file was understood.
 	Notes []string
-
-	bytes int
 }
 
 // Expand returns a job for each command and each combination of the keys' values. The last key changes fastest.
-func Expand(r Request) (Plan, error) {
-	keys, err := ParseKeys(r.Each)
+func Expand(r Request) (p Plan, err error) {
+	keys, err := parseKeys(r.Each)
 	if err != nil {
-		return Plan{}, err
+		return p, err
 	}
-	var p Plan
 	if len(r.Argv) > 0 {
 		err = p.addArgs(r.Argv, keys)
 	} else if err = p.addFile(r, keys); err != nil {
@@ -57,64 +54,27 @@ func Expand(r Request) (Plan, error) {
 	return p, err
 }
 
-func (p *Plan) addArgs(argv []string, keys []Key) (err error) {
-	patterns, used := make([]pattern, len(argv)), make([]bool, len(keys))
-	for i, arg := range argv {
-		if patterns[i], err = parsePattern(arg, keys); err != nil {
-			return err
-		}
-		for _, key := range patterns[i].keys {
-			used[key] = true
-		}
-	}
-	all, err := combine(keys, used, 1)
+func (p *Plan) addArgs(argv []string, keys []key) error {
+	used, err := keysIn(keys, argv...)
 	if err != nil {
 		return err
 	}
-	if len(keys) > 0 {
-		p.Patterns = []store.Command{{Args: store.Raws(argv)}}
-	}
-	for _, combination := range all {
-		c := store.Command{Params: combination.params}
-		for _, arg := range patterns {
-			c.Args = append(c.Args, store.Raw(arg.fill(combination.values, asIs)))
-		}
-		if err := p.add(c); err != nil {
-			return err
-		}
-		if err := CheckDevices(c.Argv()); err != nil {
-			return err
-		}
-	}
-	return nil
+	return p.add([]store.Command{{Args: store.Raws(argv)}}, keys, used)
 }
 
-func (p *Plan) addFile(r Request, keys []Key) error {
+func (p *Plan) addFile(r Request, keys []key) error {
 	c, err := cut(r.Content, keys, r.Env)
 	if err != nil {
 		return err
 	}
-	if line := c.directive(); line > 0 && r.Slurm {
-		return job.Invalidf("line %d is for sbatch, which never sees this file: move its flags to --sbatch", line)
+	if at := strings.Index("\n"+c.text, "\n#SBATCH "); at >= 0 && r.Slurm {
+		return c.refuse(at, "is for sbatch, which never sees this file: move its flags to --sbatch")
 	}
-	all, err := combine(keys, c.used, len(c.commands))
-	if err != nil {
+	if err := p.add(c.commands, keys, c.seen[:c.used]); err != nil {
 		return err
 	}
-	if c.once != nil && (len(c.commands)-c.onceFrom)*len(all) > 1 {
+	if each := len(p.Commands) / len(c.commands); c.once != nil && (len(c.commands)-c.onceFrom)*each > 1 {
 		return c.once
-	}
-	for _, command := range c.commands {
-		script, _ := parsePattern(command.Script, keys) // only a comment can still have a near miss
-		if len(keys) > 0 {
-			command.Pattern, p.Patterns = len(p.Patterns), append(p.Patterns, store.Command{Script: command.Script})
-		}
-		for _, combination := range all {
-			command.Script, command.Params = script.fill(combination.values, text.ShellQuote), combination.params
-			if err := p.add(command); err != nil {
-				return err
-			}
-		}
 	}
 	p.File = &store.File{Path: store.Raw(r.Path), Setup: c.setup[:c.commands[len(c.commands)-1].Setup]}
 	if len(c.commands) > 1 {
@@ -134,33 +94,78 @@ func (c *cutter) note(steps int) string {
 	return note + "To keep an order, use && or a line with wait"
 }
 
-func (p *Plan) add(c store.Command) error {
-	for _, word := range append([]store.Raw{store.Raw(c.Script)}, c.Args...) {
-		if len(word) > maxCommandBytes {
-			return job.Invalidf("a command or an argument is %d bytes long, and the limit is %d", len(word), maxCommandBytes)
+// add makes the jobs of the commands as they were typed. It refuses a key that is not used, and too many jobs.
+func (p *Plan) add(typed []store.Command, keys []key, used []string) error {
+	count := float64(len(typed)) // which cannot overflow
+	for _, k := range keys {
+		if !slices.Contains(used, k.name) {
+			return job.Invalidf("--each %s is not used: put {%[1]s} in the command", k.name)
 		}
-		p.bytes += len(word)
+		count *= float64(len(k.values))
 	}
-	for name, value := range c.Params {
-		p.bytes += len(name) + len(value)
+	if count > maxJobs {
+		return tooMany(count)
 	}
-	if p.bytes > maxTotalBytes {
-		return job.Invalidf("the commands are longer than %s together, which is the limit for one submission", units.Size(maxTotalBytes))
+	all, total := combinations(keys, int(count)/len(typed)), 0
+	for i, pattern := range typed {
+		if len(keys) > 0 {
+			pattern.Pattern, p.Patterns = i, append(p.Patterns, store.Command{Args: pattern.Args, Script: pattern.Script})
+		}
+		for _, params := range all {
+			c, err := withValues(pattern, params)
+			if err != nil {
+				return err
+			}
+			for _, word := range append([]store.Raw{store.Raw(c.Script)}, c.Args...) {
+				if total += len(word); len(word) > maxCommandBytes {
+					return job.Invalidf("a command or an argument is %d bytes long, and the limit is %d", len(word), maxCommandBytes)
+				}
+			}
+			for name, value := range params {
+				total += len(name) + len(value)
+			}
+			if total > maxTotalBytes {
+				return job.Invalidf("the commands are longer than %s together, which is the limit for one submission", units.Size(maxTotalBytes))
+			}
+			p.Commands = append(p.Commands, c)
+		}
 	}
-	p.Commands = append(p.Commands, c)
 	return nil
 }
 
+func combinations(keys []key, count int) []map[string]string {
+	all := make([]map[string]string, count)
+	for n := 0; n < count && len(keys) > 0; n++ {
+		all[n] = map[string]string{}
+		rest := n
+		for _, k := range slices.Backward(keys) {
+			all[n][k.name] = k.values[rest%len(k.values)]
+			rest /= len(k.values)
+		}
+	}
+	return all
+}
+
+// withValues returns a command with values in place of its keys.
+func withValues(c store.Command, params map[string]string) (store.Command, error) {
+	c.Script, c.Params = fill(c.Script, params, text.ShellQuote), params
+	c.Args = slices.Clone(c.Args)
+	for i, arg := range c.Args {
+		c.Args[i] = store.Raw(fill(string(arg), params, asIs))
+	}
+	return c, CheckDevices(store.Strings(c.Args))
+}
+
 // name gives each job its own name, if the name has keys.
-func (p *Plan) name(name string, keys []Key) error {
-	named, err := parsePattern(name, keys)
+func (p *Plan) name(name string, keys []key) error {
+	used, err := keysIn(keys, name)
 	if err != nil {
 		return err
 	}
-	if rest := strings.Join(named.texts, ""); strings.Contains(rest, "{") && strings.Contains(rest, "}") {
+	if strings.Count(name, "{") > len(used) && strings.Count(name, "}") > len(used) {
 		return job.Invalidf("the name %q has braces that hold no key of --each", text.Clip(name, 80))
 	}
-	for i := 0; i < len(p.Commands) && len(named.keys) > 0; i++ {
+	for i := 0; i < len(p.Commands) && len(used) > 0; i++ {
 		c := &p.Commands[i]
 		c.Name = fill(name, c.Params, asIs)
 		if err := job.CheckName(c.Name); err != nil {
@@ -168,34 +173,4 @@ func (p *Plan) name(name string, keys []Key) error {
 		}
 	}
 	return nil
-}
-
-// combination is a value for each key, in the keys' order and by their names.
-type combination struct {
-	values []string
-	params map[string]string
-}
-
-// combine refuses a key that is not used, and too many jobs.
-func combine(keys []Key, used []bool, commands int) ([]combination, error) {
-	count := big.NewInt(int64(commands))
-	for i, key := range keys {
-		if !used[i] {
-			return nil, job.Invalidf("--each %s is not used: put {%[1]s} in the command", key.name)
-		}
-		count.Mul(count, big.NewInt(int64(len(key.values))))
-	}
-	if count.Cmp(big.NewInt(MaxJobs)) > 0 {
-		return nil, tooMany(count)
-	}
-	all := make([]combination, int(count.Int64())/commands)
-	for n := 0; n < len(all) && len(keys) > 0; n++ {
-		all[n] = combination{make([]string, len(keys)), map[string]string{}}
-		for i, rest := len(keys)-1, n; i >= 0; i-- {
-			value := keys[i].values[rest%len(keys[i].values)]
-			all[n].values[i], all[n].params[keys[i].name] = value, value
-			rest /= len(keys[i].values)
-		}
-	}
-	return all, nil
 }

@@ -3,7 +3,7 @@ package sweep
 import (
 	"cmp"
 	"errors"
-	"path"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,6 +11,7 @@ import (
 
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/code"
 	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
@@ -23,14 +24,15 @@ const forOlderCopies = "echo upgrade devtop; false"
 type cutter struct {
 	source
 	shell
-	keys []Key
+	keys []key
 
 	setup    []store.Step
 	commands []store.Command
-	// used holds the keys that the commands or their set-up have, and pending those of the latest set-up.
-	used, pending []bool
-	stage         int
-	barrier       bool
+	// seen holds the keys that the file has had so far. The first used of them are in a job or its set-up.
+	seen    []string
+	used    int
+	stage   int
+	barrier bool
 	// left holds, with the offset of each, what jobs have changed and no line has set again. Programs
 	// see what is in leftAmbient. A line must name a variable to see what is in left.
 	left, leftAmbient map[string]int
@@ -42,21 +44,22 @@ type cutter struct {
 }
 
 // cut reads a file of commands for a user with that environment.
-func cut(content []byte, keys []Key, env mask.Env) (*cutter, error) {
+func cut(content []byte, keys []key, env mask.Env) (*cutter, error) {
 	src, err := decode(content)
 	if err != nil {
 		return nil, err
 	}
 	c := &cutter{
-		source: src, keys: keys, used: make([]bool, len(keys)), pending: make([]bool, len(keys)),
+		source: src, keys: keys,
 		shell: shell{functions: map[string]*syntax.Stmt{}, values: map[string]string{}, exported: map[string]bool{}},
 		left:  map[string]int{}, leftAmbient: map[string]int{},
 	}
 	for name := range env {
 		c.exported[name] = true
 	}
-	if err := c.checkInterpreter(); err != nil {
-		return nil, err
+	first, _, _ := strings.Cut(c.text, "\n")
+	if program, named := strings.CutPrefix(first, "#!"); named && !slices.ContainsFunc(strings.Fields(program), code.IsShell) {
+		return nil, c.refuse(0, "is for another program than bash: to run the file as one job, put it after -- in place of -f")
 	}
 	var line []*syntax.Stmt
 	for s, err := range syntax.NewParser().StmtsSeq(strings.NewReader(c.text)) {
@@ -80,15 +83,6 @@ func cut(content []byte, keys []Key, env mask.Env) (*cutter, error) {
 		return nil, cmp.Or(c.idle, job.Invalidf("it has no commands"))
 	}
 	return c, c.idle
-}
-
-func (c *cutter) checkInterpreter() error {
-	first, _, _ := strings.Cut(c.text, "\n")
-	line, named := strings.CutPrefix(first, "#!")
-	if named && !slices.ContainsFunc(strings.Fields(line), func(word string) bool { return isShell(path.Base(word)) }) {
-		return c.refuse(0, "is for another program than bash: to run the file as one job, put it after -- in place of -f")
-	}
-	return nil
 }
 
 func (c *cutter) syntaxError(err error) error {
@@ -206,13 +200,14 @@ func (c *cutter) checkKeys(l literal) error {
 	if from > 0 && c.text[from-1] == '$' {
 		from--
 	}
-	p, err := parsePattern(c.text[from:l.to], c.keys)
-	if err != nil {
-		return job.Invalidf("line %d: %v", c.line(from), err)
-	}
-	for i, key := range p.keys {
-		if c.pending[key] = true; l.quoted || endsWithBackslash(p.texts[i]) {
-			return c.refuse(from, "has {%s} inside quotes: take it out of them, as devtop quotes each value itself", c.keys[key].name)
+	for at, word := range places(c.text[from:l.to]) {
+		switch known, err := isKey(word, c.keys); {
+		case err != nil:
+			return job.Invalidf("line %d: %v", c.line(from), err)
+		case known && (l.quoted || endsWithBackslash(c.text[from:from+at])):
+			return c.refuse(from, "has {%s} inside quotes: take it out of them, as devtop quotes each value itself", word)
+		case known:
+			c.seen = append(c.seen, word)
 		}
 	}
 	return nil
@@ -235,10 +230,7 @@ func (c *cutter) checkIndependent(e effects, at int) error {
 	if !e.ambient || len(c.leftAmbient) == 0 {
 		return nil
 	}
-	var first string
-	for what := range c.leftAmbient {
-		first = min(cmp.Or(first, what), what)
-	}
+	first := slices.Min(slices.Collect(maps.Keys(c.leftAmbient)))
 	change := "runs " + text.Clean(text.Clip(first, 60))
 	if first == directory || first == environment || first[0] == '$' {
 		change = "changes " + first
@@ -267,8 +259,8 @@ func (c *cutter) addJob(e effects, at int, script string) error {
 			"give each a line, use --each, or wait for each by its $!")
 	case e.waits && !e.starts:
 		return c.refuse(at, "waits for other jobs: write wait alone on a line")
-	case len(c.commands) == MaxJobs:
-		return job.Invalidf("it has more than %d commands, which is the limit for one submission", MaxJobs)
+	case len(c.commands) == maxJobs:
+		return job.Invalidf("it has more than %d commands, which is the limit for one submission", maxJobs)
 	case e.exits:
 		c.blocked = c.refuse(at, "can end the file, but the jobs below do not depend on it: join them with &&, or put the line in ( )")
 	}
@@ -281,17 +273,8 @@ func (c *cutter) addJob(e effects, at int, script string) error {
 	if c.barrier {
 		c.stage++
 	}
-	copy(c.used, c.pending)
+	c.used = len(c.seen)
 	c.barrier, c.idle = false, nil
 	c.commands = append(c.commands, store.Command{Line: forOlderCopies, Script: script, FileLine: c.line(at), Setup: len(c.setup), Stage: c.stage})
 	return nil
-}
-
-// directive returns the number of the first #SBATCH line, or 0.
-func (s source) directive() int {
-	at := strings.Index("\n"+s.text, "\n#SBATCH ")
-	if at < 0 {
-		return 0
-	}
-	return s.line(at)
 }

@@ -1,42 +1,53 @@
 package sweep
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
 	"github.com/devtop/devtop/internal/job"
 )
 
-// pattern is a text with places for values: texts[0], the value of keys[0], texts[1], and so on.
-type pattern struct {
-	texts []string
-	keys  []int
-}
-
 // longestKey bounds the search for the brace that closes a key.
 const longestKey = 100
 
-// parsePattern finds each {KEY} of a declared key. ${KEY} is the shell's. With the pattern, it returns an error
-// if braces hold what looks like a mistyped key.
-func parsePattern(s string, keys []Key) (p pattern, err error) {
-	from := 0
-	for at := 0; at < len(s) && len(keys) > 0; at++ {
-		if s[at] != '{' || at > 0 && s[at-1] == '$' {
-			continue
-		}
-		word, _, closed := strings.Cut(s[at+1:min(at+longestKey+2, len(s))], "}")
-		if !closed {
-			continue
-		}
-		if key := slices.IndexFunc(keys, func(k Key) bool { return k.name == word }); key >= 0 {
-			p.texts, p.keys = append(p.texts, s[from:at]), append(p.keys, key)
-			from = at + len(word) + len("{}")
-		} else if key := slices.IndexFunc(keys, func(k Key) bool { return nearMiss(word, k.name) }); key >= 0 {
-			err = job.Invalidf("{%s} is no key of --each: did you mean {%s}? If not, give that key another name", word, keys[key].name)
+// places gives the offset and the word of each {WORD}. ${WORD} is the shell's.
+func places(s string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		for at := range len(s) {
+			if s[at] != '{' || at > 0 && s[at-1] == '$' {
+				continue
+			}
+			if word, _, closed := strings.Cut(s[at+1:min(at+longestKey+2, len(s))], "}"); closed && !yield(at, word) {
+				return
+			}
 		}
 	}
-	p.texts = append(p.texts, s[from:])
-	return p, err
+}
+
+// isKey also returns an error for a word that looks like a mistyped key.
+func isKey(word string, keys []key) (bool, error) {
+	if slices.ContainsFunc(keys, func(k key) bool { return k.name == word }) {
+		return true, nil
+	}
+	if i := slices.IndexFunc(keys, func(k key) bool { return nearMiss(word, k.name) }); i >= 0 {
+		return false, job.Invalidf("{%s} is no key of --each: did you mean {%s}? If not, give that key another name", word, keys[i].name)
+	}
+	return false, nil
+}
+
+// keysIn returns the keys that the texts have.
+func keysIn(keys []key, texts ...string) (found []string, err error) {
+	for _, s := range texts {
+		for _, word := range places(s) {
+			if known, err := isKey(word, keys); err != nil {
+				return nil, err
+			} else if known {
+				found = append(found, word)
+			}
+		}
+	}
+	return found, nil
 }
 
 // nearMiss reports whether word is the key but for case, spaces, its separators, or one slip of the fingers.
@@ -66,26 +77,17 @@ func folded(key string) string {
 	}, strings.ToLower(key))
 }
 
-func (p pattern) fill(values []string, quote func(string) string) string {
-	if len(p.keys) == 0 {
-		return p.texts[0]
-	}
-	var b strings.Builder
-	for i, key := range p.keys {
-		b.WriteString(p.texts[i] + quote(values[key]))
-	}
-	return b.String() + p.texts[len(p.keys)]
-}
-
 func asIs(value string) string { return value }
 
 // fill puts a job's values in place of their keys.
 func fill(s string, params map[string]string, quote func(string) string) string {
-	var keys []Key
-	var values []string
-	for name, value := range params {
-		keys, values = append(keys, Key{name: name}), append(values, value)
+	var filled strings.Builder
+	from := 0
+	for at, word := range places(s) {
+		if value, found := params[word]; found {
+			filled.WriteString(s[from:at] + quote(value))
+			from = at + len(word) + len("{}")
+		}
 	}
-	p, _ := parsePattern(s, keys) // near misses were refused at submission
-	return p.fill(values, quote)
+	return filled.String() + s[from:]
 }

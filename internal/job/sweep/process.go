@@ -91,7 +91,8 @@ func bashPrelude(script string) string {
 }
 
 // earlyStage starts a pipe's stage that is not the last. If the next stage stops reading, as head does, that is no failure.
-const earlyStage = ` ( trap 'exit 0' PIPE; trap 'exit $(($? == 141 ? 0 : $?))' EXIT; `
+// The inner subshell is there to die of SIGPIPE: a shell that traps it prints "Broken pipe" when its own echo fails.
+const earlyStage = ` ( trap 'exit $(($? == 141 ? 0 : $?))' EXIT; ( `
 
 // edit puts text in place of so many bytes at an offset.
 type edit struct {
@@ -146,7 +147,7 @@ func (e *editor) forBash(n syntax.Node) bool {
 				stage = earlier.Y
 			}
 			e.insert(commandStart(stage), earlyStage)
-			e.insert(int(n.OpPos.Offset()), " ) ")
+			e.insert(int(n.OpPos.Offset()), " ) ) ")
 		}
 	}
 	return true

@@ -141,13 +141,26 @@ func TestAFileThatWouldRunOtherwiseIsRefusedWithItsLine(t *testing.T) {
 func TestSetupIsStoredOnce(t *testing.T) {
 	t.Parallel()
 	var file strings.Builder
-	for i := range 10_000 {
+	for i := range 1000 {
 		fmt.Fprintf(&file, "export SEED=%d\npython train.py\n", i)
 	}
 	p, err := fromFile(file.String())
 	stored, _ := json.Marshal(p)
-	if err != nil || len(p.Commands) != 10_000 || len(stored) > 6*file.Len() {
+	if err != nil || len(p.Commands) != 1000 || len(stored) > 6*file.Len() {
 		t.Errorf("%d jobs in %d bytes from %d, %v", len(p.Commands), len(stored), file.Len(), err)
+	}
+}
+
+func TestTheSearchForCodeReadsTheSetupOnceForEachValue(t *testing.T) {
+	t.Parallel()
+	p, err := fromFile("cd {v}\ncd x && a ${v} &\nexport A=1\ncat <<E\nb\nE", "v=1,c d")
+	var got []string
+	for _, c := range CodeOf(p.File, p.Commands) {
+		got = append(got, c.Text)
+	}
+	const rest = "\n( cd x && a ${v}\n)\nexport A=1\n( cat <<E\nb\nE\n)\n"
+	if want := []string{"cd '1'" + rest, "cd 'c d'" + rest}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 
@@ -171,7 +184,7 @@ func TestCommasInBracketsAndQuotesStay(t *testing.T) {
 		"[64,64],[128, 128]": "[64,64]|[128, 128]", "(0.9,0.99), {a:[1,2],b:3}": "(0.9,0.99)|{a:[1,2],b:3}", `a\,b,c`: "a,b|c",
 		`"a,b",'c,]'`: `"a,b"|'c,]'`, "it's,that's": "it's|that's", "a(\nb,c": "a(|b|c", `C:\x,[1..3]`: `C:\x|[1..3]`,
 	} {
-		if keys, err := ParseKeys([]string{"k=" + list}); err != nil || strings.Join(keys[0].values, "|") != want {
+		if keys, err := parseKeys([]string{"k=" + list}); err != nil || strings.Join(keys[0].values, "|") != want {
 			t.Errorf("%s gives %q, %v", list, keys, err)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	utf "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
@@ -33,10 +34,8 @@ func decode(content []byte) (s source, err error) {
 	if len(content) > MaxFileBytes {
 		return s, job.Invalidf("it is larger than %s", units.Size(MaxFileBytes))
 	}
-	if bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff")) { // as PowerShell's > writes
-		if content, err = utf.UTF16(utf.LittleEndian, utf.ExpectBOM).NewDecoder().Bytes(content); err != nil {
-			return s, err
-		}
+	if content, _, err = transform.Bytes(utf.BOMOverride(transform.Nop), content); err != nil { // PowerShell's > writes UTF-16
+		return s, err
 	}
 	if bytes.Contains(content, []byte{0}) {
 		return s, job.Invalidf("it is not text: save it as UTF-8")
