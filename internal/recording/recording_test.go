@@ -151,7 +151,9 @@ func TestSearchOnAClockThatSteppedBack(t *testing.T) {
 const lead = 1 + decodedBytes>>16
 
 // farInto returns a line, and blank ones up to where the index no longer decodes each.
-func farInto(line string) string { return line + strings.Repeat(strings.Repeat(" ", 1<<16)+"\n", lead-1) }
+func farInto(line string) string {
+	return line + strings.Repeat(strings.Repeat(" ", 1<<16)+"\n", lead-1)
+}
 
 func TestDamageFarIntoARecording(t *testing.T) {
 	good := lineAt(1)
