@@ -93,22 +93,19 @@ type Request struct {
 }
 
 func (r Request) checked() (Request, error) {
-	invalid := func(format string, args ...any) (Request, error) {
-		return r, classified{ErrInvalid, fmt.Sprintf(format, args...)}
-	}
 	switch {
 	case r.Count < 0 || r.PID < 0 || r.Lease < 0 || r.TimeLimit < 0 || r.Likely < 0:
-		return invalid("a count, a PID, a lease or a time limit cannot be negative")
+		return r, invalid("a count, a PID, a lease or a time limit cannot be negative")
 	case r.Lease > lockfile.MaxLease:
-		return invalid("a lease lasts 7d at most: renew it before then")
+		return r, invalid("a lease lasts 7d at most: renew it before then")
 	case r.books() && (r.Lease == 0 || r.Share > 0 || r.MinFree > 0 || r.PID > 0 || r.Wait):
-		return invalid("a booking is a lease of whole devices: it cannot wait, share, ask for free memory or follow a process")
+		return r, invalid("a booking is a lease of whole devices: it cannot wait, share, ask for free memory or follow a process")
 	case r.Whole && r.Share > 0:
-		return invalid("a request cannot be for both a share and whole devices")
+		return r, invalid("a request cannot be for both a share and whole devices")
 	case r.Model != "" && plainModel(r.Model) == "":
-		return invalid("a model has letters or digits, as in h100")
+		return r, invalid("a model has letters or digits, as in h100")
 	case len(r.Note) > maxNoteBytes:
-		return invalid("the note is %d bytes long, and the limit is %d", len(r.Note), maxNoteBytes)
+		return r, invalid("the note is %d bytes long, and the limit is %d", len(r.Note), maxNoteBytes)
 	}
 	r.adopts = r.PID > 0 && !r.Unstarted
 	if r.Lease == 0 {
@@ -182,10 +179,10 @@ type settled struct{ error }
 
 // try plans, and takes the devices if it is the request's turn.
 func (t *acquirer) try(ctx context.Context) (*Lock, error) {
-	if t.readErr == nil && !t.queued {
-		if lock, done, err := t.system.withoutRecord(t.state, t.request, t.named); done && err != nil {
+	if t.readErr == nil && !t.hasQueued() {
+		if lock, err := t.system.withoutRecord(t.state, t.request, t.named); err != nil {
 			return nil, settled{err}
-		} else if done {
+		} else if lock != nil {
 			return lock, nil
 		}
 	}
@@ -203,7 +200,7 @@ func (t *acquirer) try(ctx context.Context) (*Lock, error) {
 		return nil, errNotYet
 	}
 	var waited time.Duration
-	if t.lastID != "" {
+	if t.hasQueued() {
 		waited = time.Since(t.began)
 	}
 	lock, err := t.system.take(ctx, t.attempt, t.lastID, waited)
@@ -228,7 +225,7 @@ func (t *acquirer) pause(ctx context.Context, why error) error {
 		return final.error
 	}
 	if errors.Is(why, errNotYet) && t.request.Wait {
-		isNew := !t.queued
+		isNew := !t.hasQueued()
 		if why = t.enterQueue(); why == nil {
 			t.trouble, t.backOff = nil, 0
 			if isNew { // only a scan after it has published shows those that joined with it
@@ -244,10 +241,10 @@ func (t *acquirer) pause(ctx context.Context, why error) error {
 		errors.Is(why, errNotYet) && time.Since(t.began) < t.attempt.grace():
 		t.backOff = min(max(2*t.backOff, firstBackOff), longestBackOff)
 		return clock.Sleep(ctx, rand.N(t.backOff))
-	case errors.Is(why, errNotYet), errors.Is(why, errImpossible) && (!t.queued || lasted > faultGrace):
+	case errors.Is(why, errNotYet), errors.Is(why, errImpossible) && (!t.hasQueued() || lasted > faultGrace):
 		return t.attempt.refusal()
 	case !t.request.Wait, ctx.Err() != nil, errors.Is(why, ErrClosed), errors.Is(why, ErrBusy),
-		!t.queued && (errors.Is(why, ErrInvalid) || lasted > faultGrace):
+		!t.hasQueued() && (errors.Is(why, ErrInvalid) || lasted > faultGrace):
 		return why
 	}
 	return t.waitOutFault(ctx, lasted)

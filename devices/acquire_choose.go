@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -95,9 +94,9 @@ func (v *machineState) plan(r Request, named []int, id string, ticket int64) (*a
 			}
 		}
 	} else if a.want.Count > len(a.pool) {
-		return nil, classified{ErrInvalid, fmt.Sprintf("cannot take %d of the %s named", a.want.Count, text.Count(len(a.pool), "device"))}
+		return nil, invalid("cannot take %d of the %s named", a.want.Count, text.Count(len(a.pool), "device"))
 	}
-	a.workOutAllowance()
+	a.countAllowance()
 	if a.findTurn(); !a.keepWithinLimit() {
 		a.findTurn() // now known to be at the limit
 		a.keepWithinLimit()
@@ -222,10 +221,9 @@ func (s *System) Choose(ctx context.Context, r Request) (Choice, error) {
 	if err != nil {
 		return Choice{}, err
 	}
-	if lock, settled, err := s.withoutRecord(v, r, named); settled {
-		if err != nil {
-			return Choice{}, err
-		}
+	if lock, err := s.withoutRecord(v, r, named); err != nil {
+		return Choice{}, err
+	} else if lock != nil {
 		return lock.Choice, lock.Release()
 	}
 	a, err := v.plan(r, named, "", time.Now().UnixNano())

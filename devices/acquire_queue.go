@@ -22,9 +22,7 @@ const (
 
 // waiter is a request's place in the queue.
 type waiter struct {
-	queued  bool             // it has been through enterQueue
-	handle  *lockfile.Handle // nil while it has no record that lists devices
-	aside   *lockfile.Handle // the record that only shows it, while it is held back
+	handle  *lockfile.Handle // nil while it has no record
 	lastID  string           // of its latest record
 	touched time.Time
 	served  bool
@@ -34,22 +32,25 @@ type waiter struct {
 }
 
 func (w *waiter) id() string {
-	if w.record() == nil {
+	if w.handle == nil {
 		return ""
 	}
-	return w.record().ID
+	return w.handle.ID
 }
+
+// inLine is false while it is held back. Its record then lists no devices, and only shows it.
+func (w *waiter) inLine() bool { return w.handle != nil && len(w.handle.Devices) > 0 }
 
 // enterQueue publishes the wait record: again, with the same ticket, if what it says has changed.
 // With too few devices to list, it lists none, or others would keep them for it in vain.
 func (t *acquirer) enterQueue() error {
 	a := t.attempt
-	if !t.queued && t.queueIsFull() {
+	if !t.hasQueued() && t.queueIsFull() {
 		return &BusyError{Summary: fmt.Sprintf("you have %d waiters, which is the limit; queue a larger sweep with devtop submit", maxWaiters)}
 	}
-	slots, place := a.want.Slots, &t.handle
+	slots := a.want.Slots
 	if len(slots) < a.want.Count {
-		slots, place = nil, &t.aside
+		slots = nil
 	}
 	record := a.record(lockfile.Wait, slots, a.request)
 	record.Behind, record.HeldBack = t.request.behind(), a.whyHeldBack()
@@ -62,7 +63,7 @@ func (t *acquirer) enterQueue() error {
 	sameSet := func(x, y []string) bool {
 		return slices.Equal(slices.Sorted(slices.Values(x)), slices.Sorted(slices.Values(y)))
 	}
-	if old := *place; old != nil && sameSet(old.Devices, record.Devices) && sameSet(old.Expects, record.Expects) &&
+	if old := t.handle; old != nil && sameSet(old.Devices, record.Devices) && sameSet(old.Expects, record.Expects) &&
 		old.Behind == record.Behind && old.HeldBack == record.HeldBack && old.Priority == record.Priority {
 		return nil
 	}
@@ -71,17 +72,16 @@ func (t *acquirer) enterQueue() error {
 		return err
 	}
 	t.withdraw()
-	t.queued = true
-	*place = handle
+	t.handle = handle
 	t.lastID = handle.ID
 	t.touched = time.Now()
 	return nil
 }
 
-// record returns the request's wait record of either kind, or nil.
-func (w *waiter) record() *lockfile.Handle { return cmp.Or(w.handle, w.aside) }
+// hasQueued reports whether it has ever had a record.
+func (w *waiter) hasQueued() bool { return w.lastID != "" }
 
-func (w *waiter) wasCancelled() bool { return w.record() != nil && w.record().AskedToEnd() }
+func (w *waiter) wasCancelled() bool { return w.handle != nil && w.handle.AskedToEnd() }
 
 func (r Request) behind() int {
 	if r.Behind == nil {
@@ -129,7 +129,7 @@ func (t *acquirer) expectedDevices() (keys []string) {
 		key := a.Devices[slot].Key
 		if a.machine.HasJob(slot) || a.machine.Fit(a.want, slot) == queue.Fits {
 			keys = append(keys, key)
-		} else if t.handle != nil && slices.Contains(t.handle.Expects, key) {
+		} else if t.inLine() && slices.Contains(t.handle.Expects, key) {
 			if lingering[key] = cmp.Or(t.lingering[key], time.Now()); time.Since(lingering[key]) < lingerTimeout {
 				keys = append(keys, key)
 			}
@@ -141,8 +141,8 @@ func (t *acquirer) expectedDevices() (keys []string) {
 
 // touch keeps the record alive, and reports whether it had to restore it. What fails is tried again.
 func (t *acquirer) touch() (restored bool) {
-	if record := t.record(); record != nil {
-		restored, _ = record.Keep()
+	if t.handle != nil {
+		restored, _ = t.handle.Keep()
 	}
 	t.touched = time.Now()
 	return restored
@@ -166,19 +166,19 @@ func (t *acquirer) touchMeanwhile() (stop func()) {
 
 // withdraw removes the record. An error costs nothing: a record without its flock is dead anyway.
 func (t *acquirer) withdraw() {
-	if record := t.record(); record != nil {
-		_ = record.Release()
-		t.handle, t.aside = nil, nil
+	if t.handle != nil {
+		_ = t.handle.Release()
+		t.handle = nil
 	}
 }
 
 // leaveQueue ends the wait. A request that was served leaves its record as its user's latest turn.
 func (t *acquirer) leaveQueue() {
-	if t.record() == nil {
+	if t.handle == nil {
 		return
 	}
 	if t.served {
-		_ = t.record().MarkServed() // as in withdraw
+		_ = t.handle.MarkServed() // as in withdraw
 	} else {
 		t.withdraw()
 	}
@@ -190,7 +190,7 @@ func (t *acquirer) leaveQueue() {
 // aheadInLine returns the nearest of the user's equal requests that come before this one, and how
 // many there are in all.
 func (t *acquirer) aheadInLine() ([]lockfile.Entry, int) {
-	if t.handle == nil {
+	if !t.inLine() {
 		return nil, 0
 	}
 	return t.system.locks.Ahead(t.state.front, t.handle.ID, frontRank)

@@ -32,7 +32,7 @@ func (s *System) Revoke(ctx context.Context, r Revocation) ([]Claim, error) {
 	case err != nil:
 		return nil, err
 	case r.User != "" && !found:
-		return nil, classified{ErrInvalid, fmt.Sprintf("there is no user %q", r.User)}
+		return nil, invalid("there is no user %q", r.User)
 	}
 	if r.User == "" {
 		uid = lockfile.Everyone

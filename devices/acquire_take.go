@@ -47,7 +47,7 @@ func (s *System) take(ctx context.Context, a *attempt, waitID string, waited tim
 	lock.Warnings = a.warnings(slots)
 	if r.Lease == 0 {
 		lock.Variables[claimVariable], lock.RunsInto = handle.ID, a.bookingsAtRisk(slots)
-		s.tellFrameworks(lock.Variables, a, slots)
+		s.addShareVariables(lock.Variables, a, slots)
 		lock.hold(handle)
 		return lock, nil
 	}

@@ -80,7 +80,7 @@ func (s *System) unlock(ctx context.Context, names []string, u unlocker) ([]Clai
 		if err := s.end(ctx, v, v.records[id], u); err != nil {
 			return ended, err
 		}
-		ended = append(ended, v.claim(v.records[id]))
+		ended = append(ended, v.claims[id])
 	}
 	return ended, missing
 }

@@ -13,24 +13,23 @@ import (
 const cpuSlot = 0
 
 // withoutRecord settles the requests that need no new lock record: those for the CPU, those
-// inside a job that already holds devices, and those that make no sense.
-func (s *System) withoutRecord(v *machineState, r Request, named []int) (lock *Lock, settled bool, err error) {
+// inside a job that already holds devices, and those that make no sense. For any other it returns nil, nil.
+func (s *System) withoutRecord(v *machineState, r Request, named []int) (*Lock, error) {
 	if err := v.checkNamed(r, named); err != nil {
-		return nil, true, err
+		return nil, err
 	}
 	if parent, nested := v.records[s.env[claimVariable]]; nested && r.forOneJob() && parent.Kind == lockfile.Hold && parent.UID == s.uid {
-		if owned := v.slotsOf(parent.Record); isSubset(named, owned) {
-			lock, err := s.borrow(v, r, parent, named, owned)
-			return lock, true, err
+		if owned := v.slotsCalled(v.claims[parent.ID].Devices); isSubset(named, owned) {
+			return s.borrow(v, r, parent, named, owned)
 		}
 	}
 	warnings, onCPU, err := v.chooseCPU(r, named)
 	if err != nil || !onCPU {
-		return nil, err != nil, err
+		return nil, err
 	}
-	lock = &Lock{Choice: s.choice(v, []int{cpuSlot}), system: s}
+	lock := &Lock{Choice: s.choice(v, []int{cpuSlot}), system: s}
 	lock.Warnings = warnings
-	return lock, true, nil
+	return lock, nil
 }
 
 func (r Request) forOneJob() bool { return r.Lease == 0 && !r.adopts }
@@ -43,9 +42,9 @@ func (v *machineState) checkNamed(r Request, named []int) error {
 	case slices.Contains(named, cpuSlot) && !r.AllowCPU:
 		return ErrNotLockable
 	case r.forOneJob() && slices.ContainsFunc(named, ofOtherType):
-		return classified{ErrInvalid, "the devices of one job must be of one type"}
+		return invalid("the devices of one job must be of one type")
 	case r.forOneJob() && cmp.Or(r.Count, len(named)) > 1 && slices.ContainsFunc(named, isInstance):
-		return classified{ErrInvalid, "a job can have only one MIG instance, and nothing beside it"}
+		return invalid("a job can have only one MIG instance, and nothing beside it")
 	}
 	return nil
 }

@@ -26,7 +26,7 @@ func (s *System) verify(a *attempt, id string, slots []int) error {
 	if i < 0 || slices.ContainsFunc(entries, func(e lockfile.Entry) bool { return e.ID != id && a.request.isTwin(e) }) {
 		return errCollision
 	}
-	own, booked := v.queueClaim(entries[i]), entries[i].Kind == lockfile.Booking
+	own, booked := v.queueClaim(v.claim(entries[i]), false), entries[i].Kind == lockfile.Booking
 	own.Running = a.adopting
 	now := v.calendarOf(entries)
 	for _, slot := range slots {
@@ -46,10 +46,10 @@ func (s *System) verify(a *attempt, id string, slots []int) error {
 func (v *machineState) calendarOf(entries []lockfile.Entry) queue.Calendar {
 	c := queue.Calendar{Machine: queue.Machine{Slots: v.machine.Slots}}
 	for _, e := range entries {
-		if e.Kind == lockfile.Booking {
-			c.Bookings = append(c.Bookings, v.queueClaim(e))
+		if claim := v.queueClaim(v.claim(e), e.Granted); e.Kind == lockfile.Booking {
+			c.Bookings = append(c.Bookings, claim)
 		} else {
-			c.Claims = append(c.Claims, v.queueClaim(e))
+			c.Claims = append(c.Claims, claim)
 		}
 	}
 	return c

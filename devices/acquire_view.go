@@ -52,7 +52,7 @@ func (t *acquirer) readDevices(ctx context.Context) {
 	t.fresh, t.driverOpen = true, true
 	t.readAt, t.readErr = time.Now(), err
 	longest := longestReadInterval
-	if t.handle == nil { // with no record it is in no line, so all of a sweep read for themselves
+	if !t.inLine() { // all of a sweep then read for themselves
 		longest = keptReadInterval
 	}
 	t.readInterval = min(max(2*t.readInterval, firstReadInterval), longest)

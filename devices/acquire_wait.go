@@ -92,14 +92,14 @@ func (t *acquirer) frontAlarm(readingsDue time.Time) alarm {
 	}
 	deadlines := []time.Time{readingsDue, a.nextInCalendar()}
 	for _, c := range a.claimsAtLimit() {
-		if !c.Lease && t.handle == nil {
+		if !c.Lease && !t.inLine() {
 			watch(c.ID)
 		}
 	}
 	rivals := t.rivals()
 	for i, slot := range a.want.Slots {
 		ahead := rivals[slot]
-		if t.handle != nil && (i == 0 || len(ahead) < rank) {
+		if t.inLine() && (i == 0 || len(ahead) < rank) {
 			rank = len(ahead) + 1
 		}
 		if len(ahead) > 0 {
@@ -108,7 +108,7 @@ func (t *acquirer) frontAlarm(readingsDue time.Time) alarm {
 		for _, c := range a.machine.Conflicts(a.claimLike(), slot) {
 			if c.Lease && c.Granted {
 				deadlines = append(deadlines, a.records[c.ID].Until)
-			} else if len(ahead) < frontRank && t.handle != nil {
+			} else if len(ahead) < frontRank && t.inLine() {
 				watch(c.ID)
 			}
 		}
@@ -144,7 +144,7 @@ func (t *acquirer) sleep(ctx context.Context, until alarm) error {
 		if !wake && now.Sub(askedAlive) >= until.askAlive {
 			askedAlive = now
 			wake = slices.ContainsFunc(until.watched, gone) || !until.latest.IsZero() && t.system.selectionStamp() != t.selection ||
-				t.record() != nil && t.record().Behind != t.request.behind()
+				t.handle != nil && t.handle.Behind != t.request.behind()
 		}
 		if (wake || now.Sub(t.touched) >= touchInterval) && t.touch() {
 			return clock.Sleep(ctx, restorePause)
@@ -170,7 +170,7 @@ func (t *acquirer) waitOutFault(ctx context.Context, lasted time.Duration) error
 		t.withdraw()
 	}
 	longest := longestCheck
-	if t.handle == nil { // it has no record to keep fresh, and its whole line may be trying too
+	if !t.inLine() { // it has no record to keep fresh, and its whole line may be trying too
 		longest = longestPlan
 		t.system.pool.rest(true)
 	}
@@ -187,7 +187,7 @@ func (t *acquirer) tell(busy *BusyError) {
 	if log := t.state.log; log.enabled() && log.isNew("queue", fmt.Sprint(busy.Place, busy.SameAhead, busy.Fault)) {
 		log.logger.Debug("in the queue", "id", lockfile.ShortID(t.lastID), "place", busy.Place, "same_ahead", busy.SameAhead, "fault", busy.Fault)
 	}
-	if t.handle != nil {
+	if t.inLine() {
 		busy.ID = t.handle.ID
 	}
 	t.told = busy

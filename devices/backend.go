@@ -2,8 +2,12 @@ package devices
 
 import (
 	"context"
+	"log/slog"
 	"maps"
 	"sync"
+
+	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/naming/mask"
 )
 
 // Detail says how much to read from a device.
@@ -81,4 +85,10 @@ func registeredBackends() map[string]func() Backend {
 	backends.Lock()
 	defer backends.Unlock()
 	return maps.Clone(backends.byName)
+}
+
+// configurable is one of devtop's own back ends that needs to know of its System. It is told once,
+// before Probe: where faults are noted for other processes, the inherited masks, and two options.
+type configurable interface {
+	Configure(locks *lockfile.Dir, env mask.Env, noCounters bool, logger *slog.Logger)
 }

@@ -27,6 +27,7 @@ for _ in range(2):
 
 func TestCPUStatsAgreeWithPsutil(t *testing.T) {
 	testrig.Slow(t)
+	t.Parallel()
 	const python = "/usr/bin/python3"
 	if exec.Command(python, "-c", "import psutil").Run() != nil {
 		testrig.Missing(t, "psutil is not installed")
@@ -116,6 +117,7 @@ func TestCgroupLimitsBoundThreadsAndShowOnTheCPU(t *testing.T) {
 }
 
 func TestSetThreadsReachesThisProcessAndItsChildren(t *testing.T) {
+	t.Parallel()
 	if !testrig.InChild(t) {
 		return
 	}

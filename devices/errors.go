@@ -2,6 +2,7 @@ package devices
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/devtop/devtop/internal/format/text"
@@ -112,3 +113,7 @@ type classified struct {
 
 func (e classified) Error() string { return e.message }
 func (e classified) Unwrap() error { return e.class }
+
+func invalid(format string, args ...any) error {
+	return classified{ErrInvalid, fmt.Sprintf(format, args...)}
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -42,7 +43,7 @@ type AcceleratorInfo struct {
 
 var (
 	acceleratorsMu sync.Mutex
-	accelerators   = builtInAccelerators()
+	accelerators   = sync.OnceValue(builtInAccelerators)
 )
 
 // RegisterAccelerator adds an accelerator. It fails with [ErrInvalid] if the name is taken.
@@ -51,12 +52,12 @@ func RegisterAccelerator(info AcceleratorInfo) error {
 	defer acceleratorsMu.Unlock()
 	info.Name = acceleratorName(info.Name)
 	if info.Name == "" || info.New == nil {
-		return classified{ErrInvalid, "an accelerator needs a name and a New function"}
+		return invalid("an accelerator needs a name and a New function")
 	}
-	if _, taken := accelerators[info.Name]; taken {
-		return classified{ErrInvalid, fmt.Sprintf("the accelerator %q is already registered", info.Name)}
+	if _, taken := accelerators()[info.Name]; taken {
+		return invalid("the accelerator %q is already registered", info.Name)
 	}
-	accelerators[info.Name] = info
+	accelerators()[info.Name] = info
 	return nil
 }
 
@@ -66,7 +67,7 @@ func acceleratorName(typed string) string { return strings.ToLower(strings.TrimS
 func Accelerators() []AcceleratorInfo {
 	acceleratorsMu.Lock()
 	defer acceleratorsMu.Unlock()
-	return slices.SortedFunc(maps.Values(accelerators), func(a, b AcceleratorInfo) int { return strings.Compare(a.Name, b.Name) })
+	return slices.SortedFunc(maps.Values(accelerators()), func(a, b AcceleratorInfo) int { return strings.Compare(a.Name, b.Name) })
 }
 
 // Accelerator returns a new accelerator of that name, or [ErrNotFound].
@@ -111,7 +112,43 @@ func (s *System) knownStats(ctx context.Context, d Device) (map[string]float64, 
 
 func requireType(d Device, t Type) error {
 	if !d.Is(t) {
-		return classified{ErrInvalid, fmt.Sprintf("the %v accelerator cannot use %v", t, d)}
+		return invalid("the %v accelerator cannot use %v", t, d)
 	}
 	return nil
+}
+
+const maxCPUWorkers = 1 << 16
+
+type cpuAccelerator struct{ system *System }
+
+func (cpuAccelerator) Available(context.Context) bool         { return true }
+func (cpuAccelerator) AutoCount(context.Context) (int, error) { return 1, nil }
+func (cpuAccelerator) Teardown(context.Context) error         { return nil }
+
+func (cpuAccelerator) Setup(_ context.Context, d Device) error { return requireType(d, CPU) }
+
+func (cpuAccelerator) ParseDevices(_ context.Context, setting string) (DeviceSetting, error) {
+	count, err := strconv.Atoi(strings.TrimSpace(setting))
+	if err != nil || count < 1 || count > maxCPUWorkers {
+		return DeviceSetting{}, badCPUSetting(setting)
+	}
+	return DeviceSetting{Count: count}, nil
+}
+
+func (cpuAccelerator) ParallelDevices(_ context.Context, setting DeviceSetting) ([]Device, error) {
+	if setting.Count < 1 || setting.Count > maxCPUWorkers {
+		return nil, badCPUSetting(strconv.Itoa(setting.Count))
+	}
+	return make([]Device, setting.Count), nil // the zero Device is the CPU
+}
+
+func (a cpuAccelerator) Stats(ctx context.Context, d Device) (map[string]float64, error) {
+	if err := requireType(d, CPU); err != nil {
+		return nil, err
+	}
+	return a.system.knownStats(ctx, d)
+}
+
+func badCPUSetting(setting string) error {
+	return invalid("the CPU's devices setting is a whole number from 1 to %d, not %q", maxCPUWorkers, setting)
 }

@@ -62,7 +62,7 @@ func (a *gpuAccelerator) ParseDevices(ctx context.Context, setting string) (Devi
 
 // parseGPUSetting reads "3" and "-1" as a count, and anything with a comma as ids.
 func parseGPUSetting(setting string) (DeviceSetting, error) {
-	bad := classified{ErrInvalid, fmt.Sprintf(`a devices setting is a count ("3"), ids ("1," or "1, 3") or "-1" for all, not %q`, setting)}
+	bad := invalid(`a devices setting is a count ("3"), ids ("1," or "1, 3") or "-1" for all, not %q`, setting)
 	trimmed := strings.TrimSpace(setting)
 	if !strings.Contains(trimmed, ",") {
 		count, err := strconv.Atoi(trimmed)
@@ -92,7 +92,7 @@ func (a *gpuAccelerator) ParallelDevices(ctx context.Context, setting DeviceSett
 	case setting.Count == -1 && len(usable) > 0:
 		return usable, nil
 	case setting.Count < 1 && setting.Count != -1:
-		return nil, classified{ErrInvalid, fmt.Sprintf("cannot use %d devices", setting.Count)}
+		return nil, invalid("cannot use %d devices", setting.Count)
 	case setting.Count > len(usable) || len(usable) == 0:
 		return nil, classified{ErrNotFound, fmt.Sprintf("too few %v devices are usable: %v", kind, usable)}
 	}
@@ -107,7 +107,7 @@ func withIDs(kind Type, usable []Device, ids []int) ([]Device, error) {
 			return nil, classified{ErrNotFound, fmt.Sprintf("%v:%d is not among the usable devices %v", kind, id, usable)}
 		}
 		if slices.Contains(chosen, usable[i]) {
-			return nil, classified{ErrInvalid, fmt.Sprintf("%v is listed twice", usable[i])}
+			return nil, invalid("%v is listed twice", usable[i])
 		}
 		chosen = append(chosen, usable[i])
 	}
@@ -128,7 +128,7 @@ func (a *gpuAccelerator) Setup(ctx context.Context, d Device) error {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	v, slots, err := a.system.readSlots(ctx, []string{a.system.indexed(d).String()})
+	v, slots, err := a.system.readSlots(ctx, a.system.indexed(d).String())
 	if err != nil || a.system.holdsKey(v.Devices[slots[0]].Key) {
 		return err
 	}

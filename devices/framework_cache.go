@@ -44,7 +44,7 @@ func (s *System) EmptyCache(ctx context.Context, d Device) error {
 		return errors.Join(errs...)
 	}
 
-	v, slots, err := s.readSlots(ctx, []string{d.String()})
+	v, slots, err := s.readSlots(ctx, d.String())
 	if err == nil {
 		err = s.pool.do(ctx, v.Devices[slots[0]].Info, func(b Backend, device Info) error {
 			if emptier, ok := b.(CacheEmptier); ok {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/devtop/devtop/internal/claim/queue"
 )
 
 // processDefault is the device that this process computes on.
@@ -61,7 +63,7 @@ func (s *System) TrySetDefault(ctx context.Context, d Device, opts ...DefaultOpt
 		return nil
 	}
 
-	v, slots, err := s.readSlots(ctx, []string{d.String()})
+	v, slots, err := s.readSlots(ctx, d.String())
 	if err != nil {
 		return err
 	}
@@ -139,7 +141,7 @@ func (s *System) SetExcluded(excluded ...Device) {
 
 // IsLocked reports whether another process's lock would keep this one from locking d.
 func (s *System) IsLocked(ctx context.Context, d Device) (bool, error) {
-	v, slots, err := s.readSlots(ctx, []string{s.indexed(d).String()})
+	v, slots, err := s.readSlots(ctx, s.indexed(d).String())
 	if err != nil {
 		return false, err
 	}
@@ -147,6 +149,23 @@ func (s *System) IsLocked(ctx context.Context, d Device) (bool, error) {
 	for _, lock := range s.holds() {
 		ours = append(ours, lock.Claim.ID)
 	}
-	holders := v.holders(v.exclusiveHold(), slots[0])
+	holders := v.holders(queue.Claim{UID: v.uid}, slots[0])
 	return slices.ContainsFunc(holders, func(c Claim) bool { return !slices.Contains(ours, c.ID) }), v.locksErr
 }
+
+var local = sync.OnceValue(func() *System { return Open() })
+
+// Local returns the process-wide [System] that the package's functions use. It is opened on first
+// use, with the back ends registered by then.
+func Local() *System { return local() }
+
+// TrySetDefault calls [System.TrySetDefault] on [Local].
+func TrySetDefault(d Device, opts ...DefaultOption) error {
+	return Local().TrySetDefault(context.Background(), d, opts...)
+}
+
+// UseDefault calls [System.UseDefault] on [Local].
+func UseDefault() (Device, error) { return Local().UseDefault(context.Background()) }
+
+// SetExcluded calls [System.SetExcluded] on [Local].
+func SetExcluded(excluded ...Device) { Local().SetExcluded(excluded...) }

@@ -31,7 +31,7 @@ func (s *System) GPU(ctx context.Context, number int) (Device, error) {
 	if number < 0 || number > maxIndex {
 		return Device{}, fmt.Errorf("%w: there is no GPU %d", ErrNotFound, number)
 	}
-	v, slots, err := s.readSlots(ctx, []string{fmt.Sprint("gpu:", number)})
+	v, slots, err := s.readSlots(ctx, fmt.Sprint("gpu:", number))
 	if err != nil {
 		return Device{}, err
 	}
@@ -65,7 +65,7 @@ func (v *machineState) absence(t Type) error {
 
 // Memory returns a device's free and total bytes. If they cannot be read, the error says why.
 func (s *System) Memory(ctx context.Context, d Device) (free, total uint64, err error) {
-	v, slots, err := s.readSlots(ctx, []string{s.indexed(d).String()})
+	v, slots, err := s.readSlots(ctx, s.indexed(d).String())
 	if err != nil {
 		return 0, 0, err
 	}

@@ -37,7 +37,7 @@ func (s *System) Describe(ctx context.Context, name string, verbose bool) (Repor
 		return Report{}, err
 	}
 	if len(items) != 1 {
-		return Report{}, classified{ErrInvalid, fmt.Sprintf("%q names %d devices: name one", name, len(items))}
+		return Report{}, invalid("%q names %d devices: name one", name, len(items))
 	}
 	_, d, err := v.resolve(items[0])
 	if err != nil {
@@ -67,7 +67,7 @@ func (s *System) Describe(ctx context.Context, name string, verbose bool) (Repor
 // For the CPU it fails with [ErrInvalid].
 func (s *System) GPUProperties(ctx context.Context, d Device) (Report, error) {
 	if d.IsCPU() {
-		return Report{}, classified{ErrInvalid, "the CPU has no GPU properties"}
+		return Report{}, invalid("the CPU has no GPU properties")
 	}
 	return s.Describe(ctx, s.indexed(d).String(), false)
 }

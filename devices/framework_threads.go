@@ -1,7 +1,6 @@
 package devices
 
 import (
-	"fmt"
 	"math"
 	"os"
 	"runtime"
@@ -35,22 +34,19 @@ func allowedThreads(limits cgroup.Limits) int {
 // its kin for the programs that it starts.
 func SetThreads(n int) error {
 	if n < 1 || n > maxThreads {
-		return classified{ErrInvalid, fmt.Sprintf("the thread count must be 1 to %d, not %d", maxThreads, n)}
-	}
-	for name, value := range mask.ThreadLimits(n) {
-		if err := os.Setenv(name, value); err != nil {
-			return err
-		}
+		return invalid("the thread count must be 1 to %d, not %d", maxThreads, n)
 	}
 	chosenThreads.Store(int64(n))
 	runtime.GOMAXPROCS(n)
-	return nil
+	return setenv(mask.ThreadLimits(n))
 }
 
 // EnableLazyAllocation makes the frameworks that this process starts take GPU memory as they
 // need it, instead of all at once.
-func EnableLazyAllocation() error {
-	for name, value := range mask.LazyAllocation() {
+func EnableLazyAllocation() error { return setenv(mask.LazyAllocation()) }
+
+func setenv(env mask.Env) error {
+	for name, value := range env {
 		if err := os.Setenv(name, value); err != nil {
 			return err
 		}

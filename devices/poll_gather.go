@@ -104,7 +104,8 @@ func (r *round) advance() {
 			case r.awaitsTurn(s):
 				line = append(line, turn{d, s})
 			default:
-				r.ask(d, s, r.detailOf(s), r.isOverviewOf(s))
+				work, finish := r.sampling(d, s, r.detailOf(s), r.isOverviewOf(s))
+				r.call(d, "sample "+s.id, work, finish)
 			}
 			if s.busy && !s.hung {
 				r.awaitAnswer(d, s, answers)

@@ -57,7 +57,6 @@ type sensor struct {
 	info            Info // as Probe gave it
 	id              string
 	latest          Sample
-	coming          Sample // belongs to the call in flight
 	detail          Detail
 	asked, answered time.Time
 	busy            bool
@@ -190,20 +189,15 @@ func (p *pool) unusedID(info Info) string {
 	return id
 }
 
-func (p *pool) ask(d *driver, s *sensor, detail Detail, overview bool) {
-	work, finish := p.sampling(d, s, detail, overview)
-	p.call(d, "sample "+s.id, work, finish)
-}
-
 // sampling marks s as asked, and returns the two parts of the call that reads it.
 func (p *pool) sampling(d *driver, s *sensor, detail Detail, overview bool) (work func() error, finish func(error)) {
 	s.busy, s.asked = true, time.Now()
-	sample := &s.coming
+	var sample Sample
 	work = func() (err error) {
 		if backend, can := d.backend.(overviewSampler); can && overview {
-			*sample, err = backend.SampleOverview(p.ctx, s.info)
+			sample, err = backend.SampleOverview(p.ctx, s.info)
 		} else {
-			*sample, err = d.backend.Sample(p.ctx, s.info, detail)
+			sample, err = d.backend.Sample(p.ctx, s.info, detail)
 		}
 		return err
 	}
@@ -223,7 +217,7 @@ func (p *pool) sampling(d *driver, s *sensor, detail Detail, overview bool) (wor
 			sample.Info = s.info
 		}
 		sample.ReadAt, sample.ReadTook = s.answered, s.answered.Sub(s.asked)
-		s.latest = s.complete(d, *sample)
+		s.latest = s.complete(d, sample)
 		s.watchSlowdown()
 	}
 }

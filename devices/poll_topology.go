@@ -13,13 +13,13 @@ const (
 
 // path is the latest Link call made for a pair of devices.
 type path struct {
-	asked       time.Time
-	link        Link
-	done, known bool
+	asked time.Time
+	link  Reading[Link]
+	done  bool
 }
 
 func (p *path) dueForRetry() bool {
-	return p.done && !p.known && time.Since(p.asked) >= linkRetryInterval
+	return p.done && !p.link.known && time.Since(p.asked) >= linkRetryInterval
 }
 
 // pathBetween starts the call for a pair if need be. It returns nil if there is none to make.
@@ -44,7 +44,7 @@ func (p *pool) pathBetween(a, b Status) *path {
 	p.call(d, "link "+a.ID+" "+b.ID, func() (err error) {
 		link, err = linker.Link(p.ctx, from, to)
 		return err
-	}, func(err error) { found.link, found.done, found.known = link, true, err == nil })
+	}, func(err error) { found.link, found.done = KnownIf(link, err == nil), true })
 	return found
 }
 
@@ -62,8 +62,8 @@ func (p *pool) links(ctx context.Context, from Status, others []Status, live boo
 	}
 	var links []Link
 	for i, found := range paths {
-		if found != nil && p.await(ctx, found.asked.Add(timeout), func() bool { return found.done }) && found.known {
-			link := found.link
+		if found != nil && p.await(ctx, found.asked.Add(timeout), func() bool { return found.done }) && found.link.known {
+			link := found.link.value
 			link.To = others[i].ID
 			links = append(links, link)
 		}

@@ -21,7 +21,7 @@ var rules = []func(*candidate) objection{
 	(*candidate).excluded,
 	(*candidate).lost,
 	(*candidate).locked,
-	(*candidate).slurmsWord,
+	(*candidate).allocatedBySlurm,
 	(*candidate).masked,
 	(*candidate).otherModel,
 	(*candidate).tooSmall,
@@ -43,8 +43,8 @@ const (
 	noObjection lasting = iota
 	// untilFree: the waiter lists the device in its record, and the queue keeps it a turn there.
 	untilFree
-	// heldBack: the waiter waits, but leaves the device out of its record. Otherwise everyone, older
-	// releases included, would keep for it a device that it cannot take.
+	// heldBack: the waiter waits, but leaves the device out of its record. Otherwise everyone
+	// would keep for it a device that it cannot take.
 	heldBack
 	// forGood: waiting cannot help.
 	forGood

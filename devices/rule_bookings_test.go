@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/devtop/devtop/devices"
@@ -81,6 +82,10 @@ func TestABookingIsALeaseFromItsStart(t *testing.T) {
 func TestNothingWithAKnownEndOverlapsABooking(t *testing.T) {
 	testrig.Slow(t)
 	t.Parallel()
+	synctest.Test(t, testBookingsUnderRaces) // a refusal takes 250 ms of its clock
+}
+
+func testBookingsUnderRaces(t *testing.T) {
 	const limit = 3
 	granted, refused := 0, 0
 	for seed := range uint64(4) {

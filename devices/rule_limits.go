@@ -64,9 +64,9 @@ func (v *machineState) maxDevicesOf(uid int) int {
 func (v *machineState) checkLength(r Request) error {
 	switch l := v.Limits.rules(); {
 	case l.MaxTime > 0 && r.TimeLimit > l.MaxTime:
-		return classified{ErrInvalid, fmt.Sprintf("a job of %s is over the limit: %s", units.Typed(r.TimeLimit), l.Rule(limits.MaxTime))}
+		return invalid("a job of %s is over the limit: %s", units.Typed(r.TimeLimit), l.Rule(limits.MaxTime))
 	case l.MaxLease > 0 && r.Lease > l.MaxLease:
-		return classified{ErrInvalid, fmt.Sprintf("a lease of %s is over the limit: %s", units.Typed(r.Lease), l.Rule(limits.MaxLease))}
+		return invalid("a lease of %s is over the limit: %s", units.Typed(r.Lease), l.Rule(limits.MaxLease))
 	}
 	return nil
 }
@@ -115,8 +115,8 @@ func (v *machineState) describeLimit(count int, a allowance) string {
 	return fmt.Sprintf("you have %s locked or booked, and %d more would be over the limit: %s", text.Count(a.quota.Peak(), "device"), count, rule)
 }
 
-// workOutAllowance counts the user's devices, and those that their earlier waiters are about to take.
-func (a *attempt) workOutAllowance() {
+// countAllowance counts the user's devices, and those that their earlier waiters are about to take.
+func (a *attempt) countAllowance() {
 	limit, count := a.Limits.MaxDevicesPerUser, a.want.Count
 	if limit <= 0 {
 		return
@@ -153,4 +153,46 @@ func (a *attempt) claimsAtLimit() []queue.Claim {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Concat(a.machine.Claims, a.bookings), func(c queue.Claim) bool { return c.UID != a.uid })
+}
+
+// tooLongInARow makes max_lease count a user's bookings and leases on end as one lease. A booking
+// goes before the queue and cannot be cut short later, so this holds even while nobody waits.
+func (c *candidate) tooLongInARow() objection {
+	l, own := c.Limits.rules(), c.request.period(c.uid, c.Time)
+	if l.MaxLease == 0 || c.request.Lease == 0 {
+		return objection{}
+	}
+	gap, awaited := c.usefulGap(c.slot)
+	row := c.calendar().Row(own, c.slot, int64(gap))
+	now := c.Time.UnixNano()
+	if !c.request.books() && !slices.ContainsFunc(row, func(other queue.Claim) bool { return other.Since > now }) {
+		return objection{} // a plain renewal
+	}
+	first, last := time.Unix(0, own.Since), time.Unix(0, own.Ends)
+	for _, other := range c.claimsOf(row) {
+		first = slices.MinFunc([]time.Time{first, cmp.Or(other.FirstSince, other.Since)}, time.Time.Compare)
+		last = slices.MaxFunc([]time.Time{last, other.Expires.Or(last)}, time.Time.Compare)
+	}
+	if !awaited && first.Before(c.Time) { // as for a renewal, the time so far is forgiven
+		first = c.Time
+	}
+	if last.Sub(first) <= l.MaxLease {
+		return objection{}
+	}
+	reason := fmt.Sprintf("yours just before or after that, and from %s to %s with no gap of %s counts as one lease: %s",
+		units.Clock(first, c.Time), units.Clock(last, c.Time), units.Typed(gap), l.Rule(limits.MaxLease))
+	return objection{heldBack, c.device.State, reason}
+}
+
+// usefulGap returns the time between two bookings in which another user can start a job on the
+// slot, and whether one waits for it now.
+func (v *machineState) usefulGap(slot int) (gap time.Duration, awaited bool) {
+	maxLease := v.Limits.rules().MaxLease
+	gap = min(time.Hour, maxLease/2)
+	for _, w := range v.wants {
+		if w.UID != v.uid && slices.Contains(w.Slots, slot) {
+			gap, awaited = max(gap, min(time.Duration(cmp.Or(w.TimeLimit, w.LikelyLength)), maxLease)), true
+		}
+	}
+	return gap, awaited
 }

@@ -22,7 +22,7 @@ func (s Snapshot) Choose(r Request) (Choice, error) {
 	}
 	r.adopts = false // its processes are not this machine's
 	if len(s.Devices) == 0 || s.Devices[cpuSlot].ID != cpuID {
-		return Choice{}, classified{ErrInvalid, "the snapshot is not of a whole machine"}
+		return Choice{}, invalid("the snapshot is not of a whole machine")
 	}
 	v := stateOf(s)
 	var named []int
@@ -87,9 +87,7 @@ func stateOf(s Snapshot) *machineState {
 		}
 		v.slots[d.Key], v.uses = slot, append(v.uses, d.recordedUse())
 	}
-	for slot := range v.Devices {
-		v.machine.Slots = append(v.machine.Slots, v.describeSlot(slot))
-	}
+	v.describeSlots()
 	for _, p := range s.Problems {
 		switch err := errors.New(p.Message); {
 		case p.Source == locksSource:
@@ -123,53 +121,24 @@ func (d *Status) recordedUse() use {
 	return own
 }
 
-// restoreQueue fills in the claims and the waiters.
+// restoreQueue fills in the claims and the waiters, and finds the user's uid among them.
 func (v *machineState) restoreQueue() {
-	v.given = map[string]Claim{}
-	remember := func(c Claim) {
-		if v.given[c.ID] = c; c.User == v.User {
+	var claims []Claim
+	for _, d := range v.Devices {
+		claims = append(claims, d.Locks...)
+	}
+	for _, c := range append(claims, v.Bookings...) {
+		if _, seen := v.claims[c.ID]; !seen {
+			v.addClaim(c, true)
+		}
+		if c.User == v.User {
 			v.uid = c.UID
 		}
 	}
-	for _, d := range v.Devices {
-		for _, c := range d.Locks {
-			if _, seen := v.given[c.ID]; !seen {
-				remember(c)
-				v.machine.Claims = append(v.machine.Claims, v.restoreClaim(c))
-			}
-		}
-	}
-	for _, b := range v.Bookings {
-		remember(b)
-		v.bookings = append(v.bookings, v.restoreClaim(b))
-	}
 	slices.SortStableFunc(v.machine.Claims, func(a, b queue.Claim) int { return cmp.Compare(a.Since, b.Since) })
 	for _, w := range v.Waiters {
-		remember(w.Claim)
-		v.wants = append(v.wants, queue.Want{
-			ID: w.ID, UID: w.UID, Ticket: w.Since.UnixNano(), Slots: v.slotsCalled(w.Devices), Expects: v.slotsCalled(w.Expects),
-			Count: max(w.Count, 1), Named: w.Named, Lease: w.Kind == ClaimLease, Share: w.ShareBytes, MinFree: w.MinFreeBytes,
-			OnlyFree: w.OnlyFree, Priority: w.Priority,
-		})
-	}
-}
-
-func (v *machineState) restoreClaim(c Claim) queue.Claim {
-	restored := queue.Claim{
-		ID: c.ID, UID: c.UID, Lease: c.Kind != ClaimHold, Granted: true,
-		Slots: v.slotsCalled(c.Devices), Share: c.ShareBytes, Since: c.Since.UnixNano(),
-	}
-	if ends := c.Expires.Or(c.Ends); !ends.IsZero() {
-		restored.Ends = ends.UnixNano()
-	}
-	return restored
-}
-
-func (v *machineState) slotsCalled(ids []string) (slots []int) {
-	for _, id := range ids {
-		if slot := slices.IndexFunc(v.Devices, func(d Status) bool { return d.ID == id }); slot >= 0 {
-			slots = append(slots, slot)
+		if v.wants = append(v.wants, v.wantOf(w)); w.User == v.User {
+			v.uid = w.UID
 		}
 	}
-	return slots
 }

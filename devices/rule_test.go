@@ -6,8 +6,8 @@ import (
 	"log/slog"
 	"os"
 	"strings"
-	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/devtop/devtop/devices"
@@ -38,17 +38,14 @@ func TestALaterTypeIsAnnounced(t *testing.T) {
 
 func TestABrokenDriverSendsNoJobToAnotherKindOfDevice(t *testing.T) {
 	t.Parallel()
-	var waiters sync.WaitGroup
-	defer waiters.Wait()
+	synctest.Test(t, testBrokenDriver) // a waiter bears a fault for 5 s of its clock
+}
+
+func testBrokenDriver(t *testing.T) {
 	for _, other := range []string{"hip:0", "privateuseone:0"} {
 		s := newHost(t, cards(other)).openWith(devices.WithBackend("nvidia", &fake{probeErr: os.ErrPermission}))
-		for _, r := range []devices.Request{{AllowCPU: true}, named("0")} {
+		for _, r := range []devices.Request{{AllowCPU: true}, named("0"), {Wait: true}} {
 			fails(t, errorOf(s.Acquire(t.Context(), r)), os.ErrPermission, "nvidia")
-		}
-		if !testing.Short() { // a waiter bears a fault for 5 s
-			waiters.Go(func() {
-				fails(t, errorOf(s.Acquire(t.Context(), devices.Request{Wait: true})), os.ErrPermission, "nvidia")
-			})
 		}
 		equal(t, ids(ok(s.Choose(t.Context(), named(other)))), other)
 	}

@@ -133,3 +133,47 @@ type Process struct {
 	// Directory is where it works. Only the user's own processes have it.
 	Directory string `json:"directory,omitempty"`
 }
+
+// TrueLoad returns how much of the chip is at work, where UtilizationPercent says only that some
+// of it is. That is the share of its SMs that are active, or else an estimate: load × power ÷ power cap.
+func (s Sample) TrueLoad() (percent Reading[float64], estimated bool) {
+	if s.Health == HealthStale || s.Health == HealthLost {
+		return Reading[float64]{}, false
+	}
+	if active, counted := s.Extra["sm_active_percent"]; counted {
+		return Known(active), false
+	}
+	watts, limit := s.PowerWatts.value, s.PowerLimitWatts.value
+	estimated = s.UtilizationPercent.known && watts > 0 && limit > 0
+	return KnownIf(roundToTenth(s.UtilizationPercent.value*min(watts/limit, 1)), estimated), estimated
+}
+
+// Stats returns the sample as a flat map for loggers. For the CPU it has psutil's three figures:
+// cpu_vm_percent, cpu_percent and cpu_swap_percent.
+func (s Sample) Stats() map[string]Reading[float64] {
+	bytes := func(r Reading[uint64]) Reading[float64] { return KnownIf(float64(r.value), r.known) }
+	if s.ID == cpuID {
+		swap, swapKnown := s.Extra["swap_percent"]
+		memory := percent(float64(s.MemoryUsedBytes.value), float64(s.MemoryTotalBytes.value))
+		return map[string]Reading[float64]{
+			"cpu_vm_percent":   KnownIf(memory.value, memory.known && s.MemoryUsedBytes.known),
+			"cpu_percent":      s.UtilizationPercent,
+			"cpu_swap_percent": KnownIf(swap, swapKnown),
+		}
+	}
+	stats := map[string]Reading[float64]{
+		"utilization_percent": s.UtilizationPercent,
+		"memory_used_bytes":   bytes(s.MemoryUsedBytes),
+		"memory_free_bytes":   bytes(s.MemoryFreeBytes),
+		"memory_total_bytes":  bytes(s.MemoryTotalBytes),
+		"temperature_celsius": s.TemperatureCelsius,
+		"power_watts":         s.PowerWatts,
+		"power_limit_watts":   s.PowerLimitWatts,
+		"fan_percent":         s.FanPercent,
+		"clock_mhz":           s.ClockMHz,
+	}
+	for name, value := range s.Extra {
+		stats[name] = Known(value)
+	}
+	return stats
+}

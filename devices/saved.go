@@ -3,22 +3,23 @@ package devices
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 	"time"
 
+	"github.com/devtop/devtop/internal/claim/queue"
 	"github.com/devtop/devtop/internal/claim/selection"
 )
 
 // SaveDefault makes the named device the user's default on this host, for every later process.
 // It refuses a device that is excluded or lost. One that is merely taken gives way until it is free.
 func (s *System) SaveDefault(ctx context.Context, name string) (Status, error) {
-	v, slots, err := s.readSlots(ctx, []string{name})
+	v, slots, err := s.readSlots(ctx, name)
 	if err != nil {
 		return Status{}, err
 	}
 	if len(slots) != 1 {
-		return Status{}, classified{ErrInvalid, fmt.Sprintf("%q names %d devices, but there is only one default", name, len(slots))}
+		return Status{}, invalid("%q names %d devices, but there is only one default", name, len(slots))
 	}
 	d := v.Devices[slots[0]]
 	c := v.byName(slots[0])
@@ -88,7 +89,7 @@ func (s *System) Include(ctx context.Context, e Exclusion) ([]Status, error) {
 }
 
 func (s *System) changeExclusions(ctx context.Context, e Exclusion, change func(*machineState, []int, *selection.Saved)) ([]Status, error) {
-	v, slots, err := s.readSlots(ctx, e.Devices)
+	v, slots, err := s.readSlots(ctx, e.Devices...)
 	if err != nil {
 		return nil, err
 	}
@@ -108,4 +109,42 @@ func (s *System) changeExclusions(ctx context.Context, e Exclusion, change func(
 
 func (v *machineState) isOneOf(slots []int) func(selection.Entry) bool {
 	return func(e selection.Entry) bool { return slices.Contains(slots, v.slotOfEntry(e)) }
+}
+
+// Assigned returns the user's standing choice, without locking: their leases, else their saved
+// default, else no devices. A default that cannot be had even by name gives way to a free device,
+// except that an inherited mask which hides it is left as it is.
+func (s *System) Assigned(ctx context.Context) (Choice, error) {
+	v, _, err := s.readFor(ctx, Request{})
+	if err == nil {
+		v, err = s.withClaimedAPIs(ctx, v, query{})
+	}
+	if err != nil {
+		return Choice{}, err
+	}
+	if err := errors.Join(v.selectionErr, v.locksErr); err != nil {
+		return Choice{}, err
+	}
+	var leased []int
+	for slot := range v.Devices {
+		if v.machine.Leased(v.uid, slot) && v.byName(slot).eligible() && !v.split(slot) {
+			leased = append(leased, slot)
+		}
+	}
+	slot := slices.IndexFunc(v.Devices, func(d Status) bool { return d.Default })
+	switch {
+	case len(leased) > 0:
+		return s.choice(v, leased), nil
+	case slot < 0:
+		return Choice{}, nil
+	case v.Devices[slot].HiddenBy != "":
+		return Choice{Warnings: []string{"your default " + v.Devices[slot].ID + " is hidden by " + v.Devices[slot].HiddenBy + ", which stays as it is"}}, nil
+	case !v.byName(slot).eligible() || len(v.machine.Conflicts(queue.Claim{UID: v.uid, Lease: true}, slot)) > 0:
+		return s.Choose(ctx, Request{})
+	}
+	c := s.choice(v, []int{slot})
+	if d := v.Devices[slot]; d.State == StateInUse || d.State == StateUnwell {
+		c.Warnings = []string{"your default " + d.ID + " is " + d.Reason}
+	}
+	return c, nil
 }

@@ -30,11 +30,12 @@ const (
 // A slot is a device's position in Devices.
 type machineState struct {
 	Snapshot
-	readings readings
-	uid      int
-	slots    map[string]int // by key
-	aliases  []Sample       // other APIs' views of a device, under that device's key
-	uses     []use
+	readings  readings
+	uid       int
+	slots     map[string]int // by key
+	slotsByID map[string]int
+	aliases   []Sample // other APIs' views of a device, under that device's key
+	uses      []use
 
 	site     limits.Limits // for all users
 	machine  queue.Machine
@@ -42,7 +43,7 @@ type machineState struct {
 	wants    []queue.Want
 	front    lockfile.Front
 	records  map[string]lockfile.Entry // by id
-	given    map[string]Claim          // in place of records, in a state rebuilt from a snapshot
+	claims   map[string]Claim          // by id, also in a state rebuilt from a snapshot
 
 	locksErr, selectionErr, limitsErr error
 	slurm                             *slurm.Local // nil without Slurm
@@ -121,15 +122,10 @@ func (s *System) buildState(r readings) *machineState {
 		v.Devices[slot].HiddenBy = variable
 	}
 	s.applySlurm(v)
-	if v.selectionErr = s.applySelection(v); v.selectionErr != nil {
-		v.Problems = append(v.Problems, Problem{Source: selectionSource, Message: v.selectionErr.Error()})
-	}
-	if v.limitsErr = s.applyLimits(v); v.limitsErr != nil {
-		v.Problems = append(v.Problems, Problem{Source: limitsSource, Message: v.limitsErr.Error()})
-	}
-	if v.locksErr = s.applyLocks(v); v.locksErr != nil {
-		v.Problems = append(v.Problems, Problem{Source: locksSource, Message: v.locksErr.Error()})
-	}
+	v.selectionErr = v.noteProblem(selectionSource, s.applySelection(v))
+	v.limitsErr = v.noteProblem(limitsSource, s.applyLimits(v))
+	v.describeSlots()
+	v.locksErr = v.noteProblem(locksSource, s.applyLocks(v))
 	// Later states with the same readings must remember whose a process was when its share has ended.
 	if !r.attributed && slices.ContainsFunc(v.machine.Claims, func(c queue.Claim) bool { return c.Share > 0 && !c.Lease }) {
 		s.descents.attribute(v, s.simulated)
@@ -142,6 +138,14 @@ func (s *System) buildState(r readings) *machineState {
 	}
 	s.setMismatches(v)
 	return v
+}
+
+// noteProblem lists err, if there is one, and returns it.
+func (v *machineState) noteProblem(source string, err error) error {
+	if err != nil {
+		v.Problems = append(v.Problems, Problem{Source: source, Message: err.Error()})
+	}
+	return err
 }
 
 func (v *machineState) add(sample Sample) {

@@ -14,12 +14,13 @@ import (
 )
 
 // applyLocks scans the lock directory and puts its claims and waiters on the devices.
-func (s *System) applyLocks(v *machineState) error {
-	v.machine.Slots = make([]queue.Slot, len(v.Devices))
-	for slot := range v.Devices {
-		v.machine.Slots[slot] = v.describeSlot(slot)
+func (s *System) applyLocks(v *machineState) (err error) {
+	if v.readings.frontOfQueue {
+		v.front, err = s.locks.ScanFront()
+	} else {
+		v.front.Entries, err = s.locks.Scan(lockfile.Hold, lockfile.Lease, lockfile.Wait, lockfile.Booking)
 	}
-	if err := s.scan(v); err != nil {
+	if err != nil {
 		return err
 	}
 	entries := append(s.withoutOverruled(v, slices.Clone(v.front.Entries)), s.simulatedLocks()...)
@@ -28,63 +29,60 @@ func (s *System) applyLocks(v *machineState) error {
 		v.Devices[slot].Locks = []Claim{}
 	}
 	v.records, v.machine.Served = make(map[string]lockfile.Entry, len(entries)), map[int]int64{}
+	waiters := map[string]Waiter{}
 	for _, e := range entries {
-		v.records[e.ID] = e
-		switch {
-		case e.Kind == lockfile.Wait && e.Granted:
+		switch v.records[e.ID] = e; {
+		case e.Kind != lockfile.Wait:
+			v.addClaim(v.claim(e), e.Granted)
+			if e.Granted {
+				v.showClaim(v.claims[e.ID])
+			}
+		case e.Granted:
 			v.machine.Served[e.UID] = e.Served.UnixNano()
-			continue
-		case e.Kind == lockfile.Wait:
-			v.wants = append(v.wants, v.wantOf(e))
-			continue
-		case e.Kind == lockfile.Booking:
-			if v.bookings = append(v.bookings, v.queueClaim(e)); e.Granted {
-				v.Bookings = append(v.Bookings, v.claim(e))
-			}
-			continue
-		}
-		c := v.queueClaim(e)
-		v.machine.Claims = append(v.machine.Claims, c)
-		if !e.Granted {
-			continue
-		}
-		claim := v.claim(e)
-		for slot, info := range v.machine.Slots {
-			if slices.Contains(c.Slots, slot) || slices.Contains(c.Slots, info.Parent) {
-				v.Devices[slot].Locks = append(v.Devices[slot].Locks, claim)
-			}
+		default:
+			waiters[e.ID] = v.waiterOf(e)
+			want := v.wantOf(waiters[e.ID])
+			want.TimeLimit, want.LikelyLength = int64(e.TimeLimit), int64(e.Likely)
+			v.wants = append(v.wants, want)
 		}
 	}
 	slices.SortStableFunc(v.Bookings, func(a, b Claim) int { return a.Since.Compare(b.Since) })
-	v.listWaiters()
+	v.listWaiters(waiters)
 	return nil
 }
 
-func (s *System) scan(v *machineState) (err error) {
-	if v.readings.frontOfQueue {
-		v.front, err = s.locks.ScanFront()
+// addClaim tells the queue of a hold, a lease or a booking.
+func (v *machineState) addClaim(c Claim, granted bool) {
+	if v.claims[c.ID] = c; c.Kind == ClaimBooking {
+		v.bookings = append(v.bookings, v.queueClaim(c, granted))
 	} else {
-		v.front.Entries, err = s.locks.Scan(lockfile.Hold, lockfile.Lease, lockfile.Wait, lockfile.Booking)
+		v.machine.Claims = append(v.machine.Claims, v.queueClaim(c, granted))
 	}
-	return err
 }
 
-// listWaiters lists the waiters in the order in which they will be served.
-func (v *machineState) listWaiters() {
+// showClaim puts a granted claim into the snapshot. A lock on a GPU shows on its MIG instances too.
+func (v *machineState) showClaim(c Claim) {
+	if c.Kind == ClaimBooking {
+		v.Bookings = append(v.Bookings, c)
+		return
+	}
+	slots := v.slotsCalled(c.Devices)
+	for slot, info := range v.machine.Slots {
+		if slices.Contains(slots, slot) || slices.Contains(slots, info.Parent) {
+			v.Devices[slot].Locks = append(v.Devices[slot].Locks, c)
+		}
+	}
+}
+
+// listWaiters lists the waiters, given by id, in the order in which they will be served.
+func (v *machineState) listWaiters(waiters map[string]Waiter) {
 	wants := v.machine.ServingOrder(v.wants)
 	starts := make([]int64, len(wants))
 	if !v.readings.frontOfQueue {
 		starts = v.calendar().EstimateStarts(wants, v.Time.UnixNano(), v.maxDevicesOf)
 	}
 	for i, w := range wants {
-		waiter := Waiter{Claim: v.claim(v.records[w.ID]), Count: w.Count, Named: w.Named, OnlyFree: w.OnlyFree, MinFreeBytes: w.MinFree}
-		waiter.Behind, waiter.HeldBack = max(v.records[w.ID].Behind, 0), v.records[w.ID].HeldBack
-		if waiter.Priority = w.Priority; w.Priority {
-			waiter.PriorityUntil = v.site.Of(w.UID, v.Time).Until.UTC()
-		}
-		for _, slot := range w.Expects {
-			waiter.Expects = append(waiter.Expects, v.Devices[slot].ID)
-		}
+		waiter := waiters[w.ID]
 		if starts[i] != 0 {
 			waiter.EstimatedStart = time.Unix(0, starts[i]).UTC()
 			waiter.StartIsLikely = slices.ContainsFunc(v.machine.Claims, func(c queue.Claim) bool { return c.Likely == starts[i] })
@@ -94,6 +92,23 @@ func (v *machineState) listWaiters() {
 			v.Devices[slot].Waiting++
 		}
 	}
+}
+
+func (v *machineState) waiterOf(e lockfile.Entry) Waiter {
+	w := Waiter{
+		Claim: v.claim(e), Count: e.Count, Named: e.Named, OnlyFree: e.OnlyFree, MinFreeBytes: uint64(e.MinFree),
+		Behind: max(e.Behind, 0), HeldBack: e.HeldBack,
+	}
+	// A waiter that does not know of its priority would give way to those who give way to it.
+	if user := v.site.Of(e.UID, v.Time); e.Priority && user.Priority {
+		w.Priority, w.PriorityUntil = true, user.Until.UTC()
+	}
+	for _, key := range e.Expects {
+		if slot := v.slotOf(key, ""); slot >= 0 {
+			w.Expects = append(w.Expects, v.Devices[slot].ID)
+		}
+	}
+	return w
 }
 
 // lockSimulator is a simulated back end that also makes up other users' locks and requests.
@@ -108,37 +123,35 @@ func (s *System) simulatedLocks() (entries []lockfile.Entry) {
 	return entries
 }
 
-func (v *machineState) slotsOf(r lockfile.Record) []int {
-	slots := make([]int, 0, len(r.Devices))
-	for i, key := range r.Devices {
-		if slot := v.slotOf(key, r.Name(i)); slot >= 0 && !slices.Contains(slots, slot) {
+// slotsCalled returns the slots with those IDs, each once.
+func (v *machineState) slotsCalled(ids []string) (slots []int) {
+	for _, id := range ids {
+		if slot, found := v.slotsByID[id]; found && !slices.Contains(slots, slot) {
 			slots = append(slots, slot)
 		}
 	}
 	return slots
 }
 
-func (v *machineState) queueClaim(e lockfile.Entry) queue.Claim {
-	c := queue.Claim{
-		ID: e.ID, UID: e.UID, Lease: e.Kind != lockfile.Hold, Granted: e.Granted,
-		Slots: v.slotsOf(e.Record), Share: uint64(e.Share), Since: cmp.Or(e.Starts, e.Since),
+func (v *machineState) queueClaim(c Claim, granted bool) queue.Claim {
+	queued := queue.Claim{
+		ID: c.ID, UID: c.UID, Lease: c.Kind != ClaimHold, Granted: granted,
+		Slots: v.slotsCalled(c.Devices), Share: c.ShareBytes, Since: c.Since.UnixNano(),
 	}
-	if ends := cmp.Or(e.Until, e.Ends()); !ends.IsZero() {
-		c.Ends = ends.UnixNano()
+	if ends := c.Expires.Or(c.Ends); !ends.IsZero() {
+		queued.Ends = ends.UnixNano()
 	}
-	if !e.EstimatedEnd.IsZero() {
-		c.Likely = e.EstimatedEnd.UnixNano()
+	if !c.EstimatedEnd.IsZero() {
+		queued.Likely = c.EstimatedEnd.UnixNano()
 	}
-	return c
+	return queued
 }
 
-func (v *machineState) wantOf(e lockfile.Entry) queue.Want {
+func (v *machineState) wantOf(w Waiter) queue.Want {
 	return queue.Want{
-		ID: e.ID, UID: e.UID, Ticket: e.Since, Slots: v.slotsOf(e.Record), Count: e.Count,
-		Named: e.Named, Lease: e.ForLease, Share: uint64(e.Share), MinFree: uint64(e.MinFree),
-		Expects: v.slotsOf(lockfile.Record{Devices: e.Expects}), TimeLimit: int64(e.TimeLimit), LikelyLength: int64(e.Likely), OnlyFree: e.OnlyFree,
-		// A waiter that does not know of its priority would give way to those who give way to it.
-		Priority: e.Priority && v.site.Of(e.UID, v.Time).Priority,
+		ID: w.ID, UID: w.UID, Ticket: w.Since.UnixNano(), Slots: v.slotsCalled(w.Devices), Expects: v.slotsCalled(w.Expects),
+		Count: max(w.Count, 1), Named: w.Named, Lease: w.Kind == ClaimLease, Share: w.ShareBytes, MinFree: w.MinFreeBytes,
+		OnlyFree: w.OnlyFree, Priority: w.Priority,
 	}
 }
 
@@ -152,7 +165,7 @@ func (v *machineState) claim(e lockfile.Entry) Claim {
 	if c.User == "" {
 		c.User = account.Name(e.UID)
 	}
-	if e.Kind == lockfile.Lease || e.ForLease {
+	if e.Kind == lockfile.Lease || e.Kind == lockfile.Wait && e.ForLease {
 		c.Kind, c.Expires = ClaimLease, KnownIf(e.Until.UTC(), e.Kind == lockfile.Lease)
 	} else if e.Kind == lockfile.Booking {
 		c.Kind, c.Expires = ClaimBooking, Known(e.Until.UTC())
@@ -176,11 +189,7 @@ func (v *machineState) holders(c queue.Claim, slot int) []Claim {
 
 func (v *machineState) claimsOf(queued []queue.Claim) (claims []Claim) {
 	for _, c := range queued {
-		claim, given := v.given[c.ID]
-		if !given {
-			claim = v.claim(v.records[c.ID])
-		}
-		claims = append(claims, claim)
+		claims = append(claims, v.claims[c.ID])
 	}
 	return claims
 }
@@ -202,5 +211,3 @@ func (v *machineState) record(kind lockfile.Kind, slots []int, r Request) lockfi
 	}
 	return record
 }
-
-func (v *machineState) exclusiveHold() queue.Claim { return queue.Claim{UID: v.uid} }

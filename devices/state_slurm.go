@@ -21,9 +21,9 @@ const (
 	SlurmOtherJob SlurmUse = "other job" // seen from outside any job
 )
 
-// slurmsWord keeps work that is outside Slurm off the devices of its jobs, and a job off the
+// allocatedBySlurm keeps work that is outside Slurm off the devices of its jobs, and a job off the
 // devices that it was not given.
-func (c *candidate) slurmsWord() objection {
+func (c *candidate) allocatedBySlurm() objection {
 	switch {
 	case c.ignoresMask:
 	case c.device.Slurm == SlurmOtherJob:
@@ -118,7 +118,7 @@ func (v *machineState) applyNode(gpus []int, answer slurm.Answer[slurm.Node]) {
 	}
 }
 
-// slurmWarning is for a grant that was made without Slurm's word.
+// slurmWarning is for a grant that was made while Slurm's answer was missing or unclear.
 func (v *machineState) slurmWarning() string {
 	if i := slices.IndexFunc(v.Problems, func(p Problem) bool { return p.Source == slurmSource }); i >= 0 {
 		return v.Problems[i].Message

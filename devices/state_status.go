@@ -21,7 +21,7 @@ func (v *machineState) setState(slot int) {
 	c := &candidate{machineState: v, slot: slot, device: d, want: queue.Want{UID: v.uid, Count: 1}}
 	if len(d.Locks) > 0 {
 		// The list leaves out claims that are not granted yet, and those on a GPU's MIG instances.
-		c.inTheWay = slices.DeleteFunc(v.holders(v.exclusiveHold(), slot), func(holder Claim) bool {
+		c.inTheWay = slices.DeleteFunc(v.holders(queue.Claim{UID: v.uid}, slot), func(holder Claim) bool {
 			return !slices.ContainsFunc(d.Locks, func(lock Claim) bool { return lock.ID == holder.ID })
 		})
 	}
@@ -48,22 +48,25 @@ func (v *machineState) setState(slot int) {
 	}
 }
 
-// describeSlot tells the queue what it needs to know of a device.
-func (v *machineState) describeSlot(slot int) queue.Slot {
-	d := &v.Devices[slot]
-	described := queue.Slot{
-		Group: d.Device().Type().String(), Parent: -1,
-		Memory: d.MemoryTotalBytes.Or(0), FreeMemory: d.MemoryFreeBytes.Or(0),
-		InUse:      v.uses[slot].state != StateFree || d.unwell(),
-		OnlyUnwell: v.uses[slot].state == StateFree && d.unwell(),
-		Unread:     v.uses[slot].state == StateUnknown,
-		Unusable:   d.Health == HealthLost || d.ExcludedForAll,
-		OneProcess: d.exclusive() && !d.underMPS(),
+// describeSlots tells the queue what it needs to know of each device, with no claims yet.
+func (v *machineState) describeSlots() {
+	v.slotsByID, v.claims = make(map[string]int, len(v.Devices)), map[string]Claim{}
+	for slot := range v.Devices {
+		d := &v.Devices[slot]
+		described := queue.Slot{
+			Group: d.Device().Type().String(), Parent: -1,
+			Memory: d.MemoryTotalBytes.Or(0), FreeMemory: d.MemoryFreeBytes.Or(0),
+			InUse:      v.uses[slot].state != StateFree || d.unwell(),
+			OnlyUnwell: v.uses[slot].state == StateFree && d.unwell(),
+			Unread:     v.uses[slot].state == StateUnknown,
+			Unusable:   d.Health == HealthLost || d.ExcludedForAll,
+			OneProcess: d.exclusive() && !d.underMPS(),
+		}
+		if parent, found := v.slots[d.Parent]; found && d.Parent != "" {
+			described.Parent, described.Group = parent, d.Key // a job gets one MIG instance
+		}
+		v.slotsByID[d.ID], v.machine.Slots = slot, append(v.machine.Slots, described)
 	}
-	if parent, found := v.slots[d.Parent]; found && d.Parent != "" {
-		described.Parent, described.Group = parent, d.Key // a job gets one MIG instance
-	}
-	return described
 }
 
 // describeHealth keeps the holders in view, since a sick device is often still at work.

@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/devtop/devtop/devices/internal/setup"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/claim/selection"
 	"github.com/devtop/devtop/internal/host/procinfo"
@@ -117,13 +116,9 @@ func Open(opts ...Option) *System {
 	o.backends[cpuID] = &cpuBackend{}
 	locks, env := ledger.Locks(o.lockDir), mask.ParseEnv(o.environ)
 	host, logger := selection.Host(), cmp.Or(o.logger, slog.New(slog.DiscardHandler))
-	shared := setup.Options{Locks: locks, Env: env, NoCounters: o.noCounters}
-	if logger.Enabled(context.Background(), setup.CallLevel) {
-		shared.CallLog = logger
-	}
 	for _, b := range o.backends {
-		if ours, ok := b.(setup.Backend); ok {
-			ours.SetOptions(shared)
+		if ours, ok := b.(configurable); ok {
+			ours.Configure(locks, env, o.noCounters, logger)
 		}
 	}
 

@@ -30,7 +30,7 @@ func (b *backend) Probe(context.Context) ([]devices.Info, error) {
 		info.SharedMemory = integrated(card)
 		info.NoMemoryReading = true
 		g := &gpu{card: card, sensors: fill.OpenSensors(card.Dir), meter: drm.Meter{Address: card.Address, SharedMemory: info.SharedMemory}}
-		g.files = filesOf(card)
+		g.files, g.energy = filesOf(card), map[string]fill.Counter{}
 		fill.Property(&info, "render_node", card.Render)
 		fill.Property(&info, mask.PropertyHiddenBy, drm.HiddenBy(card.Render))
 		if n := tiles(card); n > 1 {

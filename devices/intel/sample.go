@@ -1,6 +1,7 @@
 package intel
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/devtop/devtop/devices"
@@ -42,7 +43,7 @@ type gpu struct {
 	sensors *fill.Sensors
 	meter   drm.Meter
 	idle    fill.Counter
-	energy  map[string]*fill.Counter
+	energy  map[string]fill.Counter
 	total   devices.Reading[uint64] // kept for while it sleeps
 	asked   bool                    // for its memory size
 }
@@ -110,16 +111,11 @@ func (g *gpu) readAwake(s *devices.Sample) (awake devices.Reading[float64], coun
 
 // readPower takes the first channel that counts: the card's where it works, else the package's.
 func (g *gpu) readPower(s *devices.Sample) {
-	if g.energy == nil {
-		g.energy = map[string]*fill.Counter{}
-	}
 	for _, channel := range g.sensors.Channels("energy") {
-		if g.energy[channel.Input] == nil {
-			g.energy[channel.Input] = &fill.Counter{}
-		}
 		counter := g.energy[channel.Input]
 		microjoules, ok := g.sensors.Uint(channel.Input)
 		microwatts, measured := counter.Update(microjoules, ok && microjoules > 0)
+		g.energy[channel.Input] = counter
 		s.NeedsSecond = s.NeedsSecond || counter.Pending()
 		if _, chosen := s.PowerWatts.Get(); measured && microwatts > 0 && !chosen { // no card runs on nothing
 			s.PowerWatts = devices.Known(microwatts / 1e6)
@@ -139,13 +135,11 @@ func (g *gpu) readThrottling(s *devices.Sample) {
 		return
 	}
 	var reasons []string
-	for _, reason := range []struct {
-		file    string
-		thermal bool
-	}{{"pl1", false}, {"pl2", false}, {"pl4", false}, {"vr_tdc", false}, {"thermal", true}, {"prochot", true}, {"ratl", true}, {"vr_thermalert", true}} {
-		if g.files.Text(g.files.throttleReason+reason.file) == "1" {
-			reasons = append(reasons, reason.file)
-			if reason.thermal {
+	thermal := []string{"thermal", "prochot", "ratl", "vr_thermalert"}
+	for _, reason := range append([]string{"pl1", "pl2", "pl4", "vr_tdc"}, thermal...) {
+		if g.files.Text(g.files.throttleReason+reason) == "1" {
+			reasons = append(reasons, reason)
+			if slices.Contains(thermal, reason) {
 				s.Health, s.HealthNote = devices.HealthDegraded, "thermal throttling"
 			}
 		}

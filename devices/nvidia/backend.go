@@ -5,6 +5,7 @@ package nvidia
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/devices/internal/jetson"
-	"github.com/devtop/devtop/devices/internal/setup"
+	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/naming"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
@@ -24,7 +25,11 @@ type backend struct {
 	// jetson is nil on other machines. It serves every call when NVML shows no GPU.
 	jetson devices.Backend
 
-	options setup.Options
+	locks      *lockfile.Dir // where Xids are noted
+	env        mask.Env
+	noCounters bool
+	callLog    *slog.Logger // nil unless calls are timed
+
 	session session // NVML stays closed until a GPU is awake
 }
 
@@ -38,7 +43,13 @@ func newBackend() devices.Backend {
 	return b
 }
 
-func (b *backend) SetOptions(options setup.Options) { b.options = options }
+func (b *backend) Configure(locks *lockfile.Dir, env mask.Env, noCounters bool, logger *slog.Logger) {
+	b.locks, b.env = locks, env
+	b.noCounters = noCounters
+	if logger.Enabled(context.Background(), callLevel) {
+		b.callLog = logger
+	}
+}
 
 func (b *backend) Probe(ctx context.Context) ([]devices.Info, error) {
 	infos, err := b.probeNVML()
@@ -59,7 +70,7 @@ func (b *backend) probeNVML() (infos []devices.Info, err error) {
 	if b.lib, err = loadLibrary(nvmlLibrary); err != nil {
 		return nil, loadError(err)
 	}
-	b.wsl, b.lib.callLog = underWSL(), b.options.CallLog
+	b.wsl, b.lib.callLog = underWSL(), b.callLog
 	slots := boundSlots()
 	count := len(slots)
 	// Starting NVML wakes every GPU, so that waits until one is awake.
@@ -163,7 +174,7 @@ func (b *backend) read(g *gpu, detail devices.Detail, overview bool) (s devices.
 // wakesForUUID finds a sleeping GPU's UUID if the mask can be understood only with it. Every way to
 // ask wakes the GPU, but the kernel's file lets it sleep again. It reports whether NVML must be asked.
 func (b *backend) wakesForUUID(g *gpu) bool {
-	if g.last.ID != "" || g.info.Properties[naming.UUID] != "" || !strings.Contains(b.options.Env[mask.CUDA], "GPU-") {
+	if g.last.ID != "" || g.info.Properties[naming.UUID] != "" || !strings.Contains(b.env[mask.CUDA], "GPU-") {
 		return false
 	}
 	uuid := g.slot.uuid()

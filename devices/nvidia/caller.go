@@ -4,13 +4,13 @@ package nvidia
 
 import (
 	"context"
+	"log/slog"
 	"strings"
 	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/devices/internal/setup"
 )
 
 // caller guards the NVML calls about one device. Calling a function that the library lacks ends
@@ -51,6 +51,9 @@ func (c *caller) do(name string, call func() nvml.Return) bool {
 	return c.last == nvml.SUCCESS
 }
 
+// callLevel lies below debug, since a monitor makes dozens of calls a second.
+const callLevel = slog.LevelDebug - 4
+
 // timed makes a call, and logs how long it took if that is wanted.
 func (l library) timed(name string, call func() nvml.Return) nvml.Return {
 	if l.callLog == nil {
@@ -58,7 +61,7 @@ func (l library) timed(name string, call func() nvml.Return) nvml.Return {
 	}
 	began := time.Now()
 	code := call()
-	l.callLog.Log(context.Background(), setup.CallLevel, "NVML call", "function", name, "took", time.Since(began))
+	l.callLog.Log(context.Background(), callLevel, "NVML call", "function", name, "took", time.Since(began))
 	return code
 }
 

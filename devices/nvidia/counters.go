@@ -205,7 +205,7 @@ func (m *meter) compare(d *driver, result *counterResult) nvml.Return {
 
 // hasCounters asks once. Cards before Hopper have the functions, and no counters.
 func (g *gpu) hasCounters() bool {
-	if _, asked := g.gpm.Get(); !asked && !g.backend.options.NoCounters {
+	if _, asked := g.gpm.Get(); !asked && !g.backend.noCounters {
 		d := g.driver
 		support, ok := ask(g.calls, "nvmlGpmQueryDeviceSupport", g.device.GpmQueryDeviceSupport)
 		g.gpm = devices.KnownIf(support.IsSupportedDevice != 0 && d.has("nvmlGpmSampleAlloc") && d.has("nvmlGpmSampleFree") &&

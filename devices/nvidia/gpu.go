@@ -50,7 +50,7 @@ func newGPU(b *backend, index int) *gpu {
 	return &gpu{
 		backend: b, index: index, nodes: deviceNodes(), calls: newCaller(b.lib), fields: &fields{}, counters: &counters{},
 		info: devices.Info{ID: "cuda:" + strconv.Itoa(index), Name: "NVIDIA GPU"},
-		xids: xidWatch{locks: b.options.Locks, inbox: make(chan xid, maxXidsPerSample)},
+		xids: xidWatch{locks: b.locks, inbox: make(chan xid, maxXidsPerSample)},
 	}
 }
 

@@ -3,13 +3,13 @@
 package nvidia
 
 import (
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/devices/internal/setup"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/dev/backendtest"
 	"github.com/devtop/devtop/internal/dev/testrig"
@@ -33,7 +33,7 @@ type machine struct {
 func probe(t *testing.T) machine {
 	t.Helper()
 	b := newBackend().(*backend)
-	b.SetOptions(setup.Options{Locks: lockfile.At(lockfile.DefaultPath()), Env: mask.ParseEnv(os.Environ())})
+	b.Configure(lockfile.At(lockfile.DefaultPath()), mask.ParseEnv(os.Environ()), false, slog.Default())
 	return machine{b, t, backendtest.Probe(t, b)}
 }
 

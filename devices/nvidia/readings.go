@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
-	"github.com/shirou/gopsutil/v3/mem"
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/devices/internal/fill"
@@ -49,10 +48,8 @@ func readMemory(c *caller, device nvml.Device, s *devices.Sample) {
 		memory = nvml.Memory_v2{Total: old.Total, Used: old.Used, Free: old.Free}
 	}
 	if memory.Total == 0 && (ok || c.last == nvml.ERROR_NOT_SUPPORTED && c.lib.has("nvmlDeviceGetMemoryInfo")) { // GB10 has none of its own
-		host, err := mem.VirtualMemory()
-		if s.SharedMemory, ok = true, err == nil; ok {
-			memory = nvml.Memory_v2{Total: host.Total, Used: host.Total - host.Available, Free: host.Available}
-		}
+		fill.HostMemory(s)
+		return
 	}
 	s.MemoryTotalBytes = devices.KnownIf(memory.Total, ok)
 	s.MemoryUsedBytes = devices.KnownIf(memory.Used, ok)

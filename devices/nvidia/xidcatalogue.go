@@ -53,12 +53,14 @@ func (x xid) keepsJobsOff() time.Duration {
 	return 0
 }
 
-var xidMeanings = map[xid]string{
-	43: "a program's fault", 45: "a program was stopped", 46: "stopped processing", 48: "uncorrected ECC error",
-	54: "power cable not connected", 62: "microcontroller halted", 63: "row remapping pending", 64: "row remapping failed",
-	74: "NVLink error", 79: "fell off the bus", 94: "ECC error in one program", 95: "uncorrected ECC error",
-	109: "context switch timeout", 119: "GSP timeout", 120: "GSP error", 140: "uncorrected ECC error",
-	154: "recovery action changed",
+func (x xid) meaning() string {
+	return map[xid]string{
+		43: "a program's fault", 45: "a program was stopped", 46: "stopped processing", 48: "uncorrected ECC error",
+		54: "power cable not connected", 62: "microcontroller halted", 63: "row remapping pending", 64: "row remapping failed",
+		74: "NVLink error", 79: "fell off the bus", 94: "ECC error in one program", 95: "uncorrected ECC error",
+		109: "context switch timeout", 119: "GSP timeout", 120: "GSP error", 140: "uncorrected ECC error",
+		154: "recovery action changed",
+	}[x]
 }
 
 func (x xid) String() string {
@@ -66,5 +68,5 @@ func (x xid) String() string {
 	if x.remedy() == restartProgram {
 		meaning = "a program's fault"
 	}
-	return fmt.Sprintf("Xid %d (%s)", uint64(x), cmp.Or(xidMeanings[x], meaning))
+	return fmt.Sprintf("Xid %d (%s)", uint64(x), cmp.Or(x.meaning(), meaning))
 }

@@ -4,8 +4,11 @@ package fill
 
 import (
 	"maps"
+	"strconv"
+	"strings"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/host/sysfs"
 )
 
 // Extra adds a reading to a sample's Extra if it is known.
@@ -41,4 +44,15 @@ func Property(info *devices.Info, name, value string) {
 // Percent returns a reading that is unknown unless it lies within 0 to 100.
 func Percent(value float64, ok bool) devices.Reading[float64] {
 	return devices.KnownIf(value, ok && value >= 0 && value <= 100)
+}
+
+// HostMemory gives a GPU that has no memory of its own that of its Linux host.
+func HostMemory(s *devices.Sample) {
+	meminfo := sysfs.Proc().Pairs("meminfo", ":")
+	total, totalErr := strconv.ParseUint(strings.TrimSuffix(meminfo["MemTotal"], " kB"), 10, 64)
+	free, freeErr := strconv.ParseUint(strings.TrimSuffix(meminfo["MemAvailable"], " kB"), 10, 64)
+	s.SharedMemory = true
+	s.MemoryTotalBytes = devices.KnownIf(total<<10, totalErr == nil)
+	s.MemoryFreeBytes = devices.KnownIf(free<<10, freeErr == nil)
+	s.MemoryUsedBytes = devices.KnownIf((total-free)<<10, totalErr == nil && freeErr == nil && free <= total)
 }

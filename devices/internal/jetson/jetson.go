@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/devtop/devtop/devices"
@@ -67,8 +66,7 @@ func thermalZone() sysfs.Dir {
 
 func (b *backend) Sample(_ context.Context, info devices.Info, detail devices.Detail) (devices.Sample, error) {
 	s := devices.Sample{Info: info, Nodes: []string{"/dev/nvgpu/", "/dev/nvhost-"}}
-	s.SharedMemory = true
-	readMemory(&s)
+	fill.HostMemory(&s)
 	openfiles.Owners(&s, func(path string) bool {
 		return strings.HasPrefix(path, "/dev/nvgpu/") || strings.HasPrefix(path, "/dev/nvhost-") && strings.HasSuffix(path, "-gpu")
 	})
@@ -88,15 +86,6 @@ func (b *backend) Sample(_ context.Context, info devices.Info, detail devices.De
 		fill.Label(&s, "governor", b.devfreq.Text("governor"))
 	}
 	return s, nil
-}
-
-func readMemory(s *devices.Sample) {
-	meminfo := sysfs.Proc().Pairs("meminfo", ":")
-	total, totalErr := strconv.ParseUint(strings.TrimSuffix(meminfo["MemTotal"], " kB"), 10, 64)
-	free, freeErr := strconv.ParseUint(strings.TrimSuffix(meminfo["MemAvailable"], " kB"), 10, 64)
-	s.MemoryTotalBytes = devices.KnownIf(total<<10, totalErr == nil)
-	s.MemoryFreeBytes = devices.KnownIf(free<<10, freeErr == nil)
-	s.MemoryUsedBytes = devices.KnownIf((total-free)<<10, totalErr == nil && freeErr == nil && free <= total)
 }
 
 func (*backend) Close() error { return nil }

@@ -75,7 +75,7 @@ func Compare(a, b Device) int {
 func (d Device) Info(brand string) devices.Info {
 	info := devices.Info{
 		Key:         d.Address,
-		Name:        Name(brand, d.Vendor, d.ID),
+		Name:        d.name(brand),
 		PCIAddress:  d.Address,
 		Driver:      d.Driver,
 		NUMANode:    d.numaNode(),

@@ -156,7 +156,6 @@ func TestEightAgentsShareTwoCardsWithAServerThatGrows(t *testing.T) {
 
 func TestAFailedRunTakesItsWorkersWithIt(t *testing.T) {
 	t.Parallel()
-	m := jobMachine(t, 1).Controlled(t)
 	const onGPU = ` sleep 300 >/dev/null 2>&1 & echo "PROCS=0:$!:100" >> "$NVML_STANDIN_CONTROL"; echo $!; `
 	for _, c := range []struct {
 		start, end string
@@ -166,22 +165,25 @@ func TestAFailedRunTakesItsWorkersWithIt(t *testing.T) {
 		{onGPU, "exit 0", false}, {"nohup" + onGPU, "exit 3", false}, {"set -m;" + onGPU, "exit 3", false},
 		{"sleep 300 >/dev/null 2>&1 & echo $!; ", "exit 3", false},
 	} {
-		m.Control(t)
-		run := startJob(t, m, "--share 1G", c.start+"read -r _; "+c.end)
-		worker, err := strconv.Atoi(run.line())
-		abortOn(t, err)
-		testrig.Eventually(t, "the worker and the supervisor", func() bool {
-			before := recordTime(m)
-			time.Sleep(50 * time.Millisecond)
-			return procinfo.Title(worker) == "sleep" && recordTime(m).After(before)
+		t.Run("", func(t *testing.T) {
+			t.Parallel() // each waits for a supervisor's first second
+			m := jobMachine(t, 1).Controlled(t)
+			run := startJob(t, m, "--share 1G", c.start+"read -r _; "+c.end)
+			worker, err := strconv.Atoi(run.line())
+			abortOn(t, err)
+			testrig.Eventually(t, "the worker and the supervisor", func() bool {
+				before := recordTime(m)
+				time.Sleep(50 * time.Millisecond)
+				return procinfo.Title(worker) == "sleep" && recordTime(m).After(before)
+			})
+			expect(t, m, 0, "queue", "["+filepath.Base(m.Dir)+"] bash -c")
+			abortOn(t, run.input.Close())
+			awaitRecords(t, m, ".hold", 0) // it is not collected yet, so any Linux tells how it ended
+			if _, running := procinfo.Running(worker); running == c.ended {
+				t.Errorf("after %s%s, the worker runs: %v", c.start, c.end, running)
+			}
+			_ = run.Wait()
 		})
-		expect(t, m, 0, "queue", "["+filepath.Base(m.Dir)+"] bash -c")
-		abortOn(t, run.input.Close())
-		awaitRecords(t, m, ".hold", 0) // it is not collected yet, so any Linux tells how it ended
-		if _, running := procinfo.Running(worker); running == c.ended {
-			t.Errorf("after %s%s, the worker runs: %v", c.start, c.end, running)
-		}
-		_ = run.Wait()
 	}
 }
 

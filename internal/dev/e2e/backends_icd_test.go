@@ -173,36 +173,3 @@ func TestADriverThatCrashesOrHangsCostsOnlyItsOwnRows(t *testing.T) {
 		})
 	}
 }
-
-func TestAnOutsideProgramCountsOpenCLDevices(t *testing.T) {
-	t.Parallel()
-	m, tree := softwareMachine(t)
-	installFixtureDrivers(t, tree, "gpu", "")
-	root, err := filepath.Abs("../../..")
-	if err != nil {
-		t.Fatal(err)
-	}
-	tree.Write("outside", bt.Files{
-		"go.work": "go 1.26.0\nuse .\nuse " + root, "go.mod": "module example.com/outside\ngo 1.26.0",
-		"main.go": `package main
-
-import (
-	"context"
-	"fmt"
-
-	"github.com/devtop/devtop/devices"
-	_ "github.com/devtop/devtop/devices/all"
-)
-
-func main() {
-	cl, err := devices.Local().OpenCL(context.Background())
-	fmt.Println(len(cl.Platforms), len(cl.Devices), cl.Devices[cl.Default.Index()].Name, err)
-}`,
-	})
-	build := exec.Command("go", "build", "-ldflags=-w", "-o", "outside")
-	build.Dir = m.Dir + "/outside"
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	bt.Equal(t, "its output", testrig.Finish(t, m.Program(t, build.Dir+"/outside")), testrig.Result{Stdout: "2 2 Fixture CL GPU <nil>\n"})
-}

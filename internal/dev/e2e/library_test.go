@@ -110,6 +110,12 @@ func TestAnOutsideProgram(t *testing.T) {
 		job := startJob(t, twoIdle(t), "-d 5", "exec "+outsider)
 		job.answers(t, "use", "cuda:5", "locked cuda:5", "false")
 	})
+	t.Run("counts OpenCL devices", func(t *testing.T) {
+		t.Parallel()
+		m, tree := softwareMachine(t)
+		installFixtureDrivers(t, tree, "gpu", "")
+		startOutsider(t, m, outsider).answers(t, "opencl", "2 2 Fixture CL GPU")
+	})
 	t.Run("has no driver", func(t *testing.T) {
 		t.Parallel()
 		if _, err := os.Stat("/dev/nvidiactl"); err == nil {

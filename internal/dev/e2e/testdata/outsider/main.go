@@ -66,7 +66,10 @@ func answer(ctx context.Context, call string, d devices.Device) (any, error) {
 		return "ok", devices.Local().EmptyCache(ctx, d)
 	case "opencl":
 		summary, err := devices.Local().OpenCL(ctx)
-		return summary.Default, err
+		if err != nil {
+			return nil, err
+		}
+		return fmt.Sprint(len(summary.Platforms), len(summary.Devices), " ", summary.Devices[summary.Default.Index()].Name), nil
 	case "watch":
 		snapshot, err := sampler.Local(devices.Local(), time.Second, devices.View{}).Next(ctx)
 		return len(snapshot.Devices), err
