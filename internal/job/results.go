@@ -112,9 +112,9 @@ func MetricNames(jobs []Job) []string {
 	return names
 }
 
-// Best finds the job of a sweep that did best on its first validation metric. It is nil unless
+// findBest finds the job of a sweep that did best on its first validation metric. It is nil unless
 // that is clear: two or more are done and have the metric, and none has as good a value.
-func Best(jobs []Job) (best *Job, metric string) {
+func findBest(jobs []Job) (best *Job, metric string) {
 	names := MetricNames(jobs)
 	at := slices.IndexFunc(names, joblog.IsValidation)
 	if at < 0 || !OneSweep(jobs) {
@@ -146,9 +146,9 @@ func Best(jobs []Job) (best *Job, metric string) {
 	return best, metric
 }
 
-// BestWords returns "best: job 53 (lr=0.01), with val_loss 0.021", or "" if [Best] finds none.
+// BestWords returns "best: job 53 (lr=0.01), with val_loss 0.021", or "" if no job is clearly the best.
 func BestWords(jobs []Job) string {
-	best, metric := Best(jobs)
+	best, metric := findBest(jobs)
 	if best == nil {
 		return ""
 	}

@@ -84,9 +84,9 @@ func (a account) copyFinished(count int) error {
 		return errors.Join(errors.New("job 1 has no record"), err)
 	}
 	model := index.Find(1)
-	submission, submissionErr := index.Submission(model.Batch)
-	start, startErr := index.Start(model)
-	end, endErr := index.End(model)
+	submission, submissionErr := model.Batch.Submission()
+	start, startErr := model.Start()
+	end, endErr := model.End()
 	first, err := w.Reserve(count, 0)
 	var lines store.Lines
 	for id := first; id < first+count; id++ {

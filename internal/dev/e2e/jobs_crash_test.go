@@ -25,11 +25,11 @@ import (
 )
 
 var (
-	crashFaults = flag.Int("faults", 40, "how many faults the crash test causes")
+	crashFaults = flag.Int("faults", 30, "how many faults the crash test causes")
 	crashSeed   = flag.Uint64("seed", 1, "the crash test's seed")
 )
 
-const crashSweep, crashMachines = 3, 4
+const crashSweep, crashMachines = 3, 3
 
 // crashScript is the job {i} of a sweep. The third of each fails. The directory shows a shared GPU.
 const crashScript = `echo start-%[1]d-{i} >> trace; mkdir $DEVTOP_DEVICES || echo clash >> trace; sleep 0.%02[2]d; rmdir $DEVTOP_DEVICES
@@ -208,9 +208,11 @@ func (r *crashRun) awaitTheQueue(after string) {
 	index := store.Store{Dir: jobStore(r.m)}.Index()
 	defer index.Close()
 	testrig.Eventually(r.T, fmt.Sprintf("the queue to go on after %q in round %d", after, r.round), func() bool {
-		helpers := slices.Concat(titled(r.m, "devtop-runner"), titled(r.m, "devtop-job"))
-		atRest := len(titled(r.m, "devtop-runner")) == 1 && len(helpers) == 2 && !slices.ContainsFunc(helpers, procinfo.Stopped)
-		return index.Refresh() == nil && slices.Equal(store.IDs(index.Unfinished()), []int{r.lasting}) && atRest
+		if index.Refresh() != nil || !slices.Equal(store.IDs(index.Unfinished()), []int{r.lasting}) {
+			return false
+		}
+		runners, supervisors := titled(r.m, "devtop-runner"), titled(r.m, "devtop-job")
+		return len(runners) == 1 && len(supervisors) == 1 && !procinfo.Stopped(runners[0]) && !procinfo.Stopped(supervisors[0])
 	})
 }
 

@@ -50,20 +50,26 @@ func awaitMessage(t *testing.T, m *testrig.Machine, command, words string) {
 	})
 }
 
+// lockStore keeps all writers out of the machine's jobs, until the result is called.
+func lockStore(t *testing.T, m *testrig.Machine) (unlock func()) {
+	lock, err := os.Open(jobStore(m) + "/local/journal.lock")
+	expectNoError(t, err)
+	t.Cleanup(func() { lock.Close() })
+	expectNoError(t, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX))
+	return func() { expectNoError(t, syscall.Flock(int(lock.Fd()), syscall.LOCK_UN)) }
+}
+
 func TestEveryoneWaitsForACommandThatKeepsTheStoreLocked(t *testing.T) {
 	t.Parallel()
 	m := ordinaryJobMachine(t, 1)
 	submitScript(t, m, "--each i=1,2", `echo {i} >> started; `+untilTold)
 	awaitWords(t, m, "started", 1)
-	lock, err := os.Open(jobStore(m) + "/local/journal.lock")
-	expectNoError(t, err)
-	defer lock.Close()
-	expectNoError(t, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX))
+	unlock := lockStore(t, m)
 	letEnd(t, m, "all")
 	late := testrig.StartTerminal(t, m.Command(t, "submit", "--", "true"), 200, 10)
 	late.WaitFor(t, "let it go on with fg")
 	expectEqual(t, jobStates(t, m), "running queued")
-	expectNoError(t, syscall.Flock(int(lock.Fd()), syscall.LOCK_UN))
+	unlock()
 	expectEqual(t, late.Wait(t), 0)
 	expect(t, m, 0, "wait", "3 done")
 }

@@ -18,7 +18,7 @@ import (
 )
 
 // untilTold is a job's script that runs until the test calls letEnd for it.
-const untilTold = `until [ -e end$DEVTOP_JOB_ID ] || [ -e endall ]; do sleep 0.05; done`
+const untilTold = `until [ -e end$DEVTOP_JOB_ID ] || [ -e endall ]; do sleep 0.15; done`
 
 // jobMachine returns a machine with so many idle GPUs, on which nothing outlives the test.
 func jobMachine(t *testing.T, gpus int, env ...string) *testrig.Machine {

@@ -53,6 +53,7 @@ func TestASweepIsPausedChangedResumedAndRetried(t *testing.T) {
 	expectEqual(t, waiting.Wait(t), 1)
 	expect(t, m, 0, "retry s --failed --set size=32")
 	expect(t, m, 0, "wait s", fmt.Sprint(size, " done"))
+	expectEqual(t, listedJobs(t, m, fmt.Sprint(size+1))[0].Submission, 1) // the monitor folds unnamed jobs by that
 
 	var want []string
 	for i := 1; i <= size; i++ {
@@ -99,11 +100,15 @@ func TestSetChangesAllOfItsJobsOrNone(t *testing.T) {
 	awaitWords(t, m, "started", 1)
 	expect(t, m, 1, "set s --time 2h -n 2", "job 1 is running", "2-3")
 	expect(t, m, 1, "set 1 2 --new-code", "job 1")
+	unlock := lockStore(t, m) // a slow driver must not keep others out, so it is asked first
 	expect(t, m, 75, "set 2-3 --time 2h -n 3", "only 2")
+	unlock()
 	expect(t, m, 2, "set s", "say what to change")
 	if slices.ContainsFunc(listedJobs(t, m, ""), func(j job.Job) bool { return j.TimeLimitSeconds != 3600 }) {
 		t.Error("a refused change has changed a job")
 	}
+	expect(t, m.With("NVML_STANDIN_TRACE="+putFile(t, m, "calls", "")), 0, "set 1 --time 2h", "changed job 1")
+	expectEqual(t, strings.Count(wordsIn(m, "calls"), "nvmlInit"), 1)
 	expect(t, m, 0, "set 2 -n 2", "changed job 2")
 	expect(t, m, 1, "set 1 --time 1ms", "devtop cancel 1")
 	testrig.Eventually(t, "a time limit that is still to come", func() bool {
@@ -113,6 +118,19 @@ func TestSetChangesAllOfItsJobsOrNone(t *testing.T) {
 	expectEqual(t, strings.Fields(awaitWords(t, m, "started", 2))[1], "2:cuda:0,cuda:1")
 	expectEqual(t, jobStates(t, m), "timed_out running queued")
 	expect(t, m, 1, "set 1 3 --time 3h", "job 1")
+}
+
+func TestAJobBelowAWaitLineOutlastsSetAndClean(t *testing.T) {
+	t.Parallel()
+	m := ordinaryJobMachine(t, 3)
+	putFile(t, m, "jobs.sh", "true &\nsh -c '"+untilTold+"' &\nwait\ntrue\n")
+	expect(t, m, 0, "submit -f jobs.sh")
+	expect(t, m, 0, "wait 1")
+	expect(t, m, 0, "set 3 --time 1h")
+	expect(t, m, 0, "jobs 3", "after job 2")
+	expect(t, m, 0, "clean 1", "deleted no job", "kept 1 job") // its record tells which changed files are results
+	letEnd(t, m, "all")
+	expect(t, m, 0, "wait", "3 done")
 }
 
 func TestRetryTakesChangesAndNamesWhatItWouldIgnore(t *testing.T) {

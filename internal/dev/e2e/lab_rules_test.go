@@ -44,7 +44,7 @@ func TestMaxTimeEndsJobsThatGiveNoTime(t *testing.T) {
 	expect(t, m, 2, "submit --time 2s -- true", `max_time = "1s"`)
 	expect(t, m, 143, "run -- sleep 300")
 	m.Run(t, "wait")
-	expectEqual(t, listedJobs(t, m, "")[0].Reason, "it reached its time limit of 1s")
+	expect(t, m, 0, "jobs --json", "it reached its time limit of 1s", `"time_limit_seconds":1,`)
 }
 
 func TestRootCancelsAnyWaiter(t *testing.T) {

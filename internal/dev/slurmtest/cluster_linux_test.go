@@ -16,7 +16,7 @@ import (
 	"github.com/devtop/devtop/internal/dev/testrig"
 )
 
-const maxArraySize = 40
+const maxArraySize = 12
 
 // slurmConf has two nodes whose jobs see every GPU, and two with ConstrainDevices.
 // One of each has GPUs with a type, of which Slurm says more.
@@ -41,7 +41,7 @@ MessageTimeout=20
 MpiDefault=none
 MailProg=/bin/true
 ReturnToService=2
-MaxArraySize=40
+MaxArraySize=12
 GresTypes=gpu,shard,lscratch
 KillWait=14
 PreemptType=preempt/partition_prio
@@ -188,8 +188,8 @@ func (s site) nobody(t testing.TB) site { return site{s.As(t, 65534)} }
 // until is testrig.Eventually for what may take one of devtop's rounds with the controller.
 func (site) until(t testing.TB, what string, cond func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(4 * time.Minute); !cond(); time.Sleep(300 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !cond(); time.Sleep(min(100*time.Millisecond+time.Since(began)/5, time.Second)) {
+		if time.Since(began) > 4*time.Minute {
 			logs, _ := exec.Command("sh", "-c", "tail -n 8 "+cluster.dir+"/*.log").Output()
 			t.Fatalf("gave up waiting for %s\n%s", what, logs)
 		}

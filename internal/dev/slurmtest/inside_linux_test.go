@@ -34,32 +34,20 @@ func (s site) free(t testing.TB, node string) string {
 	return strings.Join(ids, " ")
 }
 
-func TestRunRefusesToWrapSrun(t *testing.T) {
+func TestRunOnANodeThatHasAJob(t *testing.T) {
 	if !inside(t) {
 		return
 	}
 	s := login(t)
-	expect(t, s.Run(t, "run", "--", "srun", "--gres=gpu:1", "true"), 2, "srun devtop run")
-	s.start(t, "--gres=gpu:1", "-w", "n1")
-	expect(t, s.srun(t, "--gres=gpu:1 -w n1", printKeys...), 0, testrig.GPUUUID(1))
-}
-
-func TestAJobWithNoGPUIsGivenNone(t *testing.T) {
-	inBothPartitions(t, func(t *testing.T, s site, _ string) {
-		expect(t, s.srun(t, "", printKeys...), 75, "has no GPU here", "--gres=gpu:1")
-		expect(t, s.srun(t, "", "run", "--wait", "--", "true"), 75, "has no GPU here")
-		expect(t, s.srun(t, "", "run", "-d", "cpu", "--", "printenv", "DEVTOP_DEVICES"), 0, "cpu")
-	})
-}
-
-func TestAJobKeepsToItsGPUsWhateverItsMaskSays(t *testing.T) {
-	if !inside(t) {
-		return
-	}
-	s := login(t)
+	// The variables of a job that has ended mean nothing.
+	expect(t, s.with("SLURM_JOB_ID=99999", "SLURMD_NODENAME=n2").runOn(t, "n2", printKeys...), 0, testrig.GPUUUID(0))
 	s.start(t, "--gres=gpu:2", "-w", "n1")
+	expect(t, s.Run(t, "run", "--", "srun", "--gres=gpu:1", "true"), 2, "srun devtop run")
+	expect(t, s.srun(t, "--gres=gpu:1 -w n1", printKeys...), 0, testrig.GPUUUID(2))
+	// A job keeps to its GPUs whatever its mask says.
 	unmasked := append([]string{"--gres=gpu:1", "-w", "n1", "env", "-u", "CUDA_VISIBLE_DEVICES", testrig.Binary(t)}, printKeys...)
 	expect(t, testrig.Finish(t, s.Program(t, "srun", unmasked...)), 0, testrig.GPUUUID(2))
+	s.until(t, "the allocation to show under the node's host name", func() bool { return s.free(t, "rack1") == "cuda:2 cuda:3" })
 }
 
 func TestAnAllocatedGPUIsNotFreeToOthers(t *testing.T) {
@@ -100,16 +88,19 @@ func TestAnAllocatedGPUIsNotFreeToOthers(t *testing.T) {
 	}
 }
 
-func TestALeaseFromOutsideDoesNotRefuseAJob(t *testing.T) {
+func TestWhatAJobMayUseAndLease(t *testing.T) {
 	inBothPartitions(t, func(t *testing.T, s site, prefix string) {
-		expect(t, s.nobody(t).runOn(t, prefix+"1", "lock", "0", "--for", "1h"), 0)
-		expect(t, s.runOn(t, prefix+"1", "run", "-d", "0", "--", "true"), 75, "nobody")
-		expect(t, s.srun(t, "--gres=gpu:1 -w "+prefix+"1", printKeys...), 0, testrig.GPUUUID(0))
-	})
-}
+		// A job with no GPU is given none.
+		expect(t, s.srun(t, "", printKeys...), 75, "has no GPU here", "--gres=gpu:1")
+		expect(t, s.srun(t, "", "run", "--wait", "--", "true"), 75, "has no GPU here")
+		expect(t, s.srun(t, "", "run", "-d", "cpu", "--", "printenv", "DEVTOP_DEVICES"), 0, "cpu")
 
-func TestALeaseEndsWithItsJob(t *testing.T) {
-	inBothPartitions(t, func(t *testing.T, s site, prefix string) {
+		// A lease from outside does not refuse a job.
+		expect(t, s.nobody(t).runOn(t, prefix+"2", "lock", "0", "--for", "1h"), 0)
+		expect(t, s.runOn(t, prefix+"2", "run", "-d", "0", "--", "true"), 75, "nobody")
+		expect(t, s.srun(t, "--gres=gpu:1 -w "+prefix+"2", printKeys...), 0, testrig.GPUUUID(0))
+
+		// A lease from inside ends with its job.
 		node, owner := prefix+"1", s.nobody(t)
 		leases := func() int {
 			return len(testrig.Device(t, decode[devices.Snapshot](t, s.runOn(t, node, "list", "--json")), "cuda:0").Locks)
@@ -125,14 +116,6 @@ func TestALeaseEndsWithItsJob(t *testing.T) {
 			t.Errorf("the file %s was left", left)
 		}
 	})
-}
-
-func TestTheVariablesOfAJobThatHasEndedMeanNothing(t *testing.T) {
-	if !inside(t) {
-		return
-	}
-	s := login(t).with("SLURM_JOB_ID=99999", "SLURMD_NODENAME=n1")
-	expect(t, s.runOn(t, "n1", printKeys...), 0, testrig.GPUUUID(0))
 }
 
 func TestASilentControllerOnlyWarns(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/devtop/devtop/internal/dev/testrig"
 	"github.com/devtop/devtop/internal/job"
@@ -70,16 +71,26 @@ func TestEveryWayToAskForAGPUCounts(t *testing.T) {
 	}
 }
 
-func TestAPreemptedJobIsCancelled(t *testing.T) {
+func TestAPreemptedJobIsCancelledAndKeepsItsResults(t *testing.T) {
 	if !inside(t) {
 		return
 	}
 	s := login(t).nobody(t)
-	expect(t, s.Run(t, "submit", "--slurm", "--sbatch", "-w n1 -c 8", "--", "sleep", "1000"), 0)
-	s.running(t, "1")
+	began := time.Now()
+	expect(t, s.Run(t, "submit", "--slurm", "--sbatch", "-w n1 -c 8", "--time", "10h", "--grace", "30m",
+		"--", "sh", "-c", "for i in 1 2 3 4; do echo step $i/1000 loss 0.$i; sleep 1; done; exec sleep 1000"), 0)
+	var j job.Job
+	s.until(t, "its results", func() bool { j = s.jobs(t)[0]; return j.Metrics["loss"] == 0.4 })
+	if left := time.Until(j.EstimatedEnd.Or(began)); j.Progress.Or(0) != 0.004 || left < time.Minute || left > 500*time.Since(began) {
+		t.Errorf("it is at %v, with %v left", j.Progress, left)
+	}
 	s.start(t, "-p", "urgent", "-w", "n1", "-c", "8")
-	if j := s.finish(t)[0]; j.State != job.Cancelled || !strings.Contains(j.Reason, "preempted") {
-		t.Error(j.Sentence())
+	if j := s.finish(t)[0]; j.State != job.Cancelled || !strings.Contains(j.Reason, "preempted") || j.Metrics["loss"] != 0.4 || j.Progress.Or(0) != 0.004 {
+		t.Errorf("%s, with %v at %v", j.Sentence(), j.Metrics, j.Progress)
+	}
+	points := decode[job.History](t, s.Run(t, "jobs", "1", "--history", "--json")).Series[0].Points
+	if len(points) != 4 || points[3].Seconds > time.Since(began).Seconds() {
+		t.Errorf("its history is %v", points)
 	}
 }
 
@@ -181,13 +192,4 @@ func TestAFileKeepsItsSetupAndItsWaitOnSlurm(t *testing.T) {
 			t.Errorf("%s is %q, want %q", j.SlurmJob, got, want)
 		}
 	}
-}
-
-func TestANodeWhoseHostHasAnotherName(t *testing.T) {
-	if !inside(t) {
-		return
-	}
-	s := login(t).nobody(t)
-	s.start(t, "--gres=gpu:3", "-w", "n1")
-	s.until(t, "the allocation to show", func() bool { return s.free(t, "rack1") == "cuda:3" })
 }

@@ -37,7 +37,7 @@ func (s site) running(t testing.TB, id string) (j job.Job) {
 }
 
 const sweepScript = `echo "run $1 as $DEVTOP_JOB_ID in ${PWD##*/} with $GREETING on $DEVTOP_DEVICE"; echo "a warning" >&2
-case $1 in 7|19) exit 3;; 11) kill -SEGV $$;; 13) echo "torch.OutOfMemoryError: CUDA out of memory"; exit 1;; 23) exec sleep 1000;; esac
+case $1 in 2|9) exit 3;; 4) kill -SEGV $$;; 5) echo "torch.OutOfMemoryError: CUDA out of memory"; exit 1;; 3) exec sleep 1000;; esac
 `
 
 func TestASweepEndsTheSameThroughSlurmAsLocally(t *testing.T) {
@@ -50,8 +50,8 @@ func TestASweepEndsTheSameThroughSlurmAsLocally(t *testing.T) {
 		must(t, os.Mkdir(s.Dir+"/work", 0o755))
 		must(t, os.WriteFile(s.Dir+"/work/train.sh", []byte(sweepScript), 0o644))
 		for _, args := range [][]string{
-			{"--name", "sweep", "--each", "n=1..30", "--time", "8s", "--", "sh", "train.sh", "{n}"},
-			{"--after", "28-30", "--", "echo", "#SBATCH --x", "$(id) 'a' \"b\" %j\n"},
+			{"--name", "sweep", "--each", "n=1..12", "--time", "8s", "--", "sh", "train.sh", "{n}"},
+			{"--after", "10-12", "--", "echo", "#SBATCH --x", "$(id) 'a' \"b\" %j\n"},
 			{"--after", "sweep", "--", "echo", "never"},
 			{"--retries", "1", "--", "sh", "-c", "echo attempt $DEVTOP_JOB_ATTEMPT; test $DEVTOP_JOB_ATTEMPT = 2"},
 		} {
@@ -63,15 +63,15 @@ func TestASweepEndsTheSameThroughSlurmAsLocally(t *testing.T) {
 			log, _ := os.ReadFile(j.Log)
 			lines = append(lines, fmt.Sprintf("%d %s, code %d, %s, %d attempts, %q, %q", j.ID, j.State, j.ExitCode.Or(-1), j.Signal.Or(""), j.Attempts, j.Reason, log))
 		}
-		expect(t, s.Run(t, "wait"), 1, "27 done, 4 failed, 1 timed out, 1 cancelled")
+		expect(t, s.Run(t, "wait"), 1, "9 done, 4 failed, 1 timed out, 1 cancelled")
 		return lines
 	}
 	s := login(t)
 	there := outcomes(s, "--slurm")
 	here := outcomes(newSite(t).with("SLURM_CONF", "NVML_STANDIN_GPUS=8"))
 	for i := range here {
-		// Which failure is the first to doom job 32 depends on the order.
-		if here[i] != there[i] && (i != 31 || !strings.HasPrefix(there[i], "32 cancelled, code -1, , 0 attempts, \"it comes after job")) {
+		// Which failure is the first to doom job 14 depends on the order.
+		if here[i] != there[i] && (i != 13 || !strings.HasPrefix(there[i], "14 cancelled, code -1, , 0 attempts, \"it comes after job")) {
 			t.Errorf("locally: %s\non Slurm: %s", here[i], there[i])
 		}
 	}

@@ -87,16 +87,13 @@ func (c Client) run(ctx context.Context, program string, args ...string) (string
 func run(ctx context.Context, env []string, input, program string, args ...string) (out, warnings string, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, commandTimeout, ErrSilent)
 	defer cancel()
-	var stdout, stderr bytes.Buffer
+	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Env = env
-	cmd.Stdin = strings.NewReader(input)
-	cmd.Stdout = &stdout
-	cmd.Stderr = &stderr
-	cmd.WaitDelay = time.Second
-	switch err := cmd.Run(); {
+	cmd.Env, cmd.WaitDelay = env, time.Second
+	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &stderr
+	switch stdout, err := cmd.Output(); {
 	case err == nil:
-		return stdout.String(), Words(stderr.String()), nil
+		return string(stdout), Words(stderr.String()), nil
 	case errors.Is(err, exec.ErrNotFound):
 		return "", "", fmt.Errorf("%w: %s is not on the PATH", ErrAbsent, program)
 	case ctx.Err() != nil && stderr.Len() == 0: // or else it was retrying, as sbatch does while the queue is full

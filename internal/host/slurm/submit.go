@@ -56,3 +56,9 @@ func (c Client) Cancel(ctx context.Context, ids []string) error {
 	_, err := c.run(ctx, "scancel", append([]string{"--quiet"}, ids...)...)
 	return err
 }
+
+// Control changes jobs through scontrol.
+func (c Client) Control(ctx context.Context, words ...string) error {
+	_, err := c.run(ctx, "scontrol", words...)
+	return err
+}

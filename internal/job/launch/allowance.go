@@ -30,10 +30,12 @@ type Allowance struct {
 	Limits map[string][2]uint64 `json:"limits,omitempty"`
 }
 
-var resources = map[string]int{
-	"address space": unix.RLIMIT_AS, "core size": unix.RLIMIT_CORE, "CPU time": unix.RLIMIT_CPU, "data": unix.RLIMIT_DATA,
-	"file size": unix.RLIMIT_FSIZE, "locked memory": unix.RLIMIT_MEMLOCK, "open files": unix.RLIMIT_NOFILE,
-	"processes": unix.RLIMIT_NPROC, "stack": unix.RLIMIT_STACK,
+func resources() map[string]int {
+	return map[string]int{
+		"address space": unix.RLIMIT_AS, "core size": unix.RLIMIT_CORE, "CPU time": unix.RLIMIT_CPU, "data": unix.RLIMIT_DATA,
+		"file size": unix.RLIMIT_FSIZE, "locked memory": unix.RLIMIT_MEMLOCK, "open files": unix.RLIMIT_NOFILE,
+		"processes": unix.RLIMIT_NPROC, "stack": unix.RLIMIT_STACK,
+	}
 }
 
 // OwnAllowance returns what a child of this process would get.
@@ -41,7 +43,7 @@ var OwnAllowance = sync.OnceValue(func() Allowance {
 	a := Allowance{Nice: niceness(), Cores: cores(), Limits: map[string][2]uint64{}}
 	others, _ := os.Getgroups()
 	a.Groups = append([]int{os.Getegid()}, slices.Sorted(slices.Values(others))...)
-	for name, resource := range resources {
+	for name, resource := range resources() {
 		var limit unix.Rlimit
 		if unix.Getrlimit(resource, &limit) != nil {
 			continue
@@ -74,7 +76,7 @@ func (a Allowance) Lacks(wanted Allowance) (lacking []string) {
 			lacking = append(lacking, "group "+strconv.Itoa(group))
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(resources)) {
+	for _, name := range slices.Sorted(maps.Keys(resources())) {
 		_, most := a.limit(name)
 		if _, hard := wanted.limit(name); hard > most {
 			lacking = append(lacking, "ulimit of "+name)
@@ -105,7 +107,7 @@ func Limit(args []string) error {
 	_ = unix.Setpriority(unix.PRIO_PROCESS, 0, a.Nice) // the supervisor has said what cannot be given
 	env := os.Environ()
 	debug.SetGCPercent(-1) // a limit on memory may leave this program none to grow in
-	for name, resource := range resources {
+	for name, resource := range resources() {
 		var now unix.Rlimit
 		if soft, hard := a.limit(name); unix.Getrlimit(resource, &now) == nil && unix.Setrlimit(resource, &unix.Rlimit{Cur: soft, Max: hard}) != nil {
 			_ = unix.Setrlimit(resource, &unix.Rlimit{Cur: min(soft, now.Max), Max: now.Max})

@@ -1,7 +1,6 @@
 package manage
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -22,21 +21,18 @@ func (m mean) with(d time.Duration) mean { return mean{m.seconds + d.Seconds(), 
 
 // timeLeft estimates the time until the last of the jobs has ended, or returns 0. A job whose log
 // does not say takes as long as the others of its submission, or else of its name. As many run at once as do now.
-func timeLeft(index *store.Index, entries []*store.Entry) time.Duration {
+func timeLeft(entries []*store.Entry) time.Duration {
 	first := slices.IndexFunc(entries, func(e *store.Entry) bool { return !e.State.Ended() })
 	if first < 0 {
 		return 0
 	}
-	nameOf := func(e *store.Entry) string {
-		s, _ := index.Submission(e.Batch)
-		return strings.ToLower(s.Name)
-	}
+	nameOf := func(e *store.Entry) string { return strings.ToLower(e.Submission().Name) }
 	ends := map[*store.Entry]time.Time{}
 	ofBatch, ofName := map[*store.Batch]mean{}, map[string]mean{}
 	for _, e := range entries {
 		var end time.Time
 		if e.State == job.Running {
-			end = index.Status(e).EstimatedEnd.Or(end)
+			end = e.Status().EstimatedEnd.Or(end)
 			ends[e] = end
 		} else if e.State == job.Done && e.Ended().After(entries[first].Batch.Submitted) { // older ones were other work
 			end = e.Ended()
@@ -69,7 +65,7 @@ func timeLeft(index *store.Index, entries []*store.Entry) time.Duration {
 	if len(running) == 0 {
 		return 0
 	}
-	slices.SortFunc(running, cmp.Compare)
+	slices.Sort(running)
 	for i, takes := range queued {
 		running[i%len(running)] += takes
 	}

@@ -4,16 +4,15 @@ package manage
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/devtop/devtop/internal/claim/selection"
 	"github.com/devtop/devtop/internal/host/slurm"
-	"github.com/devtop/devtop/internal/job/channel"
+	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/onslurm"
 	"github.com/devtop/devtop/internal/job/runner"
 	"github.com/devtop/devtop/internal/job/store"
@@ -31,10 +30,10 @@ var errNoHome = errors.New("there is no home directory to keep jobs in: set HOME
 
 // Jobs is the jobs of one store. It is safe for concurrent use.
 type Jobs struct {
-	setting supervisor.Setting
-	slurm   *onslurm.Cluster // if set, setting is not
-	store   store.Store
-	warn    func(string)
+	host  supervisor.Setting
+	slurm *onslurm.Cluster // if set, host is not
+	store store.Store
+	warn  func(string)
 
 	mu      sync.Mutex
 	index   *store.Index
@@ -43,19 +42,33 @@ type Jobs struct {
 
 // ChannelIn returns this host's channel in a user's state directory, or "" if that is empty.
 // Each host has its own, as homes are often shared.
-func ChannelIn(state string) channel.Channel {
-	if state == "" {
-		return ""
-	}
-	if absolute, err := filepath.Abs(state); err == nil {
-		state = absolute
-	}
-	return channel.Channel(filepath.Join(state, storesDir, url.PathEscape(selection.Host())))
+func ChannelIn(state string) store.Channel {
+	return store.Channel(store.DirIn(state, storesDir, selection.Host()))
 }
 
-// New opens nothing yet.
-func New(setting supervisor.Setting, warn func(string)) *Jobs {
-	jobs := setting.Channel.Store()
+// OtherHosts returns the stores in a state directory that are not under this host's name. Those in
+// renamed are this machine's from before its name changed: their local directory is here.
+func OtherHosts(state string) (renamed []store.Channel, elsewhere []string) {
+	own := string(ChannelIn(state))
+	if own == "" {
+		return nil, nil
+	}
+	dirs, _ := os.ReadDir(filepath.Dir(own)) // the first submit makes it
+	for _, dir := range dirs {
+		switch c := store.Channel(filepath.Join(filepath.Dir(own), dir.Name())); {
+		case string(c) == own || !c.Store().Exists():
+		case c.IsHere():
+			renamed = append(renamed, c)
+		default:
+			elsewhere = append(elsewhere, dir.Name())
+		}
+	}
+	return renamed, elsewhere
+}
+
+// New returns the user's jobs on this host. It opens nothing yet.
+func New(host supervisor.Setting, warn func(string)) *Jobs {
+	jobs := host.Channel.Store()
 	lock := jobs.Lock
 	jobs.Lock = func() (func(), error) {
 		defer time.AfterFunc(slowLock, func() {
@@ -63,8 +76,16 @@ func New(setting supervisor.Setting, warn func(string)) *Jobs {
 		}).Stop()
 		return lock()
 	}
-	return &Jobs{setting: setting, store: jobs, warn: warn, index: jobs.Index()}
+	return &Jobs{host: host, store: jobs, warn: warn, index: jobs.Index()}
 }
+
+// OnSlurm returns the user's jobs on a cluster, where Slurm takes the runner's place.
+func OnSlurm(cluster *onslurm.Cluster, warn func(string)) *Jobs {
+	return &Jobs{slurm: cluster, store: cluster.Store(), warn: warn, index: cluster.Store().Index()}
+}
+
+// Exists reports whether a job has ever been submitted.
+func (j *Jobs) Exists() bool { return j.store.Exists() }
 
 // Close closes the journal.
 func (j *Jobs) Close() {
@@ -73,8 +94,10 @@ func (j *Jobs) Close() {
 	j.index.Close()
 }
 
-// read calls look with a fresh index.
-func (j *Jobs) read(look func(*store.Index) error) error {
+func (j *Jobs) stateDir() string { return filepath.Join(j.store.Dir, "..", "..") }
+
+// read brings the index up to date, and calls do with the jobs that people named, or with all. It must not change that list.
+func (j *Jobs) read(named []string, do func(picked []*store.Entry) error) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.store.Dir == "" {
@@ -85,48 +108,60 @@ func (j *Jobs) read(look func(*store.Index) error) error {
 	}
 	if j.slurm != nil {
 		j.syncErr = j.slurm.Sync(j.index) // on a full disk, clean must still work
-	} else if (j.store.HasDeferred() || runner.AnyGone(j.setting.Channel, j.index)) && !j.setting.Channel.IsLocked() {
-		if w, err := j.lock(); err == nil { // on a full disk, they stay listed as running
-			w.Close()
-		}
+	} else if (j.store.HasDeferred() || runner.AnyGone(j.host.Channel, j.index)) && !j.host.Channel.IsLocked() {
+		_ = j.locked(func(*store.Writer) error { return nil }) // on a full disk, they stay listed as running
 	}
-	return look(j.index)
+	picked, err := j.index.Select(named)
+	if err != nil {
+		return err
+	}
+	return do(picked)
 }
 
-// lock takes the store's lock, and brings the index up to date.
-func (j *Jobs) lock() (*store.Writer, error) {
+// readOne is read for what must name one job.
+func (j *Jobs) readOne(named []string, do func(*store.Entry) error) error {
+	return j.read(named, func(picked []*store.Entry) error {
+		if len(picked) != 1 {
+			return job.Invalidf("%s stands for %d jobs: give one id", strings.Join(named, " "), len(picked))
+		}
+		return do(picked[0])
+	})
+}
+
+// locked calls do under the store's lock, with the index up to date.
+func (j *Jobs) locked(do func(*store.Writer) error) error {
 	w, err := j.store.Write()
 	if err != nil {
-		return nil, err
+		return err
 	}
+	defer w.Close()
 	if err := j.index.Refresh(); err != nil {
-		w.Close()
-		return nil, err
+		return err
 	}
 	if j.slurm == nil {
-		if err := runner.RetireOlder(j.setting.Channel); err != nil {
-			w.Close()
-			return nil, err
-		}
-		_, _ = runner.Settle(j.setting.Channel, w, j.index) // its failure must not keep clean from making room
-	}
-	return w, nil
-}
-
-// change calls edit under the store's lock, and then lets the runner know. With no store there is
-// nothing to change, and edit gets an empty index and no writer.
-func (j *Jobs) change(edit func(*store.Writer, *store.Index) error) error {
-	return j.read(func(index *store.Index) error {
-		if !j.store.Exists() {
-			return edit(nil, index)
-		}
-		w, err := j.lock()
-		if err != nil {
+		if err := runner.RetireOlder(j.host.Channel); err != nil {
 			return err
 		}
-		err = edit(w, index)
-		w.Close()
-		if refreshErr := index.Refresh(); refreshErr == nil && j.slurm == nil && (index.NeedsRunner() || j.setting.Channel.Runner().HasReader()) {
+		_, _, _ = runner.Settle(j.host.Channel, w, j.index) // its failure must not keep clean from making room
+	}
+	return do(w)
+}
+
+// change is read under the store's lock, and then lets the runner know. With no store there is nothing to change.
+func (j *Jobs) change(named []string, edit func(w *store.Writer, picked []*store.Entry) error) error {
+	return j.read(nil, func([]*store.Entry) error {
+		if !j.Exists() {
+			_, err := j.index.Select(named)
+			return err
+		}
+		err := j.locked(func(w *store.Writer) error {
+			picked, err := j.index.Select(named)
+			if err != nil {
+				return err
+			}
+			return edit(w, picked)
+		})
+		if j.slurm == nil && j.index.Refresh() == nil && (j.index.NeedsRunner() || j.host.Channel.Runner().HasReader()) {
 			_ = j.wake() // the change is made, and a listing says that there is no runner
 		}
 		return err
@@ -142,30 +177,27 @@ func InSlurmJob() bool {
 
 func (j *Jobs) wake() error {
 	if !InSlurmJob() {
-		return runner.Wake(j.setting)
+		return runner.Wake(j.host)
 	}
-	if !j.setting.Channel.Runner().Notify() {
+	if !j.host.Channel.Runner().Notify() {
 		return errors.New("no runner is started inside a Slurm job")
 	}
 	return nil
 }
 
-// pick returns the jobs that people named, or all if they named none. The caller may change the list.
-func pick(index *store.Index, named []string) ([]*store.Entry, error) {
-	if len(named) == 0 {
-		return slices.Clone(index.Entries), nil
-	}
-	return index.Select(named)
-}
-
 // Has reports whether a word names any of these jobs.
 func (j *Jobs) Has(word string) bool {
-	return j.read(func(index *store.Index) error {
-		_, err := index.Select([]string{word})
-		return err
-	}) == nil
+	return j.read([]string{word}, func([]*store.Entry) error { return nil }) == nil
 }
 
 func notNow(e *store.Entry, verb string) error {
 	return fmt.Errorf("cannot %s job %d, as it %s; see devtop jobs %[2]d", verb, e.ID, e.State.Past())
+}
+
+func unfinished(entries []*store.Entry) []*store.Entry {
+	return store.Only(entries, job.Running, job.Queued, job.Paused)
+}
+
+func waiting(entries []*store.Entry) []*store.Entry {
+	return store.Only(entries, job.Queued, job.Paused)
 }

@@ -18,57 +18,55 @@ import (
 
 // List returns the jobs that the query picks.
 func (j *Jobs) List(q job.Query) (listing job.Listing, err error) {
-	err = j.read(func(index *store.Index) error {
-		var counted []*store.Entry
-		for _, id := range q.IDs {
-			counted, q.All = append(counted, index.Range(id, id)...), true
-		}
-		if q.IDs == nil {
-			if counted, err = pick(index, q.Jobs); err != nil {
-				return err
+	if q.IDs != nil {
+		q.Jobs, q.All = nil, true
+	}
+	err = j.read(q.Jobs, func(counted []*store.Entry) error {
+		if q.IDs != nil {
+			counted = nil
+			for _, id := range q.IDs {
+				counted = append(counted, j.index.Range(id, id)...)
 			}
+			counted = store.Ordered(counted)
 		}
 		if len(q.States) > 0 {
-			counted = slices.DeleteFunc(counted, func(e *store.Entry) bool { return !slices.Contains(q.States, e.State) })
+			counted = store.Only(counted, q.States...)
 		}
-		listing = j.listing(index, counted, limit(index, store.Ordered(counted), q))
-		setPlaces(index, listing.Jobs)
+		shown := j.limit(counted, q)
+		listing = job.Listing{
+			Version: job.Version, Host: selection.Host(), Time: time.Now().UTC(),
+			Jobs: j.describe(shown), Counts: count(counted), Problems: j.problems(q.Resume),
+		}
+		if left := timeLeft(counted); left > 0 {
+			listing.EstimatedEnd = devices.Known(listing.Time.Add(left))
+		}
+		place := 0
+		for e := range j.index.In(job.Queued, job.Paused) {
+			place++
+			if i, listed := slices.BinarySearchFunc(shown, e, store.ByID); listed {
+				listing.Jobs[i].Place = place
+			}
+		}
 		if q.CodeNews {
-			listing.Code = job.CodeNews{Older: j.olderCode(index, counted), Mixed: mixedCode(index, listing.Jobs)}
+			listing.Code = job.CodeNews{Older: j.olderCode(counted), Mixed: j.mixedCode(listing.Jobs)}
 		}
-		if len(listing.Jobs) == 1 {
-			listing.Jobs[0].SavedStacks = j.store.Results(listing.Jobs[0].ID, listing.Jobs[0].Attempts).Stacks()
+		if len(shown) == 1 {
+			listing.Jobs[0].SavedStacks = shown[0].Results().Stacks()
 		}
-		listing.Problems = j.problems(index, q.Resume)
 		return nil
 	})
 	return listing, err
 }
 
-// setPlaces numbers the queued ones among jobs, which are in the order of their ids.
-func setPlaces(index *store.Index, jobs []job.Job) {
-	place := 0
-	for _, e := range index.Unfinished() {
-		if !e.State.Waits() {
-			continue
-		}
-		place++
-		if i, listed := slices.BinarySearchFunc(jobs, e.ID, func(j job.Job, id int) int { return cmp.Compare(j.ID, id) }); listed {
-			jobs[i].Place = place
-		}
-	}
-}
-
 // ByClaim returns the jobs that have a lock or a place in the machine's queue, by its id.
 func (j *Jobs) ByClaim() map[string]job.Job {
 	claimed := map[string]job.Job{}
-	if !j.store.Exists() {
+	if !j.Exists() {
 		return claimed
 	}
-	_ = j.read(func(index *store.Index) error { // devtop jobs reports a fault
+	_ = j.read(nil, func([]*store.Entry) error { // devtop jobs reports a fault
 		places := j.status().Claims
-		entries := slices.DeleteFunc(slices.Clone(index.Unfinished()), func(e *store.Entry) bool { return e.State != job.Running && places[e.ID] == "" })
-		for _, listed := range j.listing(index, entries, entries).Jobs {
+		for _, listed := range j.describe(store.Where(j.index.Unfinished(), func(e *store.Entry) bool { return e.State == job.Running || places[e.ID] != "" })) {
 			claimed[listed.Claim] = listed
 		}
 		return nil
@@ -77,19 +75,14 @@ func (j *Jobs) ByClaim() map[string]job.Job {
 }
 
 // limit returns those of the entries that the query shows.
-func limit(index *store.Index, entries []*store.Entry, q job.Query) []*store.Entry {
-	var shown, ended []*store.Entry
-	for _, e := range entries {
-		if e.State.Ended() && !e.Ended().Before(q.EndedSince) {
-			ended = append(ended, e)
-		}
-	}
+func (j *Jobs) limit(entries []*store.Entry, q job.Query) (shown []*store.Entry) {
+	ended := store.Where(entries, func(e *store.Entry) bool { return e.State.Ended() && !e.Ended().Before(q.EndedSince) })
 	if most := cmp.Or(max(q.MaxEnded, 0), job.RecentJobs); !q.All && len(q.Jobs) == 0 && len(ended) > most {
 		slices.SortFunc(ended, store.ByEnd)
 		ended = ended[len(ended)-most:]
 	}
 	queued := 0
-	for _, e := range index.Unfinished() {
+	for _, e := range j.index.Unfinished() {
 		if _, wanted := slices.BinarySearchFunc(entries, e, store.ByID); !wanted {
 			continue
 		}
@@ -103,32 +96,25 @@ func limit(index *store.Index, entries []*store.Entry, q job.Query) []*store.Ent
 	return store.Ordered(append(shown, ended...))
 }
 
-func (j *Jobs) listing(index *store.Index, counted, shown []*store.Entry) job.Listing {
-	listing := job.Listing{
-		Version: job.Version, Host: selection.Host(), Time: time.Now().UTC(),
-		Jobs: make([]job.Job, len(shown)), Counts: count(counted),
-	}
-	if left := timeLeft(index, counted); left > 0 {
-		listing.EstimatedEnd = devices.Known(listing.Time.Add(left))
-	}
-	status := j.status()
-	awaited, ahead := map[*store.Batch]int{}, index.Ahead()
-	for i, e := range shown {
-		listed := &listing.Jobs[i]
-		if *listed = index.Job(e); e.State != job.Queued || listed.Reason != "" {
+// describe also says what the queued jobs wait for.
+func (j *Jobs) describe(entries []*store.Entry) []job.Job {
+	jobs, status := make([]job.Job, len(entries)), j.status()
+	awaited, ahead := map[*store.Batch]int{}, j.index.Ahead()
+	for i, e := range entries {
+		listed := &jobs[i]
+		if *listed = e.Job(); e.State != job.Queued {
 			continue
 		}
 		if _, known := awaited[e.Batch]; !known {
-			s, _ := index.Submission(e.Batch)
-			awaited[e.Batch] = index.Dependencies(s, nil).Awaited
+			awaited[e.Batch] = j.index.Dependencies(e.Submission(), nil).Awaited
 		}
-		if listed.Reason, listed.Claim = status.Waiting[e.ID], status.Claims[e.ID]; awaited[e.Batch] > 0 {
-			listed.Reason = fmt.Sprint("after job ", awaited[e.Batch])
-		} else if id := ahead(e); id > 0 {
-			listed.Reason = fmt.Sprint("after job ", id)
+		reason := status.Waiting[e.ID]
+		if id := cmp.Or(awaited[e.Batch], ahead(e)); id > 0 {
+			reason = fmt.Sprint("after job ", id)
 		}
+		listed.Reason, listed.Claim = cmp.Or(listed.Reason, reason), status.Claims[e.ID]
 	}
-	return listing
+	return jobs
 }
 
 func count(entries []*store.Entry) map[job.State]int {
@@ -139,42 +125,35 @@ func count(entries []*store.Entry) map[job.State]int {
 	return counts
 }
 
-// waiting returns, by id, what queued jobs wait for.
 // status says what the queued jobs wait for.
 func (j *Jobs) status() runner.Status {
 	if j.slurm != nil {
 		return runner.Status{Waiting: j.slurm.Waiting()}
 	}
-	status, _ := runner.Ask(j.setting.Channel)
+	status, _ := runner.Ask(j.host.Channel)
 	return status
 }
 
-func (j *Jobs) problems(index *store.Index, resume bool) (problems []string) {
+func (j *Jobs) problems(resume bool) (problems []string) {
 	if j.slurm == nil {
-		problems = j.runnerProblems(index, resume)
+		problems = j.runnerProblems(resume)
 	} else if j.syncErr != nil {
 		problems = []string{"cannot record what has become of the jobs: " + j.syncErr.Error()}
-	} else if problem := j.slurm.Problem(index); problem != "" {
+	} else if problem := j.slurm.Problem(j.index); problem != "" {
 		problems = []string{problem}
 	}
-	if index.Damaged > 0 {
-		problems = append(problems, fmt.Sprintf("skipped %s in %s; devtop clean drops such records", text.Count(index.Damaged, "damaged record"), j.store.Dir))
+	if j.index.Damaged > 0 {
+		problems = append(problems, fmt.Sprintf("skipped %s in %s; devtop clean drops such records", text.Count(j.index.Damaged, "damaged record"), j.store.Dir))
 	}
 	return problems
 }
 
-func (j *Jobs) runnerProblems(index *store.Index, resume bool) (problems []string) {
-	queued := 0
-	for _, e := range index.Unfinished() {
-		if e.State == job.Queued {
-			queued++
-		}
-	}
-	status, alive := runner.Ask(j.setting.Channel)
+func (j *Jobs) runnerProblems(resume bool) (problems []string) {
+	status, alive := runner.Ask(j.host.Channel)
 	if alive && resume && (status.IsOlder() || procinfo.Stopped(status.Process.PID)) {
 		_ = j.wake() // the next change reports a failure
 	}
-	if !alive && index.NeedsRunner() {
+	if !alive && j.index.NeedsRunner() {
 		remedy := "devtop jobs starts one"
 		if resume {
 			remedy = "started one"
@@ -182,7 +161,7 @@ func (j *Jobs) runnerProblems(index *store.Index, resume bool) (problems []strin
 				remedy = err.Error()
 			}
 		}
-		if queued > 0 {
+		if queued := count(j.index.Unfinished())[job.Queued]; queued > 0 {
 			problems = append(problems, fmt.Sprintf("%s queued with no runner; %s", text.Count(queued, "job"), remedy))
 		}
 	}
@@ -192,13 +171,7 @@ func (j *Jobs) runnerProblems(index *store.Index, resume bool) (problems []strin
 	if j.store.HasDeferred() {
 		problems = append(problems, "cannot write in "+j.store.Dir+", so jobs that you have cancelled still show as they were; they will not start")
 	}
-	if unrecorded := supervisor.Unrecorded(j.setting.Channel); unrecorded != "" {
-		problems = append(problems, unrecorded)
-	}
-	if failure := supervisor.NotifyFailure(j.setting.Channel); failure != "" {
-		problems = append(problems, failure)
-	}
-	return problems
+	return append(problems, supervisor.Problems(j.host.Channel)...)
 }
 
 // Faults returns what keeps jobs from starting or from being recorded.

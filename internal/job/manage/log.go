@@ -6,32 +6,25 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"strings"
 
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/joblog"
 	"github.com/devtop/devtop/internal/job/store"
 )
 
 // Log reads part of the log of the one job that the query names.
 func (j *Jobs) Log(q job.LogQuery) (chunk job.Chunk, err error) {
-	err = j.read(func(index *store.Index) error {
-		picked, err := pick(index, q.Jobs)
-		if err != nil {
-			return err
-		} else if len(picked) != 1 {
-			return job.Invalidf("%s stands for %d jobs: give one id", strings.Join(q.Jobs, " "), len(picked))
-		}
-		e := picked[0]
+	err = j.readOne(q.Jobs, func(e *store.Entry) error {
 		if q.Attempt < 0 || q.Attempt > e.Attempts {
 			return job.Invalidf("job %d has no attempt %d: it has had %d", e.ID, q.Attempt, e.Attempts)
 		}
 		chunk = job.Chunk{ID: e.ID, State: e.State, Attempts: e.Attempts, Attempt: cmp.Or(q.Attempt, e.Attempts)}
 		chunk.Path = j.store.LogPath(e.ID, chunk.Attempt)
 		if q.Resume {
-			j.problems(index, true)
+			j.problems(true)
 		}
 		// NFS would remember for a minute that the log is missing, so it is not looked for too early.
-		if process, _ := index.Process(e); chunk.Attempt == 0 || j.slurm == nil && e.State == job.Running && chunk.Attempt == e.Attempts && process.PID == 0 {
+		if process, _ := e.Process(); chunk.Attempt == 0 || j.slurm == nil && e.State == job.Running && chunk.Attempt == e.Attempts && process.PID == 0 {
 			return nil
 		}
 		return readLog(&chunk, q)
@@ -57,4 +50,22 @@ func readLog(chunk *job.Chunk, q job.LogQuery) error {
 		return nil
 	}
 	return err
+}
+
+// History returns the metrics of the named jobs over time.
+func (j *Jobs) History(named []string) (histories []job.History, err error) {
+	err = j.read(named, func(picked []*store.Entry) error {
+		if len(picked) > job.MaxHistories {
+			return job.Invalidf("that stands for %d jobs, and a history is of %d at most", len(picked), job.MaxHistories)
+		}
+		for _, e := range picked {
+			history := job.History{Version: job.Version, ID: e.ID, Series: []joblog.Series{}}
+			if e.Attempts > 0 && !e.State.Waits() {
+				history.Series = append(history.Series, e.Results().History().Series...)
+			}
+			histories = append(histories, history)
+		}
+		return nil
+	})
+	return histories, err
 }

@@ -1,16 +1,25 @@
 package manage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
+	"regexp"
 	"slices"
+	"strings"
 
-	"github.com/devtop/devtop/internal/job/code"
+	"github.com/devtop/devtop/internal/job/runner"
 	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/job/sweep"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
+
+// ofTheTerminal matches the variables that differ between any two logins, and mean nothing to a job.
+const ofTheTerminal = `^(_.*|(OLD)?PWD|SHLVL|LINES|COLUMNS|STY|DISPLAY|XAUTHORITY|GPG_TTY|KRB5CCNAME|PS[0-4]|PROMPT_COMMAND|` +
+	`INVOCATION_ID|JOURNAL_STREAM|MOTD_SHOWN|LS_?COLORS|COLOR.*|TERM.*|HIST.*|WINDOW.*|TMUX.*|ZELLIJ.*|BASH_FUNC_.*|` +
+	`(SSH|XDG|DBUS|VSCODE|ITERM|KITTY|WEZTERM|ALACRITTY|KONSOLE|GNOME|VTE|WT|WAYLAND|SYSTEMD|STARSHIP|DIRENV|DEVTOP|SLURM)_.*)$`
 
 // Retry says which of the named jobs to queue again, and what to change in them.
 type Retry struct {
@@ -26,137 +35,127 @@ type Retry struct {
 }
 
 // Retry queues ended jobs again, and returns the new ids. One that was retried before stands for its replacement.
-func (j *Jobs) Retry(ctx context.Context, named []string, r Retry) (added []int, err error) {
-	ignored := map[string]bool{}
-	err = j.change(func(w *store.Writer, index *store.Index) error {
-		picked, err := retriable(index, named, r.OnlyFailed)
-		if len(picked) == 0 {
-			return err
+func (j *Jobs) Retry(ctx context.Context, named []string, r Retry) (ids []int, err error) {
+	var orders []*Order
+	err = j.read(named, func(picked []*store.Entry) (err error) {
+		if picked, err = retriable(picked, r.OnlyFailed); err == nil {
+			orders, err = j.ordersOf(picked, r.SameCode)
 		}
-		jobs, submissions := make([]planned, len(picked)), map[*store.Batch]*store.Submission{}
-		for i, e := range picked {
-			if submissions[e.Batch] == nil {
-				submissions[e.Batch], err = j.resubmission(ctx, w, index, e.Batch, r, ignored)
-			}
-			if jobs[i].Submission = submissions[e.Batch]; err == nil {
-				jobs[i].command, err = index.Command(e)
-			}
-			if err == nil {
-				jobs[i].command, err = sweep.Again(jobs[i].Submission, jobs[i].command, r.Values)
-			}
-			if err != nil {
-				return fmt.Errorf("nothing was queued: job %d: %w", e.ID, err)
-			}
-		}
-		var codes []*code.Saved
-		if r.SameCode {
-			codes, err = ownCode(index, picked)
-		} else {
-			codes, err = j.saveTodaysCode(ctx, jobs)
-		}
-		if err != nil {
-			return err
-		}
-		first, err := j.reserve(w, len(picked))
-		if err != nil {
-			return err
-		}
-		parts := inParts(picked, jobs, codes, first)
-		if added = consecutive(first, len(picked)); j.slurm != nil {
-			return j.retryOnSlurm(ctx, w, index, parts)
-		}
-		var lines store.Lines
-		for _, part := range parts {
-			lines.Submit(part.first, part.submission, part.commands)
-			lines.Add(part.retried)
-		}
-		return w.Append(lines)
+		return err
 	})
-	if err == nil && len(ignored) > 0 {
-		j.warn(ignoredWarning(slices.Sorted(maps.Keys(ignored))))
+	if len(orders) == 0 {
+		return nil, err
 	}
-	return added, err
+	systems := runner.Systems{Open: j.host.Open}
+	defer systems.Close()
+	for _, o := range orders {
+		if err := j.amend(ctx, &systems, o, r); err != nil {
+			return nil, fmt.Errorf("nothing was queued: job %d: %w", o.from[0], err)
+		}
+	}
+	if err := j.findCode(ctx, orders...); err != nil {
+		return nil, fmt.Errorf("nothing was queued: %w", err)
+	}
+	err = j.change(nil, func(w *store.Writer, _ []*store.Entry) (err error) {
+		ids, err = j.queue(ctx, w, orders...)
+		return err
+	})
+	if err == nil {
+		j.warnOfIgnored(orders, r)
+	}
+	return ids, err
 }
 
-func retriable(index *store.Index, named []string, onlyFailed bool) ([]*store.Entry, error) {
-	all, err := pick(index, named)
-	picked := slices.DeleteFunc(slices.Clone(all), func(e *store.Entry) bool {
-		return e.RetriedAs > 0 || !hasEnded(e) || onlyFailed && !e.State.WentWrong()
+func retriable(all []*store.Entry, onlyFailed bool) ([]*store.Entry, error) {
+	picked := store.Where(all, func(e *store.Entry) bool {
+		return e.RetriedAs == 0 && e.State.Ended() && (e.State.WentWrong() || !onlyFailed)
 	})
-	if len(picked) == 0 && !onlyFailed {
-		picked = all // they stand for their replacements, or the error says why not
+	if len(picked) > 0 || onlyFailed {
+		return picked, nil
 	}
-	for i, e := range picked {
-		switch picked[i] = index.Latest(e); {
-		case picked[i].State.Ended():
-		case picked[i] != e:
-			return nil, fmt.Errorf("job %d was retried as job %d, which %s; see devtop jobs %[2]d", e.ID, picked[i].ID, picked[i].State.Past())
+	for _, e := range all { // they stand for their replacements, or the error says why not
+		switch latest := e.Latest(); {
+		case latest.State.Ended():
+			picked = append(picked, latest)
+		case latest != e:
+			return nil, fmt.Errorf("job %d was retried as job %d, which %s; see devtop jobs %[2]d", e.ID, latest.ID, latest.State.Past())
 		default:
 			return nil, notNow(e, "retry")
 		}
 	}
-	return store.Ordered(picked), err
+	return store.Ordered(picked), nil
 }
 
-// resubmission returns a batch's submission with the changes, and notes the variables that it will not get.
-func (j *Jobs) resubmission(ctx context.Context, w *store.Writer, index *store.Index, b *store.Batch, r Retry, ignored map[string]bool) (*store.Submission, error) {
-	old, err := index.Submission(b)
-	if err != nil {
-		return nil, err
-	}
-	s := *old
-	var after []*store.Entry // without those that have been cleaned away since
-	if len(r.After) > 0 {
-		if after, err = index.Select(r.After); err != nil {
-			return nil, fmt.Errorf("--after: %w", err)
+// ordersOf returns orders that would submit the jobs again, with their own code or else with today's.
+// Neighbours stay together if they have one batch, and are to have the same code.
+func (j *Jobs) ordersOf(entries []*store.Entry, sameCode bool) (orders []*Order, err error) {
+	envs := map[string]mask.Env{}
+	for i, e := range entries {
+		s, submissionErr := e.Batch.Submission()
+		command, commandErr := e.Command()
+		own, codeErr := e.Code()
+		if err := cmp.Or(submissionErr, commandErr, codeErr); err != nil {
+			return nil, fmt.Errorf("job %d: %w", e.ID, err)
+		} else if own == nil && sameCode {
+			return nil, noCode(e.ID)
 		}
+		if envs[s.Env] == nil {
+			stored, err := j.store.Env(s.Env)
+			if envs[s.Env] = mask.ParseEnv(stored); err != nil {
+				return nil, fmt.Errorf("job %d: %w", e.ID, err)
+			}
+		}
+		if i == 0 || e.Batch != entries[i-1].Batch || sameCode && !reflect.DeepEqual(own, orders[len(orders)-1].Code) {
+			o := &Order{Submission: *s, Env: envs[s.Env], Live: own == nil}
+			if o.Code = own; e.Batch.Size > 1 {
+				o.Sweep = cmp.Or(s.Sweep, e.Batch.First)
+			}
+			orders = append(orders, o)
+		}
+		o := orders[len(orders)-1]
+		o.Commands, o.from = append(o.Commands, command), append(o.from, e.ID)
 	}
-	for _, ids := range s.After {
-		after = append(after, index.Range(ids[0], ids[1])...)
+	return orders, nil
+}
+
+// amend makes a retry's changes in an order, and checks them.
+func (j *Jobs) amend(ctx context.Context, systems *runner.Systems, o *Order, r Retry) (err error) {
+	old := o.Submission
+	if err := r.Edit(&o.Submission); err != nil {
+		return err
 	}
-	s.After = store.Ranges(store.Ordered(after))
-	stored, err := j.store.Env(s.Env)
-	if err != nil {
-		return nil, err
-	}
-	env := mask.ParseEnv(stored)
-	maps.Copy(env, r.Env)
-	noteIgnored(JobEnv(r.Now), env, r.Env, ignored)
-	if err := r.Edit(&s); err != nil {
-		return nil, err
-	}
+	o.After, o.Live = r.After, o.Code == nil || r.SameCode
+	maps.Copy(o.Env, r.Env)
 	if j.slurm == nil {
-		if s.Want.Masks = masksIn(env.List()); !s.Want.Equal(old.Want) || s.TimeLimit != old.TimeLimit || s.Note != old.Note {
-			s.Want.CPU = false
-			checked, err := j.check(ctx, Order{Submission: s})
-			if s.Want = checked.Want; err != nil {
-				return nil, err
+		if o.Want.Masks = masksIn(o.Env); !o.Want.Equal(old.Want) || o.TimeLimit != old.TimeLimit || o.Note != old.Note {
+			o.Want.CPU = false
+			checked, err := j.check(ctx, systems, o)
+			if o.Want = checked.Want; err != nil {
+				return err
 			}
 		}
 	}
-	if len(r.Env) > 0 {
-		s.Env, err = w.SaveEnv(env.List())
+	for i := 0; i < len(o.Commands) && err == nil; i++ {
+		o.Commands[i], err = sweep.Again(&o.Submission, o.Commands[i], r.Values)
 	}
-	return &s, err
+	return err
 }
 
-// repeat is jobs of one submission that are to be queued again.
-type repeat struct {
-	first      int
-	submission store.Submission
-	commands   []store.Command
-	retried    store.Lines
-}
-
-// inParts gives the jobs the ids from first on. Those with one submission and one code stay together.
-func inParts(old []*store.Entry, jobs []planned, codes []*code.Saved, first int) (parts []repeat) {
-	for i, p := range jobs {
-		if i == 0 || p.Submission != jobs[i-1].Submission || codes[i] != codes[i-1] {
-			parts = append(parts, repeat{first: first + i, submission: *p.Submission})
+// warnOfIgnored names the variables that are set now, and that a job has otherwise although nobody asked for that.
+// It gives no value, as one may be a token.
+func (j *Jobs) warnOfIgnored(orders []*Order, r Retry) {
+	var names []string
+	harmless := regexp.MustCompile(ofTheTerminal)
+	for name, value := range jobEnv(r.Now) {
+		differs := func(o *Order) bool { had, has := o.Env[name]; return !has || had != value }
+		if _, asked := r.Env[name]; !asked && !harmless.MatchString(name) && slices.ContainsFunc(orders, differs) {
+			names = append(names, name)
 		}
-		part := &parts[len(parts)-1]
-		part.submission.Code, part.commands = codes[i], append(part.commands, p.command)
-		part.retried.Retried(old[i].ID, first+i)
 	}
-	return parts
+	if slices.Sort(names); len(names) > 8 {
+		names = append(names[:7], names[7]+" and more")
+	}
+	if names != nil {
+		j.warn("a retry keeps its job's environment, so it does not get your present " + strings.Join(names, ", ") + "; to pass one on, retry with --env " + names[0])
+	}
 }

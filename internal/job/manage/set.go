@@ -8,44 +8,51 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/runner"
 	"github.com/devtop/devtop/internal/job/store"
 )
 
 // Set changes all of the jobs or none, and returns the ids of those that it has changed. A name or a
 // range stands for those of its jobs that have not ended.
-func (j *Jobs) Set(ctx context.Context, named []string, changes job.Changes) (ids []int, err error) {
-	change := store.Change{MaxParallel: changes.MaxParallel, TimeLimit: changes.TimeLimit, Count: changes.Count}
-	if changes.Share > 0 || changes.Whole {
-		change.Share = &changes.Share
+func (j *Jobs) Set(ctx context.Context, named []string, c job.Changes) (ids []int, err error) {
+	if c.MaxParallel > 0 {
+		c.Group = int(time.Now().UnixMicro()) // like no other group, and no job's id
 	}
-	if change.MaxParallel > 0 {
-		change.Group = int(time.Now().UnixMicro()) // like no other group, and no job's id
-	}
-	err = j.change(func(w *store.Writer, index *store.Index) error {
-		picked, err := changeable(index, named, changes.NewCode)
-		if len(picked) == 0 {
+	// The driver and the project's files may be slow, so they are read before the lock is taken.
+	var recoded []*Order
+	err = j.read(named, func(picked []*store.Entry) (err error) {
+		if picked, err = j.changeable(named, picked, c); err != nil {
 			return err
 		}
-		if err := j.checkChange(ctx, index, picked, change); err != nil {
+		if err := j.checkRequests(ctx, picked, c); err != nil {
 			return fmt.Errorf("nothing was changed: %w", err)
 		}
-		var lines store.Lines
-		if changes.NewCode {
-			if ids, err = j.newCode(ctx, w, index, picked, &lines); err != nil {
-				return err
-			}
+		if c.NewCode {
+			recoded, err = j.findNewCode(ctx, picked)
 		}
-		if change != (store.Change{}) {
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = j.change(named, func(w *store.Writer, picked []*store.Entry) (err error) {
+		if picked, err = j.changeable(named, picked, c); err != nil { // one may have started meanwhile
+			return err
+		}
+		var lines store.Lines
+		if ids, err = j.saveNewCode(w, recoded, &lines); err != nil {
+			return err
+		}
+		if c.NewCode = false; c != (job.Changes{}) {
 			for _, e := range picked {
-				lines.Set(e.ID, change)
+				lines.Set(e.ID, c)
 			}
 			ids = store.IDs(picked)
 		}
-		if j.slurm != nil && change.MaxParallel > 0 {
-			if err := j.slurm.Throttle(ctx, index, picked, change.MaxParallel); err != nil {
+		if j.slurm != nil && c.MaxParallel > 0 {
+			if err := j.slurm.Throttle(ctx, picked, c.MaxParallel); err != nil {
 				return err
 			}
 		}
@@ -54,94 +61,90 @@ func (j *Jobs) Set(ctx context.Context, named []string, changes job.Changes) (id
 	return ids, err
 }
 
-// changeable returns the named jobs that have not ended. One that is named by its own id must be able to take the change.
-func changeable(index *store.Index, named []string, newCode bool) ([]*store.Entry, error) {
-	picked, err := index.Select(named)
-	if len(picked) == 0 {
-		return nil, err
-	}
+func changesDevices(c job.Changes) bool { return c.Count > 0 || c.Share > 0 || c.Whole }
+
+// changeable returns the picked jobs that have not ended, if their states allow the change.
+// One that is named by its own id must be able to take it.
+func (j *Jobs) changeable(named []string, picked []*store.Entry, c job.Changes) ([]*store.Entry, error) {
 	selectors, _ := job.ParseSelectors(named)
 	var errs []error
 	for _, s := range selectors {
-		if e := index.Find(s.First); s.IsID() && e != nil && (hasEnded(e) || newCode && !e.State.Waits()) {
+		if e := j.index.Find(s.First); s.IsID() && e != nil && (e.State.Ended() || c.NewCode && !e.State.Waits()) {
 			errs = append(errs, notNow(e, "change"))
 		}
 	}
-	last := picked[len(picked)-1]
-	if picked = slices.DeleteFunc(picked, hasEnded); len(picked) == 0 && errs == nil {
-		return nil, notNow(last, "change")
-	} else if errs != nil {
+	left, running := unfinished(picked), store.Only(picked, job.Running)
+	switch {
+	case errs != nil || len(picked) == 0:
 		return nil, errors.Join(errs...)
+	case len(left) == 0:
+		return nil, notNow(picked[len(picked)-1], "change")
+	case j.slurm != nil && (changesDevices(c) || c.TimeLimit > 0):
+		return nil, job.Invalidf("nothing was changed: Slurm has the requests of %s: use devtop cancel, and then devtop retry with the change", job.Named(store.IDs(left)))
+	case changesDevices(c) && len(running) > 0:
+		remedy := "cancel it, and use devtop retry with the change"
+		if len(running) < len(left) {
+			remedy = "for the others, use devtop set " + units.Ranges(store.IDs(waiting(left)))
+		}
+		return nil, fmt.Errorf("nothing was changed: a running job takes only --time, and %s running; %s", namedAre(running), remedy)
+	case c.NewCode && len(running) == len(left):
+		return nil, notNow(left[0], "give new code to")
 	}
-	return picked, nil
+	return left, nil
 }
 
-func (j *Jobs) checkChange(ctx context.Context, index *store.Index, picked []*store.Entry, c store.Change) error {
-	otherDevices := c.Count > 0 || c.Share != nil
-	if !otherDevices && c.TimeLimit == 0 {
+// namedAre returns "job 3 is" or "jobs 3-7 are".
+func namedAre(entries []*store.Entry) string {
+	if len(entries) == 1 {
+		return job.Named(store.IDs(entries)) + " is"
+	}
+	return job.Named(store.IDs(entries)) + " are"
+}
+
+// checkRequests refuses devices that the machine could never give, and a time limit that running jobs
+// cannot follow, have passed, or would carry into a booking.
+func (j *Jobs) checkRequests(ctx context.Context, picked []*store.Entry, c job.Changes) error {
+	if !changesDevices(c) && c.TimeLimit == 0 {
 		return nil
-	} else if j.slurm != nil {
-		return job.Invalidf("Slurm has the requests of %s: use devtop cancel, and then devtop retry with the change", idWords(picked))
 	}
-	var running, waiting []*store.Entry
-	batches := map[*store.Batch][]*store.Entry{}
-	for _, e := range picked {
-		if batches[e.Batch] = append(batches[e.Batch], e); e.State == job.Running {
-			running = append(running, e)
-		} else {
-			waiting = append(waiting, e)
-		}
-	}
-	if otherDevices && running != nil {
-		remedy := "cancel it, and use devtop retry with the change"
-		if waiting != nil {
-			remedy = "for the others, use devtop set " + units.Ranges(store.IDs(waiting))
-		}
-		return fmt.Errorf("a running job takes only --time, and %s running; %s", idWords(running)+isOrAre(running), remedy)
-	}
+	systems := runner.Systems{Open: j.host.Open}
+	defer systems.Close()
 	var served []store.Want
 	for _, e := range picked {
-		s, err := index.Submission(e.Batch)
+		s, err := e.Batch.Submission()
 		if err != nil {
 			return err
 		}
-		changed := c.Apply(*s)
+		changed := s.With(c)
 		if slices.ContainsFunc(served, changed.Want.Equal) {
 			continue
-		} else if served = append(served, changed.Want); s.Want.CPU && otherDevices {
-			return job.Invalidf("%s for the CPU, so -n and --share mean nothing", idWords(batches[e.Batch])+isOrAre(batches[e.Batch]))
 		}
-		if _, err := j.check(ctx, Order{Submission: changed}); err != nil {
-			return fmt.Errorf("%s: %w", idWords(batches[e.Batch]), err)
+		alike := store.Where(picked, func(other *store.Entry) bool { return other.Batch == e.Batch })
+		if served = append(served, changed.Want); s.Want.CPU && changesDevices(c) {
+			return job.Invalidf("%s for the CPU, so -n and --share mean nothing", namedAre(alike))
+		} else if _, err := j.check(ctx, &systems, &Order{Submission: changed}); err != nil {
+			return fmt.Errorf("%s: %w", job.Named(store.IDs(alike)), err)
 		}
 	}
-	return j.checkNewLimit(ctx, index, running, c.TimeLimit)
-}
-
-// checkNewLimit refuses a time limit that running jobs cannot follow, have passed, or would carry into a booking.
-func (j *Jobs) checkNewLimit(ctx context.Context, index *store.Index, running []*store.Entry, limit time.Duration) error {
 	var errs []error
 	snapshots := map[store.Raw]devices.Snapshot{}
-	for _, e := range running {
-		s, _ := index.Submission(e.Batch)
-		start, _ := index.Start(e)
+	for _, e := range store.Only(picked, job.Running) {
+		s := e.Submission()
+		start, _ := e.Start()
 		if ran := time.Since(e.Started()); !start.Rereads {
 			errs = append(errs, fmt.Errorf("job %d was started by an older devtop, and keeps its limit; see devtop jobs %[1]d", e.ID))
-		} else if ran >= limit {
+		} else if ran >= c.TimeLimit {
 			errs = append(errs, fmt.Errorf("job %d has run for %s, and --time counts from its start; to end it, use devtop cancel %[1]d", e.ID, units.Span(ran)))
 		}
-		if s.Want.CPU || s.TimeLimit == 0 || limit <= s.TimeLimit {
+		if s.Want.CPU || s.TimeLimit == 0 || c.TimeLimit <= s.TimeLimit {
 			continue
 		}
-		snapshot, seen := snapshots[s.Want.Locks]
-		if !seen {
-			system := j.setting.Open(s.Want.Options()...)
-			snapshot, _ = system.Look(ctx, devices.View{}) // the check of the request has reported a fault
-			snapshots[s.Want.Locks], _ = snapshot, system.Close()
+		if _, seen := snapshots[s.Want.Locks]; !seen {
+			snapshots[s.Want.Locks], _ = systems.For(s.Want).Look(ctx, devices.View{}) // the check of the request has reported a fault
 		}
-		for _, b := range snapshot.Bookings {
+		for _, b := range snapshots[s.Want.Locks].Bookings {
 			onItsDevices := slices.ContainsFunc(b.Devices, func(id string) bool { return slices.Contains(start.Devices, id) })
-			if b.User != snapshot.User && onItsDevices && b.Since.Before(e.Started().Add(limit)) {
+			if b.User != snapshots[s.Want.Locks].User && onItsDevices && b.Since.Before(e.Started().Add(c.TimeLimit)) {
 				errs = append(errs, fmt.Errorf("job %d would run into the booking of %s at %s; see devtop queue", e.ID, b.User, units.Clock(b.Since, time.Now())))
 			}
 		}
@@ -149,17 +152,32 @@ func (j *Jobs) checkNewLimit(ctx context.Context, index *store.Index, running []
 	return errors.Join(errs...)
 }
 
-// idWords returns "job 3" or "jobs 3-7".
-func idWords(entries []*store.Entry) string {
-	if len(entries) == 1 {
-		return fmt.Sprint("job ", entries[0].ID)
+// findNewCode returns orders with today's code for the queued jobs that have saved code.
+func (j *Jobs) findNewCode(ctx context.Context, picked []*store.Entry) ([]*Order, error) {
+	orders, err := j.ordersOf(waiting(picked), false)
+	if err != nil || len(orders) == 0 {
+		return nil, err
+	} else if !slices.ContainsFunc(orders, func(o *Order) bool { return !o.Live }) {
+		return nil, noCode(orders[0].from[0])
 	}
-	return "jobs " + text.Clip(units.Ranges(store.IDs(entries)), 200)
+	return orders, j.findCode(ctx, orders...)
 }
 
-func isOrAre(entries []*store.Entry) string {
-	if len(entries) == 1 {
-		return " is"
+// saveNewCode adds the lines that give that code to those of the jobs that are still queued, and returns their ids.
+func (j *Jobs) saveNewCode(w *store.Writer, orders []*Order, lines *store.Lines) (ids []int, err error) {
+	for _, o := range orders {
+		if err := o.saveCode(); err != nil {
+			return nil, err
+		}
+		for _, id := range o.from {
+			if e := j.index.Find(id); e != nil && e.State.Waits() && !o.Live {
+				lines.NewCode(id, *o.Code)
+				ids = append(ids, id)
+			}
+		}
 	}
-	return " are"
+	if j.slurm != nil && ids != nil {
+		err = w.NoteNewCode()
+	}
+	return ids, err
 }

@@ -4,24 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/host/account"
-	"github.com/devtop/devtop/internal/job/channel"
+	"github.com/devtop/devtop/internal/host/slurm"
+	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/code"
 	"github.com/devtop/devtop/internal/job/launch"
+	"github.com/devtop/devtop/internal/job/onslurm"
 	"github.com/devtop/devtop/internal/job/runner"
 	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/naming/mask"
-)
-
-const (
-	checkedNote = "checked"
-	// checkLifetime spares a loop of submits the opening of the driver, which can take seconds.
-	checkLifetime = time.Minute
 )
 
 // Order is a submission before it is checked and stored.
@@ -39,11 +35,13 @@ type Order struct {
 	// Live saves no code.
 	Live bool
 
-	snapshot *code.Snapshot
+	// save saves the code that was found. from has the job of each command, if it was made from older jobs.
+	save func() (code.Saved, error)
+	from []int
 }
 
-// JobEnv returns the environment to store for jobs that are submitted with env.
-func JobEnv(env mask.Env) mask.Env {
+// jobEnv returns the environment to store for jobs that are submitted with env.
+func jobEnv(env mask.Env) mask.Env {
 	env = code.WithoutHook(launch.Outside(env))
 	if _, set := env["PYTHONUNBUFFERED"]; !set {
 		env["PYTHONUNBUFFERED"] = "1" // or a log would stay empty for hours
@@ -52,34 +50,35 @@ func JobEnv(env mask.Env) mask.Env {
 }
 
 // Submit queues all of an order's jobs or none, and returns their ids.
-func (j *Jobs) Submit(ctx context.Context, o Order) ([]int, error) {
+func (j *Jobs) Submit(ctx context.Context, o Order) (ids []int, err error) {
 	if j.store.Dir == "" {
 		return nil, errNoHome
 	}
-	if err := j.scanOrder(ctx, &o); err != nil {
+	o.Env = jobEnv(o.Env)
+	if err := j.findCode(ctx, &o); err != nil {
 		return nil, fmt.Errorf("nothing was queued: %w", err)
 	}
-	if j.slurm != nil {
-		return j.submitToSlurm(ctx, o)
+	queue := func(w *store.Writer) (err error) {
+		ids, err = j.queue(ctx, w, &o)
+		return err
 	}
-	env := JobEnv(o.Env).List()
-	o.Want.Masks = masksIn(env)
-	check, err := j.check(ctx, o)
+	if j.slurm != nil {
+		o.Env = slurm.Outside(o.Env)
+		err = j.read(nil, func([]*store.Entry) error { return j.locked(queue) })
+		return ids, err
+	}
+	check, err := j.checkNew(ctx, &o)
 	if err != nil {
 		return nil, err
 	}
-	o.Want = check.Want
-	first, err := j.add(o, env)
-	if errors.Is(err, devices.ErrInvalid) {
+	o.Want, o.Notes = check.Want, slices.Concat(o.Notes, check.Warnings)
+	if err := j.lockedUnread(string(o.Want.Locks), queue); err != nil {
 		return nil, err
-	} else if err != nil {
-		return nil, fmt.Errorf("nothing was queued: %w", err)
 	}
 	if check.isNew {
-		_ = channel.WriteNote(j.setting.Channel, checkedNote, check) // without it, the next submit checks again
+		_ = store.WriteNote(j.host.Channel, checkedNote, check) // without it, the next submit checks again
 	}
-	j.warnOf(slices.Concat(o.Notes, check.Warnings))
-	if !j.setting.Channel.Runner().HasReader() {
+	if !j.host.Channel.Runner().HasReader() {
 		if warning := account.ThisLogin().LogoutWarning(); warning != "" {
 			j.warn(warning)
 		}
@@ -87,24 +86,30 @@ func (j *Jobs) Submit(ctx context.Context, o Order) ([]int, error) {
 	if err := j.wake(); err != nil {
 		j.warn(err.Error() + "; the jobs are queued, and devtop jobs will try again")
 	}
-	return consecutive(first, len(o.Commands)), nil
+	return ids, nil
 }
 
 // Check refuses an order that [Jobs.Submit] would refuse for its devices, or for what it comes after.
 func (j *Jobs) Check(ctx context.Context, o Order) error {
 	if len(o.After) > 0 {
-		if err := j.read(func(index *store.Index) error { _, err := index.Select(o.After); return err }); err != nil {
+		if err := j.read(o.After, func([]*store.Entry) error { return nil }); err != nil {
 			return fmt.Errorf("--after: %w", err)
 		}
 	}
-	if j.slurm == nil {
-		o.Want.Masks = masksIn(JobEnv(o.Env).List())
-		if _, err := j.check(ctx, o); err != nil {
+	if o.Env = jobEnv(o.Env); j.slurm == nil {
+		if _, err := j.checkNew(ctx, &o); err != nil {
 			return err
 		}
 	}
 	j.warnOf(o.Notes)
 	return nil
+}
+
+func (j *Jobs) checkNew(ctx context.Context, o *Order) (checked, error) {
+	systems := runner.Systems{Open: j.host.Open}
+	defer systems.Close()
+	o.Want.Masks = masksIn(o.Env)
+	return j.check(ctx, &systems, o)
 }
 
 func (j *Jobs) warnOf(warnings []string) {
@@ -113,32 +118,39 @@ func (j *Jobs) warnOf(warnings []string) {
 	}
 }
 
-func (j *Jobs) add(o Order, env []string) (first int, err error) {
+// lockedUnread is locked for a submit on this host, which makes the store and need not read the journal.
+func (j *Jobs) lockedUnread(locks string, queue func(*store.Writer) error) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if err := j.setting.Channel.Create(string(o.Want.Locks)); err != nil {
-		return 0, err
+	if err := j.host.Channel.Create(locks); err != nil {
+		return notQueued(nil, err)
 	}
 	w, err := j.store.Write()
 	if err != nil {
-		return 0, err
+		return notQueued(nil, err)
 	}
 	defer w.Close()
 	if err := j.replaceUnfitRunner(); err != nil {
-		return 0, err
+		return notQueued(nil, err)
 	}
-	if first, err = j.prepare(w, &o, env); err != nil {
-		return 0, err
+	return queue(w)
+}
+
+// notQueued adds to a fault which jobs were queued before it.
+func notQueued(queued []int, err error) error {
+	switch {
+	case len(queued) > 0:
+		return fmt.Errorf("queued only %s: %w", job.Named(queued), err)
+	case errors.Is(err, devices.ErrInvalid):
+		return err
 	}
-	var lines store.Lines
-	lines.Submit(first, o.Submission, o.Commands)
-	return first, w.Append(lines)
+	return fmt.Errorf("nothing was queued: %w", err)
 }
 
 // replaceUnfitRunner ends a runner that is too old, or that cannot give jobs what this process has.
 // Only root could lift a limit, so the runner must be started by the less restricted of the two.
 func (j *Jobs) replaceUnfitRunner() error {
-	c, own := j.setting.Channel, launch.OwnAllowance()
+	c, own := j.host.Channel, launch.OwnAllowance()
 	status, alive := runner.Ask(c)
 	if !alive || status.IsOlder() {
 		return runner.RetireOlder(c)
@@ -151,7 +163,7 @@ func (j *Jobs) replaceUnfitRunner() error {
 		if err := j.index.Refresh(); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(j.index.Unfinished(), func(e *store.Entry) bool { return e.State.Waits() }) {
+		if j.index.Has(job.Queued, job.Paused) {
 			j.warn("these jobs will run without your " + strings.Join(lacking, ", ") + ", as your queued ones need a runner with other limits")
 			return nil
 		}
@@ -162,87 +174,87 @@ func (j *Jobs) replaceUnfitRunner() error {
 	return j.wake() // at once, or a supervisor would start one like the old
 }
 
-// prepare completes an order's submission, and returns the first id for its jobs.
-func (j *Jobs) prepare(w *store.Writer, o *Order, env []string) (first int, err error) {
+// queue gives the orders' jobs new ids, and returns those. On this host it queues all or none.
+// Slurm gets one order after the other, since a later one may come after an earlier.
+func (j *Jobs) queue(ctx context.Context, w *store.Writer, orders ...*Order) (ids []int, err error) {
+	count := 0
+	for _, o := range orders {
+		if err := j.complete(w, o); err != nil {
+			return nil, notQueued(nil, err)
+		}
+		count += len(o.Commands)
+	}
+	first, err := w.Reserve(count, j.lastIDElsewhere())
+	if err != nil {
+		return nil, notQueued(nil, err)
+	}
+	var lines store.Lines
+	var notes []string
+	for _, o := range orders {
+		var retried store.Lines
+		for i, id := range o.from {
+			retried.Retried(id, first+i)
+		}
+		if notes = append(notes, o.Notes...); j.slurm == nil {
+			lines.Submit(first, o.Submission, o.Commands)
+			lines.Add(retried)
+		} else if warnings, err := j.slurm.Submit(ctx, w, j.index, first, o.Submission, o.Commands, retried); err != nil {
+			return nil, notQueued(ids, err)
+		} else {
+			notes = append(notes, warnings...)
+		}
+		for range o.Commands {
+			ids, first = append(ids, first), first+1
+		}
+	}
+	if err := w.Append(lines); err != nil {
+		return nil, notQueued(nil, err)
+	}
+	j.warnOf(slices.Compact(notes))
+	return ids, nil
+}
+
+// complete saves an order's code and environment, and finds the jobs that it comes after.
+func (j *Jobs) complete(w *store.Writer, o *Order) (err error) {
+	for _, id := range o.from {
+		if e := j.index.Find(id); e == nil || e.Latest() != e {
+			return fmt.Errorf("another command has just retried or deleted job %d", id)
+		}
+	}
+	var after []*store.Entry
 	if len(o.After) > 0 {
 		if err := j.index.Refresh(); err != nil {
-			return 0, err
-		}
-		after, err := j.index.Select(o.After)
-		if err != nil {
-			return 0, fmt.Errorf("--after: %w", err)
-		}
-		o.Submission.After = store.Ranges(after)
-	}
-	if o.Code, err = j.saveCode(o.snapshot); err != nil {
-		return 0, err
-	}
-	if first, err = j.reserve(w, len(o.Commands)); err != nil {
-		return 0, err
-	}
-	o.Submission.Env, err = w.SaveEnv(env)
-	return first, err
-}
-
-func consecutive(first, count int) []int {
-	ids := make([]int, count)
-	for i := range ids {
-		ids[i] = first + i
-	}
-	return ids
-}
-
-func masksIn(env []string) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(variable string) bool { return !boundsDevices(variable) })
-}
-
-// boundsDevices is true for the masks, and for the vendors' variables that change what they mean.
-// The frameworks' limits are among them, since a share must not replace the user's own.
-func boundsDevices(variable string) bool {
-	name, _, _ := strings.Cut(variable, "=")
-	return slices.Contains(mask.Variables(), name) || slices.Contains(mask.MemoryVariables(), name) || strings.HasPrefix(name, "ZE_") ||
-		name == "CUDA_DEVICE_ORDER" || name == "CUDA_MPS_PIPE_DIRECTORY" || name == "NVIDIA_VISIBLE_DEVICES"
-}
-
-// checked is a want that this machine was found able to serve.
-type checked struct {
-	Asked store.Want `json:"asked"`
-	// Context is the rest of what the answer depended on.
-	Context  string     `json:"context"`
-	Time     time.Time  `json:"time"`
-	Want     store.Want `json:"want"`
-	Warnings []string   `json:"warnings"`
-
-	isNew bool // not from the note
-}
-
-// check refuses a want that no waiting would serve. It settles whether the jobs are for the CPU,
-// so that a driver which fails later does not send them there.
-func (j *Jobs) check(ctx context.Context, o Order) (checked, error) {
-	c := checked{Asked: o.Want, Context: o.Selection + o.Note + o.TimeLimit.String(), Time: time.Now(), Want: o.Want, isNew: true}
-	if last := channel.ReadNote[checked](j.setting.Channel, checkedNote); last.Asked.Equal(c.Asked) && last.Context == c.Context && time.Since(last.Time).Abs() < checkLifetime {
-		return last, nil
-	}
-	system := j.setting.Open(o.Want.Options()...)
-	defer system.Close()
-	request := o.Want.Request()
-	request.AllowCPU, request.Note = true, o.Note
-	request.TimeLimit = o.TimeLimit
-	choice, err := system.Choose(ctx, request)
-	if busy, ok := errors.AsType[*devices.BusyError](err); err != nil && (!ok || busy.Impossible) {
-		return c, err
-	}
-	if c.Want.CPU = len(choice.Devices) == 1 && choice.Devices[0].Device().IsCPU(); c.Want.CPU {
-		c.Warnings = choice.Warnings
-	} else if len(o.Want.Devices) > 0 {
-		named, err := system.Find(ctx, o.Want.Devices...)
-		if err != nil {
-			return c, err
-		}
-		c.Want.Devices = nil
-		for _, d := range named {
-			c.Want.Devices = append(c.Want.Devices, d.ID)
+			return err
+		} else if after, err = j.index.Select(o.After); err != nil {
+			return fmt.Errorf("--after: %w", err)
 		}
 	}
-	return c, nil
+	for _, ids := range o.Submission.After { // a retry's, without those that have been cleaned away since
+		after = append(after, j.index.Range(ids[0], ids[1])...)
+	}
+	o.Submission.After = store.Ranges(store.Ordered(after))
+	if err := o.saveCode(); err != nil {
+		return err
+	}
+	o.Submission.Env, err = w.SaveEnv(o.Env.List())
+	return err
+}
+
+// lastIDElsewhere keeps a host's jobs and a cluster's from sharing an id, so that a command can tell which is meant.
+func (j *Jobs) lastIDElsewhere() (above int) {
+	others := storesDir
+	var renamed []store.Channel
+	if j.slurm == nil {
+		others = onslurm.StoresDir
+		renamed, _ = OtherHosts(j.stateDir())
+	}
+	dirs, _ := filepath.Glob(filepath.Join(j.stateDir(), others, "*"))
+	for _, c := range renamed {
+		dirs = append(dirs, string(c))
+	}
+	for _, dir := range dirs {
+		last, _ := store.Store{Dir: dir}.LastID() // a store that cannot be read shows no job either
+		above = max(above, last)
+	}
+	return above
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/store"
 )
@@ -15,13 +17,12 @@ import (
 // replacement. It keeps a runner alive meanwhile, and calls report whenever something has changed.
 func (j *Jobs) Wait(ctx context.Context, named []string, report func(job.Progress)) (job.Listing, error) {
 	var ids []int
-	err := j.read(func(index *store.Index) error {
-		picked, err := pick(index, named)
+	err := j.read(named, func(picked []*store.Entry) error {
 		if len(named) == 0 {
-			picked = index.Current(picked)
+			picked = store.Current(picked)
 		}
 		ids = store.IDs(picked)
-		return err
+		return nil
 	})
 	if err == nil {
 		ids, err = j.await(ctx, ids, report)
@@ -29,18 +30,9 @@ func (j *Jobs) Wait(ctx context.Context, named []string, report func(job.Progres
 	if err != nil {
 		return job.Listing{}, err
 	}
-	j.noteReported(ids)
-	return j.List(job.Query{IDs: ids})
-}
-
-// noteReported lets a later submission start afresh. Failing that, these jobs leave its name after ten minutes.
-func (j *Jobs) noteReported(ids []int) {
-	_ = j.read(func(index *store.Index) error {
-		var told []*store.Entry
-		for _, id := range ids {
-			told = append(told, index.Range(id, id)...)
-		}
-		lines := index.Reported(told)
+	// This lets a later submission start afresh. Failing that, these jobs leave its name after ten minutes.
+	_ = j.read(nil, func([]*store.Entry) error {
+		lines := j.index.Reported(ids)
 		if lines.Empty() {
 			return nil
 		}
@@ -51,33 +43,33 @@ func (j *Jobs) noteReported(ids []int) {
 		defer w.Close()
 		return w.Append(lines)
 	})
+	return j.List(job.Query{IDs: ids})
 }
 
 // await returns the ids that count in the end.
 func (j *Jobs) await(ctx context.Context, ids []int, report func(job.Progress)) ([]int, error) {
-	var unfinished []int
+	var left []int
 	var last job.Progress
 	for began := time.Now(); ; {
 		var p job.Progress
-		err := j.read(func(index *store.Index) error {
+		err := j.read(nil, func([]*store.Entry) error {
 			awaited := make([]*store.Entry, 0, len(ids))
 			for _, id := range ids {
-				if e := index.Find(id); e != nil {
-					awaited = append(awaited, index.Latest(e))
-				} else if _, missed := slices.BinarySearch(unfinished, id); missed {
+				if e := j.index.Find(id); e != nil {
+					awaited = append(awaited, e.Latest())
+				} else if _, missed := slices.BinarySearch(left, id); missed {
 					return fmt.Errorf("job %d was cleaned away before its end was seen", id)
 				}
 			}
 			awaited = store.Ordered(awaited)
-			p, ids = job.Progress{Counts: count(awaited), Left: timeLeft(index, awaited)}, store.IDs(awaited)
-			p.Problems = j.problems(index, true)
-			if problem := pausedProblem(awaited); problem != "" {
-				p.Problems = append(p.Problems, problem)
+			p = job.Progress{Counts: count(awaited), Left: timeLeft(awaited), Problems: j.problems(true)}
+			if p.Counts[job.Paused] > 0 {
+				p.Problems = append(p.Problems, pausedProblem(store.Only(awaited, job.Paused)))
 			}
-			if stoppedByFailures(index, awaited) != nil {
-				awaited = nil
+			ids, awaited = store.IDs(awaited), unfinished(awaited)
+			if left = store.IDs(awaited); j.stoppedByFailures(awaited) {
+				left = nil
 			}
-			unfinished = store.IDs(slices.DeleteFunc(awaited, hasEnded))
 			return nil
 		})
 		if err != nil {
@@ -86,7 +78,7 @@ func (j *Jobs) await(ctx context.Context, ids []int, report func(job.Progress)) 
 		if !reflect.DeepEqual(p, last) {
 			report(p)
 		}
-		if last = p; len(unfinished) == 0 {
+		if last = p; len(left) == 0 {
 			return ids, nil
 		}
 		if err := job.Pause(ctx, began); err != nil {
@@ -95,4 +87,25 @@ func (j *Jobs) await(ctx context.Context, ids []int, report func(job.Progress)) 
 	}
 }
 
-func hasEnded(e *store.Entry) bool { return e.State.Ended() }
+// stoppedByFailures reports whether --max-failures has paused some of these unfinished jobs, and all others come after those.
+func (j *Jobs) stoppedByFailures(entries []*store.Entry) bool {
+	stopped := map[int]bool{}
+	for _, e := range entries {
+		if e.State == job.Paused && e.PausedAfter > 0 {
+			stopped[e.ID] = true
+		}
+	}
+	return len(stopped) > 0 && !slices.ContainsFunc(entries, func(e *store.Entry) bool {
+		stopped[e.ID] = stopped[e.ID] || j.index.Dependencies(e.Submission(), stopped).Broken != ""
+		return !stopped[e.ID]
+	})
+}
+
+// pausedProblem tells someone who waits which jobs will not go on by themselves.
+func pausedProblem(paused []*store.Entry) string {
+	remedy := "; to go on: devtop resume " + units.Ranges(store.IDs(paused))
+	if failures := paused[0].PausedAfter; failures > 0 {
+		return "paused " + text.Count(len(paused), "job") + " after " + text.Count(failures, "failure") + remedy
+	}
+	return "waiting for " + text.Count(len(paused), "paused job") + remedy
+}

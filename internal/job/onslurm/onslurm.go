@@ -5,7 +5,6 @@ package onslurm
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -32,13 +31,7 @@ type Cluster struct {
 // DirIn returns the store of the client's cluster in a state directory, or "" if that is empty.
 // Several clusters may share a home.
 func DirIn(state string, client slurm.Client) string {
-	if state == "" {
-		return ""
-	}
-	if absolute, err := filepath.Abs(state); err == nil {
-		state = absolute
-	}
-	return filepath.Join(state, StoresDir, url.PathEscape(client.ClusterName()))
+	return store.DirIn(state, StoresDir, client.ClusterName())
 }
 
 // Store returns the store, with a lock that every login node sees.
@@ -69,19 +62,37 @@ func (c *Cluster) messages(first, index int) string {
 }
 
 // Cancel asks Slurm to end the jobs.
-func (c *Cluster) Cancel(ctx context.Context, book *store.Index, entries []*store.Entry) error {
+func (c *Cluster) Cancel(ctx context.Context, entries []*store.Entry) error {
 	var ids []string
-	for _, g := range byArray(book, entries) {
-		if g.whole() {
-			ids = append(ids, g.Array)
-		} else {
-			ids = append(ids, g.Array+"_["+units.Ranges(g.indices)+"]")
-		}
+	for _, g := range byArray(entries) {
+		ids = append(ids, g.id())
 	}
 	if len(ids) == 0 {
 		return nil
 	}
 	return c.Client.Cancel(ctx, ids)
+}
+
+// Control asks Slurm to "hold" or to "release" the jobs.
+func (c *Cluster) Control(ctx context.Context, entries []*store.Entry, verb string) error {
+	for _, g := range byArray(entries) {
+		if err := c.Client.Control(ctx, verb, g.id()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Throttle lets at most so many jobs run at once in each array that has one of these.
+func (c *Cluster) Throttle(ctx context.Context, entries []*store.Entry, most int) error {
+	for _, g := range byArray(entries) {
+		if g.Size > 1 {
+			if err := c.Client.Control(ctx, "update", "JobId="+g.Array, fmt.Sprint("ArrayTaskThrottle=", most)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // group is some jobs of one array.
@@ -92,10 +103,18 @@ type group struct {
 
 func (g group) whole() bool { return len(g.indices) == g.Size }
 
+// id returns Slurm's name for them: 120, or 120_[1-5].
+func (g group) id() string {
+	if g.whole() {
+		return g.Array
+	}
+	return g.Array + "_[" + units.Ranges(g.indices) + "]"
+}
+
 // byArray takes entries in the order of their ids.
-func byArray(book *store.Index, entries []*store.Entry) (groups []group) {
+func byArray(entries []*store.Entry) (groups []group) {
 	for _, e := range entries {
-		task := book.Task(e)
+		task := e.Task()
 		if last := len(groups) - 1; last >= 0 && groups[last].Array == task.Array {
 			groups[last].indices = append(groups[last].indices, task.Index)
 		} else if task.Array != "" {

@@ -28,17 +28,17 @@ func sample(t *testing.T) (*Cluster, *store.Index) {
 	t.Setenv("PATH", "")
 	c := &Cluster{Dir: t.TempDir()}
 	must(t, os.CopyFS(c.Dir, os.DirFS("testdata/v1")))
-	book := c.Store().Index()
-	t.Cleanup(book.Close)
-	must(t, errors.Join(book.Refresh(), c.Sync(book)))
-	return c, book
+	index := c.Store().Index()
+	t.Cleanup(index.Close)
+	must(t, errors.Join(index.Refresh(), c.Sync(index)))
+	return c, index
 }
 
 func TestAStoreOfVersion1Opens(t *testing.T) {
-	c, book := sample(t)
+	c, index := sample(t)
 	var got []string
-	for _, e := range book.Entries {
-		j := book.Job(e)
+	for _, e := range index.Entries {
+		j := e.Job()
 		got = append(got, strings.Join([]string{j.SlurmJob, string(j.State), j.Node, j.Command}, "|"))
 	}
 	if want := []string{"120_0|failed|n1|echo 1", "120_1|running|n2|echo 2", "121|queued||echo 3"}; !slices.Equal(got, want) {
@@ -47,7 +47,7 @@ func TestAStoreOfVersion1Opens(t *testing.T) {
 	if p, err := c.readPlan(1, 1); err != nil || p.Commands[1].String() != "echo 2" || p.Submission.TimeLimit != time.Hour {
 		t.Errorf("the plan is %+v, %v", p, err)
 	}
-	if problem := c.Problem(book); !strings.Contains(problem, "no Slurm here") {
+	if problem := c.Problem(index); !strings.Contains(problem, "no Slurm here") {
 		t.Errorf("the problem is %q", problem)
 	}
 }
@@ -71,27 +71,27 @@ func TestAJobThatPostedNoEndGetsSlurms(t *testing.T) {
 		{3, "CANCELLED", "", "was cancelled: cancelled in Slurm"},
 		{3, "FAILED", "exec: devtop: not found", "failed: it did not start: exec: devtop: not found"},
 	} {
-		c, book := sample(t)
-		e := book.Find(row.id)
-		task := book.Task(e)
+		c, index := sample(t)
+		e := index.Find(row.id)
+		task := e.Task()
 		must(t, os.WriteFile(c.messagesPath(task.First, task.Index), []byte(row.messages), 0o600))
 		var lines store.Lines
-		c.settle(&lines, book, e, slurm.Job{State: row.state})
-		must(t, errors.Join(c.Store().Post("end", lines), c.Sync(book)))
-		if got := book.Job(e).Sentence(); !strings.HasSuffix(got, "(lr) "+row.want) {
+		c.settle(&lines, index, e, slurm.Job{State: row.state})
+		must(t, errors.Join(c.Store().Post("end", lines), c.Sync(index)))
+		if got := e.Job().Sentence(); !strings.HasSuffix(got, "(lr) "+row.want) {
 			t.Errorf("%+v: %s", row, got)
 		}
 	}
 }
 
 func TestAJobAfterAFailedOneIsCancelledWithoutSlurm(t *testing.T) {
-	c, book := sample(t)
+	c, index := sample(t)
 	w, err := c.Store().Write()
 	must(t, err)
-	_, err = c.Submit(t.Context(), w, book, 4, store.Submission{Slurm: &store.Slurm{}, After: [][2]int{{1, 3}}}, []store.Command{{Line: "true"}}, store.Lines{})
+	_, err = c.Submit(t.Context(), w, index, 4, store.Submission{Slurm: &store.Slurm{}, After: [][2]int{{1, 3}}}, []store.Command{{Line: "true"}}, store.Lines{})
 	w.Close()
-	must(t, errors.Join(err, book.Refresh(), c.Sync(book)))
-	if j := book.Job(book.Find(4)); j.State != job.Cancelled || j.Reason != "it comes after job 1, which failed" {
+	must(t, errors.Join(err, index.Refresh(), c.Sync(index)))
+	if j := index.Find(4).Job(); j.State != job.Cancelled || j.Reason != "it comes after job 1, which failed" {
 		t.Error(j.Sentence())
 	}
 }
@@ -140,10 +140,10 @@ func TestWhoSaysHowManyGPUs(t *testing.T) {
 }
 
 func TestAPlanThatTheJournalLacksIsKept(t *testing.T) {
-	c, book := sample(t)
+	c, index := sample(t)
 	long := time.Now().Add(-strayAfter - time.Hour)
 	must(t, errors.Join(os.Mkdir(c.arrayDir(4), 0o700), os.Mkdir(c.arrayDir(5), 0o700), os.Chtimes(c.arrayDir(5), long, long)))
-	c.removeFinishedArrays(book)
+	c.removeFinishedArrays(index)
 	for first, want := range map[int]bool{1: true, 4: true, 5: false} {
 		if _, err := os.Stat(c.arrayDir(first)); (err == nil) != want {
 			t.Errorf("array %d: %v", first, err)
@@ -160,19 +160,19 @@ func TestALongJobHasItsGraceBeforeSlurmsLimit(t *testing.T) {
 }
 
 func TestAnEndThatIsPostedBeforeItsSubmissionIsRecordedCounts(t *testing.T) {
-	c, book := sample(t)
+	c, index := sample(t)
 	var end, submission store.Lines
 	end.End(4, time.Now(), store.End{State: job.Done})
-	must(t, errors.Join(c.Store().Post("4.0001.2-end", end), c.Sync(book)))
+	must(t, errors.Join(c.Store().Post("4.0001.2-end", end), c.Sync(index)))
 	submission.Submit(4, store.Submission{Slurm: &store.Slurm{}}, []store.Command{{Line: "true"}})
 	w, err := c.Store().Write()
 	must(t, errors.Join(err, w.Append(submission)))
 	// One that was overtaken meanwhile is refused. It comes after a failed job, so it needs no sbatch.
-	_, err = c.Submit(t.Context(), w, book, 4, store.Submission{Slurm: &store.Slurm{}, After: [][2]int{{1, 1}}}, []store.Command{{Line: "true"}}, store.Lines{})
+	_, err = c.Submit(t.Context(), w, index, 4, store.Submission{Slurm: &store.Slurm{}, After: [][2]int{{1, 1}}}, []store.Command{{Line: "true"}}, store.Lines{})
 	if w.Close(); err == nil || !strings.Contains(err.Error(), "went ahead") {
 		t.Errorf("an overtaken submission gives %v", err)
 	}
-	if must(t, c.Sync(book)); book.Find(4).State != job.Done {
-		t.Error(book.Job(book.Find(4)).Sentence())
+	if must(t, c.Sync(index)); index.Find(4).State != job.Done {
+		t.Error(index.Find(4).Job().Sentence())
 	}
 }

@@ -2,12 +2,14 @@ package onslurm
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"os"
 	"os/exec"
 	"os/signal"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -52,15 +54,15 @@ func early(s *store.Submission) time.Duration {
 // With cgroups, that TERM mostly goes to the batch script alone. Otherwise every process gets it, and devtop adds none.
 type relay struct {
 	job tree.Tree
-	// stopped is closed by TERM and its like.
-	stopped <-chan struct{}
-	// toAll is closed once a signal has reached a process below this one.
-	toAll chan struct{}
-	once  *sync.Once
+	// stopped ends with TERM and its like.
+	stopped context.Context
+	// toAll is set once a signal has reached a process below this one.
+	toAll atomic.Bool
+	once  sync.Once
 }
 
-func startRelay(job tree.Tree, stopped <-chan struct{}) relay {
-	r := relay{job, stopped, make(chan struct{}), new(sync.Once)}
+func startRelay(stopped context.Context, job tree.Tree) *relay {
+	r := &relay{job: job, stopped: stopped}
 	r.startWitness()
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, syscall.SIGUSR1, syscall.SIGUSR2)
@@ -74,7 +76,7 @@ func startRelay(job tree.Tree, stopped <-chan struct{}) relay {
 
 // startWitness starts a process that gets what Slurm sends to a job's processes, and dies of it. Its
 // title keeps it out of the job's tree. Without one, a job may get TERM twice.
-func (r relay) startWitness() {
+func (r *relay) startWitness() {
 	witness := &exec.Cmd{
 		Path: "/bin/sh", Args: []string{string(self.Supervisor), "-c", "trap '' USR1 USR2; echo; read end"},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
@@ -86,18 +88,17 @@ func (r relay) startWitness() {
 	}
 	go func() {
 		defer input.Close()
-		if ready, _ := io.Copy(io.Discard, output); ready > 0 {
-			close(r.toAll)
-		}
+		ready, _ := io.Copy(io.Discard, output)
+		r.toAll.Store(ready > 0)
 	}()
 }
 
 // started ends a job that has started, as soon as it is told to.
-func (r relay) started(tree.Process) {
-	late := isClosed(r.stopped) // for any TERM of Slurm's
-	go r.once.Do(func() {       // one for all attempts
-		<-r.stopped
-		if time.Sleep(togetherWithin); late || !isClosed(r.toAll) {
+func (r *relay) started(tree.Process) {
+	late := r.stopped.Err() != nil // for any TERM of Slurm's
+	go r.once.Do(func() {          // one for all attempts
+		<-r.stopped.Done()
+		if time.Sleep(togetherWithin); late || !r.toAll.Load() {
 			_ = r.job.End(untilSlurmKills)
 		}
 	})
@@ -105,19 +106,10 @@ func (r relay) started(tree.Process) {
 
 // linger returns at once unless the job is being ended. Then a shell dies of TERM while its trainer
 // still saves, and Slurm would kill the trainer as soon as the batch script had ended.
-func (r relay) linger() {
-	for left, _ := r.job.Members(); len(left) > 0; left, _ = r.job.Members() {
-		if time.Sleep(togetherWithin); !isClosed(r.stopped) {
+func (r *relay) linger() {
+	for len(r.job.Members()) > 0 {
+		if time.Sleep(togetherWithin); r.stopped.Err() == nil {
 			return
 		}
-	}
-}
-
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
 	}
 }

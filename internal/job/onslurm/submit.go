@@ -37,8 +37,8 @@ type plan struct {
 }
 
 // Submit hands all of the commands to Slurm, or none, and records them under the ids from first on,
-// together with the lines in also. The book must have been refreshed under the lock.
-func (c *Cluster) Submit(ctx context.Context, w *store.Writer, book *store.Index, first int, s store.Submission, commands []store.Command, also store.Lines) (warnings []string, err error) {
+// together with the lines in also. The index must have been refreshed under the lock.
+func (c *Cluster) Submit(ctx context.Context, w *store.Writer, index *store.Index, first int, s store.Submission, commands []store.Command, also store.Lines) (warnings []string, err error) {
 	s.Slurm = &store.Slurm{Flags: s.Slurm.Flags}
 	var planned []string
 	defer func() {
@@ -54,29 +54,26 @@ func (c *Cluster) Submit(ctx context.Context, w *store.Writer, book *store.Index
 			}
 		}
 	}()
-	if book.Dependencies(&s, nil).Broken == "" { // or else the next look cancels them
-		if warnings, err = c.handOver(ctx, book, first, &s, commands, &planned); err != nil {
+	if index.Dependencies(&s, nil).Broken == "" { // or else the next look cancels them
+		if warnings, err = c.handOver(ctx, index, first, &s, commands, &planned); err != nil {
 			return nil, err
 		}
 	}
 	// A submit that was suspended loses the lock to another host, and the journal takes ids only in order.
-	if err = book.Refresh(); err != nil {
+	if err = index.Refresh(); err != nil {
 		return nil, err
-	} else if book.Newest() >= first {
+	} else if index.Newest() >= first {
 		return nil, errors.New("another submission went ahead while this one waited for sbatch: submit it again")
 	}
 	var lines store.Lines
 	lines.Submit(first, s, commands)
 	lines.Add(also)
-	if err = w.Append(lines); err != nil {
-		return nil, err
-	}
-	return warnings, nil
+	return warnings, w.Commit(index, lines)
 }
 
 // handOver submits as many arrays as the site's limit makes necessary, and notes them in s, and their directories in planned.
-func (c *Cluster) handOver(ctx context.Context, book *store.Index, first int, s *store.Submission, commands []store.Command, planned *[]string) (warnings []string, err error) {
-	after, afterErr := awaited(book, s)
+func (c *Cluster) handOver(ctx context.Context, index *store.Index, first int, s *store.Submission, commands []store.Command, planned *[]string) (warnings []string, err error) {
+	after, afterErr := awaited(index, s)
 	program, programErr := c.Program()
 	env, envErr := c.Store().Env(s.Env)
 	if err := errors.Join(afterErr, programErr, envErr, c.Store().CheckRoom()); err != nil {
@@ -106,10 +103,9 @@ func (c *Cluster) handOver(ctx context.Context, book *store.Index, first int, s 
 		if arrays := s.Slurm.Arrays; s.MaxParallel > 0 && len(arrays) > 0 { // Slurm's limit is for each array
 			dependencies = append(slices.Clone(after), "afterany:"+arrays[len(arrays)-1])
 		}
-		// Mkdir fails if another submission has these ids, so no plan is ever replaced.
 		if err := cmp.Or(context.Cause(ctx), os.MkdirAll(c.arraysDir(), 0o700)); err != nil {
 			return nil, err
-		} else if err := os.Mkdir(dir, 0o700); err != nil {
+		} else if err := os.Mkdir(dir, 0o700); err != nil { // it fails if another submission has these ids, so no plan is ever replaced
 			return nil, err
 		}
 		*planned = append(*planned, dir)
@@ -150,21 +146,21 @@ func writePlan(dir string, p plan) error {
 }
 
 // awaited returns Slurm's dependencies for the unfinished jobs that s comes after.
-func awaited(book *store.Index, s *store.Submission) (dependencies []string, err error) {
+func awaited(index *store.Index, s *store.Submission) (dependencies []string, err error) {
 	var entries []*store.Entry
 	for _, ids := range s.After {
-		for _, e := range book.Range(ids[0], ids[1]) {
-			entries = append(entries, book.Latest(e))
+		for _, e := range index.Range(ids[0], ids[1]) {
+			entries = append(entries, e.Latest())
 		}
 	}
-	for _, g := range byArray(book, store.Ordered(entries)) {
-		unfinished := slices.DeleteFunc(slices.Clone(g.indices), func(i int) bool { return book.Find(g.First + i).State.Ended() })
+	for _, g := range byArray(store.Ordered(entries)) {
+		unfinished := slices.DeleteFunc(slices.Clone(g.indices), func(i int) bool { return index.Find(g.First + i).State.Ended() })
 		if len(unfinished) > 0 && g.whole() {
 			dependencies = append(dependencies, "afterok:"+g.Array)
 			continue
 		}
-		for _, index := range unfinished {
-			dependencies = append(dependencies, fmt.Sprint("afterok:", g.Array, "_", index))
+		for _, i := range unfinished {
+			dependencies = append(dependencies, fmt.Sprint("afterok:", g.Array, "_", i))
 		}
 	}
 	if len(dependencies) > maxAwaited {

@@ -3,7 +3,6 @@ package onslurm
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -43,38 +42,38 @@ func (q queue) fresh(size int64) bool {
 func (c *Cluster) queuePath() string { return filepath.Join(c.Dir, "queue.json") }
 
 // due reports whether it is time to ask the controller.
-func (c *Cluster) due(book *store.Index) bool {
-	if len(book.Unfinished()) == 0 || c.queue.fresh(book.Size()) {
+func (c *Cluster) due(index *store.Index) bool {
+	if len(index.Unfinished()) == 0 || c.queue.fresh(index.Size()) {
 		return false
 	}
 	var saved queue
 	if content, _ := os.ReadFile(c.queuePath()); json.Unmarshal(content, &saved) == nil && saved.Version == queueVersion {
 		c.queue = saved
 	}
-	return !c.queue.fresh(book.Size())
+	return !c.queue.fresh(index.Size())
 }
 
 // Waiting returns, by id, what queued jobs wait for.
 func (c *Cluster) Waiting() map[int]string { return c.queue.Waiting }
 
 // Problem returns why the states of unfinished jobs may be old, or "".
-func (c *Cluster) Problem(book *store.Index) string {
-	if c.queue.Failure == "" || len(book.Unfinished()) == 0 {
+func (c *Cluster) Problem(index *store.Index) string {
+	if c.queue.Failure == "" || len(index.Unfinished()) == 0 {
 		return ""
 	}
 	return c.queue.Failure + ", so a job that Slurm has ended may still show as queued or running"
 }
 
-// Sync brings a refreshed book up to date with the jobs' posts, and now and then with the controller.
+// Sync brings a refreshed index up to date with the jobs' posts, and now and then with the controller.
 // It takes the lock only if there is something to write.
-func (c *Cluster) Sync(book *store.Index) error {
+func (c *Cluster) Sync(index *store.Index) error {
 	var known map[string]slurm.Job
-	newest, asking := 0, c.due(book)
+	newest, asking := 0, c.due(index)
 	if asking {
-		newest, known = book.Newest(), c.ask()
+		newest, known = index.Newest(), c.ask()
 	}
 	jobs := c.Store()
-	if !asking && len(jobs.Posts()) == 0 && len(doomed(book)) == 0 {
+	if !asking && len(jobs.Posts()) == 0 && doomed(index).Empty() {
 		return nil
 	}
 	w, err := jobs.Write()
@@ -83,24 +82,21 @@ func (c *Cluster) Sync(book *store.Index) error {
 	}
 	defer w.Close()
 	// The posts are read after the controller's answer, so a job that it calls ended has posted all that it will.
-	if err := errors.Join(w.TakePosts(book), book.Refresh()); err != nil {
+	if err := w.TakePosts(index); err != nil {
 		return err
 	}
-	var ended, cancelled store.Lines
-	for _, e := range book.Unfinished() {
-		if task := book.Task(e); known != nil && e.ID <= newest && task.Array != "" {
-			c.settle(&ended, book, e, known[task.String()])
+	var ended store.Lines
+	for _, e := range index.Unfinished() {
+		if task := e.Task(); known != nil && e.ID <= newest && task.Array != "" {
+			c.settle(&ended, index, e, known[task.String()])
 		}
 	}
-	if err := errors.Join(w.Append(ended), book.Refresh()); err != nil {
+	if err := w.Commit(index, ended); err != nil {
 		return err
 	}
-	for _, d := range doomed(book) {
-		cancelled.GiveUp(d.id, job.Cancelled, d.reason)
-	}
-	err = errors.Join(w.Append(cancelled), book.Refresh())
-	if c.removeFinishedArrays(book); asking {
-		c.queue.Size = book.Size()
+	err = w.Commit(index, doomed(index))
+	if c.removeFinishedArrays(index); asking {
+		c.queue.Size = index.Size()
 		content, _ := json.Marshal(c.queue)                                                // it has only plain values
 		_ = renameio.WriteFile(c.queuePath(), content, 0o600, renameio.WithTempDir(c.Dir)) // the next command asks for itself
 	}
@@ -124,18 +120,18 @@ func (c *Cluster) ask() map[string]slurm.Job {
 }
 
 // settle ends a job that Slurm is done with, but that has posted no end.
-func (c *Cluster) settle(lines *store.Lines, book *store.Index, e *store.Entry, listed slurm.Job) {
+func (c *Cluster) settle(lines *store.Lines, index *store.Index, e *store.Entry, listed slurm.Job) {
 	if listed.State != "" && !listed.Ended() {
 		if listed.State == "PENDING" && listed.Reason != "" {
 			c.queue.Waiting[e.ID] = "Slurm: " + listed.Reason
 		}
 		return
 	}
-	s, _ := book.Submission(e.Batch)
-	if book.Dependencies(s, nil).Broken != "" && e.Attempts == 0 {
+	s := e.Submission()
+	if index.Dependencies(s, nil).Broken != "" && e.Attempts == 0 {
 		return // doomed has the better reason
 	}
-	task := book.Task(e)
+	task := e.Task()
 	messages := c.messages(task.First, task.Index)
 	end, found := endBySlurm(messages, s)
 	switch words := slurm.Words(messages); {
@@ -159,11 +155,9 @@ func (c *Cluster) settle(lines *store.Lines, book *store.Index, e *store.Entry, 
 	default:
 		end = store.End{State: job.Lost, Reason: "its end was not seen; Slurm says " + listed.Status()}
 	}
-	if last, err := book.End(e); err == nil { // an attempt that Slurm might have run again has posted its figures
-		end.ExitCode, end.Signal = last.ExitCode, last.Signal
-		end.Usage = last.Usage
-	}
-	lines.End(e.ID, time.Now(), end)
+	last, _ := e.End() // an attempt that Slurm might have run again has posted its figures
+	last.State, last.Reason = end.State, end.Reason
+	lines.End(e.ID, time.Now(), last)
 }
 
 const cancelledInSlurm = "cancelled in Slurm"
@@ -189,36 +183,20 @@ func endBySlurm(messages string, s *store.Submission) (end store.End, found bool
 	return store.End{State: job.Cancelled, Reason: cancelledInSlurm}, found
 }
 
-type doom struct {
-	id     int
-	reason string
-}
-
-// doomed returns the queued jobs that come after one which will never be done. Slurm drops them by itself.
-func doomed(book *store.Index) (list []doom) {
-	var last *store.Batch
-	var broken string
-	ids := map[int]bool{}
-	for _, e := range book.Unfinished() {
-		if e.Batch != last {
-			s, _ := book.Submission(e.Batch)
-			last, broken = e.Batch, book.Dependencies(s, ids).Broken
-		}
-		if broken != "" && e.Attempts == 0 {
-			list, ids[e.ID] = append(list, doom{e.ID, broken}), true
-		}
-	}
-	return list
+// doomed returns the lines that cancel the jobs which come after one that will never be done. Slurm drops them by itself.
+func doomed(index *store.Index) store.Lines {
+	lines, _ := index.GiveUp(index.In(job.Queued, job.Paused), nil)
+	return lines
 }
 
 // strayAfter is how long a plan stays of which the journal knows nothing. Its submit may be waiting
 // for sbatch, or may have been killed after Slurm took its jobs.
 const strayAfter = 30 * 24 * time.Hour
 
-func (c *Cluster) removeFinishedArrays(book *store.Index) {
+func (c *Cluster) removeFinishedArrays(index *store.Index) {
 	needed := map[int]bool{}
-	for _, e := range book.Unfinished() {
-		needed[book.Task(e).First] = true
+	for _, e := range index.Unfinished() {
+		needed[e.Task().First] = true
 	}
 	dirs, _ := os.ReadDir(c.arraysDir()) // what stays is tried again next time
 	for _, dir := range dirs {
@@ -226,7 +204,7 @@ func (c *Cluster) removeFinishedArrays(book *store.Index) {
 		if needed[first] {
 			continue
 		}
-		if info, err := dir.Info(); book.Find(first) != nil || err == nil && time.Since(info.ModTime()) > strayAfter {
+		if info, err := dir.Info(); index.Find(first) != nil || err == nil && time.Since(info.ModTime()) > strayAfter {
 			_ = os.RemoveAll(filepath.Join(c.arraysDir(), dir.Name()))
 		}
 	}

@@ -18,7 +18,6 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job"
-	"github.com/devtop/devtop/internal/job/notify"
 	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/job/supervisor"
 	"github.com/devtop/devtop/internal/job/tree"
@@ -50,7 +49,7 @@ func (c *Cluster) RunTask(first int, open func(...devices.Option) *devices.Syste
 	if a.Start.Supervisor, err = tree.Find(os.Getpid()); err != nil {
 		return 0, err
 	}
-	signals := startRelay(tree.Tree{Root: a.Start.Supervisor}, stopped.Done())
+	signals := startRelay(stopped, tree.Tree{Root: a.Start.Supervisor})
 	system := open()
 	defer system.Close()
 	c.claim(stopped, system, &a)
@@ -154,15 +153,13 @@ func (c *Cluster) announce(id int, command string) {
 	if command == "" {
 		return
 	}
-	book := c.Store().Index()
-	defer book.Close()
+	index := c.Store().Index()
+	defer index.Close()
 	w, err := c.Store().Write()
 	if err != nil {
 		return
 	}
-	_ = errors.Join(book.Refresh(), w.TakePosts(book), book.Refresh()) // with no record of the end, there is no event
+	_ = errors.Join(index.Refresh(), w.TakePosts(index)) // with no record of the end, there is no event
 	w.Close()
-	for _, event := range supervisor.Events(book, []int{id}) {
-		_ = notify.Send(context.Background(), command, event) // nobody is here to be told
-	}
+	_ = supervisor.NotifyOfEnd(index.Find(id), command) // nobody is here to be told
 }

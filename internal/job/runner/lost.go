@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"maps"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job"
-	"github.com/devtop/devtop/internal/job/channel"
 	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/job/supervisor"
 	"github.com/devtop/devtop/internal/job/tree"
@@ -21,69 +21,58 @@ type attempt struct {
 	first tree.Process // zero until its supervisor has recorded it
 }
 
-func attemptOf(index *store.Index, e *store.Entry) (attempt, error) {
-	start, startErr := index.Start(e)
-	first, firstErr := index.Process(e)
+func attemptOf(e *store.Entry) (attempt, error) {
+	start, startErr := e.Start()
+	first, firstErr := e.Process()
 	if first.PID == 0 && start.Key != "" && !start.Supervisor.Running() { // it was killed before it could say
-		if members, _ := (tree.Tree{Root: start.Supervisor, Mark: start.Mark()}).Members(); len(members) > 0 {
+		if members := (tree.Tree{Root: start.Supervisor, Mark: start.Mark()}).Members(); len(members) > 0 {
 			first = members[0]
 		}
 	}
 	return attempt{start, first}, errors.Join(startErr, firstErr)
 }
 
-func (a attempt) hasSupervisor(c channel.Channel) bool {
+func (a attempt) hasSupervisor(c store.Channel) bool {
 	return a.Supervisor.Running() || c.Supervisor(a.Key).HasReader()
 }
 
-func (a attempt) gone(c channel.Channel) bool { return !a.hasSupervisor(c) && !a.first.Running() }
+func (a attempt) gone(c store.Channel) bool { return !a.hasSupervisor(c) && !a.first.Running() }
 
 // AnyGone reports whether [Settle] may have something to do.
-func AnyGone(c channel.Channel, index *store.Index) bool {
-	for _, e := range index.Unfinished() {
-		if e.State == job.Running {
-			if a, err := attemptOf(index, e); err == nil && a.gone(c) {
-				return true
-			}
+func AnyGone(c store.Channel, index *store.Index) bool {
+	for e := range index.In(job.Running) {
+		if a, err := attemptOf(e); err == nil && a.gone(c) {
+			return true
 		}
 	}
 	return false
 }
 
-// Settled is what [Settle] did.
-type Settled struct {
-	Ended    []int
-	Requeued bool
-}
-
 // Settle records the fate of each job that counts as running, but whose supervisor and process have
 // both gone. The index must have been refreshed under the lock.
-func Settle(c channel.Channel, w *store.Writer, index *store.Index) (settled Settled, err error) {
+func Settle(c store.Channel, w *store.Writer, index *store.Index) (lost []int, requeued bool, err error) {
 	var lines store.Lines
-	for _, e := range index.Unfinished() {
-		if e.State != job.Running {
-			continue
-		}
-		a, err := attemptOf(index, e)
+	for e := range index.In(job.Running) {
+		a, err := attemptOf(e)
 		if err != nil || !a.gone(c) {
 			continue
 		}
 		c.Supervisor(a.Key).Remove()
 		// A supervisor makes the log before it starts the command. Only a power cut could hide that.
-		if _, err := os.Lstat(c.Store().LogPath(e.ID, e.Attempts)); errors.Is(err, fs.ErrNotExist) && a.Supervisor.ThisBoot() && a.first.PID == 0 {
+		if _, err := os.Lstat(e.Results().Log); errors.Is(err, fs.ErrNotExist) && a.Supervisor.ThisBoot() && a.first.PID == 0 {
 			lines.Unstart(e.ID)
-			settled.Requeued = true
+			requeued = true
 			continue
 		}
 		reason := supervisor.SupervisorKilled
 		if !a.Supervisor.ThisBoot() {
 			reason = "the machine restarted while it ran"
 		}
-		followed(c, index, e).Recover()
-		lines.GiveUp(e.ID, job.Lost, reason)
-		settled.Ended = append(settled.Ended, e.ID)
+		followed(e).Recover()
+		lines.End(e.ID, time.Now(), store.End{State: job.Lost, Reason: reason})
+		lost = append(lost, e.ID)
 	}
-	return settled, commit(w, index, lines)
+	return lost, requeued, w.Commit(index, lines)
 }
 
 // watchSupervisors sees to it that each running job has a supervisor at work, which has heard of
@@ -95,11 +84,8 @@ func (r *runner) watchSupervisors() {
 			delete(r.supervisors, p)
 		}
 	}
-	for _, e := range r.index.Unfinished() {
-		if e.State != job.Running {
-			continue
-		}
-		a, err := attemptOf(r.index, e)
+	for e := range r.index.In(job.Running) {
+		a, err := attemptOf(e)
 		if err != nil {
 			continue
 		}
@@ -109,8 +95,8 @@ func (r *runner) watchSupervisors() {
 		if !a.Supervisor.Running() { // the record does not name its replacement
 			r.findSupervisors()
 		}
-		if s, _ := r.index.Submission(e.Batch); a.Rereads && s.TimeLimit != r.limits[e.ID] && r.Channel.Supervisor(a.Key).Send(byte(supervisor.Reread)) {
-			r.limits[e.ID] = s.TimeLimit
+		if limit := cmp.Or(e.Submission().TimeLimit, a.TimeLimit); a.Rereads && limit != r.limits[e.ID] && r.Channel.Supervisor(a.Key).Send(byte(supervisor.Reread)) {
+			r.limits[e.ID] = limit
 		}
 		if e.Cancelling {
 			supervisor.Stop(r.Channel, a.Start)
@@ -126,10 +112,9 @@ func (r *runner) replaceSupervisor(e *store.Entry, a attempt) {
 		return
 	}
 	defer commands.Close()
-	s, _ := r.index.Submission(e.Batch)
-	limit := supervisor.Limit{Time: s.TimeLimit, Since: e.Started(), Grace: s.Grace}
-	taken := supervisor.Attempt{ID: e.ID, Submission: store.Submission{TimeLimit: s.TimeLimit}, Start: a.Start, Store: r.Channel.Identity()}
-	_ = supervisor.Beside{Job: tree.Tree{Root: a.first, Mark: a.Mark()}, Limit: limit, Attempt: &taken, Args: r.Args, Followed: followed(r.Channel, r.index, e)}.Start(nil, commands)
+	limit := supervisor.Limit{Time: e.TimeLimit(), Since: e.Started(), Grace: e.Submission().Grace}
+	taken := supervisor.Attempt{ID: e.ID, Submission: store.Submission{TimeLimit: limit.Time}, Start: a.Start, Store: r.Channel.Identity()}
+	_ = supervisor.Beside{Job: tree.Tree{Root: a.first, Mark: a.Mark()}, Limit: limit, Attempt: &taken, Args: r.Args, Followed: followed(e)}.Start(nil, commands)
 }
 
 // findSupervisors reads every process, and so does that only now and then.
@@ -143,7 +128,7 @@ func (r *runner) findSupervisors() {
 	}
 }
 
-func followed(c channel.Channel, index *store.Index, e *store.Entry) *supervisor.Followed {
-	command, _ := index.Command(e) // it only helps to tell the job's length
-	return &supervisor.Followed{Results: c.Store().Results(e.ID, e.Attempts), Command: command.String(), Started: e.Started()}
+func followed(e *store.Entry) *supervisor.Followed {
+	command, _ := e.Command() // it only helps to tell the job's length
+	return &supervisor.Followed{Results: e.Results(), Command: command.String(), Started: e.Started()}
 }

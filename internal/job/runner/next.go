@@ -2,7 +2,6 @@ package runner
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -49,23 +48,21 @@ func compete(a, b store.Want) bool {
 
 // candidates returns the jobs to ask devices for, in their order.
 func (r *runner) candidates() (next []candidate) {
-	unfinished, running, freeCores := r.index.Unfinished(), map[int]int{}, r.cores
-	for _, e := range unfinished {
-		if e.State == job.Running {
-			s, _ := r.index.Submission(e.Batch)
-			if running[cmp.Or(s.Group, e.Batch.First)]++; s.Want.CPU && s.MaxParallel == 0 {
-				freeCores -= r.coresFor(s)
-			}
+	running, freeCores := map[int]int{}, r.cores
+	for e := range r.index.In(job.Running) {
+		s := e.Submission()
+		if running[cmp.Or(s.Group, e.Batch.First)]++; s.Want.CPU && s.MaxParallel == 0 {
+			freeCores -= r.coresFor(s)
 		}
 	}
 	var last *store.Batch
 	ahead := r.index.Ahead()
-	for _, e := range unfinished {
-		if e.State != job.Queued || e.Batch == last || ahead(e) > 0 {
+	for e := range r.index.In(job.Queued) {
+		if e.Batch == last || ahead(e) > 0 {
 			continue
 		}
 		last = e.Batch
-		s, err := r.index.Submission(e.Batch)
+		s, err := e.Batch.Submission()
 		switch {
 		case err != nil || slices.ContainsFunc(next, func(c candidate) bool { return c.submission.Want.Equal(s.Want) }):
 			continue
@@ -75,7 +72,7 @@ func (r *runner) candidates() (next []candidate) {
 			freeCores = 0
 			continue
 		}
-		if command, err := r.index.Command(e); err == nil {
+		if command, err := e.Command(); err == nil {
 			next = append(next, candidate{entry: e, submission: s, command: command, likely: cmp.Or(e.Batch.LongestDone, untriedLength)})
 		}
 		if len(next) == maxCandidates {
@@ -89,13 +86,9 @@ func (r *runner) candidates() (next []candidate) {
 func (r *runner) countBehind(next []candidate) {
 	var last *store.Batch
 	i := -1
-	for _, e := range r.index.Unfinished() {
-		if e.State != job.Queued {
-			continue
-		}
+	for e := range r.index.In(job.Queued) {
 		if e.Batch != last {
-			s, err := r.index.Submission(e.Batch)
-			last, i = e.Batch, slices.IndexFunc(next, func(c candidate) bool { return err == nil && c.submission.Want.Equal(s.Want) })
+			last, i = e.Batch, slices.IndexFunc(next, func(c candidate) bool { return c.submission.Want.Equal(e.Submission().Want) })
 		}
 		if i >= 0 && e != next[i].entry {
 			next[i].behind++
@@ -105,58 +98,33 @@ func (r *runner) countBehind(next []candidate) {
 
 func (r *runner) coresFor(s *store.Submission) int { return min(max(s.Threads, 1), r.cores) }
 
-// giveUp ends the queued jobs that will never start, and returns their ids.
-func (r *runner) giveUp(w *store.Writer) (ids []int, err error) {
-	var lines store.Lines
-	var last *store.Batch
-	var state job.State
-	var reason string
-	doomed := map[int]bool{}
-	for _, e := range r.index.Unfinished() {
-		if e.State != job.Queued || e.Attempts > 0 {
-			continue
-		}
-		if e.Batch != last {
-			last = e.Batch
-			state, reason = r.fate(e.Batch, doomed)
-		}
-		if state != job.Queued {
-			lines.GiveUp(e.ID, state, reason)
-			ids, doomed[e.ID] = append(ids, e.ID), true
-		}
+// hopeless returns the end of a queued job that will get no device, or else the zero value.
+func (r *runner) hopeless(e *store.Entry) store.End {
+	s := e.Submission()
+	switch place := r.waiters.progressOf(s.Want); {
+	case place.cancelled:
+		return store.End{State: job.Cancelled, Reason: "root took it out of the machine's queue"}
+	case s.Timeout > 0 && time.Since(e.Batch.WaitingSince) > s.Timeout && place.reason != "": // as with run, it first gets to ask once
+		return store.End{State: job.Failed, Reason: "it got no device within its --timeout of " + units.Typed(s.Timeout)}
 	}
-	if len(ids) == 0 {
-		return nil, nil
-	}
-	if err := commit(w, r.index, lines); err != nil {
-		return nil, err
-	}
-	return ids, nil
+	return store.End{}
 }
 
-// fate returns the state for a batch's jobs that have never started.
-func (r *runner) fate(batch *store.Batch, doomed map[int]bool) (job.State, string) {
-	s, err := r.index.Submission(batch)
-	if err != nil {
-		return job.Queued, ""
+// pauseFailing returns the lines that pause the rest of each sweep that has had its --max-failures.
+func (r *runner) pauseFailing() (lines store.Lines) {
+	for e := range r.index.In(job.Queued) {
+		if most := e.Submission().MaxFailures; most > 0 && e.Batch.Failures >= most {
+			lines.Pause(e.ID, e.Batch.Failures)
+		}
 	}
-	if broken := r.index.Dependencies(s, doomed).Broken; broken != "" {
-		return job.Cancelled, broken
-	}
-	if r.waiters.cancelled(s.Want) {
-		return job.Cancelled, "root took it out of the machine's queue"
-	}
-	// As with run, the timeout never cuts short the first look at the devices.
-	if s.Timeout > 0 && time.Since(batch.WaitingSince()) > s.Timeout && r.waiters.refused(s.Want) {
-		return job.Failed, fmt.Sprintf("it got no device within its --timeout of %s", units.Typed(s.Timeout))
-	}
-	return job.Queued, ""
+	return lines
 }
 
 func (c candidate) request() devices.Request {
 	request := c.submission.Want.Request()
-	request.Wait, request.Note, request.Command, request.TimeLimit = true, c.submission.Note, c.program(), c.submission.TimeLimit
-	request.OnlyFree, request.Likely = true, c.likely
+	request.Note, request.Command = c.submission.Note, c.program()
+	request.TimeLimit, request.Likely = c.submission.TimeLimit, c.likely
+	request.Wait, request.OnlyFree = true, true
 	request.Supervised = true
 	return request
 }

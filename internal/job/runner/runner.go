@@ -5,7 +5,6 @@ package runner
 import (
 	"cmp"
 	"os"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -13,7 +12,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/host/account"
 	"github.com/devtop/devtop/internal/host/self"
-	"github.com/devtop/devtop/internal/job/channel"
+	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/job/supervisor"
 	"github.com/devtop/devtop/internal/job/tree"
@@ -31,7 +30,7 @@ type runner struct {
 	cores   int
 	waiters waiters
 	status  Status // as it was last written
-	// changed receives when a waiter or a supervisor has something to tell.
+	// changed receives when a command, a waiter or a supervisor has something to tell.
 	changed chan struct{}
 	// restUntil keeps jobs from starting for a moment after a fault, which fault then names.
 	restUntil time.Time
@@ -54,13 +53,14 @@ func Main(s supervisor.Setting) error {
 		Setting: s, store: s.Channel.Store(), index: s.Channel.Store().Index(), cores: devices.Threads(), supervisors: map[tree.Process]bool{}, limits: map[int]time.Duration{},
 		lock: self.File(lockFile), pipe: self.File(pipeFile), changed: make(chan struct{}, 1), status: firstStatus(),
 	}
-	r.waiters = waiters{open: s.Open, changed: r.poke}
+	r.waiters = waiters{systems: Systems{Open: s.Open}, changed: r.poke}
 	r.status.Process, _ = tree.Find(os.Getpid()) // without it, nobody lets it go on after a SIGSTOP
 	account.ThisLogin().LeaveTerminal(string(self.Runner))
 	defer r.background.Wait()
 	defer r.waiters.close()
-	_ = channel.WriteNote(s.Channel, statusNote, r.status)
-	for calls, upkeep := channel.Notifications(r.pipe), time.Tick(upkeepInterval); r.store.Exists(); {
+	r.writeStatus()
+	go r.listen()
+	for upkeep := time.Tick(upkeepInterval); r.store.Exists(); {
 		if !s.Channel.Runner().IsSameFile(r.pipe) { // a cleaner took the local directory, and the lock with it
 			if r.waiters.close(); Wake(s) == nil {
 				return nil
@@ -68,12 +68,11 @@ func Main(s supervisor.Setting) error {
 		} else if finished, err := r.step(); finished {
 			return nil
 		} else if err != nil {
-			r.rest(err)
+			r.fault, r.restUntil = err.Error(), time.Now().Add(upkeepInterval/2)
 			r.waiters.close()
 		}
 		r.writeStatus()
 		select {
-		case <-calls:
 		case <-r.changed:
 		case <-upkeep:
 		}
@@ -81,15 +80,19 @@ func Main(s supervisor.Setting) error {
 	return nil
 }
 
+func (r *runner) listen() {
+	for buffer := make([]byte, 512); ; r.poke() {
+		if _, err := r.pipe.Read(buffer); err != nil {
+			return
+		}
+	}
+}
+
 func (r *runner) poke() {
 	select {
 	case r.changed <- struct{}{}:
 	default:
 	}
-}
-
-func (r *runner) rest(fault error) {
-	r.fault, r.restUntil = fault.Error(), time.Now().Add(upkeepInterval/2)
 }
 
 // step does all that can be done now. It holds the store's lock, so that no job is cancelled while
@@ -107,21 +110,21 @@ func (r *runner) step() (finished bool, err error) {
 	if err := cmp.Or(w.Stuck(), r.index.Refresh()); err != nil {
 		return false, err
 	}
-	settled, err := Settle(r.Channel, w, r.index)
+	ended, requeued, err := Settle(r.Channel, w, r.index)
 	if err != nil {
 		return false, err
 	}
-	if settled.Requeued {
+	if requeued {
 		r.restUntil = time.Now().Add(upkeepInterval / 2) // supervisors that cannot start must not make a busy loop
 	}
-	impossible, err := r.giveUp(w)
-	if ended := slices.Concat(settled.Ended, impossible); len(ended) > 0 {
+	lines, hopeless := r.index.GiveUp(r.index.In(job.Queued), r.hopeless)
+	if err = w.Commit(r.index, lines); err == nil {
+		ended = append(ended, hopeless...)
+	}
+	if len(ended) > 0 {
 		r.background.Go(func() { r.Announce(ended...) })
 	}
-	if err != nil {
-		return false, err
-	}
-	if err := r.pauseFailing(w); err != nil {
+	if err := cmp.Or(err, w.Commit(r.index, r.pauseFailing())); err != nil {
 		return false, err
 	}
 	if !r.index.NeedsRunner() {
@@ -157,12 +160,4 @@ func (r *runner) lockStore() (w *store.Writer, err error) {
 			r.watchSupervisors()
 		}
 	}
-}
-
-// commit writes lines, and reads them back into the index.
-func commit(w *store.Writer, index *store.Index, lines store.Lines) error {
-	if err := w.Append(lines); err != nil {
-		return err
-	}
-	return index.Refresh()
 }

@@ -27,7 +27,7 @@ func (r *runner) startJobs(w *store.Writer) error {
 			return err
 		}
 		r.waiters.match(r.candidates())
-	} else if !slices.ContainsFunc(r.index.Unfinished(), func(e *store.Entry) bool { return e.State == job.Queued }) {
+	} else if !r.index.Has(job.Queued) {
 		r.waiters.close()
 	}
 	return nil
@@ -40,11 +40,8 @@ func (r *runner) followsUnrecordedEnd(grant progress) bool {
 	if claim := grant.lock.Claim; claim.ID == "" || claim.ShareBytes > 0 || time.Since(grant.granted) > recordTimeout {
 		return false
 	}
-	return slices.ContainsFunc(r.index.Unfinished(), func(e *store.Entry) bool {
-		if e.State != job.Running {
-			return false
-		}
-		start, _ := r.index.Start(e)
+	return slices.ContainsFunc(slices.Collect(r.index.In(job.Running)), func(e *store.Entry) bool {
+		start, _ := e.Start()
 		return slices.ContainsFunc(grant.lock.Devices, func(d devices.Info) bool { return slices.Contains(start.Devices, d.ID) })
 	})
 }
@@ -61,7 +58,7 @@ func (r *runner) start(w *store.Writer, granted *waiter) (err error) {
 		Store: r.Channel.Identity(), Start: store.Start{Key: rand.Text(), Claim: lock.Claim.ID, Rereads: true}, Variables: lock.Variables,
 		RunsInto: lock.RunsInto,
 	}
-	if a.Start.Code, err = r.index.NewCode(granted.entry); err != nil {
+	if a.Start.Code, err = granted.entry.NewCode(); err != nil {
 		return err
 	}
 	if claim := lock.Claim; !claim.Ends.IsZero() { // it may be the machine's max_time
@@ -70,7 +67,7 @@ func (r *runner) start(w *store.Writer, granted *waiter) (err error) {
 	for _, d := range lock.Devices {
 		a.Start.Devices, a.Keys = append(a.Start.Devices, d.ID), append(a.Keys, d.Key)
 	}
-	r.limits[a.ID] = a.Submission.TimeLimit
+	a.Start.TimeLimit, r.limits[a.ID] = a.Submission.TimeLimit, a.Submission.TimeLimit
 	pipe := r.Channel.Supervisor(a.Start.Key)
 	listener, err := pipe.Listen()
 	if err != nil {
@@ -93,7 +90,7 @@ func (r *runner) start(w *store.Writer, granted *waiter) (err error) {
 	if a.Start.Supervisor, err = tree.Find(cmd.Process.Pid); err == nil {
 		var lines store.Lines
 		lines.Start(a.ID, a.Number, a.Start)
-		err = commit(w, r.index, lines)
+		err = w.Commit(r.index, lines)
 	}
 	go func(recorded bool) {
 		if recorded {

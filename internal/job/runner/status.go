@@ -1,10 +1,10 @@
 package runner
 
 import (
-	"maps"
+	"reflect"
 
-	"github.com/devtop/devtop/internal/job/channel"
 	"github.com/devtop/devtop/internal/job/launch"
+	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/job/tree"
 )
 
@@ -30,20 +30,23 @@ type Status struct {
 }
 
 // Ask returns the runner's status, or false if there is no runner.
-func Ask(c channel.Channel) (Status, bool) {
+func Ask(c store.Channel) (Status, bool) {
 	if !c.Runner().HasReader() {
 		return Status{}, false
 	}
-	return channel.ReadNote[Status](c, statusNote), true
+	return store.ReadNote[Status](c, statusNote), true
 }
 
 func (r *runner) writeStatus() {
 	now := r.status
-	now.Paused, now.Waiting, now.Claims = r.fault, r.waiters.reasons(), r.waiters.ids()
-	if now.Paused != r.status.Paused || !maps.Equal(now.Waiting, r.status.Waiting) || !maps.Equal(now.Claims, r.status.Claims) {
-		if channel.WriteNote(r.Channel, statusNote, now) == nil {
-			r.status = now
+	now.Waiting, now.Claims = map[int]string{}, map[int]string{}
+	for _, w := range r.waiters.list {
+		if p := w.latest(); p.reason != "" {
+			now.Waiting[w.entry.ID], now.Claims[w.entry.ID] = p.reason, p.id
 		}
+	}
+	if now.Paused = r.fault; !reflect.DeepEqual(now, r.status) && store.WriteNote(r.Channel, statusNote, now) == nil {
+		r.status = now
 	}
 }
 

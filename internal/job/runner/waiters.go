@@ -17,12 +17,11 @@ const passingDelay = 200 * time.Millisecond
 // waiters in the order that they joined, and lets one pass only on devices that the earlier cannot
 // use. So the order of jobs holds as long as the waiters that compete have joined in that order.
 type waiters struct {
-	open    func(...devices.Option) *devices.System
+	systems Systems // which stay open from one job to the next
 	changed func()
 
-	list    []*waiter // in the candidates' order
-	serial  int
-	systems map[string]*devices.System // by lock directory and masks
+	list   []*waiter // in the candidates' order
+	serial int
 }
 
 // match makes the list fit the candidates.
@@ -56,23 +55,11 @@ func (ws *waiters) match(candidates []candidate) {
 			continue
 		}
 		ws.serial++
-		ws.list = append(ws.list, newWaiter(c, ws.serial, ws.system(c.submission), ws.changed))
+		ws.list = append(ws.list, newWaiter(c, ws.serial, ws.systems.For(want), ws.changed))
 	}
 	for _, w := range old {
 		w.leave()
 	}
-}
-
-// system returns the machine as a submission sees it. It stays open from one job to the next.
-func (ws *waiters) system(s *store.Submission) *devices.System {
-	view := fmt.Sprintf("%q %q", s.Want.Locks, s.Want.Masks)
-	if ws.systems[view] == nil {
-		if ws.systems == nil {
-			ws.systems = map[string]*devices.System{}
-		}
-		ws.systems[view] = ws.open(s.Want.Options()...)
-	}
-	return ws.systems[view]
 }
 
 // take removes and returns the first waiter whose job may start now, or nil.
@@ -93,42 +80,42 @@ func (ws *waiters) take(tooSoon func(progress) bool) *waiter {
 	return nil
 }
 
-// refused reports whether a job with that want has looked, and has no devices.
-func (ws *waiters) refused(want store.Want) bool {
-	return slices.ContainsFunc(ws.list, func(w *waiter) bool { return w.submission.Want.Equal(want) && w.latest().reason != "" })
-}
-
-// cancelled reports whether root has just taken the place for that want out of the queue.
-func (ws *waiters) cancelled(want store.Want) bool {
-	return slices.ContainsFunc(ws.list, func(w *waiter) bool { return w.submission.Want.Equal(want) && w.latest().cancelled })
-}
-
-// ids returns, by job, the id of its place in the machine's queue.
-func (ws *waiters) ids() map[int]string {
-	ids := map[int]string{}
-	for _, w := range ws.list {
-		if id := w.latest().id; id != "" {
-			ids[w.entry.ID] = id
-		}
+// progressOf returns how the place for that want stands, or the zero value if there is none.
+func (ws *waiters) progressOf(want store.Want) progress {
+	if i := slices.IndexFunc(ws.list, func(w *waiter) bool { return w.submission.Want.Equal(want) }); i >= 0 {
+		return ws.list[i].latest()
 	}
-	return ids
-}
-
-func (ws *waiters) reasons() map[int]string {
-	reasons := map[int]string{}
-	for _, w := range ws.list {
-		if reason := w.latest().reason; reason != "" {
-			reasons[w.entry.ID] = reason
-		}
-	}
-	return reasons
+	return progress{}
 }
 
 // close leaves the queue and lets go of the drivers, until the next match.
 func (ws *waiters) close() {
 	ws.match(nil)
-	for _, system := range ws.systems {
+	ws.systems.Close()
+}
+
+// Systems opens the machine once for each way in which submissions see it.
+type Systems struct {
+	Open   func(...devices.Option) *devices.System
+	opened map[string]*devices.System
+}
+
+// For returns the machine with the want's lock directory and masks.
+func (s *Systems) For(want store.Want) *devices.System {
+	if s.opened == nil {
+		s.opened = map[string]*devices.System{}
+	}
+	view := fmt.Sprintf("%q %q", want.Locks, want.Masks)
+	if s.opened[view] == nil {
+		s.opened[view] = s.Open(want.Options()...)
+	}
+	return s.opened[view]
+}
+
+// Close lets go of the drivers, until the next For.
+func (s *Systems) Close() {
+	for _, system := range s.opened {
 		_ = system.Close()
 	}
-	ws.systems = nil
+	s.opened = nil
 }

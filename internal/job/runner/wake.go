@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/devtop/devtop/internal/host/self"
-	"github.com/devtop/devtop/internal/job/channel"
 	"github.com/devtop/devtop/internal/job/launch"
+	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/job/supervisor"
 	"github.com/devtop/devtop/internal/job/tree"
 	"github.com/devtop/devtop/internal/naming/mask"
@@ -47,7 +47,7 @@ func Wake(s supervisor.Setting) error {
 
 // start opens the pipe before the runner has started, so that others see it as there at once.
 func start(s supervisor.Setting, lock *os.File) error {
-	if err := channel.WriteNote(s.Channel, statusNote, firstStatus()); err != nil && !errors.Is(err, syscall.ENOSPC) {
+	if err := store.WriteNote(s.Channel, statusNote, firstStatus()); err != nil && !errors.Is(err, syscall.ENOSPC) {
 		return err
 	}
 	pipe, err := s.Channel.Runner().Listen()
@@ -61,7 +61,7 @@ func start(s supervisor.Setting, lock *os.File) error {
 }
 
 // RetireOlder ends a runner of an earlier release, which could not follow the records that this one writes.
-func RetireOlder(c channel.Channel) error {
+func RetireOlder(c store.Channel) error {
 	if status, alive := Ask(c); alive && status.IsOlder() {
 		return Retire(c)
 	}
@@ -72,7 +72,7 @@ func RetireOlder(c channel.Channel) error {
 func (s Status) IsOlder() bool { return s.Generation < generation }
 
 // Retire ends the runner. Its running jobs go on, and the next [Wake] starts a new one.
-func Retire(c channel.Channel) error {
+func Retire(c store.Channel) error {
 	for began := time.Now(); c.Runner().HasReader(); time.Sleep(2 * time.Millisecond) {
 		for _, p := range tree.Helpers(self.Runner, string(c)) {
 			_ = p.Signal(syscall.SIGKILL) // it is looked for again

@@ -5,9 +5,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,59 +23,46 @@ func (s Store) Code() code.Store { return code.Store{Dir: filepath.Join(s.Dir, "
 // RunName returns an attempt's name in [Store.Code].
 func RunName(id, attempt int) string { return fmt.Sprint(id, ".", attempt) }
 
-// NewCode gives a queued job other code than its submission's.
-func (l *Lines) NewCode(id int, saved code.Saved) { addLine(l, kindCode, id, time.Now(), "0", saved) }
+// NewCode returns what [Lines.NewCode] gave the job, or nil.
+func (e *Entry) NewCode() (*code.Saved, error) { return body[*code.Saved](e.Batch.index, e.code) }
 
-// NewCode returns what [Lines.NewCode] gave a job, or nil.
-func (ix *Index) NewCode(e *Entry) (*code.Saved, error) { return body[*code.Saved](ix, e.code) }
-
-func (s Store) newCodePath() string { return filepath.Join(s.Dir, "new-code") }
+const newCodeName = "new-code"
 
 // NoteNewCode makes [Store.NewCode] read the journal, which thousands of nodes otherwise need not do.
-func (w *Writer) NoteNewCode() error { return os.WriteFile(w.store.newCodePath(), nil, 0o600) }
+func (w *Writer) NoteNewCode() error {
+	return os.WriteFile(filepath.Join(w.store.Dir, newCodeName), nil, 0o600)
+}
 
-// NewCode is [Index.NewCode] for a process that has no index.
-func (s Store) NewCode(id int) (*code.Saved, error) {
-	if !slices.Contains(names(s.Dir), filepath.Base(s.newCodePath())) { // NFS would remember a failed look-up
+// NewCode is [Entry.NewCode] for a process that has no index.
+func (s Store) NewCode(id int) (saved *code.Saved, err error) {
+	if noted, _ := fs.Glob(os.DirFS(s.Dir), newCodeName+"*"); noted == nil { // NFS would remember a failed look-up by name
 		return nil, nil
 	}
-	ix := s.Index()
-	defer ix.Close()
-	if err := ix.Refresh(); err != nil || ix.Find(id) == nil {
-		return nil, err
-	}
-	return ix.NewCode(ix.Find(id))
+	unread := s.Visit(id, func(e *Entry) { saved, err = e.NewCode() })
+	return saved, cmp.Or(unread, err)
 }
 
-func names(dir string) (all []string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		all = append(all, entry.Name())
-	}
-	return all
-}
-
-// Code returns the code that a job has run or will run, or nil if none was saved.
-func (ix *Index) Code(e *Entry) (*code.Saved, error) {
-	s, err := ix.Submission(e.Batch)
+// Code returns the code that the job has run or will run, or nil if none was saved.
+func (e *Entry) Code() (*code.Saved, error) {
+	s, err := e.Batch.Submission()
 	if e.code.length == 0 || err != nil {
 		return s.Code, err
 	}
 	if e.State.Waits() || e.Attempts == 0 {
-		return ix.NewCode(e)
+		return e.NewCode()
 	}
-	start, err := ix.Start(e) // on Slurm, new code can come a moment too late
+	start, err := e.Start() // on Slurm, new code can come a moment too late
 	return cmp.Or(start.Code, s.Code), err
 }
 
-func (ix *Index) describeCode(e *Entry, end End) *job.Code {
-	saved, _ := ix.Code(e) // the job's reason tells of a damaged record
+func (e *Entry) describeCode(end End) *job.Code {
+	saved, _ := e.Code() // the job's reason tells of a damaged record
 	if saved == nil {
 		return nil
 	}
 	o := end.Code
 	if e.State == job.Running || e.State == job.Lost {
-		o = ix.store.Code().SoFar(RunName(e.ID, e.Attempts))
+		o = e.Batch.index.store.Code().SoFar(RunName(e.ID, e.Attempts))
 	}
 	c := &job.Code{
 		ID: saved.ID, Commit: devices.KnownIf(saved.Commit, saved.Commit != ""), Kept: map[string]string{},
@@ -103,10 +90,7 @@ func (s Store) EarlierRuns(id int, after [][2]int) (runs code.EarlierRuns, err e
 	if err := ix.Refresh(); err != nil || ix.file == nil {
 		return runs, err
 	}
-	if e := ix.Find(id); e != nil {
-		after = append(ix.aboveWait(e), after...)
-	}
-	before, started := ix.comeBefore(after), map[int]int64{}
+	before, started := ix.Before(ix.Range(id, id), after...), map[int]int64{}
 	visit := func(l line, ok bool, _ []byte, _ span) {
 		switch {
 		case !ok || l.id != id && !before[l.id]:
@@ -131,51 +115,22 @@ func (s Store) EarlierRuns(id int, after [][2]int) (runs code.EarlierRuns, err e
 	return runs, err
 }
 
-// aboveWait returns the jobs of e's file that a wait line puts before it.
-func (ix *Index) aboveWait(e *Entry) [][2]int {
-	s, _ := ix.Submission(e.Batch)
-	if stage, _ := slices.BinarySearch(s.Barriers, e.ID-e.Batch.First+1); stage > 0 {
-		return [][2]int{{e.Batch.First, e.Batch.First + s.Barriers[stage-1] - 1}}
-	}
-	return nil
-}
-
-// comeBefore returns the jobs in the ranges, their retries, and all that those come after.
-func (ix *Index) comeBefore(after [][2]int) map[int]bool {
-	ids, seen := map[int]bool{}, map[[2]int]bool{}
-	for after = slices.Clone(after); len(after) > 0; after = after[1:] {
-		if seen[after[0]] {
-			continue
-		}
-		seen[after[0]] = true
-		for _, e := range ix.Range(after[0][0], after[0][1]) {
-			for ; e != nil && !ids[e.ID]; e = ix.Find(e.RetriedAs) {
-				ids[e.ID] = true
-				s, _ := ix.Submission(e.Batch)
-				after = append(append(after, s.After...), ix.aboveWait(e)...)
-			}
-		}
-	}
-	return ids
-}
-
 // CollectCode deletes the code that no job has. The index must have been refreshed under the lock.
 func (w *Writer) CollectCode(ix *Index) error {
 	var needed []code.Saved
 	for _, e := range ix.Entries {
-		s, _ := ix.Submission(e.Batch)
-		own, err := ix.Code(e)
+		own, err := e.Code()
 		if err != nil {
 			return err
 		}
-		for _, saved := range []*code.Saved{s.Code, own} {
+		for _, saved := range []*code.Saved{e.Submission().Code, own} {
 			if saved != nil && (needed == nil || needed[len(needed)-1].Manifest != saved.Manifest) {
 				needed = append(needed, *saved)
 			}
 		}
 	}
 	if len(ix.Unfinished()) == 0 {
-		_ = os.Remove(w.store.newCodePath()) // it only costs time
+		_ = os.Remove(filepath.Join(w.store.Dir, newCodeName)) // it only costs time
 	}
 	return w.store.Code().Collect(needed, func(run string) bool {
 		digits, _, _ := strings.Cut(run, ".")

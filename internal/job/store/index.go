@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"io/fs"
+	"iter"
 	"os"
 	"slices"
 	"time"
@@ -33,7 +34,7 @@ type contents struct {
 	uncommittedFirst int
 }
 
-// Entry is one job.
+// Entry is one job. It is good until a refresh finds that the journal was rewritten.
 type Entry struct {
 	ID    int
 	Batch *Batch
@@ -46,38 +47,62 @@ type Entry struct {
 	// PausedAfter is, for a paused job, how many failures paused it. It is 0 if its user did.
 	PausedAfter int
 
-	bumped, started, ended       int64
-	command, start, process, end span
-	status                       *savedStatus
-	code                         span
+	bumped, started, ended             int64
+	command, code, start, process, end span
+	status                             *savedStatus
 }
 
-// Batch is the jobs of one submission.
+// Batch is the jobs of one submission that `set` has changed alike, which are all of them at first.
 type Batch struct {
+	*whole
+	// line is the submission's, or else the change to base.
+	line       span
+	base       *Batch
+	variants   map[string]*Batch
+	submission *Submission
+}
+
+// whole is what the batches of one submission share.
+type whole struct {
 	// First is the id of its first job, and Size the number of its jobs.
 	First, Size int
 	Submitted   time.Time
+	// WaitingSince is when it was submitted or last resumed, and Failures counts the jobs that have gone wrong since.
+	WaitingSince time.Time
+	Failures     int
 	// LongestDone is the longest time that one of its done jobs ran.
 	LongestDone time.Duration
 
-	line       span
-	submission *Submission
-	*history
-	// A batch with a base has those of the base's jobs that `set` has changed alike. Its line is that change.
-	base     *Batch
-	variants map[string]*Batch
-}
-
-// history is what has happened to a submission as a whole.
-type history struct {
-	isRetry  bool
-	failures int
-	// These are when a wait first told of its end, and when it was last resumed.
-	reported, resumed int64
+	index   *Index
+	isRetry bool
+	// reported is when a wait first told of its end.
+	reported int64
 }
 
 // Index returns an empty index of the store. [Index.Refresh] fills it.
 func (s Store) Index() *Index { return &Index{store: s} }
+
+// Visit reads the journal for the sake of one job. It calls do unless that job is missing.
+func (s Store) Visit(id int, do func(*Entry)) error {
+	ix := s.Index()
+	defer ix.Close()
+	err := ix.Refresh()
+	if e := ix.Find(id); e != nil && err == nil {
+		do(e)
+	}
+	return err
+}
+
+// Size returns the journal's length at the last refresh.
+func (ix *Index) Size() int64 { return ix.size }
+
+// Newest returns the highest id of a job, or 0.
+func (ix *Index) Newest() int {
+	if len(ix.Entries) == 0 {
+		return 0
+	}
+	return ix.Entries[len(ix.Entries)-1].ID
+}
 
 // Find returns the job with that id, or nil.
 func (ix *Index) Find(id int) *Entry {
@@ -99,11 +124,16 @@ func (ix *Index) Range(first, last int) []*Entry {
 }
 
 // Latest returns the job that has replaced e through any number of retries, or else e.
-func (ix *Index) Latest(e *Entry) *Entry {
-	for e.RetriedAs > e.ID && ix.Find(e.RetriedAs) != nil {
-		e = ix.Find(e.RetriedAs)
+func (e *Entry) Latest() *Entry {
+	for e.RetriedAs > e.ID && e.Batch.index.Find(e.RetriedAs) != nil {
+		e = e.Batch.index.Find(e.RetriedAs)
 	}
 	return e
+}
+
+// Sweep returns the jobs that were submitted with e, and e.
+func (e *Entry) Sweep() []*Entry {
+	return e.Batch.index.Range(e.Batch.First, e.Batch.First+e.Batch.Size-1)
 }
 
 // Unfinished returns the queued and running jobs in the order that they start. The result is
@@ -115,6 +145,25 @@ func (ix *Index) Unfinished() []*Entry {
 	})
 	return ix.unfinished
 }
+
+// In yields the unfinished jobs that are in one of the states, in that same order.
+func (ix *Index) In(states ...job.State) iter.Seq[*Entry] {
+	return func(yield func(*Entry) bool) {
+		for _, e := range ix.Unfinished() {
+			if slices.Contains(states, e.State) && !yield(e) {
+				return
+			}
+		}
+	}
+}
+
+// Has reports whether an unfinished job is in one of the states.
+func (ix *Index) Has(states ...job.State) bool {
+	return slices.ContainsFunc(ix.Unfinished(), func(e *Entry) bool { return slices.Contains(states, e.State) })
+}
+
+// NeedsRunner reports whether any job runs, or may start.
+func (ix *Index) NeedsRunner() bool { return ix.Has(job.Running, job.Queued) }
 
 // Started returns when the latest attempt started.
 func (e *Entry) Started() time.Time { return time.UnixMicro(e.started).UTC() }
@@ -134,9 +183,9 @@ func (ix *Index) apply(l line, at span) {
 		}
 		ix.uncommitted = append(ix.uncommitted, &Entry{ID: l.id, State: job.Queued, command: at})
 	case kindSubmission:
-		isNew := len(ix.Entries) == 0 || ix.Entries[len(ix.Entries)-1].ID < l.id
-		if l.id == ix.uncommittedFirst && isNew {
-			batch := &Batch{First: l.id, Size: l.number(), Submitted: time.UnixMicro(l.time).UTC(), line: at, history: new(history)}
+		if l.id == ix.uncommittedFirst && l.id > ix.Newest() {
+			now := time.UnixMicro(l.time).UTC()
+			batch := &Batch{whole: &whole{First: l.id, Size: l.number(), Submitted: now, WaitingSince: now, index: ix}, line: at}
 			for _, e := range ix.uncommitted {
 				e.Batch = batch
 			}
@@ -164,7 +213,9 @@ func (e *Entry) apply(l line, at span) {
 		e.finish(job.State(l.word), l.time, at)
 	case e.State.Ended():
 	case kind == kindStart:
-		e.State, e.Attempts, e.started, e.start, e.process, e.end = job.Running, l.number(), l.time, at, span{}, span{}
+		e.State, e.Attempts = job.Running, l.number()
+		e.started, e.start = l.time, at
+		e.process, e.end = span{}, span{}
 	case kind == kindProcess:
 		e.process = at
 	case kind == kindUnstart && e.State == job.Running:
@@ -178,7 +229,7 @@ func (e *Entry) apply(l line, at span) {
 		e.State, e.PausedAfter = job.Paused, l.number()
 	case kind == kindResume && e.State == job.Paused:
 		e.State = job.Queued
-		e.Batch.failures, e.Batch.resumed = 0, l.time
+		e.Batch.Failures, e.Batch.WaitingSince = 0, time.UnixMicro(l.time)
 	case kind == kindSet:
 		e.Batch = e.Batch.changed(l, at)
 	case kind == kindCode:
@@ -196,10 +247,22 @@ func (e *Entry) finish(state job.State, time int64, at span) {
 		state = job.Cancelled
 	}
 	if state.WentWrong() {
-		e.Batch.failures++
+		e.Batch.Failures++
 	}
-	e.State, e.ended, e.end = state, time, at
+	e.State = state
+	e.ended, e.end = time, at
 	if state == job.Done && e.Attempts > 0 {
 		e.Batch.LongestDone = max(e.Batch.LongestDone, e.Ended().Sub(e.Started()))
 	}
+}
+
+// changed returns the batch of the jobs that have had this `set` line too.
+func (b *Batch) changed(l line, at span) *Batch {
+	if b.variants == nil {
+		b.variants = map[string]*Batch{}
+	}
+	if b.variants[string(l.body)] == nil {
+		b.variants[string(l.body)] = &Batch{whole: b.whole, base: b, line: at}
+	}
+	return b.variants[string(l.body)]
 }

@@ -3,12 +3,14 @@ package store
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"strconv"
 	"time"
 
 	"github.com/devtop/devtop/internal/job"
+	"github.com/devtop/devtop/internal/job/code"
 	"github.com/devtop/devtop/internal/job/tree"
 )
 
@@ -101,16 +103,23 @@ func (l *Lines) End(id int, at time.Time, end End) {
 	addLine(l, kindEnd, id, at, string(end.State), end)
 }
 
-// GiveUp ends a job now, for a reason.
-func (l *Lines) GiveUp(id int, state job.State, reason string) {
-	l.End(id, time.Now(), End{State: state, Reason: reason})
-}
-
 // Cancel ends a queued job, or asks for the end of a running one.
 func (l *Lines) Cancel(id int) { l.note(kindCancel, id, 0) }
 
 // Bump puts a job before all others.
 func (l *Lines) Bump(id int) { l.note(kindBump, id, 0) }
+
+// Pause keeps a queued job from starting. Failures is how many made its sweep stop, or 0 if its user asked.
+func (l *Lines) Pause(id, failures int) { l.note(kindPause, id, failures) }
+
+// Resume undoes Pause.
+func (l *Lines) Resume(id int) { l.note(kindResume, id, 0) }
+
+// Set changes a job that has not ended.
+func (l *Lines) Set(id int, c job.Changes) { addLine(l, kindSet, id, time.Now(), "0", c) }
+
+// NewCode gives a queued job other code than its submission's.
+func (l *Lines) NewCode(id int, saved code.Saved) { addLine(l, kindCode, id, time.Now(), "0", saved) }
 
 // Retried says that a job has been queued again under a new id.
 func (l *Lines) Retried(id, as int) { l.note(kindRetried, id, as) }
@@ -130,3 +139,8 @@ func (l *Lines) Submit(first int, s Submission, commands []Command) {
 
 // Empty reports whether there are no lines.
 func (l Lines) Empty() bool { return len(l.buffer) == 0 }
+
+// Add adds other lines after l's.
+func (l *Lines) Add(other Lines) {
+	l.buffer, l.err = append(l.buffer, other.buffer...), errors.Join(l.err, other.err)
+}

@@ -104,6 +104,28 @@ func (c Command) String() string {
 	return strings.Join(words, " ")
 }
 
+// Barriers returns the positions of the commands that are the first below a wait.
+func Barriers(commands []Command) (barriers []int) {
+	for i := 1; i < len(commands); i++ {
+		if commands[i].Stage != commands[i-1].Stage {
+			barriers = append(barriers, i)
+		}
+	}
+	return barriers
+}
+
+// File is what the jobs of a file of commands share.
+type File struct {
+	Path  Raw    `json:"path"`
+	Setup []Step `json:"setup,omitempty"`
+}
+
+// Step is shell code that starts in a line of a file.
+type Step struct {
+	Line   int    `json:"line"`
+	Script string `json:"script"`
+}
+
 // Want is the devices that a job asks for.
 type Want struct {
 	Devices []string `json:"devices,omitempty"`
@@ -174,8 +196,22 @@ type Submission struct {
 	Barriers []int `json:"barriers,omitempty"`
 	// Patterns holds the commands as they were typed, if they have keys of --each.
 	Patterns []Command `json:"patterns,omitempty"`
+	// Sweep is, for a retry of jobs of a sweep, the first id of that sweep.
+	Sweep int `json:"sweep,omitempty"`
 	// Slurm is nil unless Slurm runs the jobs.
 	Slurm *Slurm `json:"slurm,omitempty"`
+}
+
+// With returns the submission with the changes.
+func (s Submission) With(c job.Changes) Submission {
+	if c.MaxParallel > 0 {
+		s.MaxParallel, s.Group = c.MaxParallel, c.Group
+	}
+	if c.Share > 0 || c.Whole {
+		s.Want.Share = c.Share
+	}
+	s.TimeLimit, s.Want.Count = cmp.Or(c.TimeLimit, s.TimeLimit), cmp.Or(c.Count, s.Want.Count)
+	return s
 }
 
 // TimedOut returns the end of a job that has reached the time limit.
@@ -191,6 +227,8 @@ type Start struct {
 	Devices    []string     `json:"devices"`
 	// Claim is the id of its hold, which the CPU does not have.
 	Claim string `json:"claim,omitempty"`
+	// TimeLimit is the one that it started with, which may be the site's max_time.
+	TimeLimit time.Duration `json:"time_limit,omitempty"`
 	// Rereads says that its supervisor takes the command to read its time limit again.
 	Rereads bool `json:"rereads,omitempty"`
 	// Code is set if the job was given other code than its submission's.
@@ -222,4 +260,10 @@ type End struct {
 	Code     code.Outcome            `json:"code,omitzero"`
 	// OverShare says that it was seen to use more memory than its share.
 	OverShare bool `json:"over_share,omitempty"`
+}
+
+// Seen reports whether the end is from the job's supervisor, and so has its results.
+func (e End) Seen() bool {
+	_, exited := e.ExitCode.Get()
+	return exited || e.Signal != ""
 }

@@ -25,7 +25,7 @@ func (w *Writer) Remove(ix *Index, gone []*Entry) error {
 	batches, envs := map[int]bool{}, map[string]bool{}
 	for _, e := range ix.Entries {
 		if !removed[e.ID] {
-			s, err := ix.Submission(e.Batch)
+			s, err := e.Batch.Submission()
 			if err != nil {
 				return err
 			}

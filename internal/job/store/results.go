@@ -12,6 +12,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/joblog"
+	"github.com/devtop/devtop/internal/usage/stacks"
 )
 
 // How long an index keeps a status that it has read. Thousands of jobs may run on a cluster.
@@ -39,6 +40,9 @@ type Results struct {
 // Results returns those of an attempt, counted from 1.
 func (s Store) Results(id, attempt int) Results { return Results{s.LogPath(id, attempt)} }
 
+// Results returns those of the job's latest attempt.
+func (e *Entry) Results() Results { return e.Batch.index.store.Results(e.ID, e.Attempts) }
+
 // They have a folder of their own, so that grep over the logs does not meet them.
 func (r Results) path(kind string) string {
 	return filepath.Join(r.Log, "../../results", strings.TrimSuffix(filepath.Base(r.Log), "log")+kind)
@@ -59,8 +63,22 @@ func (r Results) SaveHistory(history History) error { return save(r.path("histor
 // DropStatus deletes the status, once the end is recorded. One that stays does no harm.
 func (r Results) DropStatus() { _ = os.Remove(r.path("status")) }
 
+// savedStacks is the file of an attempt's stacks. New fields do not raise its version.
+type savedStacks struct {
+	Version int            `json:"version"`
+	Saved   []stacks.Saved `json:"saved"`
+}
+
+// Stacks returns the stacks that were saved, the oldest first.
+func (r Results) Stacks() []stacks.Saved { return load[savedStacks](r.path("stacks")).Saved }
+
+// AddStacks saves some more.
+func (r Results) AddStacks(more stacks.Saved) error {
+	return save(r.path("stacks"), savedStacks{1, append(r.Stacks(), more)})
+}
+
 func (r Results) remove() error {
-	for _, path := range []string{r.Log, r.path("status"), r.path("history"), r.path("status") + ".new", r.path("history") + ".new", r.path("stacks"), r.path("stacks") + ".new"} {
+	for _, path := range []string{r.Log, r.path("status"), r.path("history"), r.path("stacks"), r.path("status.new"), r.path("history.new"), r.path("stacks.new")} {
 		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -100,43 +118,20 @@ type savedStatus struct {
 }
 
 // Status returns what the job's latest attempt last saved, with an end that lies ahead, or none.
-func (ix *Index) Status(e *Entry) Status {
-	s, _ := ix.Submission(e.Batch)
+func (e *Entry) Status() Status {
 	lifetime := statusLifetime
-	if s.Slurm != nil {
+	if e.Submission().Slurm != nil {
 		lifetime = slurmStatusLifetime
 	}
 	if saved := e.status; saved == nil || saved.attempt != e.Attempts || saved.state != e.State || time.Since(saved.read) > lifetime {
-		e.status = &savedStatus{ix.store.Results(e.ID, e.Attempts).Status(), time.Now(), e.Attempts, e.State}
+		e.status = &savedStatus{e.Results().Status(), time.Now(), e.Attempts, e.State}
 	}
 	status := e.status.Status
-	end, known := status.EstimatedEnd.Get()
-	if limit := e.Started().Add(s.TimeLimit); s.TimeLimit > 0 && limit.Before(end) {
-		end = limit
-	}
-	status.EstimatedEnd = devices.Reading[time.Time]{}
-	if known && e.State == job.Running && time.Until(end) > 0 {
-		status.EstimatedEnd = devices.Known(end)
+	if end, known := status.EstimatedEnd.Get(); known {
+		if limit := e.TimeLimit(); limit > 0 && end.Sub(e.Started()) > limit {
+			end = e.Started().Add(limit)
+		}
+		status.EstimatedEnd = devices.KnownIf(end, e.State == job.Running && time.Until(end) > 0)
 	}
 	return status
-}
-
-// Seen reports whether the end is from the job's parent, and so has its results.
-func (e End) Seen() bool {
-	_, exited := e.ExitCode.Get()
-	return exited || e.Signal != ""
-}
-
-// addResults takes them from the end record, or else from the status.
-func (ix *Index) addResults(j *job.Job, e *Entry, end End) {
-	results := end.Results
-	if e.Attempts > 0 && !end.Seen() {
-		status := ix.Status(e)
-		results = status.Results
-		j.PeakMemoryBytes, j.MeanUtilizationPercent = status.PeakMemoryBytes, status.MeanUtilizationPercent
-	}
-	if e.State.Waits() { // they would be those of an attempt that failed
-		results = joblog.Results{}
-	}
-	j.SetResults(results)
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -10,11 +11,17 @@ import (
 	"github.com/devtop/devtop/internal/job"
 )
 
-// Select returns the jobs that people named, in the order of ids. Each name must match some job.
+// forgetAfter is how long a submission that has ended stays part of its name, unless a wait has reported it.
+const forgetAfter = 10 * time.Minute
+
+// Select returns the jobs that people named, or all if they named none, in the order of ids.
+// Each name must match some job. The caller must not change the list.
 func (ix *Index) Select(typed []string) ([]*Entry, error) {
 	selectors, err := job.ParseSelectors(typed)
 	if err != nil {
 		return nil, err
+	} else if len(typed) == 0 {
+		return ix.Entries, nil
 	}
 	var selected []*Entry
 	for _, s := range selectors {
@@ -22,7 +29,9 @@ func (ix *Index) Select(typed []string) ([]*Entry, error) {
 		if s.Name == "" {
 			found = ix.Range(s.First, s.Last)
 		} else {
-			found = ix.Current(ix.named(s.Name))
+			found = Current(Where(ix.Entries, func(e *Entry) bool {
+				return strings.EqualFold(e.Submission().Name, s.Name) || strings.EqualFold(e.name(), s.Name)
+			}))
 		}
 		if len(found) == 0 {
 			return nil, ix.missing(s)
@@ -30,6 +39,57 @@ func (ix *Index) Select(typed []string) ([]*Entry, error) {
 		selected = append(selected, found...)
 	}
 	return Ordered(selected), nil
+}
+
+// Where returns a new list of the entries for which keep is true.
+func Where(entries []*Entry, keep func(*Entry) bool) []*Entry {
+	return slices.DeleteFunc(slices.Clone(entries), func(e *Entry) bool { return !keep(e) })
+}
+
+// Only returns a new list of the entries that are in one of the states.
+func Only(entries []*Entry, states ...job.State) []*Entry {
+	return Where(entries, func(e *Entry) bool { return slices.Contains(states, e.State) })
+}
+
+// Current leaves out of entries, which are in the order of their ids, the submissions that were over
+// when the latest was made. So a loop of submits is one sweep, and last week's is no part of it.
+func Current(entries []*Entry) []*Entry {
+	var latest *Batch
+	for _, e := range slices.Backward(entries) {
+		if latest = e.Batch; !latest.isRetry {
+			break
+		}
+	}
+	over := map[*Batch]bool{}
+	return Where(entries, func(e *Entry) bool {
+		if _, known := over[e.Batch]; !known {
+			over[e.Batch] = e.Batch.First < latest.First && !latest.isRetry && e.sweepWasOver(latest.Submitted)
+		}
+		return !over[e.Batch]
+	})
+}
+
+func (e *Entry) sweepWasOver(at time.Time) bool {
+	if e.Batch.reported != 0 && e.Batch.reported <= at.UnixMicro() {
+		return true
+	}
+	return !slices.ContainsFunc(e.Sweep(), func(e *Entry) bool { return !e.State.Ended() || at.Sub(e.Ended()) < forgetAfter })
+}
+
+// Reported returns the lines which say that a wait has told of the jobs with these ids, which are in order.
+// They are for the submissions that it has told of in full, by their own ends or by those of their retries.
+func (ix *Index) Reported(told []int) (lines Lines) {
+	untold := func(e *Entry) bool {
+		_, found := slices.BinarySearch(told, e.Latest().ID)
+		return !found || !e.Latest().State.Ended()
+	}
+	for i, e := range ix.Entries {
+		isFirst := i == 0 || ix.Entries[i-1].Batch.First != e.Batch.First
+		if isFirst && e.Batch.reported == 0 && !slices.ContainsFunc(e.Sweep(), untold) {
+			lines.note(kindReported, e.ID, 0)
+		}
+	}
+	return lines
 }
 
 // Ordered sorts entries by id, and drops repeats.
@@ -49,31 +109,25 @@ func ByEnd(x, y *Entry) int {
 	return cmp.Or(cmp.Compare(end(x), end(y)), ByID(x, y))
 }
 
-func (ix *Index) named(name string) (found []*Entry) {
-	for _, e := range ix.Entries {
-		if s, _ := ix.Submission(e.Batch); strings.EqualFold(s.Name, name) || strings.EqualFold(ix.ownName(e), name) {
-			found = append(found, e)
-		}
+// name returns the one that a job has from its values, or else its submission's.
+func (e *Entry) name() string {
+	name := e.Submission().Name
+	if strings.Contains(name, "{") {
+		command, _ := e.Command()
+		return cmp.Or(command.Name, name)
 	}
-	return found
-}
-
-// Names returns the names that jobs have, in order.
-func (ix *Index) Names() []string {
-	var names []string
-	for _, e := range ix.Entries {
-		if s, _ := ix.Submission(e.Batch); s.Name != "" {
-			names = append(names, cmp.Or(ix.ownName(e), s.Name))
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return name
 }
 
 func (ix *Index) missing(s job.Selector) error {
 	switch {
 	case s.Name != "":
-		return job.Invalidf("no job is named %q%s; see devtop jobs", text.Clip(s.Name, 80), text.Suggest(s.Name, ix.Names()))
+		names := map[string]bool{}
+		for _, e := range ix.Entries {
+			names[e.name()] = true
+		}
+		delete(names, "")
+		return job.Invalidf("no job is named %q%s; see devtop jobs", text.Clip(s.Name, 80), text.Suggest(s.Name, slices.Sorted(maps.Keys(names))))
 	case s.IsID():
 		return job.Invalidf("there is no job %d; see devtop jobs", s.First)
 	}

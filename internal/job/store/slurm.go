@@ -41,24 +41,25 @@ func (t Task) String() string {
 }
 
 // Task returns the zero value for a job that Slurm never had.
-func (ix *Index) Task(e *Entry) Task {
-	s, _ := ix.Submission(e.Batch)
-	if s.Slurm == nil || s.Slurm.Size < 1 {
+func (e *Entry) Task() Task {
+	s := e.Submission().Slurm
+	if s == nil || s.Size < 1 {
 		return Task{}
 	}
-	n, size := e.ID-e.Batch.First, s.Slurm.Size
-	if starts := s.Slurm.Starts; len(starts) > 0 && len(starts) == len(s.Slurm.Arrays) {
-		next, _ := slices.BinarySearch(starts, n+1)
-		i, end := max(next-1, 0), e.Batch.Size
-		if next < len(starts) {
-			end = starts[next]
+	n := e.ID - e.Batch.First
+	i, from := n/s.Size, n-n%s.Size
+	to := min(from+s.Size, e.Batch.Size)
+	if len(s.Starts) > 0 {
+		next, _ := slices.BinarySearch(s.Starts, n+1)
+		i = max(next-1, 0)
+		if from, to = s.Starts[i], e.Batch.Size; next < len(s.Starts) {
+			to = s.Starts[next]
 		}
-		return Task{s.Slurm.Arrays[i], e.Batch.First + starts[i], end - starts[i], n - starts[i]}
 	}
-	if n/size >= len(s.Slurm.Arrays) {
+	if i >= len(s.Arrays) {
 		return Task{}
 	}
-	return Task{s.Slurm.Arrays[n/size], e.ID - n%size, min(size, e.Batch.Size-n/size*size), n % size}
+	return Task{s.Arrays[i], e.Batch.First + from, to - from, n - from}
 }
 
 func (s Store) inboxDir() string { return filepath.Join(s.Dir, "inbox") }
@@ -83,7 +84,7 @@ func (s Store) Posts() (paths []string) {
 	return paths
 }
 
-// TakePosts moves the posts into the journal. Taking one twice does no harm. The post of a job
+// TakePosts moves the posts into the journal, and refreshes the index. Taking one twice does no harm. The post of a job
 // that is newer than the index stays, since its submit may not have written the journal yet.
 func (w *Writer) TakePosts(ix *Index) error {
 	var lines Lines
@@ -105,21 +106,5 @@ func (w *Writer) TakePosts(ix *Index) error {
 	for _, path := range paths {
 		_ = os.Remove(path)
 	}
-	return nil
+	return ix.Refresh()
 }
-
-// Newest returns the highest id of a job, or 0.
-func (ix *Index) Newest() int {
-	if len(ix.Entries) == 0 {
-		return 0
-	}
-	return ix.Entries[len(ix.Entries)-1].ID
-}
-
-// Add adds other lines after l's.
-func (l *Lines) Add(other Lines) {
-	l.buffer, l.err = append(l.buffer, other.buffer...), errors.Join(l.err, other.err)
-}
-
-// Size returns the journal's length at the last refresh.
-func (ix *Index) Size() int64 { return ix.size }

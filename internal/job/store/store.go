@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -31,6 +32,17 @@ type Store struct {
 	Spool string
 }
 
+// DirIn returns the store of a host or a cluster with that name, in a folder of a state directory, or "" if that is empty.
+func DirIn(state, folder, name string) string {
+	if state == "" {
+		return ""
+	}
+	if absolute, err := filepath.Abs(state); err == nil {
+		state = absolute
+	}
+	return filepath.Join(state, folder, url.PathEscape(name))
+}
+
 func (s Store) journalPath() string { return filepath.Join(s.Dir, "journal") }
 func (s Store) envDir() string      { return filepath.Join(s.Dir, "env") }
 func (s Store) logDir() string      { return filepath.Join(s.Dir, "logs") }
@@ -38,7 +50,7 @@ func (s Store) logDir() string      { return filepath.Join(s.Dir, "logs") }
 // Exists reports whether a job has ever been submitted.
 func (s Store) Exists() bool {
 	_, err := os.Stat(s.journalPath())
-	return !errors.Is(err, fs.ErrNotExist)
+	return s.Dir != "" && !errors.Is(err, fs.ErrNotExist)
 }
 
 // LogPath returns the log of an attempt, counted from 1: 17.log, then 17.2.log.

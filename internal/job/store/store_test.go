@@ -43,8 +43,8 @@ func TestAStoreOfVersion1OpensWhole(t *testing.T) {
 	_, index := open(t, "testdata/v1")
 	var jobs []job.Job
 	for _, e := range index.Entries {
-		jobs = append(jobs, index.Job(e))
-		s, err := index.Submission(e.Batch)
+		jobs = append(jobs, e.Job())
+		s, err := e.Batch.Submission()
 		check(t, err)
 		if env, err := index.store.Env(s.Env); err != nil || !slices.Contains(env, "PYTHONUNBUFFERED=1") {
 			t.Errorf("job %d has the environment %q: %v", e.ID, env, err)
@@ -67,8 +67,8 @@ func TestAStoredSweepKeepsItsPausesChangesAndResults(t *testing.T) {
 	_, index := open(t, "testdata/steered")
 	got := ""
 	for _, e := range index.Entries {
-		j := index.Job(e)
-		s, _ := index.Submission(e.Batch)
+		j := e.Job()
+		s := e.Submission()
 		got += fmt.Sprintln(j.Name, j.State, j.Params, j.Metrics, j.TimeLimitSeconds, s.MaxParallel, j.Code.ID == "5305f174688a", s.Patterns[0].Script, s.File.Setup[0].Script)
 	}
 	const typed = " echo epoch 1/1 loss 0.{i} && false export SIZE={size}\n"
@@ -109,8 +109,8 @@ func TestASubmissionCutAtAnyByteIsWholeOrAbsent(t *testing.T) {
 		ids := IDs(index.Entries)
 		if whole := slices.Equal(ids, []int{1, 2, 3, 4}); !whole && (size == len(journal) || !slices.Equal(ids, []int{1, 4})) || index.Damaged > 0 {
 			t.Fatalf("cut at %d: jobs %v, %d damaged", size, ids, index.Damaged)
-		} else if whole && index.Job(index.Find(3)).Command != "c 'caf\xe9'" {
-			t.Fatal(index.Job(index.Find(3)).Command)
+		} else if whole && index.Find(3).Job().Command != "c 'caf\xe9'" {
+			t.Fatal(index.Find(3).Job().Command)
 		}
 		index.Close()
 	}
@@ -171,6 +171,36 @@ func TestWhatFollowsACancelOrALoss(t *testing.T) {
 		check(t, w.Append(lines))
 		if check(t, index.Refresh()); index.Find(1).State != c.want {
 			t.Errorf("case %d: got %s", i, index.Find(1).State)
+		}
+	}
+}
+
+func TestAWaitLineHoldsForJobsThatSetHasChanged(t *testing.T) {
+	w, index := open(t, t.TempDir())
+	submit(t, w, Command{Line: "a"}, Command{Line: "b"}, Command{Line: "c", Stage: 1}, Command{Line: "d", Stage: 1})
+	var lines Lines
+	lines.End(1, time.Now(), End{State: job.Done})
+	lines.Set(2, job.Changes{Count: 2})
+	lines.Set(4, job.Changes{TimeLimit: time.Hour})
+	check(t, w.Commit(index, lines))
+	for id, want := range map[int]int{2: 0, 3: 2, 4: 2} {
+		if got := index.Ahead()(index.Find(id)); got != want {
+			t.Errorf("job %d waits for job %d, want %d", id, got, want)
+		}
+	}
+}
+
+func TestAShareIsSetAndGivenUp(t *testing.T) {
+	w, index := open(t, t.TempDir())
+	submit(t, w, Command{Line: "a"})
+	for _, step := range []struct {
+		changes job.Changes
+		share   uint64
+	}{{job.Changes{Share: 8}, 8}, {job.Changes{Count: 2}, 8}, {job.Changes{Whole: true}, 0}} {
+		var lines Lines
+		lines.Set(1, step.changes)
+		if check(t, w.Commit(index, lines)); index.Find(1).Submission().Want.Share != step.share {
+			t.Errorf("after %+v it wants %+v", step.changes, index.Find(1).Submission().Want)
 		}
 	}
 }

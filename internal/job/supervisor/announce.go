@@ -4,19 +4,17 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/devtop/devtop/internal/claim/selection"
 	"github.com/devtop/devtop/internal/job"
-	"github.com/devtop/devtop/internal/job/channel"
 	"github.com/devtop/devtop/internal/job/notify"
 	"github.com/devtop/devtop/internal/job/store"
 )
 
-const notifyNote = "notify"
+const notifyNote, unrecordedNote = "notify", "unrecorded"
 
 // problem is left for `devtop jobs`, as nobody reads a supervisor's output.
 type problem struct {
@@ -24,16 +22,16 @@ type problem struct {
 	Time    time.Time `json:"time"`
 }
 
-func (p problem) within(age time.Duration) string {
-	if time.Since(p.Time) < age {
-		return p.Message
+// Problems says if a job has ended whose end cannot be written, and if the latest notification failed within a day.
+func Problems(c store.Channel) (problems []string) {
+	add := func(note string, age time.Duration) {
+		if p := store.ReadNote[problem](c, note); p.Message != "" && time.Since(p.Time) < age {
+			problems = append(problems, p.Message)
+		}
 	}
-	return ""
-}
-
-// NotifyFailure returns why the latest notification failed, if that was within a day.
-func NotifyFailure(c channel.Channel) string {
-	return channel.ReadNote[problem](c, notifyNote).within(24 * time.Hour)
+	add(unrecordedNote, 2*retryInterval)
+	add(notifyNote, 24*time.Hour)
+	return problems
 }
 
 // Announce runs the notify command for those of the jobs that have ended, and for the sweeps that
@@ -45,52 +43,44 @@ func (s Setting) Announce(ids ...int) {
 	index := s.Channel.Store().Index()
 	defer index.Close()
 	s.Channel.Deliver(ids, func(id int) {
-		err := index.Refresh()
-		for _, event := range Events(index, []int{id}) {
-			err = cmp.Or(notify.Send(context.Background(), s.Notify(), event), err)
-		}
 		failure := problem{Time: time.Now()}
-		if err != nil {
+		if err := cmp.Or(index.Refresh(), NotifyOfEnd(index.Find(id), s.Notify())); err != nil {
 			failure.Message = err.Error()
 		}
-		_ = channel.WriteNote(s.Channel, notifyNote, failure)
+		_ = store.WriteNote(s.Channel, notifyNote, failure)
 	})
 }
 
-// Events returns what there is to tell about the ends of jobs. A job that never started is told
-// of only as part of its sweep, or one failure could send thousands of messages.
-func Events(index *store.Index, ids []int) (events []notify.Event) {
-	host := selection.Host() + ": "
-	for _, id := range ids {
-		e := index.Find(id)
-		if e == nil || !e.State.Ended() {
-			continue
-		}
-		sweep := index.Members(e.Batch)
-		endsSweep := len(sweep) > 1 && isLastToEnd(e, sweep)
-		if !endsSweep && e.Attempts == 0 && len(sweep) > 1 {
-			continue
-		}
-		j := index.Job(e)
-		encoded, _ := json.Marshal(j) // it came from JSON
-		if e.Attempts > 0 || len(sweep) == 1 {
-			events = append(events, notify.Event{Kind: notify.JobEnded, Message: host + j.Sentence(), JSON: encoded})
-		}
-		if endsSweep {
-			counts, jobs := map[job.State]int{}, make([]job.Job, len(sweep))
-			for i, other := range sweep {
-				counts[other.State]++
-				jobs[i] = index.Job(other)
-			}
-			title := fmt.Sprintf("jobs %d-%d", sweep[0].ID, sweep[len(sweep)-1].ID)
-			if j.Name != "" {
-				title += " (" + j.Name + ")"
-			}
-			message := strings.TrimSuffix(host+title+" have ended: "+job.Tally(counts)+"; "+job.BestWords(jobs), "; ")
-			events = append(events, notify.Event{Kind: notify.SweepEnded, Message: message, JSON: encoded})
-		}
+// NotifyOfEnd runs the command for the end of a job, which may be nil, and for that of its sweep. A job that
+// never started is told of only as part of its sweep, or one failure could send thousands of messages.
+func NotifyOfEnd(e *store.Entry, command string) (err error) {
+	if e == nil || !e.State.Ended() {
+		return nil
 	}
-	return events
+	sweep := e.Sweep()
+	if e.Attempts > 0 || len(sweep) == 1 {
+		j := e.Job()
+		err = send(context.Background(), command, notify.JobEnded, j.Sentence(), j)
+	}
+	if len(sweep) == 1 || !isLastToEnd(e, sweep) {
+		return err
+	}
+	counts, jobs := map[job.State]int{}, make([]job.Job, len(sweep))
+	for i, other := range sweep {
+		counts[other.State]++
+		jobs[i] = other.Job()
+	}
+	last, title := e.Job(), job.Named(store.IDs(sweep))
+	if last.Name != "" {
+		title += " (" + last.Name + ")"
+	}
+	message := strings.TrimSuffix(title+" have ended: "+job.Tally(counts)+"; "+job.BestWords(jobs), "; ")
+	return cmp.Or(send(context.Background(), command, notify.SweepEnded, message, last), err)
+}
+
+func send(ctx context.Context, command string, kind notify.Kind, message string, j job.Job) error {
+	encoded, _ := json.Marshal(j) // it came from JSON
+	return notify.Send(ctx, command, notify.Event{Kind: kind, Message: selection.Host() + ": " + message, JSON: encoded})
 }
 
 func isLastToEnd(e *store.Entry, sweep []*store.Entry) bool {

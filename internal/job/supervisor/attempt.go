@@ -13,6 +13,7 @@ import (
 
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/lockfile"
+	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/joblog"
 	"github.com/devtop/devtop/internal/job/launch"
@@ -21,7 +22,6 @@ import (
 	"github.com/devtop/devtop/internal/job/tree"
 	"github.com/devtop/devtop/internal/naming/mask"
 	"github.com/devtop/devtop/internal/usage"
-	"github.com/devtop/devtop/internal/usage/meter"
 )
 
 // Attempt is one run of a submitted job's command.
@@ -31,7 +31,7 @@ type Attempt struct {
 	Command    store.Command
 	// Start names this process as the supervisor.
 	Start store.Start
-	// Store is the [channel.Channel.Identity] of the store that has its start.
+	// Store is the [store.Channel.Identity] of the store that has its start.
 	Store string
 	// Keys are those of its devices, and Variables confine it to them.
 	Keys      []string
@@ -83,7 +83,7 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 	reported := inBackground(func() { r.Started(first.Process) })
 	defer func() { <-reported }()
 	var window usage.Window
-	s.follower = Followed{r.Store.Results(a.ID, a.Number), a.Command.String(), s.limit.Since, a.Submission.Slurm != nil}.open().start()
+	s.follower = Followed{r.Store.Results(a.ID, a.Number), a.Command.String(), s.limit.Since.Add(r.Early), a.Submission.Slurm != nil}.open().start()
 	elsewhere := &strays{keys: a.Keys, owns: a.owns, owner: user}
 	saver := a.startStackSaver(r, &s, log)
 	s.readings = a.startReadings(r, &window, s.follower, elsewhere.observe, s.watchShare, saver.observe)
@@ -126,12 +126,7 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 
 // rereadLimit takes over the time limit that the journal has now.
 func (a *Attempt) rereadLimit(jobs store.Store) time.Duration {
-	index := jobs.Index()
-	defer index.Close()
-	if index.Refresh() == nil && index.Find(a.ID) != nil {
-		s, _ := index.Submission(index.Find(a.ID).Batch)
-		a.Submission.TimeLimit = cmp.Or(s.TimeLimit, a.Submission.TimeLimit)
-	}
+	_ = jobs.Visit(a.ID, func(e *store.Entry) { a.Submission.TimeLimit = cmp.Or(e.TimeLimit(), a.Submission.TimeLimit) })
 	return a.Submission.TimeLimit
 }
 
@@ -165,16 +160,28 @@ func (a Attempt) startReadings(r Resources, window *usage.Window, f *follower, m
 		window.Owns = a.processesOf(time.Now())
 	}
 	readings := closeReadings(r.Open(want.Options()...)) // never closed: the process ends soon after the job
-	readings.observers = append(readings.observers, func(s *devices.Snapshot) {
+	return readings.start(lockfile.At(string(want.Locks)), r.Hold, append(more, func(s *devices.Snapshot) {
 		window.Add(s)
 		f.use.Store(new(window.Summary(a.Keys...)))
-	})
-	readings.observers = append(readings.observers, more...)
-	if r.Hold != nil {
-		readings.meter = meter.New(lockfile.At(string(want.Locks)), r.Hold.Record)
+	})...)
+}
+
+// processesOf returns a test for the processes that count as the attempt's in its figures.
+func (a Attempt) processesOf(started time.Time) func(devices.Process) bool {
+	self, _ := procinfo.Find(os.Getpid())
+	return func(p devices.Process) bool {
+		// Docker's daemon starts a container's processes, so they have neither descent nor mark.
+		inNewContainer := p.Container != "" && p.Container != self.Container && p.Hold == "" && p.Started.After(started.Add(-time.Second))
+		return a.owns(p) || inNewContainer && a.Submission.Want.Share == 0
 	}
-	readings.start()
-	return readings
+}
+
+// owns reports whether the process is surely the attempt's.
+func (a Attempt) owns(p devices.Process) bool {
+	if a.Start.Claim != "" && p.Hold != "" {
+		return p.Hold == a.Start.Claim
+	}
+	return p.Birth != 0 && procinfo.StartedWith(p.PID, a.Start.Mark())
 }
 
 func (a Attempt) start(r Resources, log *os.File, say func(string)) (*child, error) {
@@ -201,12 +208,11 @@ func (a Attempt) start(r Resources, log *os.File, say func(string)) (*child, err
 	if err != nil {
 		return nil, err
 	}
-	env = run.Env
 	command, err := launch.Find(process.Argv)
 	if err != nil {
 		return nil, err
 	}
-	launched := launch.Job{Command: command, Env: env, Variables: a.Variables, Allowance: a.Submission.Allowance, Input: process.Input}
+	launched := launch.Job{Command: command, Env: run.Env, Variables: a.Variables, Allowance: a.Submission.Allowance, Input: process.Input}
 	if r.Hold != nil {
 		launched.Record = r.Hold.File()
 	}
@@ -217,7 +223,7 @@ func (a Attempt) start(r Resources, log *os.File, say func(string)) (*child, err
 	}
 	var port net.PacketConn
 	if a.Submission.Slurm == nil {
-		port = givePort(env, a.Command.String()+"\n"+process.Input)
+		port = givePort(run.Env, a.Command.String()+"\n"+process.Input)
 	}
 	syscall.Umask(a.Submission.Umask)
 	first, err := startChild(launched, log)

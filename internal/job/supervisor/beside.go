@@ -16,9 +16,8 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/host/self"
-	"github.com/devtop/devtop/internal/job/channel"
+	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/job/tree"
-	"github.com/devtop/devtop/internal/usage/meter"
 	"github.com/devtop/devtop/internal/usage/stacks"
 )
 
@@ -89,7 +88,7 @@ func (b Beside) supervise(commands chan Command) (why cause, err error) {
 	signal.Reset() // a signal to the supervisor is not meant for a process that it only watches
 	s := supervision{job: b.Job, limit: b.Limit, commands: commands, upkeep: func() {}, say: b.say}
 	if b.Attempt != nil {
-		s.reread = func() time.Duration { return b.Attempt.rereadLimit(channel.Channel(b.Args[0]).Store()) }
+		s.reread = func() time.Duration { return b.Attempt.rereadLimit(store.Channel(b.Args[0]).Store()) }
 	}
 	if b.Listens {
 		go readCommands(self.File(commandsFile), commands)
@@ -103,10 +102,8 @@ func (b Beside) supervise(commands chan Command) (why cause, err error) {
 		}
 		s.limit.Time = cmp.Or(s.limit.Time, s.hold.TimeLimit) // the machine's max_time
 		s.job.Mark = cmp.Or(s.job.Mark, mark(s.hold.ID))
-		s.readings = rareReadings(lockfile.At(b.Locks))
-		s.readings.meter = meter.New(lockfile.At(b.Locks), s.hold.Record)
-		s.readings.observers = append(s.readings.observers, b.strays(s.hold.Record).observe, s.watchShare)
-		s.readings.start()
+		locks := lockfile.At(b.Locks)
+		s.readings = rareReadings(locks).start(locks, s.hold, b.strays(s.hold.Record).observe, s.watchShare)
 	}
 	if b.Followed != nil {
 		s.follower = b.Followed.resume().start()

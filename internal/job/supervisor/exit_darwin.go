@@ -19,3 +19,6 @@ func watchExit(pid int) (func(time.Duration) bool, error) {
 		return err == nil && n > 0
 	}, err
 }
+
+// watchFailure never knows of one. macOS lists no process on a device either.
+func watchFailure(int) func() bool { return func() bool { return false } }

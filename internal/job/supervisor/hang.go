@@ -2,17 +2,15 @@ package supervisor
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/devtop/devtop/devices"
-	"github.com/devtop/devtop/internal/claim/selection"
 	"github.com/devtop/devtop/internal/format/units"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/notify"
@@ -51,11 +49,10 @@ type stackSaver struct {
 
 	// sampledLimit is the last limit that watchLimit acted on.
 	sampledLimit time.Duration
-
-	mu    sync.Mutex
-	ranks []int
 	// atLimit is kept only if the job does not end by itself in its last seconds.
-	atLimit *stacks.Saved
+	atLimit atomic.Pointer[stacks.Saved]
+	// latest is the last snapshot, whose processes are the job's ranks.
+	latest atomic.Pointer[devices.Snapshot]
 }
 
 func (a Attempt) startStackSaver(r Resources, s *supervision, log *os.File) *stackSaver {
@@ -72,28 +69,12 @@ func (s *stackSaver) watchLimit(limit Limit) {
 		return
 	}
 	s.sampledLimit = limit.Time
-	s.working.Go(func() {
-		saved := s.sample(stacks.TimeLimit, left*3/4)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.atLimit = &saved
-	})
+	s.working.Go(func() { s.atLimit.Store(new(s.sample(stacks.TimeLimit, left*3/4))) })
 }
 
 // observe is given each snapshot of the job's devices.
 func (s *stackSaver) observe(snapshot *devices.Snapshot) {
-	var ranks []int
-	for i := range snapshot.Devices {
-		if d := &snapshot.Devices[i]; slices.Contains(s.keys, d.Key) {
-			for _, p := range d.Processes {
-				ranks = append(ranks, p.PID)
-			}
-		}
-	}
-	s.mu.Lock()
-	s.ranks = ranks
-	s.mu.Unlock()
-	if s.hung {
+	if s.latest.Store(snapshot); s.hung {
 		return
 	}
 	evidence := s.findHang(snapshot)
@@ -133,11 +114,8 @@ func (s *stackSaver) findHang(snapshot *devices.Snapshot) string {
 func (s *stackSaver) sample(occasion stacks.Occasion, length time.Duration) stacks.Saved {
 	ctx, cancel := context.WithTimeout(s.ctx, length)
 	defer cancel()
-	members := pidsOf(s.job)
-	s.mu.Lock()
-	// A shared device has other jobs' processes too.
-	ranks := slices.DeleteFunc(slices.Clone(s.ranks), func(pid int) bool { return !slices.Contains(members, pid) })
-	s.mu.Unlock()
+	members := s.job.PIDs()
+	ranks, _ := onDevices(s.latest.Load(), s.keys, members)
 	if len(ranks) == 0 {
 		ranks = stacks.GuessRanks(members)
 	}
@@ -151,27 +129,22 @@ func (s *stackSaver) sample(occasion stacks.Occasion, length time.Duration) stac
 func (s *stackSaver) stop(why cause) {
 	s.cancel()
 	s.working.Wait()
-	if (why == timedOut || why == terminated) && // Slurm's own limit may come a moment sooner
-		s.atLimit != nil && len(s.atLimit.Lines()) > 0 {
-		_ = s.results.AddStacks(*s.atLimit) // the job's end matters more
+	atLimit := why == timedOut || why == terminated // Slurm's own limit may come a moment sooner
+	if saved := s.atLimit.Load(); atLimit && saved != nil && len(saved.Lines()) > 0 {
+		_ = s.results.AddStacks(*saved) // the job's end matters more
 	}
 }
 
 func (a Attempt) announceHang(ctx context.Context, r Resources, say func(string), evidence string, saved stacks.Saved) {
 	j := job.Job{ID: a.ID, Name: a.Submission.Name}
-	index := r.Store.Index()
-	if _ = index.Refresh(); index.Find(a.ID) != nil {
-		j = index.Job(index.Find(a.ID))
-	}
-	index.Close()
+	_ = r.Store.Visit(a.ID, func(e *store.Entry) { j = e.Job() })
 	j.State, j.SavedStacks = job.Running, []stacks.Saved{saved} // on Slurm, the journal may not have its start yet
 	message := j.Title() + " seems to hang: " + evidence
 	if len(saved.Stacks) > 0 {
 		message += fmt.Sprint("; ", saved.Stacks[0])
 	}
 	say(message)
-	encoded, _ := json.Marshal(j) // it came from JSON
-	err := notify.Send(ctx, r.Notify(), notify.Event{Kind: notify.JobHung, Message: selection.Host() + ": " + message, JSON: encoded})
+	err := send(ctx, r.Notify(), notify.JobHung, message, j)
 	if err != nil && ctx.Err() == nil && !errors.Is(err, syscall.ECHILD) { // it may be collected as one of the job's orphans
 		say(err.Error())
 	}

@@ -21,7 +21,7 @@ const (
 	idleCPU, idleBytes = 20 * time.Millisecond, 4 << 10
 )
 
-// activity is what a job's leftover processes were seen to do since the last look.
+// activity is what a job's leftover processes were seen to do since the last reading.
 type activity struct {
 	onDevice bool
 	// working is true for any use of the GPU, the CPU or I/O, and when the GPU's load is unknown.
@@ -61,18 +61,18 @@ func (l *leftovers) judge(now time.Time, a activity) fate {
 // awaitLeftovers returns when nothing of the job uses its devices any more.
 func (s *supervision) awaitLeftovers(keys []string) {
 	l := leftovers{since: time.Now(), lastWork: time.Now()}
-	before, read := workOf(s.job), time.Now()
+	before := workOf(s.job)
 	for said := false; len(before.pids) > 0; said = true {
 		time.Sleep(max(shortestPause, min(time.Since(l.since), longestPause)))
 		now := workOf(s.job)
 		if len(now.pids) == 0 {
 			return
 		}
-		seconds := time.Since(read).Seconds()
-		a := activity{usedCPU: now.cpu < before.cpu || (now.cpu-before.cpu).Seconds() > idleCPU.Seconds()*seconds}
-		a.working = a.usedCPU || now.bytes < before.bytes || float64(now.bytes-before.bytes) > idleBytes*seconds
-		before, read = now, time.Now()
-		a.addDevices(s.readings.read(context.Background()), keys, now.pids)
+		seconds := now.time.Sub(before.time).Seconds()
+		_, a := onDevices(s.readings.read(context.Background()), keys, now.pids)
+		a.usedCPU = now.cpu < before.cpu || (now.cpu-before.cpu).Seconds() > idleCPU.Seconds()*seconds
+		a.working = a.working || a.usedCPU || now.bytes < before.bytes || float64(now.bytes-before.bytes) > idleBytes*seconds
+		before = now
 		switch l.judge(time.Now(), a) {
 		case over:
 			return
@@ -87,28 +87,32 @@ func (s *supervision) awaitLeftovers(keys []string) {
 	}
 }
 
-func (a *activity) addDevices(s *devices.Snapshot, keys []string, pids []int) {
+// onDevices returns those of the processes that are on the devices with these keys, and what those devices do.
+func onDevices(s *devices.Snapshot, keys []string, pids []int) (found []int, a activity) {
 	for _, d := range cmp.Or(s, &devices.Snapshot{}).Devices {
-		if slices.Contains(keys, d.Key) && slices.ContainsFunc(d.Processes, func(p devices.Process) bool { return slices.Contains(pids, p.PID) }) {
-			a.onDevice = true
-			a.working = a.working || d.UtilizationPercent.Or(100) > 0
-			a.wanted = a.wanted || d.Waiting > 0
+		for _, p := range d.Processes {
+			if slices.Contains(keys, d.Key) && slices.Contains(pids, p.PID) {
+				found, a.onDevice = append(found, p.PID), true
+				a.working = a.working || d.UtilizationPercent.Or(100) > 0
+				a.wanted = a.wanted || d.Waiting > 0
+			}
 		}
 	}
+	return found, a
 }
 
-// work is what some processes have done in all.
+// work is what some processes have done in all, up to a time.
 type work struct {
+	time  time.Time
 	pids  []int
 	cpu   time.Duration
 	bytes uint64
 }
 
-func workOf(job tree.Tree) (w work) {
-	members, _ := job.Members() // without /proc there is no device's process to find either
-	for _, p := range members {
-		cpu, bytes := procinfo.Work(p.PID)
-		w.pids = append(w.pids, p.PID)
+func workOf(job tree.Tree) work {
+	w := work{time: time.Now(), pids: job.PIDs()}
+	for _, pid := range w.pids {
+		cpu, bytes := procinfo.Work(pid)
 		w.cpu, w.bytes = w.cpu+cpu, w.bytes+bytes
 	}
 	return w

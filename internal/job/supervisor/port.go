@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/devtop/devtop/internal/job/launch"
@@ -13,19 +14,17 @@ import (
 // Ports are chosen below 29500, which launchers use by default, and below those of outgoing connections.
 const firstPort, ports = 20000, 9000
 
-// choosesItsPort matches a command that names a port, or that runs on several nodes.
-var choosesItsPort = regexp.MustCompile(
-	`(--(master[-_](port|addr)|rdzv[-_]endpoint|main[-_]process[-_]port)[= ]+|MASTER_(PORT|ADDR)=)['"]?[^$'"]|--nnodes[= ]+['"]?([^1'"]|1[0-9:])`)
+// choosesItsPort reports whether a command names a port, or runs on several nodes.
+func choosesItsPort(command string) bool {
+	return regexp.MustCompile(`(--(master[-_](port|addr)|rdzv[-_]endpoint|main[-_]process[-_]port)[= ]+|MASTER_(PORT|ADDR)=)['"]?[^$'"]|` +
+		`--nnodes[= ]+['"]?([^1'"]|1[0-9:])`).MatchString(command)
+}
 
 // givePort gives a job a port of its own for torchrun and its like, which would otherwise all listen
 // on the same one. The port stays reserved for as long as the result, which may be nil, is open.
 func givePort(env mask.Env, command string) net.PacketConn {
-	for _, name := range []string{"MASTER_PORT", "PET_MASTER_PORT", "MASTER_ADDR", "PET_MASTER_ADDR", "WORLD_SIZE", "PET_NNODES"} {
-		if env[name] != "" {
-			return nil
-		}
-	}
-	if choosesItsPort.MatchString(command) {
+	chosen := []string{"MASTER_PORT", "PET_MASTER_PORT", "MASTER_ADDR", "PET_MASTER_ADDR", "WORLD_SIZE", "PET_NNODES"}
+	if slices.ContainsFunc(chosen, func(name string) bool { return env[name] != "" }) || choosesItsPort(command) {
 		return nil
 	}
 	for range 100 {

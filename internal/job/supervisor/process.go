@@ -7,7 +7,7 @@ import (
 	"github.com/devtop/devtop/devices"
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/host/self"
-	"github.com/devtop/devtop/internal/job/channel"
+	"github.com/devtop/devtop/internal/job/store"
 )
 
 // The files that a supervisor is given.
@@ -19,7 +19,7 @@ const (
 
 // Setting is what a supervisor or a runner needs from the program round it.
 type Setting struct {
-	Channel channel.Channel
+	Channel store.Channel
 	// Args are given to each supervisor and runner, so that it can make the same Setting.
 	Args []string
 	Open func(...devices.Option) *devices.System
@@ -37,7 +37,7 @@ type Order struct {
 
 // Main is a supervisor's whole life. Until it has read its order, it does nothing.
 func Main(s Setting) error {
-	commands := Signals()
+	commands := signalCommands()
 	var order Order
 	if err := json.NewDecoder(os.Stdin).Decode(&order); err != nil {
 		return err

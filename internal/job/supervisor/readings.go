@@ -28,8 +28,6 @@ type readings struct {
 	pause func(age time.Duration) time.Duration
 	// meter writes the ledger. It is nil for a job with no hold of its own.
 	meter *meter.Meter
-	// observers are given each snapshot, one at a time, and none after stop.
-	observers []func(*devices.Snapshot)
 
 	mu     sync.Mutex
 	cancel context.CancelFunc
@@ -57,11 +55,13 @@ func rareReadings(locks *lockfile.Dir) *readings {
 	return &readings{read: func(context.Context) *devices.Snapshot { return <-meter.Look(locks) }, pause: meter.Pause}
 }
 
-func (r *readings) start() {
+// start gives each snapshot to the observers, one at a time, and none after stop. The hold may be nil.
+func (r *readings) start(locks *lockfile.Dir, hold *lockfile.Handle, observers ...func(*devices.Snapshot)) *readings {
 	var ctx context.Context
 	ctx, r.cancel = context.WithCancel(context.Background())
-	if r.meter != nil {
-		r.observers = append(r.observers, r.meter.Observe)
+	if hold != nil {
+		r.meter = meter.New(locks, hold.Record)
+		observers = append(observers, r.meter.Observe)
 	}
 	go func() {
 		for began := time.Now(); clock.Sleep(ctx, r.pause(time.Since(began))) == nil; {
@@ -69,13 +69,14 @@ func (r *readings) start() {
 			r.mu.Lock()
 			if snapshot != nil && ctx.Err() == nil {
 				r.count++
-				for _, observe := range r.observers {
+				for _, observe := range observers {
 					observe(snapshot)
 				}
 			}
 			r.mu.Unlock()
 		}
 	}()
+	return r
 }
 
 func (r *readings) stop(ended time.Time) {

@@ -18,13 +18,5 @@ func init() {
 
 // serveStacks reads the job's lines of Python for a `devtop why` that may not.
 func serveStacks(job tree.Tree) (stop func()) {
-	return stacks.Serve(job.Root.PID, func(pid int) bool { return slices.Contains(pidsOf(job), pid) })
-}
-
-func pidsOf(job tree.Tree) (pids []int) {
-	members, _ := job.Members() // it costs only the stacks
-	for _, p := range members {
-		pids = append(pids, p.PID)
-	}
-	return pids
+	return stacks.Serve(job.Root.PID, func(pid int) bool { return slices.Contains(job.PIDs(), pid) })
 }

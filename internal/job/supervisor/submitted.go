@@ -11,7 +11,6 @@ import (
 
 	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job"
-	"github.com/devtop/devtop/internal/job/channel"
 	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/job/tree"
 )
@@ -19,8 +18,7 @@ import (
 const (
 	retryInterval = time.Second
 	// runnerCheck is how often a supervisor sees to it that there is a runner.
-	runnerCheck    = 2 * time.Second
-	unrecordedNote = "unrecorded"
+	runnerCheck = 2 * time.Second
 )
 
 // errStoreGone means that a job's store was deleted. Its id may now be another job's.
@@ -84,7 +82,7 @@ func (s Setting) conclude(a Attempt, end store.End, ended time.Time, stopKeeping
 	lines.End(a.ID, ended, end)
 	for err = s.record(a, lines); err != nil && !errors.Is(err, errStoreGone); err = s.record(a, lines) { // a full disk must not lose the outcome
 		message := fmt.Sprintf("job %d has ended, and will show so once that can be written down: %v", a.ID, err)
-		_ = channel.WriteNote(s.Channel, unrecordedNote, problem{message, time.Now()})
+		_ = store.WriteNote(s.Channel, unrecordedNote, problem{message, time.Now()})
 		time.Sleep(retryInterval)
 	}
 	if err != nil {
@@ -97,11 +95,6 @@ func (s Setting) conclude(a Attempt, end store.End, ended time.Time, stopKeeping
 	}
 	s.Announce(a.ID)
 	return nil
-}
-
-// Unrecorded says so if a job has ended whose end cannot be written, and otherwise returns "".
-func Unrecorded(c channel.Channel) string {
-	return channel.ReadNote[problem](c, unrecordedNote).within(2 * retryInterval)
 }
 
 // keepRunner keeps the queue going while this supervisor lives. The result is for its end.
@@ -133,17 +126,9 @@ func (s Setting) hasStoreOf(a Attempt) bool {
 	if s.Channel.Identity() == a.Store {
 		return jobs.Exists()
 	}
-	index := jobs.Index() // its user may only have given it another local directory
-	defer index.Close()
-	if index.Refresh() != nil {
-		return true // what cannot be read cannot be written either, and that is tried again
-	}
-	e := index.Find(a.ID)
-	if e == nil {
-		return false
-	}
-	start, _ := index.Start(e)
-	return start.Key == a.Start.Key
+	var start store.Start // its user may only have given it another local directory
+	unread := jobs.Visit(a.ID, func(e *store.Entry) { start, _ = e.Start() })
+	return unread != nil || start.Key == a.Start.Key // what cannot be read cannot be written either, and that is tried again
 }
 
 func (s Setting) record(a Attempt, lines store.Lines) error {
@@ -162,7 +147,7 @@ func (s Setting) record(a Attempt, lines store.Lines) error {
 }
 
 // Stop tells the supervisor of a submitted job to cancel it.
-func Stop(c channel.Channel, start store.Start) {
+func Stop(c store.Channel, start store.Start) {
 	if !c.Supervisor(start.Key).Send(byte(Cancel)) {
 		_ = start.Supervisor.Signal(syscall.SIGTERM) // if it has gone, the runner starts another
 	}

@@ -47,9 +47,9 @@ func readCommands(from io.Reader, to chan<- Command) {
 	}
 }
 
-// Signals returns a channel for commands, on which TERM and its like arrive as [Terminate].
+// signalCommands returns a channel for commands, on which TERM and its like arrive as [Terminate].
 // Catching them also keeps a child from ignoring them.
-func Signals() chan Command {
+func signalCommands() chan Command {
 	commands, signals := make(chan Command), make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
 	go func() {
@@ -127,8 +127,10 @@ func (s *supervision) until(finished <-chan struct{}) cause {
 			case Release:
 				return released
 			case Reread:
-				if why == exited {
-					s.changeLimit()
+				if why == exited && s.reread != nil {
+					if s.limit.Time = s.reread(); s.hold != nil {
+						_ = s.hold.SetTimeLimit(s.limit.Time) // only the others' estimates are at stake
+					}
 					limit = s.limit.alarm()
 				}
 			case Cancel:
@@ -143,15 +145,6 @@ func (s *supervision) until(finished <-chan struct{}) cause {
 			s.keepHold()
 			s.upkeep()
 		}
-	}
-}
-
-func (s *supervision) changeLimit() {
-	if s.reread == nil {
-		return
-	}
-	if s.limit.Time = cmp.Or(s.reread(), s.limit.Time); s.hold != nil {
-		_ = s.hold.SetTimeLimit(s.limit.Time) // only the others' estimates are at stake
 	}
 }
 

@@ -60,7 +60,7 @@ func TestACommandThatChoosesItsPortIsLeftAlone(t *testing.T) {
 		"torchrun --nnodes 2 train.py": true, "torchrun --nnodes=1:4 a.py": true, "torchrun --nnodes 16 a.py": true,
 		"torchrun --master_port=1 a.py": true, "MASTER_PORT=1 python a.py": true, "accelerate launch --main_process_port 1": true,
 	} {
-		if got := choosesItsPort.MatchString(command); got != want {
+		if got := choosesItsPort(command); got != want {
 			t.Errorf("%s: got %v", command, got)
 		}
 	}

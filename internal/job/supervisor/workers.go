@@ -39,15 +39,13 @@ func (o origin) wasTyped(pid int) bool {
 
 // endWorkers ends what a failed command has left on its devices, except what was meant to outlive it.
 func (s *supervision) endWorkers(from origin) {
-	left, _ := s.job.Members() // without /proc there is nothing to find
-	left = slices.DeleteFunc(left, func(p tree.Process) bool { return procinfo.Ignores(p.PID, syscall.SIGHUP) || from.wasTyped(p.PID) })
+	left := slices.DeleteFunc(s.job.Members(), func(p tree.Process) bool { return procinfo.Ignores(p.PID, syscall.SIGHUP) || from.wasTyped(p.PID) })
 	if len(left) == 0 {
 		return
 	}
 	snapshot := s.readings.read(context.Background())
 	tree.EndEach(slices.DeleteFunc(left, func(p tree.Process) bool {
-		var a activity
-		a.addDevices(snapshot, s.hold.Devices, []int{p.PID})
+		_, a := onDevices(snapshot, s.hold.Devices, []int{p.PID})
 		return !a.onDevice && len(procinfo.OpenFiles(p.PID, driverFiles...)) == 0
 	}))
 }

@@ -55,26 +55,25 @@ func (t Tree) End(grace time.Duration) error {
 // Sweep ends what a job that is over has left behind: all get TERM, and KILL after [LastGrace].
 func (t Tree) Sweep() error { return t.endAll(map[int]uint64{}, LastGrace) }
 
-// EndEach ends just these processes: they get TERM, and KILL after [LastGrace].
+// EndEach is Sweep for just these processes.
 func EndEach(processes []Process) {
-	gone := func() bool { return !slices.ContainsFunc(processes, Process.Running) }
-	if terminate(processes); !await(LastGrace, gone) {
-		for _, p := range processes {
-			_ = p.Signal(syscall.SIGKILL) // what outlasts it still shows as use of the device
-		}
-		await(killTimeout, gone)
+	left := func() ([]Process, error) {
+		return slices.DeleteFunc(slices.Clone(processes), func(p Process) bool { return !p.Running() }), nil
 	}
+	_ = endAll(left, LastGrace) // what outlasts KILL still shows as use of the device
 }
 
-func (t Tree) endAll(known map[int]uint64, grace time.Duration) (err error) {
+func (t Tree) endAll(known map[int]uint64, grace time.Duration) error {
+	return endAll(func() ([]Process, error) {
+		members, err := t.members(known)
+		return processesOf(members), err
+	}, grace)
+}
+
+func endAll(list func() ([]Process, error), grace time.Duration) (err error) {
 	var left []Process
 	gone := func() bool {
-		var members []member
-		members, err = t.members(known)
-		left = left[:0]
-		for _, m := range members {
-			left = append(left, m.Process)
-		}
+		left, err = list()
 		return len(left) == 0
 	}
 	gone()
@@ -98,7 +97,7 @@ func mainPrograms(all []member) (mains, wrappers []Process) {
 	for _, m := range all {
 		if covered[m.parent] {
 			covered[m.PID] = true
-		} else if procinfo.Catches(m.PID, syscall.SIGTERM) && !IsShell(procinfo.Executable(m.PID)) {
+		} else if procinfo.Catches(m.PID, syscall.SIGTERM) && !isShell(m) {
 			mains = append(mains, m.Process)
 			covered[m.PID], wraps[m.parent] = true, true
 		}

@@ -28,4 +28,4 @@ func (t Tree) Pass(sig syscall.Signal) {
 	}
 }
 
-func isShell(m member) bool { return slices.Contains(shells, procinfo.Executable(m.PID)) }
+func isShell(m member) bool { return IsShell(procinfo.Executable(m.PID)) }

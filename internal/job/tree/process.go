@@ -9,8 +9,8 @@ import (
 	"github.com/devtop/devtop/internal/host/procinfo"
 )
 
-// ErrElsewhere is returned for a process whose PID means nothing here.
-var ErrElsewhere = errors.New("it runs in another container, or ran before the last boot")
+// errElsewhere is returned for a process whose PID means nothing here.
+var errElsewhere = errors.New("it runs in another container, or ran before the last boot")
 
 // Process names one process for good. A PID alone does not: it is used again, and means
 // another process in each PID namespace.
@@ -42,12 +42,12 @@ func Find(pid int) (Process, error) {
 // ThisBoot reports whether the process started on this machine since it last booted.
 func (p Process) ThisBoot() bool { return p.Boot == here().Boot }
 
-// Visible reports whether the process's PID has its meaning here.
-func (p Process) Visible() bool { return p.ThisBoot() && p.Namespace == here().Namespace }
+// visible reports whether the process's PID has its meaning here.
+func (p Process) visible() bool { return p.ThisBoot() && p.Namespace == here().Namespace }
 
 // Running reports whether the process is visible and has not ended.
 func (p Process) Running() bool {
-	if p.PID <= 0 || !p.Visible() {
+	if p.PID <= 0 || !p.visible() {
 		return false
 	}
 	birth, running := procinfo.Running(p.PID)
@@ -56,8 +56,8 @@ func (p Process) Running() bool {
 
 // Signal signals the process, and never another that has its PID.
 func (p Process) Signal(sig syscall.Signal) error {
-	if !p.Visible() {
-		return fmt.Errorf("process %d: %w", p.PID, ErrElsewhere)
+	if !p.visible() {
+		return fmt.Errorf("process %d: %w", p.PID, errElsewhere)
 	}
 	return procinfo.Signal(p.PID, p.Birth, sig)
 }

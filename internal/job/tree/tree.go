@@ -26,21 +26,32 @@ type member struct {
 	parent int
 }
 
-// Members returns the running processes of the tree, parents first.
-func (t Tree) Members() ([]Process, error) {
-	members, err := t.members(map[int]uint64{})
-	processes := make([]Process, len(members))
-	for i, m := range members {
-		processes[i] = m.Process
+// Members returns the running processes of the tree, parents first. Without /proc it finds none.
+func (t Tree) Members() []Process {
+	members, _ := t.members(map[int]uint64{})
+	return processesOf(members)
+}
+
+// PIDs returns those of the members.
+func (t Tree) PIDs() (pids []int) {
+	for _, p := range t.Members() {
+		pids = append(pids, p.PID)
 	}
-	return processes, err
+	return pids
+}
+
+func processesOf(members []member) (processes []Process) {
+	for _, m := range members {
+		processes = append(processes, m.Process)
+	}
+	return processes
 }
 
 // members adds what it finds to known, which holds births by PID, so that a process stays a
 // member when its parent ends.
 func (t Tree) members(known map[int]uint64) ([]member, error) {
-	if !t.Root.Visible() {
-		return nil, fmt.Errorf("process %d: %w", t.Root.PID, ErrElsewhere)
+	if !t.Root.visible() {
+		return nil, fmt.Errorf("process %d: %w", t.Root.PID, errElsewhere)
 	}
 	family, err := procinfo.ReadFamily()
 	if err != nil {

@@ -68,7 +68,7 @@ func TestAPIDThatMeansAnotherProcessIsLeftAlone(t *testing.T) {
 	reused, contained, rebooted := job.Root, job.Root, job.Root
 	reused.Birth--
 	contained.Namespace, rebooted.Boot = "pid:[1]", "earlier"
-	for root, want := range map[Process]error{reused: nil, contained: ErrElsewhere, rebooted: ErrElsewhere} {
+	for root, want := range map[Process]error{reused: nil, contained: errElsewhere, rebooted: errElsewhere} {
 		if err := (Tree{Root: root}).End(0); !errors.Is(err, want) || !job.Root.Running() {
 			t.Errorf("%+v: got %v, and the process is running: %v", root, err, job.Root.Running())
 		}
@@ -111,7 +111,7 @@ func TestTheMainProgramSavesBeforeAnythingElseEnds(t *testing.T) {
 			err := job.End(time.Minute)
 			_, notSaved := os.Stat(dir + "/saved")
 			_, noNext := os.Stat(dir + "/next")
-			if left, _ := job.Members(); err != nil || notSaved != nil || noNext == nil || len(left) > 0 {
+			if left := job.Members(); err != nil || notSaved != nil || noNext == nil || len(left) > 0 {
 				t.Errorf("%v; saved: %v; went on to the next command: %v; left: %v", err, notSaved == nil, noNext == nil, left)
 			}
 		})

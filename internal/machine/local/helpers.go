@@ -12,10 +12,10 @@ import (
 	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/host/self"
-	"github.com/devtop/devtop/internal/job/channel"
 	"github.com/devtop/devtop/internal/job/launch"
 	"github.com/devtop/devtop/internal/job/onslurm"
 	"github.com/devtop/devtop/internal/job/runner"
+	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/job/supervisor"
 	"github.com/devtop/devtop/internal/usage/ledger"
 	"github.com/devtop/devtop/internal/usage/meter"
@@ -62,10 +62,10 @@ func Help(o Options, args []string) (isHelper bool, code int, err error) {
 
 func helperSetting(o Options, args []string) supervisor.Setting {
 	o.Demo = slices.Contains(args[1:], demoArgument)
-	return New(o).jobSetting(channel.Channel(args[0]))
+	return New(o).jobSetting(store.Channel(args[0]))
 }
 
-func (m *Machine) jobSetting(c channel.Channel) supervisor.Setting {
+func (m *Machine) jobSetting(c store.Channel) supervisor.Setting {
 	s := supervisor.Setting{Channel: c, Args: []string{string(c)}, Open: m.open, Notify: m.notifyCommand}
 	if m.Demo {
 		s.Args = append(s.Args, demoArgument)

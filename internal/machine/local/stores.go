@@ -9,19 +9,19 @@ import (
 	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/host/self"
 	"github.com/devtop/devtop/internal/job"
-	"github.com/devtop/devtop/internal/job/channel"
 	"github.com/devtop/devtop/internal/job/manage"
 	"github.com/devtop/devtop/internal/job/onslurm"
+	"github.com/devtop/devtop/internal/job/store"
 )
 
 func (m *Machine) jobsHere() *manage.Jobs {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.here == nil {
-		open := func(c channel.Channel) *manage.Jobs {
+		open := func(c store.Channel) *manage.Jobs {
 			return manage.New(m.jobSetting(c), func(line string) { m.Warn(line) })
 		}
-		var renamed []channel.Channel
+		var renamed []store.Channel
 		renamed, m.otherHosts = manage.OtherHosts(m.state)
 		m.here = open(manage.ChannelIn(m.state))
 		for _, c := range renamed {

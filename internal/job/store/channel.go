@@ -1,6 +1,4 @@
-// Package channel is how a user's job commands, runner and supervisors reach each other on one host.
-// It keeps locks and named pipes in a local directory, since a home on NFS may have neither.
-package channel
+package store
 
 import (
 	"crypto/rand"
@@ -14,17 +12,17 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/devtop/devtop/internal/claim/lockfile"
-	"github.com/devtop/devtop/internal/job/store"
 )
 
 const journalLock = "journal.lock"
 
-// Channel belongs to the store in that directory.
+// Channel is how the commands, the runner and the supervisors of the store in that directory reach each other
+// on its host. It keeps locks and named pipes in a local directory, since a home on NFS may have neither.
 type Channel string
 
 // Store returns the channel's store, which it locks.
-func (c Channel) Store() store.Store {
-	return store.Store{Dir: string(c), Lock: c.lock, Spool: filepath.Join(c.link(), "deferred")}
+func (c Channel) Store() Store {
+	return Store{Dir: string(c), Lock: c.lock, Spool: filepath.Join(c.link(), "deferred")}
 }
 
 // Identity tells this store from one that is made in its place after it was deleted.
@@ -115,40 +113,32 @@ func (c Channel) existingDir() (string, error) {
 
 // lock waits for as long as it takes: a command that was suspended with the lock may go on at any time.
 func (c Channel) lock() (unlock func(), err error) {
-	file, err := c.open(journalLock, os.O_RDWR|os.O_CREATE)
-	if err != nil {
-		return nil, err
-	}
-	unlock = func() {
+	file, err := c.flock(journalLock, 0)
+	return func() {
 		_ = unix.Flock(int(file.Fd()), unix.LOCK_UN) // a child that is being started has a copy for a moment
 		_ = file.Close()
-	}
-	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX); err != nil {
-		unlock()
-		return nil, fmt.Errorf("locking %s: %w", file.Name(), err)
-	}
-	return unlock, nil
+	}, err
 }
 
 // IsLocked reports whether a writer has the store now.
 func (c Channel) IsLocked() bool {
-	file, err := c.tryLock(journalLock)
+	file, err := c.flock(journalLock, unix.LOCK_NB)
 	_ = file.Close() // nil is harmless
 	return file == nil && err == nil
 }
 
-// tryLock returns the open lock of that name, or nil if another has it.
-func (c Channel) tryLock(name string) (*os.File, error) {
+// flock returns the open lock of that name. With LOCK_NB as the flag, that is nil if another has it.
+func (c Channel) flock(name string, flag int) (*os.File, error) {
 	file, err := c.open(name, os.O_RDWR|os.O_CREATE)
 	if err != nil {
 		return nil, err
 	}
-	if err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
+	if err = unix.Flock(int(file.Fd()), unix.LOCK_EX|flag); err == nil {
 		return file, nil
 	}
 	_ = file.Close()
 	if errors.Is(err, unix.EWOULDBLOCK) {
 		return nil, nil
 	}
-	return nil, err
+	return nil, fmt.Errorf("locking %s: %w", file.Name(), err)
 }

@@ -1,4 +1,4 @@
-package channel
+package store
 
 import (
 	"errors"
@@ -40,23 +40,6 @@ func (p Pipe) Listen() (*os.File, error) {
 	return os.NewFile(uintptr(fd), path), nil
 }
 
-// Notifications returns a channel that receives after each write to a pipe's reading end.
-func Notifications(listener *os.File) <-chan struct{} {
-	calls := make(chan struct{}, 1)
-	go func() {
-		for buffer := make([]byte, 512); ; {
-			if _, err := listener.Read(buffer); err != nil {
-				return
-			}
-			select {
-			case calls <- struct{}{}:
-			default:
-			}
-		}
-	}()
-	return calls
-}
-
 // HasReader reports whether someone listens.
 func (p Pipe) HasReader() bool { return p.write(nil) }
 
@@ -95,4 +78,4 @@ func (p Pipe) Remove() {
 }
 
 // ClaimRunner returns the open lock that makes its holder the only runner, or nil if that is taken.
-func (c Channel) ClaimRunner() (*os.File, error) { return c.tryLock("runner.lock") }
+func (c Channel) ClaimRunner() (*os.File, error) { return c.flock("runner.lock", unix.LOCK_NB) }

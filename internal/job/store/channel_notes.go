@@ -1,13 +1,41 @@
-package channel
+package store
 
 import (
+	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
+
+// WriteNote leaves a note under a name for this user's other processes. A note is never more than a
+// hint, and one that is read while it is written looks absent.
+func WriteNote[Note any](c Channel, name string, note Note) error {
+	file, err := c.open(name+".json", os.O_WRONLY|os.O_CREATE)
+	if err != nil {
+		return err
+	}
+	// Written over the old one, which works on a full disk. Readers stop at its end.
+	return errors.Join(json.NewEncoder(file).Encode(note), file.Close())
+}
+
+// ReadNote returns the note with that name, or the zero value.
+func ReadNote[Note any](c Channel, name string) (note Note) {
+	file, err := c.open(name+".json", os.O_RDONLY)
+	if err != nil {
+		return note
+	}
+	defer file.Close()
+	if json.NewDecoder(file).Decode(&note) != nil {
+		return *new(Note)
+	}
+	return note
+}
 
 // notifiers is how many notify commands may run at once.
 const notifiers = 4
@@ -26,7 +54,7 @@ func (c Channel) Deliver(ids []int, tell func(id int)) {
 	for len(c.undelivered()) > 0 {
 		var turn *os.File
 		for i := 0; i < notifiers && turn == nil; i++ {
-			turn, _ = c.tryLock("notify-" + strconv.Itoa(i) + ".lock")
+			turn, _ = c.flock("notify-"+strconv.Itoa(i)+".lock", unix.LOCK_NB)
 		}
 		if turn == nil {
 			return

@@ -3,11 +3,51 @@ package supervisor
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/devtop/devtop/devices"
+	"github.com/devtop/devtop/internal/claim/lockfile"
 	"github.com/devtop/devtop/internal/format/units"
+	"github.com/devtop/devtop/internal/format/wording"
+	"github.com/devtop/devtop/internal/naming"
 	"github.com/devtop/devtop/internal/usage"
 )
+
+// owner is the ways to reach a job's user, who may not be watching its output.
+type owner struct {
+	// job names the job, and say writes to its output.
+	job   string
+	say   func(message string)
+	locks *lockfile.Dir
+}
+
+// warn also leaves the message for the user's next command. The topic is the part of it that
+// other jobs would repeat.
+func (o owner) warn(topic, message string) {
+	o.say(message)
+	_ = o.locks.Remind(topic, o.job+": "+message) // there is no further way to tell
+}
+
+func (o owner) warnOfBookings(bookings []devices.Claim) {
+	for _, b := range bookings {
+		fact := naming.FormatList(b.Devices) + " is " + wording.Words(&b).Sentence(time.Now())
+		o.warn(fact, fact+"; this job has no time limit, and will keep them waiting if it still runs then")
+	}
+}
+
+// watchShare tells the job's owner, once, if the job uses more than its share.
+func (s *supervision) watchShare(snapshot *devices.Snapshot) {
+	if s.hold == nil || s.overShare {
+		return
+	}
+	for _, d := range snapshot.Devices {
+		if slices.ContainsFunc(d.Locks, func(c devices.Claim) bool { return c.ID == s.hold.ID && c.OverShare }) {
+			s.overShare = true
+			s.say("this job uses more than its share of " + units.Size(uint64(s.hold.Share)) + ", so it or another may run out of memory")
+			return
+		}
+	}
+}
 
 const (
 	strayAdvice = "look for what sets or drops the mask, such as CUDA_VISIBLE_DEVICES in the script, a launcher's flag or a container"
