@@ -120,7 +120,7 @@ func TestSetChangesAllOfItsJobsOrNone(t *testing.T) {
 	expect(t, m, 1, "set 1 3 --time 3h", "job 1")
 }
 
-func TestAJobBelowAWaitLineOutlastsSetAndClean(t *testing.T) {
+func TestAJobBelowAWaitLineOutlastsSetCleanAndRetry(t *testing.T) {
 	t.Parallel()
 	m := ordinaryJobMachine(t, 3)
 	putFile(t, m, "jobs.sh", "true &\nsh -c '"+untilTold+"' &\nwait\ntrue\n")
@@ -131,6 +131,10 @@ func TestAJobBelowAWaitLineOutlastsSetAndClean(t *testing.T) {
 	expect(t, m, 0, "clean 1", "deleted no job", "kept 1 job") // its record tells which changed files are results
 	letEnd(t, m, "all")
 	expect(t, m, 0, "wait", "3 done")
+	expectNoError(t, os.Remove(m.Dir+"/endall"))
+	expect(t, m, 0, "retry 1-3")
+	expect(t, m, 0, "wait 4")
+	expect(t, m, 0, "jobs 6", "after job 5")
 }
 
 func TestRetryTakesChangesAndNamesWhatItWouldIgnore(t *testing.T) {

@@ -90,6 +90,8 @@ func retriable(all []*store.Entry, onlyFailed bool) ([]*store.Entry, error) {
 // Neighbours stay together if they have one batch, and are to have the same code.
 func (j *Jobs) ordersOf(entries []*store.Entry, sameCode bool) (orders []*Order, err error) {
 	envs := map[string]mask.Env{}
+	var o *Order
+	var start, stageStart int // where in entries the present submission and its present stage begin
 	for i, e := range entries {
 		s, submissionErr := e.Batch.Submission()
 		command, commandErr := e.Command()
@@ -105,14 +107,18 @@ func (j *Jobs) ordersOf(entries []*store.Entry, sameCode bool) (orders []*Order,
 				return nil, fmt.Errorf("job %d: %w", e.ID, err)
 			}
 		}
-		if i == 0 || e.Batch != entries[i-1].Batch || sameCode && !reflect.DeepEqual(own, orders[len(orders)-1].Code) {
-			o := &Order{Submission: *s, Env: envs[s.Env], Live: own == nil}
+		if i > 0 && e.Batch.First != entries[i-1].Batch.First {
+			start, stageStart = i, i
+		} else if i > 0 && command.Stage != o.Commands[len(o.Commands)-1].Stage {
+			stageStart = i
+		}
+		if i == 0 || e.Batch != entries[i-1].Batch || sameCode && !reflect.DeepEqual(own, o.Code) || i == stageStart && o.follows > 0 {
+			o = &Order{Submission: *s, Env: envs[s.Env], Live: own == nil, follows: i - start, aboveWait: stageStart - start}
 			if o.Code = own; e.Batch.Size > 1 {
 				o.Sweep = cmp.Or(s.Sweep, e.Batch.First)
 			}
 			orders = append(orders, o)
 		}
-		o := orders[len(orders)-1]
 		o.Commands, o.from = append(o.Commands, command), append(o.from, e.ID)
 	}
 	return orders, nil

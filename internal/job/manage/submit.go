@@ -1,6 +1,7 @@
 package manage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +39,9 @@ type Order struct {
 	// save saves the code that was found. from has the job of each command, if it was made from older jobs.
 	save func() (code.Saved, error)
 	from []int
+	// A retry can part one submission into several orders. Then this order's jobs follow so many of
+	// that submission's, of which the first aboveWait are above a wait line.
+	follows, aboveWait int
 }
 
 // jobEnv returns the environment to store for jobs that are submitted with env.
@@ -191,6 +195,11 @@ func (j *Jobs) queue(ctx context.Context, w *store.Writer, orders ...*Order) (id
 	var lines store.Lines
 	var notes []string
 	for _, o := range orders {
+		if start := first - o.follows; o.follows > 0 {
+			if o.Group = cmp.Or(o.Group, start); o.aboveWait > 0 {
+				o.Submission.After = append(o.Submission.After, [2]int{start, start + o.aboveWait - 1})
+			}
+		}
 		var retried store.Lines
 		for i, id := range o.from {
 			retried.Retried(id, first+i)

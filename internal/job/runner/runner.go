@@ -107,7 +107,7 @@ func (r *runner) step() (finished bool, err error) {
 		return false, err
 	}
 	defer w.Close()
-	if err := cmp.Or(w.Stuck(), r.index.Refresh()); err != nil {
+	if err := cmp.Or(w.Stuck, r.index.Refresh()); err != nil {
 		return false, err
 	}
 	ended, requeued, err := Settle(r.Channel, w, r.index)

@@ -1,12 +1,12 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,12 +30,11 @@ type waiter struct {
 	done   chan struct{}
 	// shownBehind is the candidate's behind, for the goroutine that waits.
 	shownBehind atomic.Int64
-
-	mu       sync.Mutex
-	progress progress
+	// progress is set by that goroutine, and is nil at first.
+	progress atomic.Pointer[progress]
 }
 
-// progress is how a waiter stands. Both are empty until its first look at the devices.
+// progress is how a waiter stands. It is empty until the devices have been read once.
 type progress struct {
 	id      string // of its place in the machine's queue
 	lock    *devices.Lock
@@ -50,10 +49,8 @@ func newWaiter(c candidate, serial int, system *devices.System, changed func()) 
 	ctx, cancel := context.WithCancel(context.Background())
 	w := &waiter{candidate: c, asked: c.likely, serial: serial, cancel: cancel, done: make(chan struct{})}
 	tell := func(n progress) {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		if n != w.progress {
-			w.progress = n
+		if n != w.latest() {
+			w.progress.Store(&n)
 			changed()
 		}
 	}
@@ -106,11 +103,7 @@ func describe(refusal error) string {
 	return text.Clip(strings.ReplaceAll(refusal.Error(), "\n", "; "), 512)
 }
 
-func (w *waiter) latest() progress {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.progress
-}
+func (w *waiter) latest() progress { return *cmp.Or(w.progress.Load(), &progress{}) }
 
 // leave gives up the place, and any devices that it was granted.
 func (w *waiter) leave() {

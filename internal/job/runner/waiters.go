@@ -31,10 +31,10 @@ func (ws *waiters) match(candidates []candidate) {
 	for _, c := range candidates {
 		want := c.submission.Want
 		held := slices.ContainsFunc(absent, func(earlier store.Want) bool { return compete(earlier, want) })
-		latest, looking := 0, false
+		latest, starting := 0, false
 		for _, earlier := range ws.list {
 			if compete(earlier.submission.Want, want) {
-				latest, looking = max(latest, earlier.serial), looking || earlier.latest().reason == ""
+				latest, starting = max(latest, earlier.serial), starting || earlier.latest().reason == ""
 			}
 		}
 		if i := slices.IndexFunc(old, func(w *waiter) bool { return w.serves(c) }); i >= 0 && !held && old[i].serial > latest {
@@ -50,7 +50,7 @@ func (ws *waiters) match(candidates []candidate) {
 			}
 			return behind
 		})
-		if held || looking {
+		if held || starting {
 			absent = append(absent, want)
 			continue
 		}

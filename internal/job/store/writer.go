@@ -14,8 +14,8 @@ import (
 type Writer struct {
 	store  Store
 	unlock func()
-	// stuck is why deferred lines could not be added.
-	stuck error
+	// Stuck is why deferred lines could not be added. Until they have been, nothing else can.
+	Stuck error
 }
 
 // Write takes the store's lock. Refresh an [Index] after this, to decide on what is really there.
@@ -25,7 +25,7 @@ func (s Store) Write() (*Writer, error) {
 		return nil, err
 	}
 	w := &Writer{store: s, unlock: unlock}
-	w.stuck = w.addDeferred()
+	w.Stuck = w.addDeferred()
 	return w, nil
 }
 
@@ -36,8 +36,8 @@ func (w *Writer) Close() { w.unlock() }
 func (w *Writer) Append(lines Lines) error {
 	if lines.err != nil || len(lines.buffer) == 0 {
 		return lines.err
-	} else if w.stuck != nil {
-		return w.stuck
+	} else if w.Stuck != nil {
+		return w.Stuck
 	}
 	// Opened each time, as NFS shows other hosts' changes only on opening.
 	file, err := os.OpenFile(w.store.journalPath(), os.O_RDWR|os.O_CREATE, 0o600)
@@ -182,6 +182,3 @@ func (s Store) saveCounter(last int, size int64, flush bool) error {
 	}
 	return errors.Join(err, file.Close())
 }
-
-// Stuck returns why nothing can be added until deferred lines have been, or nil.
-func (w *Writer) Stuck() error { return w.stuck }

@@ -36,7 +36,7 @@ type child struct {
 
 // startChild also makes this process the parent of the job's orphans, so that none can leave its tree.
 func startChild(c launch.Job, log *os.File) (*child, error) {
-	_ = tree.AdoptOrphans() // failing that, the mark finds most daemons
+	_ = adoptOrphans() // failing that, the mark finds most daemons
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, syscall.SIGCHLD)
 	pid, err := c.Start(log)

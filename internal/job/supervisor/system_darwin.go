@@ -22,3 +22,6 @@ func watchExit(pid int) (func(time.Duration) bool, error) {
 
 // watchFailure never knows of one. macOS lists no process on a device either.
 func watchFailure(int) func() bool { return func() bool { return false } }
+
+// adoptOrphans does nothing: macOS gives every orphan to launchd.
+func adoptOrphans() error { return nil }

@@ -47,3 +47,7 @@ func watchFailure(pid int) func() bool {
 		return errno == 0 && info.mask&pidfdInfoExit != 0 && info.exitCode != 0
 	}
 }
+
+// adoptOrphans makes this process the parent of each descendant whose own parent ends, so that
+// none can leave its tree. The caller must collect them.
+func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
