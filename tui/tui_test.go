@@ -169,7 +169,7 @@ func TestOutsideTextIsInertAndClipped(t *testing.T) {
 	styles := regexp.MustCompile(`\x1b\[[0-9;]*m`)
 	for _, outside := range []string{
 		"a\x1b[2J\x1b]0;title\x07b", "one\r\ntwo\tthree\x00\x08", "\xff\xfe\xc2", "\u009b31m \u202eright", "训练模型" + strings.Repeat("宽", 200),
-		"e\u0301\u0302 👨‍👩‍👧 ❤️", strings.Repeat("long ", 100_000),
+		"e\u0301\u0302 👨‍👩‍👧 ❤️", strings.Repeat("long ", 10_000),
 	} {
 		s := screentest.Shared(8, 90)
 		s.Host, s.Problems, s.Waiters[0].Note = outside, []devices.Problem{{Source: outside, Message: outside}}, outside

@@ -172,7 +172,11 @@ func (a Area) Right(end, y int, s string, style Style) int {
 func Width(s string) int {
 	width := 0
 	for _, char := range s {
-		width += runeWidth(text.Inert(char))
+		if char <= unicode.MaxASCII { // it takes one cell, and so does any stand-in
+			width++
+		} else {
+			width += runeWidth(text.Inert(char))
+		}
 	}
 	return width
 }

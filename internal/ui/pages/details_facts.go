@@ -78,7 +78,7 @@ func describeClaim(claim *devices.Claim, snapshot *devices.Snapshot) string {
 }
 
 func describeWaiter(w *devices.Waiter, snapshot *devices.Snapshot) string {
-	parts := []string{w.User, "wants " + text.Count(w.Count, "device"), "for " + units.Span(snapshot.Time.Sub(w.Since))}
+	parts := []string{w.User, "wants " + text.Count(w.Count, "device"), "has waited " + units.Span(snapshot.Time.Sub(w.Since))}
 	if w.Behind > 0 {
 		parts = append(parts, text.Count(w.Behind, "more job")+" behind it")
 	}
