@@ -271,3 +271,12 @@ func TestAFilterOfSpacesDoesNotKeepASweepFromFolding(t *testing.T) {
 		r.see("▸ lr")
 	})
 }
+
+func TestASortKeyBeforeTheJobsHaveComeLeavesTheirOrder(t *testing.T) {
+	onJobsPage(t, func(r *rig, _ *sweep, _ func()) {
+		r.press("esc", "J>")
+		r.seeNo("ID▼")
+		r.press(">")
+		r.see("val_loss▲")
+	})
+}

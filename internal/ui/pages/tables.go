@@ -35,7 +35,12 @@ const (
 
 func tableKeys() []key {
 	sortAlong := func(step int) handler {
-		return on(func(p tablePage, m *Monitor) tea.Cmd { return sortBy(p, m, p.nextColumn(m.State, step)) })
+		return on(func(p tablePage, m *Monitor) tea.Cmd {
+			if column := p.nextColumn(m.State, step); column != "" { // there is none until the rows have come
+				return sortBy(p, m, column)
+			}
+			return nil
+		})
 	}
 	reverse := func(p tablePage, m *Monitor) tea.Cmd { return sortBy(p, m, p.choices().Order.Column) }
 	return group(groupTables,
