@@ -40,7 +40,7 @@ func Again(s *store.Submission, c store.Command, values map[string]string) (_ st
 			return c, err
 		}
 	}
-	if c.Name = fill(s.Name, c.Params, asIs); c.Name == s.Name {
+	if c.Name = fill(s.Name, c.Params, false); c.Name == s.Name {
 		c.Name = ""
 		return c, nil
 	}

@@ -117,6 +117,17 @@ func TestAValueReachesTheShellAsOneWord(t *testing.T) {
 	}
 }
 
+func TestAWholeNumberIsOneToTheShell(t *testing.T) {
+	t.Parallel()
+	plan, err := fromFile("x=a m=$(({n}*2))\necho $m {1..{n}} $x{n} $x{n}{n} $((9+{n})) {n}>&2", "n=3")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if out, _ := newProject(t).runJobs(t, plan); out != "6 1 2 3 a3 a33 12 3\n" {
+		t.Errorf("got %s", out)
+	}
+}
+
 func TestAScriptThatIsCutShortDoesNotRun(t *testing.T) {
 	t.Parallel()
 	plan, _ := fromFile("echo a b")

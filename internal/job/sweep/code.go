@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/job/code"
 	"github.com/devtop/devtop/internal/job/store"
 )
@@ -28,7 +27,7 @@ func CodeOf(file *store.File, jobs []store.Command) (commands []code.Command) {
 		step := 0
 		for _, c := range together[values] {
 			for ; step < min(c.Setup, len(file.Setup)); step++ {
-				script.WriteString(fill(file.Setup[step].Script, c.Params, text.ShellQuote) + "\n")
+				script.WriteString(fill(file.Setup[step].Script, c.Params, true) + "\n")
 			}
 			script.WriteString("( " + c.Script + "\n)\n")
 		}

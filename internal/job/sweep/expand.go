@@ -148,10 +148,10 @@ func combinations(keys []key, count int) []map[string]string {
 
 // withValues returns a command with values in place of its keys.
 func withValues(c store.Command, params map[string]string) (store.Command, error) {
-	c.Script, c.Params = fill(c.Script, params, text.ShellQuote), params
+	c.Script, c.Params = fill(c.Script, params, true), params
 	c.Args = slices.Clone(c.Args)
 	for i, arg := range c.Args {
-		c.Args[i] = store.Raw(fill(string(arg), params, asIs))
+		c.Args[i] = store.Raw(fill(string(arg), params, false))
 	}
 	return c, CheckDevices(store.Strings(c.Args))
 }
@@ -167,7 +167,7 @@ func (p *Plan) name(name string, keys []key) error {
 	}
 	for i := 0; i < len(p.Commands) && len(used) > 0; i++ {
 		c := &p.Commands[i]
-		c.Name = fill(name, c.Params, asIs)
+		c.Name = fill(name, c.Params, false)
 		if err := job.CheckName(c.Name); err != nil {
 			return err
 		}

@@ -4,7 +4,10 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
+	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/job"
 )
 
@@ -77,17 +80,28 @@ func folded(key string) string {
 	}, strings.ToLower(key))
 }
 
-func asIs(value string) string { return value }
-
-// fill puts a job's values in place of their keys.
-func fill(s string, params map[string]string, quote func(string) string) string {
+// fill puts a job's values in place of their keys, in shell text or else in a plain word.
+func fill(s string, params map[string]string, forShell bool) string {
 	var filled strings.Builder
 	from := 0
 	for at, word := range places(s) {
-		if value, found := params[word]; found {
-			filled.WriteString(s[from:at] + quote(value))
-			from = at + len(word) + len("{}")
+		value, found := params[word]
+		if !found {
+			continue
 		}
+		filled.WriteString(s[from:at])
+		if from = at + len(word) + len("{}"); forShell && needsQuotes(s[:at], value, s[from:]) {
+			value = text.ShellQuote(value)
+		}
+		filled.WriteString(value)
 	}
 	return filled.String() + s[from:]
+}
+
+// needsQuotes is false of a whole number, since $((A+'1')) is an error and {1..'3'} is no range.
+// But it must not become a part of $NAME, nor the descriptor of a redirection.
+func needsQuotes(before, value, after string) bool {
+	last, _ := utf8.DecodeLastRuneInString(before)
+	return !text.IsDigits(strings.TrimPrefix(value, "-")) || unicode.IsLetter(last) || unicode.IsDigit(last) || last == '_' ||
+		strings.HasPrefix(after, "<") || strings.HasPrefix(after, ">")
 }

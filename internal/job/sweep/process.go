@@ -10,7 +10,6 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
@@ -42,7 +41,7 @@ func ProcessOf(file *store.File, c store.Command, env mask.Env) (Process, error)
 	for i, step := range append(file.Setup[:c.Setup:c.Setup], store.Step{Line: c.FileLine, Script: c.Script}) {
 		isSetup := i < c.Setup
 		if isSetup {
-			step.Script = fill(step.Script, c.Params, text.ShellQuote)
+			step.Script = fill(step.Script, c.Params, true)
 		}
 		code, err := adapt(step, isSetup, bash != "")
 		if err != nil {

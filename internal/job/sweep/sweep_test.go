@@ -159,7 +159,7 @@ func TestTheSearchForCodeReadsTheSetupOnceForEachValue(t *testing.T) {
 		got = append(got, c.Text)
 	}
 	const rest = "\n( cd x && a ${v}\n)\nexport A=1\n( cat <<E\nb\nE\n)\n"
-	if want := []string{"cd '1'" + rest, "cd 'c d'" + rest}; err != nil || !slices.Equal(got, want) {
+	if want := []string{"cd 1" + rest, "cd 'c d'" + rest}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
