@@ -25,32 +25,25 @@ func (s Store) look(m *manifest) []fileState {
 	return states
 }
 
-// Today compares saved code with the files as they are. It looks at each file once, however many versions have it.
-type Today struct {
-	store   Store
-	differs map[string]bool
-	// same holds, for each path, the digest that its file was found to have.
-	same map[string]digest
-}
-
-// Today returns a comparison that has looked at nothing yet.
-func (s Store) Today() *Today { return &Today{s, map[string]bool{}, map[string]digest{}} }
-
-// Differ reports whether a saved file has been edited or deleted since.
-func (t *Today) Differ(saved Saved) bool {
-	if differs, known := t.differs[saved.Manifest]; known {
+// Outdated returns a function that reports whether a file of saved code has been edited or deleted since.
+// It looks at each file once, however many versions have it.
+func (s Store) Outdated() func(Saved) bool {
+	outdated, today := map[string]bool{}, map[string]digest{}
+	return func(saved Saved) bool {
+		differs, known := outdated[saved.Manifest]
+		if known {
+			return differs
+		}
+		if m, err := s.manifest(saved); err == nil { // the job reports a failure when it starts
+			m.files = slices.DeleteFunc(m.files, func(f file) bool { return today[f.path] == f.digest })
+			for i, now := range s.look(m) {
+				today[m.files[i].path] = now.Digest
+				differs = differs || now.Digest != m.files[i].digest
+			}
+		}
+		outdated[saved.Manifest] = differs
 		return differs
 	}
-	differs := false
-	if m, err := t.store.manifest(saved); err == nil { // the job reports a failure when it starts
-		m.files = slices.DeleteFunc(m.files, func(f file) bool { return t.same[f.path] == f.digest })
-		for i, now := range t.store.look(m) {
-			t.same[m.files[i].path] = now.Digest
-			differs = differs || now.Digest != m.files[i].digest
-		}
-	}
-	t.differs[saved.Manifest] = differs
-	return differs
 }
 
 // changedUnsaved returns the paths with no copy that are not as they were.

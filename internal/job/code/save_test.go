@@ -196,7 +196,7 @@ func TestDiffAndExport(t *testing.T) {
 	first := l.submit(args("./run.sh")).start.Code
 	l.edit(files{"train.py": "import net\nlr = 2\n", "net.py": gone, "new.yaml": "a\n"})
 	second := l.submit(args("./run.sh")).start.Code
-	if today := l.store.Today(); !today.Differ(first) || today.Differ(second) {
+	if outdated := l.store.Outdated(); !outdated(first) || outdated(second) {
 		t.Error("it cannot tell old code from today's")
 	}
 	want := []Difference{

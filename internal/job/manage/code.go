@@ -10,11 +10,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/host/account"
 	"github.com/devtop/devtop/internal/job"
 	"github.com/devtop/devtop/internal/job/code"
 	"github.com/devtop/devtop/internal/job/store"
+	"github.com/devtop/devtop/internal/job/sweep"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
 
@@ -24,21 +24,6 @@ func (j *Jobs) codeRequest(s *store.Submission, env mask.Env) code.Request {
 		r.Skip = append(r.Skip, settings)
 	}
 	return r
-}
-
-// codeCommand returns enough of a command to tell which files it names.
-func codeCommand(file *store.File, c store.Command) code.Command {
-	if file == nil {
-		return code.Command{Args: c.Argv()}
-	}
-	setup := ""
-	for _, step := range file.Setup[:min(c.Setup, len(file.Setup))] {
-		setup += step.Script + "\n"
-	}
-	for key, value := range c.Params {
-		setup = strings.ReplaceAll(setup, "{"+key+"}", text.ShellQuote(value))
-	}
-	return code.Command{Text: setup + c.Script, Path: string(file.Path)}
 }
 
 // findCode finds today's code for the orders that are not live. That may be slow, so it comes before the lock.
@@ -53,9 +38,7 @@ func (j *Jobs) findCode(ctx context.Context, orders ...*Order) error {
 	for _, together := range places {
 		r := j.codeRequest(&together[0].Submission, together[0].Env)
 		for _, o := range together {
-			for _, c := range o.Commands {
-				r.Commands = append(r.Commands, codeCommand(o.File, c))
-			}
+			r.Commands = append(r.Commands, sweep.CodeOf(o.File, o.Commands)...)
 		}
 		snapshot, err := j.store.Code().Scan(ctx, r)
 		if errors.Is(err, code.ErrTooLarge) {
@@ -112,10 +95,10 @@ func (j *Jobs) Code(named []string) (c JobCode, err error) {
 
 // olderCode returns the queued ones among the entries whose files have changed.
 func (j *Jobs) olderCode(entries []*store.Entry) []int {
-	files := j.store.Code().Today()
+	outdated := j.store.Code().Outdated()
 	return store.IDs(store.Where(waiting(entries), func(e *store.Entry) bool {
 		saved, _ := e.Code()
-		return saved != nil && files.Differ(*saved)
+		return saved != nil && outdated(*saved)
 	}))
 }
 
