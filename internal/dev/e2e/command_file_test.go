@@ -23,11 +23,13 @@ rm -f *.ckpt # not those in D:\
 train 3 &
 train 4 | cat &
 yes | head -1
+sh -c 'kill -KILL $$' | cat
 cd missing
 rm -f ../*.ckpt
 `)
-	expect(t, m, 0, "submit -f sweep.sh", "5 commands are independent jobs")
-	expect(t, m, 1, "wait", "job 2 failed: exit code 3", "job 3 failed: exit code 4", "job 5 failed: the set-up failed in line 9", "2 done, 3 failed")
+	expect(t, m, 0, "submit -f sweep.sh", "6 commands are independent jobs")
+	expect(t, m, 1, "wait", "job 2 failed: exit code 3", "job 3 failed: exit code 4", "job 6 failed: the set-up failed in line 10", "2 done, 4 failed")
+	expect(t, m, 0, "jobs 5 --json", `"exit_code":null`, `"signal":"SIGKILL"`)
 	expectEqual(t, wordsIn(m, "best.ckpt")+wordsIn(m, "exp/old.ckpt"), "kept")
 	expectEqual(t, wordsIn(m, "exp/order"), "start hello 3 start hello 4")
 }
@@ -55,7 +57,7 @@ func TestAFilesTextIsInNoCommandLine(t *testing.T) {
 	m := ordinaryJobMachine(t, 1)
 	putFile(t, m, "train", `echo $ONE $TWO >seen; `+untilTold)
 	// The set-up is larger than a pipe's buffer, and than one argument may be.
-	putFile(t, m, "sweep.sh", strings.Repeat("export ONE=hf_first\n", 10_000)+"TWO=hf_second ./train | cat\n")
+	putFile(t, m, "sweep.sh", strings.Repeat("export ONE=hf_first PAD="+strings.Repeat("x", 2000)+"\n", 100)+"TWO=hf_second ./train | cat\n")
 	expect(t, m, 0, "submit -f sweep.sh")
 	expectEqual(t, awaitWords(t, m, "seen", 2), "hf_first hf_second")
 	for _, pid := range processesOf(m) {

@@ -107,7 +107,7 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 	}
 	ended := s.finish()
 	saver.stop(why)
-	end := first.end(a.forcedEnd(why))
+	end := first.end(a.forcedEnd(why), a.Command.Script != "")
 	if info, err := log.Stat(); err == nil {
 		end.LogBytes = devices.Known(uint64(info.Size()))
 	}

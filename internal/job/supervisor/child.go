@@ -80,10 +80,13 @@ func (c *child) collect(which int) (left bool) {
 }
 
 // end returns how the child ended. A state in forced wins, as a job may exit with 0 on TERM.
-func (c *child) end(forced store.End) store.End {
+// The shell that devtop puts round a command of a file tells of a signal by exiting with 128 and its number.
+func (c *child) end(forced store.End, inShell bool) store.End {
 	end := forced
 	if c.status.Signaled() {
 		end.Signal = unix.SignalName(c.status.Signal())
+	} else if told := syscall.Signal(c.status.ExitStatus() - 128); inShell && told > 0 && told <= syscall.SIGTERM {
+		end.Signal = unix.SignalName(told)
 	} else {
 		end.ExitCode = devices.Known(c.status.ExitStatus())
 	}
