@@ -154,8 +154,13 @@ func TestTheTimeLimitHoldsWhateverBecomesOfTheSupervisor(t *testing.T) {
 	for _, sig := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP} {
 		t.Run("submit "+sig.String(), func(t *testing.T) {
 			t.Parallel()
-			m := ordinaryJobMachine(t, 1)
-			submitScript(t, m, "--time 4s", script)
+			root, flags := jobMachine(t, 1), "--time 4s"
+			if sig == syscall.SIGKILL { // its replacement must know even a limit that the job did not ask for
+				putFile(t, root, "system/config.toml", "[limits]\nmax_time = '4s'")
+				flags = ""
+			}
+			m := root.Ordinary(t)
+			submitScript(t, m, flags, script)
 			pid := pidIn(t, m, "pid")
 			testrig.Eventually(t, "its process to be recorded", func() bool { j := listedJobs(t, m, "")[0]; return j.PID.Or(0) > 0 || j.State.Ended() })
 			for _, supervisor := range titled(m, "devtop-job") {

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// StepName is the name of the steps that watch a job, in squeue -s and the accounts.
-const StepName = "devtop-watch"
+// stepName is the name of the steps that watch a job, in squeue -s and the accounts.
+const stepName = "devtop-watch"
 
 // Step is a way into one node of a running job. One srun for several nodes would cut their lines
 // into each other.
@@ -22,7 +22,7 @@ type Step struct {
 // Flags returns srun's flags for a step that sees the job's GPUs, and takes nothing from the job.
 func (s Step) Flags() []string {
 	flags := []string{
-		"--jobid=" + s.Job, "--nodelist=" + s.Node, "--nodes=1", "--ntasks=1", "--job-name=" + StepName,
+		"--jobid=" + s.Job, "--nodelist=" + s.Node, "--nodes=1", "--ntasks=1", "--job-name=" + stepName,
 		"--overlap", "--mem=0", "--immediate=15", "--mpi=none", "--chdir=/", "--export=ALL", "--quiet",
 	}
 	if s.gpuFlag != "" {

@@ -40,11 +40,15 @@ func (w *Writer) Remove(ix *Index, gone []*Entry) error {
 			}
 		}
 	}
+	stays := func(id int) bool { return !removed[id] && ix.Find(id) != nil }
 	return w.rewrite(ix, func(l line) bool {
-		if string(l.kind) == kindSubmission {
+		switch string(l.kind) {
+		case kindSubmission:
 			return batches[l.id]
+		case kindRetried: // without it, the retry would pass for a new use of its name
+			return stays(l.id) || stays(l.number())
 		}
-		return string(l.kind) != kindStore && !removed[l.id] && ix.Find(l.id) != nil
+		return string(l.kind) != kindStore && stays(l.id)
 	})
 }
 

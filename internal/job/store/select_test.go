@@ -31,3 +31,17 @@ func TestASubmissionLeavesItsNameTenMinutesAfterItsEnd(t *testing.T) {
 		}
 	}
 }
+
+func TestARetryStartsNothingAfreshOnceItsJobIsCleanedAway(t *testing.T) {
+	w, index := open(t, t.TempDir())
+	var lines Lines
+	lines.Submit(1, Submission{Name: "x"}, []Command{{Line: "true"}, {Line: "false"}})
+	lines.End(1, time.Now().Add(-time.Hour), End{State: job.Done})
+	lines.End(2, time.Now().Add(-time.Hour), End{State: job.Failed})
+	lines.Submit(3, Submission{Name: "x"}, []Command{{Line: "true"}})
+	lines.Retried(2, 3)
+	check(t, errors.Join(w.Commit(index, lines), w.Remove(index, index.Range(2, 2)), index.Refresh()))
+	if found, err := index.Select([]string{"x"}); err != nil || fmt.Sprint(IDs(found)) != "[1 3]" {
+		t.Errorf("got %v, %v", IDs(found), err)
+	}
+}
