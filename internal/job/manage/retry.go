@@ -95,7 +95,10 @@ func (j *Jobs) ordersOf(entries []*store.Entry, sameCode bool) (orders []*Order,
 	for i, e := range entries {
 		s, submissionErr := e.Batch.Submission()
 		command, commandErr := e.Command()
-		own, codeErr := e.Code()
+		own, codeErr := s.Code, error(nil)
+		if sameCode {
+			own, codeErr = e.Code()
+		}
 		if err := cmp.Or(submissionErr, commandErr, codeErr); err != nil {
 			return nil, fmt.Errorf("job %d: %w", e.ID, err)
 		} else if own == nil && sameCode {

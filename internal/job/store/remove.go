@@ -16,6 +16,9 @@ func (w *Writer) Remove(ix *Index, gone []*Entry) error {
 	removed := make(map[int]bool, len(gone))
 	for _, e := range gone {
 		removed[e.ID] = true
+		if _, err := os.Lstat(e.Results().Log); err != nil && e.Attempts == 0 { // as for most of a cancelled sweep
+			continue
+		}
 		for attempt := 1; attempt <= max(e.Attempts, 1); attempt++ {
 			if err := w.store.Results(e.ID, attempt).remove(); err != nil {
 				return err
