@@ -28,10 +28,10 @@ def go(*arguments):
 
 
 @pytest.fixture(scope="session")
-def binary(tmp_path_factory):
+def binary():
     if "DEVTOP_TEST_BINARY" in os.environ:
         return os.environ["DEVTOP_TEST_BINARY"]
-    path = tmp_path_factory.mktemp("bin") / "devtop"
+    path = ROOT / "build/test/python/devtop"  # where go links nothing if it is up to date
     go("build", "-ldflags=-w", "-o", path, ".")
     return str(path)
 

@@ -154,12 +154,14 @@ PermitUserRC no
 		config += fmt.Sprintf("Host %s %s\n Port %d\n", name, aliases, s.plugIn(t, address))
 		servers = append(servers, s)
 	}
+	// The default key exchange would cost more CPU time than all the rest of a login.
 	config += fmt.Sprintf(`Host *
  HostName 127.0.0.1
  HostKeyAlias lab
  IdentityFile %s/user
  IdentitiesOnly yes
  IdentityAgent none
+ KexAlgorithms curve25519-sha256
  GlobalKnownHostsFile /dev/null
  UserKnownHostsFile %s
 `, viewer.Dir, putFile(t, viewer, "known_hosts", "lab "+string(hostKey)))

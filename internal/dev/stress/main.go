@@ -75,7 +75,7 @@ func (*System) verify(*attempt, string, []int) error { return nil }
 
 // build writes devtop to path. The control comes from an overlay, so the product has no such switch.
 func build(path string, control bool) error {
-	args := []string{"build", "-o", path}
+	args := []string{"build", "-ldflags=-w", "-o", path}
 	if control {
 		dir, err := exec.Command("go", "list", "-f", "{{.Dir}}", module+"/devices").Output()
 		if err != nil {

@@ -124,7 +124,7 @@ func within(limit time.Duration, cond func() bool) bool {
 		if waited > limit {
 			return false
 		}
-		time.Sleep(min(time.Millisecond+waited/4, 250*time.Millisecond))
+		time.Sleep(min(time.Millisecond+waited/3, 500*time.Millisecond))
 	}
 	return true
 }

@@ -106,7 +106,7 @@ func (c *Client) Submit(ctx context.Context, r machine.SubmitRequest) ([]int, er
 
 // Preview implements [machine.Service].
 func (c *Client) Preview(ctx context.Context, r machine.SubmitRequest) ([]string, error) {
-	return change[[]string](ctx, c, "preview", r)
+	return read[[]string](ctx, c, "preview", r)
 }
 
 // Retry implements [machine.Service].
