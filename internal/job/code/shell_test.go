@@ -34,7 +34,7 @@ echo not reached
 		"by itself":          {args("./exp/run.sh a"), all},
 		"under a wrapper":    {args("timeout 60 env A=1 exp/run.sh"), all},
 		"in sh -c":           {Command{Args: []string{"sh", "-c", "cd exp && ./run.sh 'a b'"}}, all},
-		"after set-up lines": {Command{Text: "cd exp\nname=run.sh\nbash -e \"$name\" | cat"}, all},
+		"after set-up lines": {Command{Text: "cd exp\nname=run.sh\nbash -e \"$name\" 2>&1 | cat"}, all},
 		"of two with a name": {Command{Text: "for d in . exp; do (cd exp; true); done; sh step.sh; cd exp; sh step.sh"}, "exp/step.sh"},
 		"a new PYTHONPATH":   {Command{Text: "unset PYTHONPATH; PYTHONPATH=src python3 train.py"}, "src/lib.py train.py"},
 		"PYTHONPATH by env":  {args("env PYTHONPATH=src python3 train.py"), "src/lib.py train.py"},
