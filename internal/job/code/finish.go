@@ -202,9 +202,11 @@ func (r *Run) addEdits(o *Outcome, followed map[string]bool) {
 
 // removeEmpty removes the folders under dir that hold no file.
 func removeEmpty(dir string) {
-	entries, _ := os.ReadDir(dir) // a file has none
+	entries, _ := os.ReadDir(dir) // then it stays
 	for _, entry := range entries {
-		removeEmpty(filepath.Join(dir, entry.Name()))
+		if entry.IsDir() { // and not a link to one of the user's
+			removeEmpty(filepath.Join(dir, entry.Name()))
+		}
 	}
 	_ = unix.Rmdir(dir) // which fails unless it is an empty folder
 }

@@ -114,6 +114,7 @@ func TestMetrics(t *testing.T) {
 		"{'loss': '0.72', 'learning_rate': 4.4e-06, 'epoch': 0.14}":          "learning_rate=4.4e-06 loss=0.72",
 		"loss: tensor(0.25, grad_fn=<Mean>) acc np.float64(0.5)":             "acc=0.5 loss=0.25",
 		"iter 5: loss -inf, time 46.00ms, tokens: 1,024":                     "loss=-inf tokens=1024",
+		"iter 5: loss: 0,31, acc=91,5% lr=0.1":                               "lr=0.1",
 		"iter 5: loss -nan, gain +inf":                                       "gain=inf loss=nan",
 		"step 5 loss: [5.e-03] acc 1.":                                       "acc=1 loss=0.005",
 		"acc: 0.5\nacc: 1\nval_loss=0":                                       "acc=1 val_loss=0",

@@ -193,10 +193,23 @@ func (t *token) readNumber(line []byte) {
 		t.kind, t.end = figure, end
 		return
 	}
+	if t.kind == number && t.whole && mayHaveDecimalComma(line, t.start, i) {
+		t.kind, t.end = figure, skipFigure(line, i+1)
+		return
+	}
 	t.value = parse(line[t.start:i])
 	if sign := skipSpaces(line, t.end); t.kind == number && sign <= t.end+1 && byteAt(line, sign) == '%' {
 		t.percent, t.end = true, sign+1
 	}
+}
+
+// mayHaveDecimalComma is true of the 0 in "loss: 0,31", which may also start a list, and false in a row of CSV.
+func mayHaveDecimalComma(line []byte, start, end int) bool {
+	if byteAt(line, end) != ',' || !isDigit(byteAt(line, end+1)) || start == 0 || line[start-1] == ',' {
+		return false
+	}
+	after := skipDigits(line, end+1)
+	return byteAt(line, after) != '.' && byteAt(line, after) != ',' || !isDigit(byteAt(line, after+1))
 }
 
 // skipThousands goes on from the end of a number's first digits, over groups such as ",000" or "_000".
