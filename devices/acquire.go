@@ -274,9 +274,12 @@ func (t *acquirer) explain(ctx context.Context, err error) error {
 
 // grace is how long to keep trying before calling the machine busy.
 func (a *attempt) grace() time.Duration {
-	blockers := append(a.blockers(), a.claimsAtLimit()...)
+	blockers := a.claimsAtLimit()
+	for _, slot := range a.want.Slots {
+		blockers = append(blockers, a.machine.Conflicts(a.claimLike(), slot)...)
+	}
 	for _, slot := range a.pool {
-		blockers = append(blockers, a.calendar().InTheWay(a.claimInTime(), a.request.books(), slot)...)
+		blockers = append(blockers, a.machine.InTheWay(a.claimInTime(), a.request.books(), slot)...)
 	}
 	switch {
 	case slices.ContainsFunc(blockers, func(c queue.Claim) bool { return !c.Granted }):

@@ -120,7 +120,7 @@ func (a *attempt) findTurn() {
 		slices.SortStableFunc(a.want.Slots, func(x, y int) int { return cmp.Or(a.compareRisk(x, y), a.comparePreference(x, y)) })
 	}
 	if a.request.books() {
-		a.turn = a.calendar().PlanBooking(a.want)
+		a.turn = a.machine.PlanBooking(a.want)
 	} else {
 		turns := a.turnsUpToOwn()
 		a.turn = turns[len(turns)-1]

@@ -29,13 +29,6 @@ func (v *machineState) maskDevices() []mask.Device {
 	return all
 }
 
-func (s *System) anyMask(matches func(value string) bool) bool {
-	return slices.ContainsFunc(mask.Variables(), func(name string) bool {
-		value, set := s.env[name]
-		return set && matches(value)
-	})
-}
-
 // choice describes the slots, with the variables that confine a job to them.
 func (s *System) choice(v *machineState, slots []int) Choice {
 	all := v.maskDevices()

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/devtop/devtop/internal/naming"
+	"github.com/devtop/devtop/internal/naming/mask"
 )
 
 // Find reads the named devices in full. Names are as people type them: "cuda:1", "CUDA:1", "gpu:1",
@@ -40,7 +41,10 @@ func (s *System) readNamed(ctx context.Context, q query, names []string) (*machi
 	if err != nil {
 		return nil, nil, classified{ErrMalformedName, err.Error()}
 	}
-	readAll := s.anyMask(func(value string) bool { return strings.Contains(value, "U-") || strings.Contains(value, "MIG-") })
+	// A mask with UUIDs can be understood only with every device's.
+	readAll := slices.ContainsFunc(mask.Variables(), func(name string) bool {
+		return strings.Contains(s.env[name], "U-") || strings.Contains(s.env[name], "MIG-")
+	})
 	for _, item := range items {
 		for _, api := range []Type{OpenCL, Vulkan} {
 			if item.Type == api.String() {

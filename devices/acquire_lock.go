@@ -80,21 +80,25 @@ func (l *Lock) Release() error {
 	if l.Claim.Kind != ClaimLease && l.Claim.Kind != ClaimBooking {
 		return nil
 	}
+	return l.system.endLease(context.Background(), l.system.uid, l.Claim.ID)
+}
+
+// endLease ends the owner's lease or booking with that id. If its file was deleted, it waits until that is back.
+func (s *System) endLease(ctx context.Context, owner int, id string) error {
 	var leases []lockfile.Entry
-	for done := false; !done; {
-		err := l.system.locks.AwaitRestored(context.Background(), l.system.uid, func() (_ []lockfile.Entry, err error) {
-			leases, err = l.system.locks.Scan(lockfile.Lease, lockfile.Booking)
+	for {
+		err := s.locks.AwaitRestored(ctx, owner, func() (_ []lockfile.Entry, err error) {
+			leases, err = s.locks.Scan(lockfile.Lease, lockfile.Booking)
 			return leases, err
 		})
-		i := slices.IndexFunc(leases, func(e lockfile.Entry) bool { return e.ID == l.Claim.ID })
+		i := slices.IndexFunc(leases, func(e lockfile.Entry) bool { return e.ID == id })
 		if i < 0 {
 			return err
 		}
-		if done, err = l.system.locks.End(leases[i]); err != nil {
+		if done, err := s.locks.End(leases[i]); done || err != nil {
 			return err
 		}
 	}
-	return nil
 }
 
 // Detach gives up the upkeep of a hold and returns its open record, for passing to another process.

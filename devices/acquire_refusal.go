@@ -2,7 +2,6 @@ package devices
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/devtop/devtop/internal/claim/queue"
 	"github.com/devtop/devtop/internal/format/text"
@@ -91,17 +90,4 @@ func (a *attempt) impossible() bool {
 		}
 	}
 	return true
-}
-
-// blockers returns the claims in the way of any device that the request would take.
-func (a *attempt) blockers() []queue.Claim {
-	var blockers []queue.Claim
-	for _, slot := range a.want.Slots {
-		for _, c := range a.machine.Conflicts(a.claimLike(), slot) {
-			if !slices.ContainsFunc(blockers, func(known queue.Claim) bool { return known.ID == c.ID }) {
-				blockers = append(blockers, c)
-			}
-		}
-	}
-	return blockers
 }

@@ -92,7 +92,7 @@ func (v *machineState) locksWithIDs(names []string, mayEnd func(lockfile.Entry) 
 			continue
 		}
 		var e lockfile.Entry
-		for _, c := range slices.Concat(v.machine.Claims, v.bookings) {
+		for _, c := range v.machine.All() {
 			if c.Granted && v.records[c.ID].HasID(name) {
 				e = v.records[c.ID]
 			}
@@ -138,16 +138,11 @@ func (s *System) endLeases(ctx context.Context, v *machineState, slots []int, u 
 
 // end ends a whole lease or booking, or has an adopted hold's keeper release it.
 func (s *System) end(ctx context.Context, v *machineState, e lockfile.Entry, u unlocker) error {
-	for e.Kind != lockfile.Hold {
-		ended, err := s.shrink(v, e, nil)
-		if err != nil || ended.Devices != nil {
+	if e.Kind != lockfile.Hold {
+		if done, err := s.locks.End(e); done || err != nil {
 			return err
 		}
-		// Its file has gone since the scan. If that was a deletion, it comes back.
-		if v, err = s.withRestored(ctx, v, u); err != nil || v.records[e.ID].ID == "" {
-			return err
-		}
-		e = v.records[e.ID]
+		return s.endLease(ctx, u.owner, e.ID) // its file has gone since the scan
 	}
 	err := s.locks.AskToEnd(e)
 	for asked := time.Now(); err == nil && s.locks.Alive(e); err = clock.Sleep(ctx, keeperPoll) {

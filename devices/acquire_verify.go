@@ -28,7 +28,14 @@ func (s *System) verify(a *attempt, id string, slots []int) error {
 	}
 	own, booked := v.queueClaim(v.claim(entries[i]), false), entries[i].Kind == lockfile.Booking
 	own.Running = a.adopting
-	now := v.calendarOf(entries)
+	now := queue.Calendar{Machine: queue.Machine{Slots: v.machine.Slots}}
+	granted := now
+	for _, e := range entries {
+		claim := v.queueClaim(v.claim(e), e.Granted)
+		if now.Add(claim, e.Kind == lockfile.Booking); e.Granted {
+			granted.Add(claim, e.Kind == lockfile.Booking)
+		}
+	}
 	for _, slot := range slots {
 		if len(now.InTheWay(own, booked, slot)) > 0 || !booked && len(now.Conflicts(own, slot)) > 0 || !now.HasRoom(own, slot) {
 			return errCollision
@@ -36,21 +43,8 @@ func (s *System) verify(a *attempt, id string, slots []int) error {
 	}
 	// A user who is over the limit may use what they have, but a pending claim is not theirs yet.
 	limit := v.Limits.MaxDevicesPerUser
-	granted := v.calendarOf(slices.DeleteFunc(entries, func(e lockfile.Entry) bool { return !e.Granted }))
 	if !now.Quota(own, booked, limit).Fits(slots) && !granted.Quota(own, booked, limit).Covers(slots) {
 		return errCollision
 	}
 	return nil
-}
-
-func (v *machineState) calendarOf(entries []lockfile.Entry) queue.Calendar {
-	c := queue.Calendar{Machine: queue.Machine{Slots: v.machine.Slots}}
-	for _, e := range entries {
-		if claim := v.queueClaim(v.claim(e), e.Granted); e.Kind == lockfile.Booking {
-			c.Bookings = append(c.Bookings, claim)
-		} else {
-			c.Claims = append(c.Claims, claim)
-		}
-	}
-	return c
 }

@@ -3,8 +3,6 @@ package devices
 import (
 	"fmt"
 	"slices"
-
-	"github.com/devtop/devtop/internal/claim/queue"
 )
 
 // warnings says what is odd about taking the slots.
@@ -71,7 +69,7 @@ func (a *attempt) defaultWarning(slots []int) string {
 		return using + "not free: " + obstacle.Reason
 	}
 	if booking, risky := a.atRisk(skipped); risky {
-		return using + a.describeClaims(a.claimsOf([]queue.Claim{booking}))
+		return using + a.describeClaims([]Claim{a.claims[booking.ID]})
 	}
 	if slowdown := a.Devices[skipped].Slowdown; slowdown != "" {
 		return using + "slowed down: " + slowdown

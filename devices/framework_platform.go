@@ -120,13 +120,6 @@ func (s *System) OpenCL(ctx context.Context) (OpenCLSummary, error) {
 	}
 	firstGPU := slices.IndexFunc(summary.Devices, func(d Info) bool { return d.Properties["device_type"] == "gpu" })
 	summary.Default = summary.Devices[max(firstGPU, 0)].Device()
-	var platforms []string
-	err = s.pool.do(ctx, summary.Devices[0], func(b Backend, _ Info) error {
-		platforms = b.(SecondaryBackend).Platforms()
-		return nil
-	})
-	if err == nil {
-		summary.Platforms = platforms
-	}
-	return summary, err
+	summary.Platforms = s.pool.driver(summary.Devices[0].Backend).backend.(SecondaryBackend).Platforms()
+	return summary, nil
 }

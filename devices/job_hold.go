@@ -1,6 +1,7 @@
 package devices
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -85,8 +86,5 @@ func (from descent) hold(holds []lockfile.Entry, d *Status) (id string) {
 			return id
 		}
 	}
-	if len(own) == 0 {
-		return ""
-	}
-	return own[0]
+	return cmp.Or(own...)
 }

@@ -35,13 +35,9 @@ func (r Request) likelyPeriod(uid int, now time.Time) queue.Claim {
 
 func (a *attempt) claimInTime() queue.Claim { return a.request.period(a.uid, a.Time) }
 
-func (v *machineState) calendar() queue.Calendar {
-	return queue.Calendar{Machine: v.machine, Bookings: v.bookings}
-}
-
 // checkBooking refuses a booking that no state of the devices could make possible.
 func (v *machineState) checkBooking(r Request) error {
-	own := slices.DeleteFunc(slices.Clone(v.bookings), func(b queue.Claim) bool { return b.UID != v.uid })
+	own := slices.DeleteFunc(slices.Clone(v.machine.Bookings), func(b queue.Claim) bool { return b.UID != v.uid })
 	switch {
 	case !r.books():
 	case r.From.Before(v.Time):
@@ -55,7 +51,7 @@ func (v *machineState) checkBooking(r Request) error {
 }
 
 func (c *candidate) booked() objection {
-	inTheWay := c.calendar().InTheWay(c.request.likelyPeriod(c.uid, c.Time), c.request.books(), c.slot)
+	inTheWay := c.machine.InTheWay(c.request.likelyPeriod(c.uid, c.Time), c.request.books(), c.slot)
 	if len(inTheWay) == 0 {
 		return objection{}
 	}
@@ -69,7 +65,7 @@ func (a *attempt) atRisk(slot int) (queue.Claim, bool) {
 	if own := a.claimInTime(); a.request.books() {
 		others = slices.DeleteFunc(a.machine.Conflicts(a.claimLike(), slot), func(c queue.Claim) bool { return c.Ends != 0 })
 	} else if own.Ends == 0 {
-		others = a.calendar().Across(own, slot)
+		others = a.machine.Across(own, slot)
 	}
 	if len(others) == 0 {
 		return queue.Claim{}, false
@@ -78,14 +74,13 @@ func (a *attempt) atRisk(slot int) (queue.Claim, bool) {
 }
 
 // bookingsAtRisk returns the first booking of each slot that a job may run into.
-func (a *attempt) bookingsAtRisk(slots []int) []Claim {
-	var bookings []queue.Claim
+func (a *attempt) bookingsAtRisk(slots []int) (bookings []Claim) {
 	for _, slot := range slots {
-		if b, risky := a.atRisk(slot); risky && !slices.ContainsFunc(bookings, func(seen queue.Claim) bool { return seen.ID == b.ID }) {
-			bookings = append(bookings, b)
+		if b, risky := a.atRisk(slot); risky && !slices.ContainsFunc(bookings, func(seen Claim) bool { return seen.ID == b.ID }) {
+			bookings = append(bookings, a.claims[b.ID])
 		}
 	}
-	return a.claimsOf(bookings)
+	return bookings
 }
 
 // compareRisk puts slots at risk last. Among them the latest booking, or the newest job, comes first.
@@ -104,7 +99,7 @@ func (a *attempt) riskWarning(slot int) string {
 	if !risky {
 		return ""
 	}
-	fact := a.Devices[slot].ID + " is " + a.describeClaims(a.claimsOf([]queue.Claim{other}))
+	fact := a.Devices[slot].ID + " is " + a.describeClaims([]Claim{a.claims[other.ID]})
 	if a.request.books() {
 		return fact + "; that job has no time limit, and you will wait if it still runs at your start"
 	}
@@ -116,7 +111,7 @@ func (a *attempt) riskWarning(slot int) string {
 func (a *attempt) nextFree() string {
 	nextMinute := func(at int64) int64 { return time.Unix(0, at-1).Truncate(time.Minute).Add(time.Minute).UnixNano() }
 	var starts []int64
-	for _, c := range slices.Concat(a.machine.Claims, a.bookings) {
+	for _, c := range a.machine.All() {
 		if c.Ends > a.request.From.UnixNano() {
 			starts = append(starts, nextMinute(c.Ends))
 		}
@@ -156,7 +151,7 @@ func (a *attempt) bookingSummary() string {
 func (a *attempt) nextInCalendar() time.Time {
 	own := a.request.likelyPeriod(a.uid, a.Time)
 	var moments []int64
-	for _, b := range a.bookings {
+	for _, b := range a.machine.Bookings {
 		if moments = append(moments, b.Since); own.Ends != 0 {
 			moments = append(moments, b.Since-(own.Ends-own.Since))
 		}

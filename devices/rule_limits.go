@@ -121,7 +121,7 @@ func (a *attempt) countAllowance() {
 	if limit <= 0 {
 		return
 	}
-	a.quota, a.tooMany = a.calendar().Quota(a.claimInTime(), a.request.books(), limit), count > limit
+	a.quota, a.tooMany = a.machine.Quota(a.claimInTime(), a.request.books(), limit), count > limit
 	if !a.request.books() {
 		for _, turn := range a.turnsUpToOwn() {
 			if turn.UID == a.uid && turn.Open != nil {
@@ -152,7 +152,7 @@ func (a *attempt) claimsAtLimit() []queue.Claim {
 	if !a.atLimit {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Concat(a.machine.Claims, a.bookings), func(c queue.Claim) bool { return c.UID != a.uid })
+	return slices.DeleteFunc(a.machine.All(), func(c queue.Claim) bool { return c.UID != a.uid })
 }
 
 // tooLongInARow makes max_lease count a user's bookings and leases on end as one lease. A booking
@@ -163,7 +163,7 @@ func (c *candidate) tooLongInARow() objection {
 		return objection{}
 	}
 	gap, awaited := c.usefulGap(c.slot)
-	row := c.calendar().Row(own, c.slot, int64(gap))
+	row := c.machine.Row(own, c.slot, int64(gap))
 	now := c.Time.UnixNano()
 	if !c.request.books() && !slices.ContainsFunc(row, func(other queue.Claim) bool { return other.Since > now }) {
 		return objection{} // a plain renewal

@@ -37,13 +37,12 @@ type machineState struct {
 	aliases   []Sample // other APIs' views of a device, under that device's key
 	uses      []use
 
-	site     limits.Limits // for all users
-	machine  queue.Machine
-	bookings []queue.Claim // those that have not started
-	wants    []queue.Want
-	front    lockfile.Front
-	records  map[string]lockfile.Entry // by id
-	claims   map[string]Claim          // by id, also in a state rebuilt from a snapshot
+	site    limits.Limits // for all users
+	machine queue.Calendar
+	wants   []queue.Want
+	front   lockfile.Front
+	records map[string]lockfile.Entry // by id
+	claims  map[string]Claim          // by id, also in a state rebuilt from a snapshot
 
 	locksErr, selectionErr, limitsErr error
 	slurm                             *slurm.Local // nil without Slurm

@@ -53,11 +53,8 @@ func (s *System) applyLocks(v *machineState) (err error) {
 
 // addClaim tells the queue of a hold, a lease or a booking.
 func (v *machineState) addClaim(c Claim, granted bool) {
-	if v.claims[c.ID] = c; c.Kind == ClaimBooking {
-		v.bookings = append(v.bookings, v.queueClaim(c, granted))
-	} else {
-		v.machine.Claims = append(v.machine.Claims, v.queueClaim(c, granted))
-	}
+	v.claims[c.ID] = c
+	v.machine.Add(v.queueClaim(c, granted), c.Kind == ClaimBooking)
 }
 
 // showClaim puts a granted claim into the snapshot. A lock on a GPU shows on its MIG instances too.
@@ -79,7 +76,7 @@ func (v *machineState) listWaiters(waiters map[string]Waiter) {
 	wants := v.machine.ServingOrder(v.wants)
 	starts := make([]int64, len(wants))
 	if !v.readings.frontOfQueue {
-		starts = v.calendar().EstimateStarts(wants, v.Time.UnixNano(), v.maxDevicesOf)
+		starts = v.machine.EstimateStarts(wants, v.Time.UnixNano(), v.maxDevicesOf)
 	}
 	for i, w := range wants {
 		waiter := waiters[w.ID]

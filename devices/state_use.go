@@ -145,10 +145,9 @@ func describeUse(s Sample, held uint64) string {
 func computeUsers(s Sample) []string {
 	var users []string
 	for _, p := range s.Processes {
-		if user, known := p.User.Get(); known && !p.Graphics && !p.isMPSServer() && !slices.Contains(users, user) {
+		if user, known := p.User.Get(); known && !p.Graphics && !p.isMPSServer() {
 			users = append(users, user)
 		}
 	}
-	slices.Sort(users)
-	return users
+	return slices.Compact(slices.Sorted(slices.Values(users)))
 }

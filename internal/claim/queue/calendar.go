@@ -12,6 +12,18 @@ type Calendar struct {
 	Bookings []Claim
 }
 
+// Add adds a claim, or with booked a booking.
+func (c *Calendar) Add(claim Claim, booked bool) {
+	if booked {
+		c.Bookings = append(c.Bookings, claim)
+	} else {
+		c.Claims = append(c.Claims, claim)
+	}
+}
+
+// All returns a new list of the claims and the bookings.
+func (c Calendar) All() []Claim { return slices.Concat(c.Claims, c.Bookings) }
+
 // Across returns the other users' bookings of the slot that a claim starting now would run into,
 // the earliest first. If its end is unknown, that is all of them.
 func (c Calendar) Across(claim Claim, slot int) []Claim {
@@ -164,7 +176,7 @@ func (q Quota) Within(slots []int, count int) []int {
 // Row returns the user's other leases and bookings of the slot that lie on end with the claim:
 // each is less than gap away from it, or from one that does.
 func (c Calendar) Row(claim Claim, slot int, gap int64) (row []Claim) {
-	rest := slices.DeleteFunc(slices.Concat(c.Claims, c.Bookings), func(other Claim) bool {
+	rest := slices.DeleteFunc(c.All(), func(other Claim) bool {
 		return !other.Lease || other.UID != claim.UID || !c.Overlaps(other, slot)
 	})
 	for since, ends := claim.Since, claim.Ends; ; {
