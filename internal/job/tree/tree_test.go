@@ -29,6 +29,7 @@ func start(t *testing.T, script string, count int) (Tree, *exec.Cmd, []Process) 
 		for _, p := range all {
 			_ = p.Signal(syscall.SIGKILL)
 		}
+		_ = out.Close() // only now: the garbage collector would do it sooner, and break the script's pipe
 	})
 	for lines := bufio.NewScanner(out); err == nil && len(all) <= count && lines.Scan(); {
 		pid, _ := strconv.Atoi(lines.Text())
