@@ -45,7 +45,6 @@ type round struct {
 	query
 	began     time.Time
 	resampled map[*sensor]bool
-	lineBegun bool
 	// wake is the earliest deadline that the round still waits for, or zero.
 	now, wake time.Time
 }
@@ -89,7 +88,6 @@ func (r *round) detailOf(s *sensor) Detail {
 // advance starts the calls that are due, and sets wake. The round is over when that stays zero.
 func (r *round) advance() {
 	r.now, r.wake = time.Now(), time.Time{}
-	var line []turn
 	for _, d := range r.drivers {
 		if r.needs(d) {
 			r.awaitStart(d)
@@ -99,22 +97,13 @@ func (r *round) advance() {
 			if !r.reads(s) {
 				continue
 			}
-			switch {
-			case s.busy || !r.due(s):
-			case r.awaitsTurn(s):
-				line = append(line, turn{d, s})
-			default:
-				work, finish := r.sampling(d, s, r.detailOf(s), r.isOverviewOf(s))
-				r.call(d, "sample "+s.id, work, finish)
+			if !s.busy && r.due(s) {
+				r.ask(d, s, r.detailOf(s), r.isOverview())
 			}
 			if s.busy && !s.hung {
 				r.awaitAnswer(d, s, answers)
 			}
 		}
-	}
-	if len(line) > 0 && !r.lineBegun {
-		r.lineBegun = true
-		go r.askInTurn(line, r.began)
 	}
 }
 
@@ -239,4 +228,17 @@ func (r *round) startSecondary() {
 			r.probe(d)
 		}
 	}
+}
+
+// overviewAge is when an overview renews the readings that it need not take each time. It lies half a
+// refresh under the 5 s that they may be old.
+const overviewAge = 4500 * time.Millisecond
+
+// isOverview reports whether the view is a monitor's, which shows little and looks again soon.
+func (v View) isOverview() bool { return v.Live && !v.Fresh && v.Detail == Brief }
+
+// overviewSampler is a back end that can spare a monitor some calls. SampleOverview is a brief sample in which only
+// load, memory, power and processes are sure to be new. The rest may be 5 s old.
+type overviewSampler interface {
+	SampleOverview(ctx context.Context, device Info) (Sample, error)
 }

@@ -30,7 +30,7 @@ type pool struct {
 	logger *slog.Logger
 
 	mu      sync.Mutex
-	changed chan struct{} // closed and replaced whenever a call, or a line of them, returns
+	changed chan struct{} // closed and replaced whenever a call returns
 	drivers []*driver
 	paths   map[[2]string]*path
 	watched bool // a live look has been made
@@ -77,36 +77,22 @@ func newPool(backends map[string]Backend, logger *slog.Logger) *pool {
 func (p *pool) call(d *driver, what string, work func() error, finish func(error)) {
 	d.inFlight++
 	go func() {
-		err := p.perform(d, what, work)
+		began := time.Now()
+		err := recovering(work)
+		if took := time.Since(began); took >= slowCall {
+			p.logger.Debug("slow driver call", "driver", d.name, "call", what, "took", took.Round(time.Millisecond))
+		}
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.returned(d, finish, err)
-		p.wakeSleepers()
+		d.inFlight--
+		finish(err)
+		if d.closeWhenIdle && d.inFlight == 0 && d.loaded() {
+			d.closeWhenIdle = false
+			p.call(d, "close", d.backend.Close, func(error) {}) // nobody is left to tell
+		}
+		close(p.changed)
+		p.changed = make(chan struct{})
 	}()
-}
-
-// perform is the part of a call that may hang. The caller does not hold the lock.
-func (p *pool) perform(d *driver, what string, work func() error) error {
-	began := time.Now()
-	err := recovering(work)
-	if took := time.Since(began); took >= slowCall {
-		p.logger.Debug("slow driver call", "driver", d.name, "call", what, "took", took.Round(time.Millisecond))
-	}
-	return err
-}
-
-func (p *pool) returned(d *driver, finish func(error), err error) {
-	d.inFlight--
-	finish(err)
-	if d.closeWhenIdle && d.inFlight == 0 && d.loaded() {
-		d.closeWhenIdle = false
-		p.call(d, "close", d.backend.Close, func(error) {}) // nobody is left to tell
-	}
-}
-
-func (p *pool) wakeSleepers() {
-	close(p.changed)
-	p.changed = make(chan struct{})
 }
 
 func recovering(work func() error) (err error) {
@@ -189,19 +175,19 @@ func (p *pool) unusedID(info Info) string {
 	return id
 }
 
-// sampling marks s as asked, and returns the two parts of the call that reads it.
-func (p *pool) sampling(d *driver, s *sensor, detail Detail, overview bool) (work func() error, finish func(error)) {
+// ask starts the call that reads s. An overview serves only at brief detail.
+func (p *pool) ask(d *driver, s *sensor, detail Detail, overview bool) {
 	s.busy, s.asked = true, time.Now()
 	var sample Sample
-	work = func() (err error) {
-		if backend, can := d.backend.(overviewSampler); can && overview {
+	work := func() (err error) {
+		if backend, can := d.backend.(overviewSampler); can && overview && detail == Brief {
 			sample, err = backend.SampleOverview(p.ctx, s.info)
 		} else {
 			sample, err = d.backend.Sample(p.ctx, s.info, detail)
 		}
 		return err
 	}
-	return work, func(err error) {
+	p.call(d, "sample "+s.id, work, func(err error) {
 		if s.answered.IsZero() {
 			defer d.firstContact.add(s)
 		}
@@ -219,7 +205,7 @@ func (p *pool) sampling(d *driver, s *sensor, detail Detail, overview bool) (wor
 		sample.ReadAt, sample.ReadTook = s.answered, s.answered.Sub(s.asked)
 		s.latest = s.complete(d, sample)
 		s.watchSlowdown()
-	}
+	})
 }
 
 // watchSlowdown makes the latest sample degraded if the device has been slowed in every one for a while.

@@ -179,7 +179,7 @@ func TestAFreshLookIsNeverOneBehind(t *testing.T) {
 	})
 }
 
-func TestAMonitorAsksQuickGPUsInTurnAndSlowOnesApart(t *testing.T) {
+func TestALookTakesAsLongAsItsSlowestGPU(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := gpus(8)
 		f.onSample = func(id string) {
@@ -196,11 +196,11 @@ func TestAMonitorAsksQuickGPUsInTurnAndSlowOnesApart(t *testing.T) {
 		}
 		healths(s, devices.View{}) // waits for the CPU's first rates
 		equal(t, took(devices.View{}), 30*time.Millisecond)
-		equal(t, took(devices.View{Live: true}), 7*5*time.Millisecond)
+		equal(t, took(devices.View{Live: true}), 30*time.Millisecond)
 	})
 }
 
-func TestAGPUThatHangsInItsTurnCostsOnlyItsOwnRow(t *testing.T) {
+func TestAGPUThatHangsUnderAMonitorCostsOnlyItsOwnRow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f, wake := gpus(4), make(chan struct{})
 		var hanging atomic.Bool
@@ -213,7 +213,7 @@ func TestAGPUThatHangsInItsTurnCostsOnlyItsOwnRow(t *testing.T) {
 		s, live := newHost(t, f).open(), devices.View{Live: true}
 		healths(s, live)
 		hanging.Store(true)
-		for _, wait := range []time.Duration{250 * time.Millisecond, 0, 0} {
+		for _, wait := range []time.Duration{100 * time.Millisecond, 0, 0} {
 			time.Sleep(time.Second)
 			began := time.Now()
 			all := ok(s.Look(t.Context(), live)).Devices
@@ -225,7 +225,7 @@ func TestAGPUThatHangsInItsTurnCostsOnlyItsOwnRow(t *testing.T) {
 		before := asked.Load()
 		close(wake)
 		synctest.Wait()
-		equal(t, asked.Load(), before) // the old line does not go on
+		equal(t, asked.Load(), before) // a late answer starts no call
 		equal(t, healths(s, live), "ok ok ok ok")
 	})
 }
