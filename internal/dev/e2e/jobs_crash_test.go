@@ -25,7 +25,7 @@ import (
 )
 
 var (
-	crashFaults = flag.Int("faults", 30, "how many faults the crash test causes")
+	crashFaults = flag.Int("faults", 40, "how many faults the crash test causes")
 	crashSeed   = flag.Uint64("seed", 1, "the crash test's seed")
 )
 

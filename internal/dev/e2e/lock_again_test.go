@@ -94,7 +94,7 @@ func TestATimeLimitEndsTheWholeTree(t *testing.T) {
 	t.Parallel()
 	m := idleGPUs(t, 1)
 	// Its daemon ignores TERM, so the lock must last until KILL.
-	job := startJob(t, m, "--time 2s", `trap '' TERM; (setsid sleep 600 & echo $!); trap - TERM; read -r _`)
+	job := startJob(t, m, "--time 2s --grace 12s", `trap '' TERM; (setsid sleep 600 & echo $!); trap - TERM; read -r _`)
 	daemon, err := strconv.Atoi(job.line())
 	expectNoError(t, err)
 	running := func() bool {

@@ -35,9 +35,9 @@ func (p *pace) add(m milestone) {
 				closest = i
 			}
 		}
-		marks = slices.Delete(marks, closest, closest+1)
+		*p = slices.Delete(marks, closest, closest+1)
 	}
-	*p = append(marks, m)
+	*p = append(*p, m)
 }
 
 // end goes by the last two thirds of the work so far, since a job starts slowly.

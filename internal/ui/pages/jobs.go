@@ -211,7 +211,7 @@ func (p *jobsPage) tag(m *Monitor) tea.Cmd {
 }
 
 // next shows the next metric.
-func (p *jobsPage) next(*Monitor) tea.Cmd { //nolint:unparam // as tablePage has it
+func (p *jobsPage) next(*Monitor) tea.Cmd {
 	p.plot.nextMetric()
 	return nil
 }

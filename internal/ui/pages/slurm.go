@@ -33,7 +33,7 @@ func (p *slurmPage) Hints(*screen.State) []screen.Hint {
 }
 
 // refresh keeps the cursor on its node, or else on its job.
-func (p *slurmPage) refresh(m *Monitor) tea.Cmd {
+func (p *slurmPage) refresh(m *Monitor) tea.Cmd { //nolint:unparam // as page has it
 	jobs, was := m.Cluster.Jobs, p.lines.Selected()
 	if len(jobs) > 0 && len(p.queue) > 0 && &jobs[0] == &p.queue[0] {
 		return nil
