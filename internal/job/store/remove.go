@@ -44,7 +44,16 @@ func (w *Writer) Remove(ix *Index, gone []*Entry) error {
 		}
 	}
 	stays := func(id int) bool { return !removed[id] && ix.Find(id) != nil }
-	return w.rewrite(ix, func(l line) bool {
+	var relinked Lines // or a job would lose the way to a later retry, and count as failed again
+	for _, e := range ix.Entries {
+		next := ix.Find(e.RetriedAs)
+		for !removed[e.ID] && next != nil && removed[next.ID] && next.RetriedAs > next.ID {
+			if next = ix.Find(next.RetriedAs); next != nil && !removed[next.ID] {
+				relinked.Retried(e.ID, next.ID)
+			}
+		}
+	}
+	return w.rewrite(ix, relinked, func(l line) bool {
 		switch string(l.kind) {
 		case kindSubmission:
 			return batches[l.id]
@@ -55,7 +64,8 @@ func (w *Writer) Remove(ix *Index, gone []*Entry) error {
 	})
 }
 
-func (w *Writer) rewrite(ix *Index, keep func(line) bool) error {
+// rewrite replaces the journal with the lines to keep, and then the added ones.
+func (w *Writer) rewrite(ix *Index, added Lines, keep func(line) bool) error {
 	last, err := w.store.LastID()
 	if err == nil {
 		err = w.store.saveCounter(last, 0, true) // its offset is about to lose its meaning
@@ -75,6 +85,7 @@ func (w *Writer) rewrite(ix *Index, keep func(line) bool) error {
 			_, _ = out.Write(raw)
 		}
 	})
+	_, _ = out.Write(added.buffer)
 	if err := errors.Join(err, out.Flush()); err != nil {
 		return err
 	}

@@ -32,6 +32,22 @@ func TestASubmissionLeavesItsNameTenMinutesAfterItsEnd(t *testing.T) {
 	}
 }
 
+func TestAJobFindsItsLastRetryWhenThoseBetweenAreCleanedAway(t *testing.T) {
+	w, index := open(t, t.TempDir())
+	var lines Lines
+	for i, state := range []job.State{job.Failed, job.Failed, job.Failed, job.Done} {
+		lines.Submit(i+1, Submission{}, []Command{{Line: "true"}})
+		lines.End(i+1, time.Now(), End{State: state})
+		if i > 0 {
+			lines.Retried(i, i+1)
+		}
+	}
+	check(t, errors.Join(w.Commit(index, lines), w.Remove(index, index.Range(2, 3)), index.Refresh()))
+	if latest := index.Find(1).Latest(); latest.ID != 4 {
+		t.Errorf("job %d stands for job 1", latest.ID)
+	}
+}
+
 func TestARetryStartsNothingAfreshOnceItsJobIsCleanedAway(t *testing.T) {
 	w, index := open(t, t.TempDir())
 	var lines Lines
