@@ -24,7 +24,9 @@ type script struct {
 	// isArgs says that text is the arguments of a program, parted by NUL.
 	isArgs   bool
 	unparsed bool
-	edits    []edit
+	// readsCallers says that it looks in BASH_SOURCE for more than itself.
+	readsCallers bool
+	edits        []edit
 	// served says that it runs from its copy.
 	served bool
 }
@@ -94,9 +96,29 @@ func (s *scope) sourceSaved(w word, called *script) {
 
 // renameSource gives a copy the path of its real file where it asks for its own.
 func (s *scope) renameSource(p *syntax.ParamExp) {
-	if p.Param != nil && p.Param.Value == "BASH_SOURCE" && s.script.path != "" {
-		s.script.edits = append(s.script.edits, edit{from: int(p.Param.Pos().Offset()), to: int(p.Param.End().Offset()), text: s.script.sourceVariable(), ofCopy: true})
+	if p.Param == nil || p.Param.Value != "BASH_SOURCE" || s.script.path == "" {
+		return
 	}
+	put := func(from, to syntax.Pos, text string) {
+		s.script.edits = append(s.script.edits, edit{from: int(from.Offset()), to: int(to.Offset()), text: text, ofCopy: true})
+	}
+	put(p.Param.Pos(), p.Param.End(), s.script.sourceVariable())
+	if index, isWord := p.Index.(*syntax.Word); p.Index != nil && (!isWord || index.Lit() != "0") {
+		s.script.readsCallers = true
+	}
+	if before, after, needed := CallerIndex(p, s.script.sourceVariable()); needed {
+		put(p.Index.Pos(), p.Index.Pos(), before)
+		put(p.Index.End(), p.Index.End(), after)
+	}
+}
+
+// CallerIndex returns what to put around an index of BASH_SOURCE, which is renamed to an array that ends with $0.
+// Under bash -c no caller has its path, so $0 stands for them all.
+func CallerIndex(p *syntax.ParamExp, renamed string) (before, after string, needed bool) {
+	if index, isWord := p.Index.(*syntax.Word); p.Index == nil || isWord && slices.Contains([]string{"0", "@", "*"}, index.Lit()) {
+		return "", "", false
+	}
+	return "devtop_frame=(", "), devtop_frame == 0 ? 0 : ${#" + renamed + "[@]} - (devtop_frame <= ${#BASH_SOURCE[@]})", true
 }
 
 // keepHook puts the hook first in a new value of PYTHONPATH, which starts at an offset.
@@ -160,7 +182,7 @@ func (p *plan) chooseServed(changed map[string]bool) (served []*script) {
 			s := p.scripts[path]
 			unfit := len(s.text) >= maxScriptBytes || s.unparsed && strings.Contains(s.text, "BASH_SOURCE")
 			mayBecomeOwn := p.named[path].written || p.generates && !changed[path]
-			if !s.served && !unfit && !mayBecomeOwn && (changed[path] || s.needsEdits(changed)) {
+			if !s.served && !unfit && !mayBecomeOwn && (changed[path] || s.needsEdits(changed) || s.readsCallers && len(served) > 0) {
 				s.served = true
 				served = append(served, s)
 			}

@@ -49,6 +49,26 @@ echo not reached
 	}
 }
 
+func TestAShellScriptStillKnowsWhoCalledIt(t *testing.T) {
+	t.Parallel()
+	project := files{
+		"run.sh": `#!/bin/bash -eu
+say() { echo "${BASH_SOURCE[1]##*/}: $1"; }
+say main
+echo "${BASH_SOURCE[1]-nobody}" "${BASH_SOURCE[-1]}" "${BASH_SOURCE[${#BASH_SOURCE[@]}-1]}"
+source lib.sh
+log library
+`,
+		"lib.sh": `log() { local up=1; echo "${BASH_SOURCE[0]##*/}" "${BASH_SOURCE[up]}" "${BASH_SOURCE[2]-nobody}" "$1"; }
+echo "${BASH_SOURCE[1]}" "${#BASH_SOURCE[@]}"
+`,
+	}
+	for _, name := range []string{"run.sh", "lib.sh"} {
+		l := newLab(t, project)
+		l.wantPaths("restored", l.sameAsUnedited(args("./run.sh"), files{name: "echo edited"}).Outcome.Restored, name)
+	}
+}
+
 func TestAnUnchangedScriptKeepsTheHookWhenItSetsPythonPath(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, files{"go": "#!/bin/sh\n./inner.sh\n", "inner.sh": "#!/bin/sh\nPYTHONPATH= python3 train.py\n", "train.py": "import sys\nprint(sys.path)"})

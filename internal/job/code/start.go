@@ -286,7 +286,11 @@ func (r *Run) writeScripts(changed map[string]bool) error {
 		}
 		fmt.Fprintf(&cases, "%s) copy=%s mark=%s ;;\n", text.ShellQuote(resolveFolder(s.path)), s.number, mark)
 		body := s.render(changed)
-		for ending, ownPath := range map[string]string{".run": "$0", ".source": text.ShellQuote(s.path)} {
+		run, sourced := "$0", text.ShellQuote(s.path)
+		if s.readsCallers { // only bash has arrays
+			run, sourced = `("$0")`, "("+sourced+` "$0")`
+		}
+		for ending, ownPath := range map[string]string{".run": run, ".source": sourced} {
 			if err := r.write("scripts/"+s.number+ending, []byte(s.sourceVariable()+"="+ownPath+"; "+body), 0o600); err != nil {
 				return err
 			}

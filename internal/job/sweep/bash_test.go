@@ -92,6 +92,7 @@ func TestHowJobsRun(t *testing.T) {
 		{"echo | sh -c 'read line; exit 141'\n(yes; exit 4) | head -1", "y\n", "[141 4]"},
 		{"set -e\n{ false; echo never; } | cat", "", "[1]"},
 		{"cd \"$(dirname \"${BASH_SOURCE[0]}\")/sub\"\necho $0 ${PWD##*/}; cat", "sweep.sh sub\n", "[0]"},
+		{"set -u\nsay() { echo ${BASH_SOURCE[1]##*/} ${BASH_SOURCE[2]-top}; }\nsay; true", "sweep.sh top\n", "[0]"},
 		{"conda activate torch\necho $VENV", "torch\n", "[0]"},
 		{"\n\nno-such-program", "sweep.sh: line 3: no-such-program: command not found\n", "[127]"},
 	} {

@@ -10,6 +10,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/devtop/devtop/internal/job/code"
 	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
@@ -122,13 +123,13 @@ func adapt(step store.Step, isSetup, forBash bool) (string, error) {
 		syntax.Walk(parsed, e.forBash)
 	}
 	slices.SortStableFunc(e.edits, func(a, b edit) int { return cmp.Compare(a.at, b.at) })
-	var code strings.Builder
+	var adapted strings.Builder
 	from := 0
 	for _, edit := range e.edits {
-		code.WriteString(step.Script[from:edit.at] + edit.text)
+		adapted.WriteString(step.Script[from:edit.at] + edit.text)
 		from = edit.at + edit.drop
 	}
-	return code.String() + step.Script[from:], nil
+	return adapted.String() + step.Script[from:], nil
 }
 
 func prepares(v verb) bool { return v == entersDirectory || v == activates || v == loads }
@@ -138,6 +139,10 @@ func (e *editor) forBash(n syntax.Node) bool {
 	case *syntax.ParamExp:
 		if paramName(n) == "BASH_SOURCE" { // which cannot be set
 			e.edits = append(e.edits, edit{start(n.Param), len("BASH_SOURCE"), "devtop_source"})
+			if before, after, needed := code.CallerIndex(n, "devtop_source"); needed {
+				e.insert(start(n.Index), before)
+				e.insert(int(n.Index.End().Offset()), after)
+			}
 		}
 	case *syntax.BinaryCmd:
 		if isPipe(n) {
