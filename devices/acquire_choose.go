@@ -41,7 +41,7 @@ func (s *System) readFor(ctx context.Context, r Request) (*machineState, []int, 
 	if len(r.Devices) > 0 {
 		return s.readForNamed(ctx, r.Devices)
 	}
-	q := query{frontOfQueue: true}
+	q := query{choosing: true}
 	if saved, _ := s.mine.Load(); saved.Default != nil { // the state reports a damaged file
 		q.apis = []Type{Info{ID: saved.Default.ID}.Device().Type()}
 	}
@@ -52,7 +52,7 @@ func (s *System) readFor(ctx context.Context, r Request) (*machineState, []int, 
 // readForNamed also reads the other devices that bear on the choice, if they answer soon.
 func (s *System) readForNamed(ctx context.Context, names []string) (*machineState, []int, error) {
 	// An NVIDIA GPU's neighbours decide whether its number can be given to a job.
-	q := query{frontOfQueue: true, also: func(i Info) bool { return i.Device().IsCUDA() }}
+	q := query{choosing: true, also: func(i Info) bool { return i.Device().IsCUDA() }}
 	v, named, err := s.readSlotsWith(ctx, q, names)
 	awaitedAndUnread := func(d Status) bool { return d.Waiting > 0 && d.Health == HealthStale && !q.also(d.Info) }
 	if err != nil || !slices.ContainsFunc(v.Devices, awaitedAndUnread) {

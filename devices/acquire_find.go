@@ -88,7 +88,7 @@ func (p *pool) idOfKey(key string) string {
 
 // readSlots is readNamed for callers that act on physical devices.
 func (s *System) readSlots(ctx context.Context, names ...string) (*machineState, []int, error) {
-	return s.readSlotsWith(ctx, query{frontOfQueue: true}, names)
+	return s.readSlotsWith(ctx, query{choosing: true}, names)
 }
 
 func (s *System) readSlotsWith(ctx context.Context, q query, names []string) (*machineState, []int, error) {

@@ -25,8 +25,9 @@ type query struct {
 	apis    []Type          // secondary back ends to probe even without View.Secondary
 	// repeated says that the caller watches the machine, so that its processes are worth remembering.
 	repeated bool
-	// frontOfQueue says that the waiters at the front are enough, as they are for choosing.
-	frontOfQueue bool
+	// choosing says that the caller will act on the answer. The waiters at the front are enough for that, but
+	// a device that is only late, as on an overloaded machine, must not pass for hung.
+	choosing bool
 }
 
 // readings is the outcome of one round of driver calls.
@@ -35,7 +36,7 @@ type readings struct {
 	primary, secondary []Sample
 	problems           []Problem
 	failures           []*BackendError
-	frontOfQueue       bool
+	choosing           bool
 	live               bool // for a screen, which must not wait for Slurm
 }
 
@@ -139,8 +140,9 @@ func (r *round) due(s *sensor) bool {
 func (r *round) awaitAnswer(d *driver, s *sensor, answers progress) {
 	hungAt := d.hungAt(s, answers)
 	fresh := r.Fresh && !s.answered.IsZero()
-	if r.Live && !s.answered.IsZero() && (!fresh || hungAt.Before(s.asked.Add(answerTimeout))) {
-		hungAt = s.asked.Add(answerTimeout) // a live caller has no need to decide sooner
+	full := s.asked.Add(answerTimeout)
+	if r.choosing && hungAt.Before(full) || r.Live && !s.answered.IsZero() && (!fresh || hungAt.Before(full)) {
+		hungAt = full // a live caller has no need to decide sooner
 	}
 	switch {
 	case !hungAt.After(r.now):
@@ -175,7 +177,7 @@ func (r *round) wantsSecond(s *sensor) bool {
 }
 
 func (r *round) collect() readings {
-	out := readings{frontOfQueue: r.frontOfQueue}
+	out := readings{choosing: r.choosing}
 	for _, d := range r.drivers {
 		switch {
 		case !r.needs(d) && !d.probed:

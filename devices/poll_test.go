@@ -55,6 +55,18 @@ func TestColdGPUsAreWaitedForWithOneLineSayingWhy(t *testing.T) {
 	})
 }
 
+func TestAChoiceOutwaitsAGPUThatIsOnlyLate(t *testing.T) {
+	for late, want := range map[time.Duration]string{1900 * time.Millisecond: "cuda:1", 3 * time.Second: "cuda:1: stale"} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newHost(t, slowly(gpus(2).change(0, busy), late, "cuda:1")).open()
+			if choice, err := s.Choose(t.Context(), devices.Request{}); !strings.Contains(fmt.Sprint(ids(choice), err), want) || (err == nil) != (want == "cuda:1") {
+				t.Errorf("%v late: got %s, %v", late, ids(choice), err)
+			}
+			time.Sleep(late)
+		})
+	}
+}
+
 func TestABusyGPUDoesNotHurryItsColdNeighbours(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := slowly(gpus(3), 4*time.Second, "cuda:1", "cuda:2").change(0, labelled(naming.PersistenceMode, naming.Disabled))

@@ -15,7 +15,7 @@ import (
 
 // applyLocks scans the lock directory and puts its claims and waiters on the devices.
 func (s *System) applyLocks(v *machineState) (err error) {
-	if v.readings.frontOfQueue {
+	if v.readings.choosing {
 		v.front, err = s.locks.ScanFront()
 	} else {
 		v.front.Entries, err = s.locks.Scan(lockfile.Hold, lockfile.Lease, lockfile.Wait, lockfile.Booking)
@@ -75,7 +75,7 @@ func (v *machineState) showClaim(c Claim) {
 func (v *machineState) listWaiters(waiters map[string]Waiter) {
 	wants := v.machine.ServingOrder(v.wants)
 	starts := make([]int64, len(wants))
-	if !v.readings.frontOfQueue {
+	if !v.readings.choosing {
 		starts = v.machine.EstimateStarts(wants, v.Time.UnixNano(), v.maxDevicesOf)
 	}
 	for i, w := range wants {
