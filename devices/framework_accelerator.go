@@ -67,7 +67,7 @@ func acceleratorName(typed string) string { return strings.ToLower(strings.TrimS
 func Accelerators() []AcceleratorInfo {
 	acceleratorsMu.Lock()
 	defer acceleratorsMu.Unlock()
-	return slices.SortedFunc(maps.Values(accelerators()), func(a, b AcceleratorInfo) int { return strings.Compare(a.Name, b.Name) })
+	return slices.SortedStableFunc(maps.Values(accelerators()), func(a, b AcceleratorInfo) int { return strings.Compare(a.Name, b.Name) })
 }
 
 // Accelerator returns a new accelerator of that name, or [ErrNotFound].

@@ -25,7 +25,7 @@ func parse(theme Theme, entries []tomlfile.Entry) (Theme, error) {
 	readers := theme.readers()
 	// These two come first wherever they stand, since they say how to read the rest.
 	early := []string{"base", "version"}
-	slices.SortFunc(entries, func(a, b tomlfile.Entry) int {
+	slices.SortStableFunc(entries, func(a, b tomlfile.Entry) int {
 		return cmp.Or(slices.Index(early, b.Name)-slices.Index(early, a.Name), cmp.Compare(a.Typed, b.Typed))
 	})
 	for _, entry := range entries {

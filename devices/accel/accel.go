@@ -115,7 +115,7 @@ func numbered(list []*accelerator) []*accelerator {
 			a.number = devices.Known(next)
 		}
 	}
-	slices.SortFunc(list, func(a, b *accelerator) int { return cmp.Compare(a.number.Or(0), b.number.Or(0)) })
+	slices.SortStableFunc(list, func(a, b *accelerator) int { return cmp.Compare(a.number.Or(0), b.number.Or(0)) })
 	return list
 }
 
@@ -148,7 +148,7 @@ func functions() []function {
 			add(member.Sub("device"), member)
 		}
 	}
-	slices.SortFunc(found, func(a, b function) int { return pci.Compare(a.Device, b.Device) })
+	slices.SortStableFunc(found, func(a, b function) int { return pci.Compare(a.Device, b.Device) })
 	return found
 }
 

@@ -171,7 +171,7 @@ func (g *gpu) readProcesses(s *devices.Sample, usage drm.Usage, compute *compute
 			clients = append(clients, client)
 		}
 	}
-	slices.SortFunc(clients, func(a, b drm.Client) int { return cmp.Compare(a.PID, b.PID) })
+	slices.SortStableFunc(clients, func(a, b drm.Client) int { return cmp.Compare(a.PID, b.PID) })
 	for _, client := range clients {
 		s.Processes = append(s.Processes, client.Process)
 	}

@@ -59,7 +59,7 @@ func (g *gpu) appendList(c *caller, device nvml.Device, list processList, found 
 
 // mergeByPID keeps one entry per process. Each list reports its whole memory, so nothing is summed.
 func mergeByPID(found []devices.Process) []devices.Process {
-	slices.SortFunc(found, func(a, b devices.Process) int { return cmp.Compare(a.PID, b.PID) })
+	slices.SortStableFunc(found, func(a, b devices.Process) int { return cmp.Compare(a.PID, b.PID) })
 	merged := found[:0]
 	for _, p := range found {
 		if len(merged) == 0 || merged[len(merged)-1].PID != p.PID {
@@ -80,7 +80,7 @@ func mergeByPID(found []devices.Process) []devices.Process {
 // rest are at 0%, unless there is work that no listed process accounts for: in a container the two
 // calls can number processes differently.
 func assignLoads(processes []devices.Process, loads []nvml.ProcessUtilizationSample, deviceBusy bool) {
-	slices.SortFunc(loads, func(a, b nvml.ProcessUtilizationSample) int { return cmp.Compare(a.TimeStamp, b.TimeStamp) })
+	slices.SortStableFunc(loads, func(a, b nvml.ProcessUtilizationSample) int { return cmp.Compare(a.TimeStamp, b.TimeStamp) })
 	unexplained, explained := false, false
 	for _, load := range loads {
 		i, listed := slices.BinarySearchFunc(processes, int(load.Pid), func(p devices.Process, pid int) int { return cmp.Compare(p.PID, pid) })

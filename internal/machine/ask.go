@@ -72,7 +72,7 @@ func nextBatch[T any](answers <-chan T, most int) []T {
 }
 
 func inOrder[T any](answers []Answer[T]) []Answer[T] {
-	slices.SortFunc(answers, func(a, b Answer[T]) int { return a.Index - b.Index })
+	slices.SortStableFunc(answers, func(a, b Answer[T]) int { return a.Index - b.Index })
 	return answers
 }
 

@@ -47,6 +47,6 @@ func LocksByUser(snapshots []devices.Snapshot) []UserLocks {
 			}
 		}
 	}
-	slices.SortFunc(totals, func(a, b UserLocks) int { return cmp.Or(cmp.Compare(b.Locked, a.Locked), cmp.Compare(a.User, b.User)) })
+	slices.SortStableFunc(totals, func(a, b UserLocks) int { return cmp.Or(cmp.Compare(b.Locked, a.Locked), cmp.Compare(a.User, b.User)) })
 	return totals
 }

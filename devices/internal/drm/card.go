@@ -41,7 +41,7 @@ func Cards(vendor uint16) []Card {
 		}
 		cards = append(cards, card)
 	}
-	slices.SortFunc(cards, func(a, b Card) int { return pci.Compare(a.Device, b.Device) })
+	slices.SortStableFunc(cards, func(a, b Card) int { return pci.Compare(a.Device, b.Device) })
 	return cards
 }
 

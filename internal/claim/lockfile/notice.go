@@ -52,7 +52,7 @@ func (d *Dir) Notices() []Notice {
 			notices = append(notices, notice)
 		}
 	}
-	slices.SortFunc(notices, func(a, b Notice) int { return a.Time.Compare(b.Time) })
+	slices.SortStableFunc(notices, func(a, b Notice) int { return a.Time.Compare(b.Time) })
 	return notices
 }
 

@@ -64,7 +64,7 @@ func (d *Dir) Nudges() []Nudge {
 			newest[n.From] = n
 		}
 	}
-	return slices.SortedFunc(maps.Values(newest), func(a, b Nudge) int { return a.Time.Compare(b.Time) })
+	return slices.SortedStableFunc(maps.Values(newest), func(a, b Nudge) int { return a.Time.Compare(b.Time) })
 }
 
 // readNudges skips what it cannot read.

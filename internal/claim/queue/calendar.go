@@ -33,7 +33,7 @@ func (c Calendar) Across(claim Claim, slot int) []Claim {
 			across = append(across, b)
 		}
 	}
-	slices.SortFunc(across, func(a, b Claim) int { return cmp.Compare(a.Since, b.Since) })
+	slices.SortStableFunc(across, func(a, b Claim) int { return cmp.Compare(a.Since, b.Since) })
 	return across
 }
 

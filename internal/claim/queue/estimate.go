@@ -14,7 +14,7 @@ const never = math.MaxInt64
 // maxDevices gives a user's limit, or 0.
 func (c Calendar) EstimateStarts(wants []Want, now int64, maxDevices func(uid int) int) []int64 {
 	f := forecast{Calendar: c, now: now, maxDevices: maxDevices, busyUntil: make([]int64, len(c.Slots)), users: map[int]*userForecast{}}
-	f.Bookings = slices.SortedFunc(slices.Values(c.Bookings), func(a, b Claim) int { return cmp.Compare(a.Since, b.Since) })
+	f.Bookings = slices.SortedStableFunc(slices.Values(c.Bookings), func(a, b Claim) int { return cmp.Compare(a.Since, b.Since) })
 	starts := make([]int64, len(wants))
 	// Nobody is ahead of a user on their own lease.
 	for i, w := range wants {

@@ -56,7 +56,7 @@ func Group(members []Member) [][]Member {
 	for i := range members {
 		byPID[members[i].PID], byAge[i] = &members[i], &members[i]
 	}
-	slices.SortFunc(byAge, func(a, b *Member) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.PID, b.PID)) })
+	slices.SortStableFunc(byAge, func(a, b *Member) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.PID, b.PID)) })
 	var groups [][]Member
 	latest, groupOf := map[origin]int{}, make(map[int]int, len(members))
 	for _, m := range byAge {
@@ -76,9 +76,9 @@ func Group(members []Member) [][]Member {
 		latest[from], groupOf[m.PID] = group, group
 	}
 	for _, group := range groups {
-		slices.SortFunc(group, func(a, b Member) int { return cmp.Compare(a.PID, b.PID) })
+		slices.SortStableFunc(group, func(a, b Member) int { return cmp.Compare(a.PID, b.PID) })
 	}
-	slices.SortFunc(groups, func(a, b []Member) int { return cmp.Compare(a[0].PID, b[0].PID) })
+	slices.SortStableFunc(groups, func(a, b []Member) int { return cmp.Compare(a[0].PID, b[0].PID) })
 	return groups
 }
 

@@ -160,7 +160,7 @@ func (s *metrics) last() Metrics {
 }
 
 func (s *metrics) history() []Series {
-	all := slices.SortedFunc(maps.Values(s.byName), func(a, b *metric) int { return compareWords(a.word, b.word) })
+	all := slices.SortedStableFunc(maps.Values(s.byName), func(a, b *metric) int { return compareWords(a.word, b.word) })
 	history := make([]Series, len(all))
 	for i, m := range all {
 		history[i] = m.series()

@@ -39,7 +39,7 @@ func SortNames(metrics []string) {
 	for i, name := range metrics {
 		words[i] = word{name, newWord(name).sense}
 	}
-	slices.SortFunc(words, compareWords)
+	slices.SortStableFunc(words, compareWords)
 	for i, w := range words {
 		metrics[i] = w.name
 	}

@@ -67,7 +67,7 @@ func (m *Machine) History(_ context.Context, s job.Selection) (all []job.History
 		all = append(all, histories...)
 		return err
 	})
-	slices.SortFunc(all, func(a, b job.History) int { return a.ID - b.ID })
+	slices.SortStableFunc(all, func(a, b job.History) int { return a.ID - b.ID })
 	return all, err
 }
 

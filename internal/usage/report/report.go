@@ -126,7 +126,7 @@ func Merge(q Query, parts ...Report) Report {
 			all.Total.add(row)
 		}
 	}
-	slices.SortFunc(all.Rows, func(a, b Row) int {
+	slices.SortStableFunc(all.Rows, func(a, b Row) int {
 		if q.By == ByUser {
 			return cmp.Or(cmp.Compare(b.HeldHours, a.HeldHours), cmp.Compare(a.User, b.User))
 		}

@@ -45,7 +45,7 @@ func (t tally) spots(busy float64, pids ...int) (spots []spot) {
 	}
 	index := map[line]int{}
 	// A line is named after the call that it was most often in.
-	for _, p := range slices.SortedFunc(maps.Keys(t), func(a, b place) int { return cmp.Or(t[b]-t[a], comparePlaces(a, b)) }) {
+	for _, p := range slices.SortedStableFunc(maps.Keys(t), func(a, b place) int { return cmp.Or(t[b]-t[a], comparePlaces(a, b)) }) {
 		if _, seen := index[p.line()]; !seen {
 			index[p.line()] = len(spots)
 			spots = append(spots, spot{place: p, pids: pids})
@@ -98,7 +98,7 @@ func merge(spots []spot) (groups []spot) {
 		groups[i].share += (s.share - groups[i].share) / counts[s.line()]
 		groups[i].pids = slices.Compact(slices.Sorted(slices.Values(slices.Concat(groups[i].pids, s.pids))))
 	}
-	slices.SortFunc(groups, func(a, b spot) int {
+	slices.SortStableFunc(groups, func(a, b spot) int {
 		return cmp.Or(len(b.pids)-len(a.pids), cmp.Compare(b.share, a.share), comparePlaces(a.place, b.place))
 	})
 	return groups
