@@ -104,6 +104,7 @@ func TestTheReportMatchesThreeUsersSchedule(t *testing.T) {
 	unleased := timed(func() { a.Run(t, "unlock", "0") })
 	testrig.Eventually(t, "the keepers to end", func() bool { return len(processesOf(m)) == 0 })
 	waiterEnded.after = unleased.after
+	unleased.after = time.Now() // its keeper may date the end as late as its next tick
 
 	rows, all := usageOf(t, m)
 	between(leased, unleased, 1).expect(t, "a lease with a job inside, held", rows["61001"].HeldHours)
