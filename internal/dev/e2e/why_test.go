@@ -78,12 +78,17 @@ func TestWhyFindsWorkersThatAreFlatOut(t *testing.T) {
 	t.Parallel()
 	m := whyMachine(t, 2)
 	// They share a core, which costs the other tests less. A worker that is always ready to run is busy too.
-	spin := `taskset -c "$(taskset -cp $$ | grep -oE '[0-9]+$')" nice sh -c 'while :; do :; done'`
+	spin := `taskset -c "$(taskset -cp $$ | grep -oE '[0-9]+$')" sh -c 'while :; do :; done'`
 	rank := startRank(t, m, spin, spin, "sleep 600")
 	m.Control(t, fmt.Sprintf("PROCS=0:%d:9000:0", rank), "SET="+withGaps)
-	report := askWhy(t, m, "--for", "3s", "--pid", strconv.Itoa(rank))
-	expectWhy(t, report, "cuda:0=starved+cpu")
-	if d := report.Devices[0]; !strings.Contains(d.Findings[0].Evidence, "workers are too busy") || d.Job.PID != rank || d.Advice == "" {
+	var report why.Report
+	// The kernel counts a wait for a core only once it is over. Until then, an overloaded host alone is blamed.
+	testrig.Eventually(t, "the workers to be blamed", func() bool {
+		report = askWhy(t, m, "--for", "3s", "--pid", strconv.Itoa(rank))
+		expectWhy(t, report, "cuda:0=starved+cpu")
+		return strings.Contains(report.Devices[0].Findings[0].Evidence, "workers are too busy")
+	})
+	if d := report.Devices[0]; d.Job.PID != rank || d.Advice == "" {
 		t.Errorf("%+v", d)
 	}
 }
