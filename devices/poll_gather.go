@@ -140,9 +140,11 @@ func (r *round) due(s *sensor) bool {
 func (r *round) awaitAnswer(d *driver, s *sensor, answers progress) {
 	hungAt := d.hungAt(s, answers)
 	fresh := r.Fresh && !s.answered.IsZero()
-	full := s.asked.Add(answerTimeout)
-	if r.choosing && hungAt.Before(full) || r.Live && !s.answered.IsZero() && (!fresh || hungAt.Before(full)) {
-		hungAt = full // a live caller has no need to decide sooner
+	switch full := s.asked.Add(answerTimeout); {
+	case r.Live && !r.Fresh && !s.answered.IsZero(): // its previous reading stands in meanwhile
+		hungAt = full
+	case (r.choosing || r.Live && fresh) && hungAt.Before(full): // these would rather wait than be wrong
+		hungAt = full
 	}
 	switch {
 	case !hungAt.After(r.now):

@@ -56,7 +56,7 @@ func Group(members []Member) [][]Member {
 	for i := range members {
 		byPID[members[i].PID], byAge[i] = &members[i], &members[i]
 	}
-	slices.SortStableFunc(byAge, func(a, b *Member) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.PID, b.PID)) })
+	slices.SortFunc(byAge, func(a, b *Member) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.PID, b.PID)) })
 	var groups [][]Member
 	latest, groupOf := map[origin]int{}, make(map[int]int, len(members))
 	for _, m := range byAge {

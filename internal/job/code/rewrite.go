@@ -103,7 +103,7 @@ func (s *scope) renameSource(p *syntax.ParamExp) {
 		s.script.edits = append(s.script.edits, edit{from: int(from.Offset()), to: int(to.Offset()), text: text, ofCopy: true})
 	}
 	put(p.Param.Pos(), p.Param.End(), s.script.sourceVariable())
-	if index, isWord := p.Index.(*syntax.Word); p.Index != nil && (!isWord || index.Lit() != "0") {
+	if indexText(p) != "0" {
 		s.script.readsCallers = true
 	}
 	if before, after, needed := CallerIndex(p, s.script.sourceVariable()); needed {
@@ -112,10 +112,21 @@ func (s *scope) renameSource(p *syntax.ParamExp) {
 	}
 }
 
+// indexText returns an array's index: "0" if none is given, and "" if it is computed.
+func indexText(p *syntax.ParamExp) string {
+	switch index := p.Index.(type) {
+	case nil:
+		return "0"
+	case *syntax.Word:
+		return index.Lit()
+	}
+	return ""
+}
+
 // CallerIndex returns what to put around an index of BASH_SOURCE, which is renamed to an array that ends with $0.
 // Under bash -c no caller has its path, so $0 stands for them all.
 func CallerIndex(p *syntax.ParamExp, renamed string) (before, after string, needed bool) {
-	if index, isWord := p.Index.(*syntax.Word); p.Index == nil || isWord && slices.Contains([]string{"0", "@", "*"}, index.Lit()) {
+	if slices.Contains([]string{"0", "@", "*"}, indexText(p)) {
 		return "", "", false
 	}
 	return "devtop_frame=(", "), devtop_frame == 0 ? 0 : ${#" + renamed + "[@]} - (devtop_frame <= ${#BASH_SOURCE[@]})", true

@@ -125,10 +125,18 @@ func (ix *Index) Range(first, last int) []*Entry {
 
 // Latest returns the job that has replaced e through any number of retries, or else e.
 func (e *Entry) Latest() *Entry {
-	for e.RetriedAs > e.ID && e.Batch.index.Find(e.RetriedAs) != nil {
-		e = e.Batch.index.Find(e.RetriedAs)
+	for next := e.retry(); next != nil; next = e.retry() {
+		e = next
 	}
 	return e
+}
+
+// retry returns the job that e was queued again as, or nil.
+func (e *Entry) retry() *Entry {
+	if e.RetriedAs <= e.ID {
+		return nil
+	}
+	return e.Batch.index.Find(e.RetriedAs)
 }
 
 // Sweep returns the jobs that were submitted with e, and e.

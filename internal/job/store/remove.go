@@ -44,16 +44,7 @@ func (w *Writer) Remove(ix *Index, gone []*Entry) error {
 		}
 	}
 	stays := func(id int) bool { return !removed[id] && ix.Find(id) != nil }
-	var relinked Lines // or a job would lose the way to a later retry, and count as failed again
-	for _, e := range ix.Entries {
-		next := ix.Find(e.RetriedAs)
-		for !removed[e.ID] && next != nil && removed[next.ID] && next.RetriedAs > next.ID {
-			if next = ix.Find(next.RetriedAs); next != nil && !removed[next.ID] {
-				relinked.Retried(e.ID, next.ID)
-			}
-		}
-	}
-	return w.rewrite(ix, relinked, func(l line) bool {
+	return w.rewrite(ix, ix.relink(removed), func(l line) bool {
 		switch string(l.kind) {
 		case kindSubmission:
 			return batches[l.id]
@@ -62,6 +53,24 @@ func (w *Writer) Remove(ix *Index, gone []*Entry) error {
 		}
 		return string(l.kind) != kindStore && stays(l.id)
 	})
+}
+
+// relink returns the lines that lead each job past its removed retries to the next that stays.
+// Without them it would count as failed again.
+func (ix *Index) relink(removed map[int]bool) (lines Lines) {
+	for _, e := range ix.Entries {
+		if removed[e.ID] {
+			continue
+		}
+		next := e.retry()
+		for next != nil && removed[next.ID] {
+			next = next.retry()
+		}
+		if next != nil && next.ID != e.RetriedAs {
+			lines.Retried(e.ID, next.ID)
+		}
+	}
+	return lines
 }
 
 // rewrite replaces the journal with the lines to keep, and then the added ones.
