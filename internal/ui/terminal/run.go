@@ -10,6 +10,7 @@ import (
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
+	"github.com/muesli/cancelreader"
 
 	"github.com/devtop/devtop/internal/ui/canvas"
 )
@@ -52,15 +53,20 @@ func (t *Terminal) Run(ctx context.Context, model Model) error {
 		return err
 	}
 	defer t.leave()
+	keys, err := cancelreader.NewReader(t.in)
+	if err != nil {
+		return err
+	}
+	defer keys.Cancel() // what is typed next is the shell's; Close would race with the last read
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 
 	defer time.AfterFunc(firstFrameWait, func() { notify(s.input) }).Stop()
-	program := tea.NewProgram(s, tea.WithContext(ctx), tea.WithInput(keyboard{t.in}),
+	program := tea.NewProgram(s, tea.WithContext(ctx), tea.WithInput(keyboard{keys}),
 		tea.WithoutRenderer(), tea.WithoutSignalHandler(), tea.WithoutCatchPanics())
 	go func() { end(s.paint(ctx)) }()
 	go s.followSignals(ctx, signals, program)
-	_, err := program.Run()
+	_, err = program.Run()
 	if errors.Is(err, tea.ErrProgramKilled) && ctx.Err() != nil {
 		return context.Cause(ctx)
 	} else if err != nil {

@@ -124,10 +124,11 @@ func (t *Terminal) size() tea.WindowSizeMsg {
 }
 
 // keyboard turns the end of input into an error, since Bubble Tea would run on without it.
-type keyboard struct{ *os.File }
+// It must not be a file: for a file, Bubble Tea 1 makes a reader that it closes in the middle of a read.
+type keyboard struct{ io.Reader }
 
 func (k keyboard) Read(p []byte) (int, error) {
-	n, err := k.File.Read(p)
+	n, err := k.Reader.Read(p)
 	if errors.Is(err, io.EOF) {
 		err = errClosed
 	}
