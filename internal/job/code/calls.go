@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/devtop/devtop/internal/format/text"
 )
 
@@ -19,6 +21,8 @@ const (
 	wrappers = `env exec command time nice ionice nohup setsid timeout stdbuf taskset numactl xvfb-run srun mpirun
 		mpiexec conda mamba micromamba uv poetry pdm pixi`
 	condas = "conda mamba micromamba"
+	// requoters pass their command through a shell of their own.
+	requoters = condas + " pixi"
 	// launchers are written in Python, which matters where they are not on PATH yet.
 	launchers = "torchrun accelerate deepspeed pytest ipython jupyter papermill"
 	// elsewhere starts a command that may not see this environment or these files.
@@ -139,7 +143,11 @@ func (s *scope) readWrapped(wrapper string, args []word) {
 			s.escapes = true
 		case strings.HasPrefix(arg.text, "-") || strings.Contains(arg.text, "="):
 		case IsShell(name) || isPython(name) || text.OneOf(name, launchers) || text.OneOf(name, wrappers) || text.OneOf(name, elsewhere) || s.locate(arg) != "" || s.lookUp(arg.text).path != "":
+			edits := len(s.script.edits)
 			s.readCall(args[i:])
+			mayBeValue := i > 0 && takesValue(args[i-1].text) && !IsShell(name)
+			startsScript := slices.ContainsFunc(s.script.edits[edits:], func(e edit) bool { return e.called != nil || e.inner != nil })
+			s.needsFiles = s.needsFiles || startsScript && (mayBeValue || text.OneOf(wrapper, requoters))
 			return
 		}
 	}
@@ -148,11 +156,18 @@ func (s *scope) readWrapped(wrapper string, args []word) {
 	}
 }
 
+// takesValue reports whether an argument may be an option whose value follows, as in srun --prolog ./setup.sh.
+func takesValue(arg string) bool {
+	return strings.HasPrefix(arg, "-") && arg != "--" && !strings.Contains(arg, "=")
+}
+
 // readShell reads a command that starts with a shell.
 func (s *scope) readShell(words []word) {
 	hasText := false
 	for i := 1; i < len(words); i++ {
 		switch option := words[i].text; {
+		case option == "--rcfile" || option == "--init-file":
+			i++
 		case strings.HasPrefix(option, "--") && option != "--":
 		case len(option) > 1 && option != "--" && (option[0] == '-' || option[0] == '+'):
 			hasText = hasText || strings.Contains(option, "c")
@@ -236,6 +251,7 @@ func (s *scope) readExecutable(path string, first word, words []word) {
 				shebang = []string{s.script.shell()}
 			}
 			s.runSaved(first, called, shebang, nil)
+			s.needsFiles = s.needsFiles || unix.Access(path, unix.X_OK) != nil
 		}
 		s.name(use{read: true}, words[1:]...)
 	case pythonSource:

@@ -34,6 +34,8 @@ type plan struct {
 	escapes bool
 	// generates says that a program may write any file, as git checkout does.
 	generates bool
+	// needsFiles says that a script might run otherwise from a copy, so that only a change is a reason for one.
+	needsFiles bool
 
 	parser *syntax.Parser
 	// found and programs remember look-ups, which each command of a sweep repeats.

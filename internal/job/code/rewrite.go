@@ -3,7 +3,6 @@ package code
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,12 +28,16 @@ type script struct {
 	edits        []edit
 	// served says that it runs from its copy.
 	served bool
+	// held says that it does so only lest an edit reach it as it runs. Without its copy, it runs as it is.
+	held bool
 }
 
 // edit replaces a part of a script.
 type edit struct {
 	from, to int
 	text     string
+	// ifHeld takes the place of text if called is held.
+	ifHeld string
 	// inner, if set, is the text of a sh -c, which goes there with its own edits.
 	inner *script
 	// called or changed, if set, must be served or have changed for the edit to be made.
@@ -78,14 +81,33 @@ func (p *plan) pickCommand() string {
 // is settled only when the command runs, and one that has no copy runs as it would have.
 func (s *scope) runSaved(w word, called *script, shebang []string, shell []word) {
 	otherwise := "exec"
+	var texts []string
 	for _, part := range shell {
 		if part.partial || part.text == "--" {
 			return
 		}
-		otherwise += " " + text.ShellQuote(part.text)
+		otherwise, texts = otherwise+" "+text.ShellQuote(part.text), append(texts, part.text)
 	}
-	start := fmt.Sprintf(`eval "$(%s run "$0" %s || echo exit 126)"`, s.pickCommand(), text.ShellQuote(otherwise+` "$0" "$@"`))
-	s.script.edits = append(s.script.edits, edit{from: w.from, to: w.from, text: s.script.quote(append(shebang, "-c", start, "")...), called: called})
+	otherwise = text.ShellQuote(otherwise + ` "$0" "$@"`)
+	if i := slices.IndexFunc(shebang, IsShell); i >= 0 && wouldReadBashrc(shebang[i:]) {
+		shebang = slices.Insert(shebang, i+1, "--norc")
+	} else if wouldReadBashrc(texts) {
+		next, flag := append(shell[1:len(shell):len(shell)], w)[0].from, s.script.quote("--norc", "")
+		s.script.edits = append(s.script.edits, edit{from: next, to: next, text: flag, ifHeld: flag, called: called})
+	}
+	start := func(failing string) string {
+		picked := fmt.Sprintf(`eval "$(%s run "$0" %s %s)"`, s.pickCommand(), otherwise, failing)
+		return s.script.quote(append(shebang, "-c", picked, "")...)
+	}
+	s.script.edits = append(s.script.edits, edit{
+		from: w.from, to: w.from, text: start("|| echo exit 126"), ifHeld: start("2>/dev/null || printf %s " + otherwise), called: called,
+	})
+}
+
+// wouldReadBashrc reports whether a shell with these options reads ~/.bashrc only once it gets -c, as bash does under ssh.
+func wouldReadBashrc(shell []string) bool {
+	interactive := func(option string) bool { return strings.Contains(option, "i") && strings.LastIndex(option, "-") == 0 }
+	return len(shell) > 0 && filepath.Base(shell[0]) == "bash" && !slices.ContainsFunc(shell[1:], interactive)
 }
 
 func (s *scope) sourceSaved(w word, called *script) {
@@ -164,6 +186,8 @@ func (s *script) render(changed map[string]bool) string {
 		}
 		if e.inner != nil {
 			e.text = s.quote(e.inner.render(changed))
+		} else if e.called != nil && e.called.held {
+			e.text = e.ifHeld
 		}
 		out.WriteString(s.text[done:e.from] + e.text)
 		done = e.to
@@ -177,40 +201,12 @@ func (e edit) applies(changed map[string]bool) bool {
 		return e.inner.needsEdits(changed)
 	case e.called != nil:
 		return e.called.served
+	case e.changed != "":
+		return changed[e.changed]
 	}
-	return e.changed == "" || changed[e.changed]
+	return e.ofCopy || len(changed) > 0 // without changes there is no hook to keep
 }
 
 func (s *script) needsEdits(changed map[string]bool) bool {
 	return slices.ContainsFunc(s.edits, func(e edit) bool { return !e.ofCopy && e.applies(changed) })
 }
-
-// chooseServed returns the scripts that must run from a copy: those that have changed, and those that need edits.
-func (p *plan) chooseServed(changed map[string]bool) (served []*script) {
-	for before := -1; before != len(served); {
-		before = len(served)
-		for _, path := range slices.Sorted(maps.Keys(p.scripts)) {
-			s := p.scripts[path]
-			unfit := len(s.text) >= maxScriptBytes || s.unparsed && strings.Contains(s.text, "BASH_SOURCE")
-			mayBecomeOwn := p.named[path].written || p.generates && !changed[path]
-			if !s.served && !unfit && !mayBecomeOwn && (changed[path] || s.needsEdits(changed) || s.readsCallers && len(served) > 0) {
-				s.served = true
-				served = append(served, s)
-			}
-		}
-	}
-	return served
-}
-
-// pickScript answers "run PATH OTHERWISE" with shell text, and "source PATH" with a file's path.
-const pickScript = `folder=$(dirname -- "$2") rest=/${2##*/}
-until real=$(CDPATH= cd -P -- "$folder" 2>/dev/null && pwd -P); do
-	[ "$folder" != . ] || break
-	rest=/${folder##*/}$rest folder=$(dirname -- "$folder")
-done
-case ${real%%/}$rest in
-%s*) printf %%s "${3-$2}"; exit ;;
-esac
-[ -z "$mark" ] || true >>"${0%%/*}/marks/$mark" || exit
-if [ "$1" = run ]; then cat "${0%%/*}/scripts/$copy.run"; else printf %%s "${0%%/*}/scripts/$copy.source"; fi
-`

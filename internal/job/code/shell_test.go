@@ -84,3 +84,85 @@ func TestAScriptThatCannotBeToldBeforeTheRunIsReported(t *testing.T) {
 	l.edit(files{"a.sh": "echo 2"})
 	l.wantPaths("not restored", job.run().Outcome.NotRestored, "a.sh")
 }
+
+// A shell reads its file as it goes, and many editors write a file in place.
+func TestAShellScriptThatIsEditedWhileItRunsGoesOnAsItBegan(t *testing.T) {
+	t.Parallel()
+	const overwrite = "sh -c 'yes \"echo edited\" | head -n 50 1<>\"$0\"' \"$0\"\n"
+	project := files{
+		"run.sh":   "#!/bin/bash\n" + overwrite + "sh inner.sh\necho end\n",
+		"inner.sh": overwrite + "echo inner\n",
+		"train.py": "print(1)",
+	}
+	for name, c := range map[string]struct {
+		command Command
+		edits   files
+	}{
+		"by a shell":             {args("bash run.sh"), nil},
+		"by itself":              {args("timeout 60 ./run.sh"), nil},
+		"in a file of commands":  {Command{Text: "true\n./run.sh | cat"}, nil},
+		"beside a restored file": {args("bash run.sh"), files{"train.py": edited}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l := newLab(t, project)
+			job := l.submit(c.command)
+			l.edit(c.edits)
+			got := job.run()
+			l.wantOutput(got, "inner\nend\n")
+			l.wantPaths("restored", got.Outcome.Restored)
+		})
+	}
+}
+
+func TestAnUneditedShellScriptRunsAsItWouldWithoutDevtop(t *testing.T) {
+	t.Parallel()
+	for name, body := range map[string]string{
+		"its own name":           `echo "$0" "${BASH_SOURCE[0]}" $# "$@" $LINENO`,
+		"a guard of its main":    `[[ "${BASH_SOURCE[0]}" == "$0" ]] && echo run; (return 0 2>/dev/null) || echo not sourced`,
+		"a trap of errors":       "trap 'echo failed at $LINENO' ERR; trap 'echo bye' EXIT\n(exit 3)",
+		"a killed last command":  `exec 2>/dev/null; sh -c 'kill -9 $$'`,
+		"a missing program":      "\nno-such-program",
+		"its function's caller":  `set -u; say() { echo "${FUNCNAME[1]}" "${BASH_LINENO[0]}"; }; say`,
+		"the builtin caller":     `say() { caller 0; }; say`,
+		"a PYTHONPATH":           `export PYTHONPATH=src:$PYTHONPATH; echo "$PYTHONPATH"; unset PYTHONPATH; echo "${PYTHONPATH-unset}"`,
+		"a script that it makes": `python3 -c 'open("made.sh", "w").write("echo new")'; sh made.sh; printf 'echo old' >"${name-made}".sh`,
+		"one that cannot be run": `./made.sh`,
+		"an option's value":      `chmod +x made.sh; command -v ./made.sh; bash --rcfile made.sh -c 'echo text'`,
+		"an open here-document":  "exec 2>/dev/null\ncat <<END\ntext",
+		"a last backslash":       "echo a \\",
+		"a last continued line":  "echo a \\\n  b \\\n\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l := newLab(t, files{"run.sh": "#!/usr/bin/env bash\n" + body, "made.sh": "echo old"})
+			for _, command := range []Command{args("./run.sh a b"), args("bash run.sh")} {
+				want, status := l.exec(command, l.env)
+				if got := l.submit(command).run(); got.output != want || got.status != status {
+					t.Errorf("%q exited with %d, and printed\n%s\nwant %d, and\n%s", command.Args, got.status, got.output, status, want)
+				}
+			}
+		})
+	}
+}
+
+func TestAnUneditedScriptCanStartWhenItsJobHasEnded(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, files{"later.sh": "echo later"})
+	run := l.submit(args("bash later.sh")).prepare()
+	run.Finish()
+	l.wantOutput(l.finish(run), "later\n")
+}
+
+func TestASavedScriptReadsBashrcOnlyIfItIsInteractive(t *testing.T) {
+	t.Parallel()
+	for command, want := range map[string]bool{"bash -e run.sh": false, "./run.sh": false, "bash -ei run.sh": true} {
+		l := newLab(t, files{"run.sh": "#!/usr/bin/env bash\necho saved", "../.bashrc": "echo bashrc"})
+		l.env["SSH_CLIENT"] = "192.0.2.1 50000 22"
+		job := l.submit(args("setsid -w " + command))
+		l.edit(files{"run.sh": "#!/bin/sh\necho edited"})
+		if got := job.run().output; !strings.Contains(got, "saved") || strings.Contains(got, "bashrc") != want {
+			t.Errorf("%s printed %q", command, got)
+		}
+	}
+}

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/devtop/devtop/internal/format/text"
 	"github.com/devtop/devtop/internal/naming/mask"
 )
 
@@ -62,7 +61,7 @@ func (e Earlier) changed(path string, now stamp) bool {
 
 // Run is an attempt with its code. One with only a Command and an Env has no saved code.
 type Run struct {
-	// Command and Env are what to start. They are those that were given, if nothing has changed.
+	// Command and Env are what to start. Env is the one that was given, if nothing has changed.
 	Command Command
 	Env     mask.Env
 
@@ -70,9 +69,8 @@ type Run struct {
 	name     string
 	manifest *manifest
 	atStart  []fileState
-	// plan is nil if nothing had changed.
-	plan    *plan
-	changes []change
+	plan     *plan
+	changes  []change
 	// left holds the changed paths that are read as they are.
 	left []string
 }
@@ -98,20 +96,23 @@ func (s Store) Prepare(start Start) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(r.changes)+len(added)+len(r.left) == 0 {
-		return r, nil
-	}
 	defer m.close()
 	if err := os.RemoveAll(r.dir()); err != nil { // a supervisor that died may have begun it
 		return nil, err
 	}
 	r.plan = readCommands([]Command{start.Command}, resolve(start.Directory), start.Env, m, r.dir())
+	if len(r.changes)+len(added)+len(r.left) == 0 && m.unreadable != nil {
+		return r, nil // the files themselves will do
+	}
 	if len(r.changes) > 0 || m.mayImport(added) {
 		for _, path := range added {
 			now, _ := stampOf(path)
 			r.changes = append(r.changes, change{path: path, now: now})
 		}
-		err = r.serve()
+		err = r.serveFiles()
+	}
+	if err == nil {
+		err = r.serveScripts()
 	}
 	if expected := r.Expected(); err == nil && expected.NotRestored != nil {
 		content, _ := json.Marshal(expected) // lists of strings cannot fail
@@ -160,26 +161,14 @@ func (r *Run) findChanges(start Start) (added []string, err error) {
 	}), nil
 }
 
-// serve fills the folder of the run, and points the command and the environment at it.
-func (r *Run) serve() error {
+// serveFiles puts the hook and the changed files in the folder of the run, and points the environment at it.
+func (r *Run) serveFiles() error {
 	if strings.Contains(r.dir(), ":") {
 		return fmt.Errorf("PYTHONPATH cannot hold %s, as it has a colon: set XDG_STATE_HOME to a path with none", r.store.Dir)
 	}
 	hook, _ := fs.Sub(embedded, "hook") // only a bad name fails
 	if err := errors.Join(os.MkdirAll(filepath.Join(r.dir(), marksFolder), 0o700), os.CopyFS(r.plan.hookDir(), hook), r.writeChanges()); err != nil {
 		return err
-	}
-	changed := map[string]bool{}
-	for _, c := range r.changes {
-		changed[c.path] = c.saved != nil
-	}
-	if err := r.writeScripts(changed); err != nil {
-		return err
-	}
-	if rendered := r.plan.last.render(changed); r.plan.last.isArgs {
-		r.Command.Args = strings.Split(rendered, "\x00")
-	} else {
-		r.Command.Text = rendered
 	}
 	r.Env = maps.Clone(r.Env)
 	if r.Env["PYTHONPATH"] != "" {
@@ -275,26 +264,4 @@ func (r *Run) writeChanges() error {
 
 func (r *Run) keptPath(c change) string {
 	return r.store.path(keptDir, r.name, r.manifest.portable(c.path))
-}
-
-func (r *Run) writeScripts(changed map[string]bool) error {
-	var cases strings.Builder
-	for _, s := range r.plan.chooseServed(changed) {
-		mark := ""
-		if changed[s.path] {
-			mark = markName(markGiven, slices.IndexFunc(r.changes, func(c change) bool { return c.path == s.path }))
-		}
-		fmt.Fprintf(&cases, "%s) copy=%s mark=%s ;;\n", text.ShellQuote(resolveFolder(s.path)), s.number, mark)
-		body := s.render(changed)
-		run, sourced := "$0", text.ShellQuote(s.path)
-		if s.readsCallers { // only bash has arrays
-			run, sourced = `("$0")`, "("+sourced+` "$0")`
-		}
-		for ending, ownPath := range map[string]string{".run": run, ".source": sourced} {
-			if err := r.write("scripts/"+s.number+ending, []byte(s.sourceVariable()+"="+ownPath+"; "+body), 0o600); err != nil {
-				return err
-			}
-		}
-	}
-	return r.write(pickName, fmt.Appendf(nil, pickScript, cases.String()), 0o600)
 }
