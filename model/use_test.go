@@ -29,7 +29,7 @@ func TestAVerdictShowsOnceItHasSettledAndNotOnOldReadings(t *testing.T) {
 		for second := range 40 {
 			r.show(screentest.Training(2, 1+second))
 		}
-		r.see("cuda:0", "waiting", "cuda:1", "starved: straggler, cpu")
+		r.see("cuda:0", "held up", "cuda:1", "starved: straggler, cpu")
 		r.pass(9 * time.Second)
 		r.seeNo("starved")
 		r.seeNo("true")

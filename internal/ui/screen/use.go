@@ -18,6 +18,8 @@ func Use(verdict usage.Verdict) Phrase {
 		return Phrase{words, Good}
 	case usage.Idle, usage.MemoryBound:
 		return Phrase{words, Muted}
+	case usage.Waiting:
+		return Phrase{"held up", Warning} // "waiting" would seem to be about the queue
 	case usage.Stuck:
 		return Phrase{words, Danger}
 	}
@@ -47,9 +49,6 @@ func UseOf(diagnosis usage.Diagnosis) Phrase {
 
 // TroubleOf gives the one word that a crowded row has room for, or "" if the device is well used.
 func TroubleOf(diagnosis usage.Diagnosis) Phrase {
-	if diagnosis.Verdict == usage.Waiting {
-		return Phrase{"held up", Warning} // in a row, "waiting" would seem to be about the queue
-	}
 	if phrase := Use(diagnosis.Verdict); phrase.Tone == Warning || phrase.Tone == Danger {
 		return phrase
 	}
