@@ -61,6 +61,8 @@ func (v *machineState) chooseCPU(r Request, named []int) (warnings []string, onC
 		return nil, false, unknownGPUs(failure)
 	case !onCPU:
 		return nil, false, nil
+	case r.Count > 1:
+		warnings = []string{fmt.Sprintf("the CPU is one device, so the job gets one and not %d", r.Count)}
 	case forLackOfGPUs:
 		warnings = []string{"using the CPU, as this machine has no GPU (devtop doctor says why)"}
 	}

@@ -127,6 +127,7 @@ func TestRunUsesTheCPUOnlyWithoutGPUs(t *testing.T) {
 	t.Parallel()
 	const command = "run -- printenv DEVTOP_DEVICE"
 	expectEqual(t, expect(t, testrig.NewMachine(t, "NVML_STANDIN_GPUS=0"), 0, command, "no GPU"), "cpu\n")
+	expect(t, testrig.NewMachine(t), 0, "run -d cpu -n 2 -- true", "the job gets one and not 2")
 	expect(t, testrig.NewMachine(t), 75, command)
 	expect(t, testrig.NewMachine(t, "NVML_STANDIN_FAULT=mismatch"), 1, command, "mismatch")
 }
