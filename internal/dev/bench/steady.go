@@ -23,7 +23,7 @@ func measureSteady(l *lab) (*table, error) {
 		return nil, err
 	}
 	defer jobs.close()
-	justBuilt, filling, full := l.newCosts(), l.newCosts(), l.newCosts()
+	cached, filling, full := l.newCosts(), l.newCosts(), l.newCosts()
 	var files []string
 	err = l.together(func(program) []string { return jobs.on(usualGPUs) }, func(sessions []*session) error {
 		for _, s := range sessions {
@@ -32,7 +32,7 @@ func measureSteady(l *lab) (*table, error) {
 				files = append(files, mapped...)
 			}
 		}
-		return observe(steadyWindow, sessions, justBuilt)
+		return observe(steadyWindow, sessions, cached)
 	})
 	if err := errors.Join(err, uncache(files)); err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func measureSteady(l *lab) (*table, error) {
 	t.check("CPU, ms per s", l.underPeer(cpu, atNvtop, mostOfNvtopsCPU), cpu...)
 	t.check("… the same", l.underPeer(cpu, atNvitop, mostOfNvitopsCPU))
 	t.check("Peak memory, MiB", l.underPeer(peak, atNvitop, 1), peak...)
-	t.add("… at first, with devtop just built", column(justBuilt, func(c cost) figure { return c.memory })...)
+	t.add("… at first, with cached files", column(cached, func(c cost) figure { return c.memory })...)
 	t.add("Memory that is not shared, MiB", column(full, func(c cost) figure { return c.private })...)
 	t.check("Output, bytes per s", l.underPeer(early, atNvitop, 1), early...)
 	t.check("… with full graphs", l.underPeer(late, atNvitop, 1), late...)
