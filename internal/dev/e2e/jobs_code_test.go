@@ -5,11 +5,13 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/devtop/devtop/internal/dev/testrig"
+	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/job"
 )
 
@@ -123,5 +125,23 @@ func TestCodeThatDoesNotFitTheQuotaQueuesNothing(t *testing.T) {
 	expectEqual(t, jobStates(t, m), "")
 	putFile(t, m, "work/large.py", "")
 	expectEqual(t, submitInWork(t, m, "-d cpu -- true").Stdout, "1\n") // from another file system than the store's
+	expect(t, m, 0, "wait")
+}
+
+func TestAScriptThatRunsFromACopyIsShownByItsName(t *testing.T) {
+	t.Parallel()
+	m := jobMachine(t, 2)
+	const hold = "sh -c 'echo $PPID >>\"$0/pids\"; until [ -e \"$0/endall\" ]; do sleep 0.1; done' ..; true\n"
+	putFile(t, m, "work/run.sh", hold)
+	putFile(t, m, "work/sweep", hold)
+	for i, c := range []struct{ line, want string }{{"-- bash run.sh a", "bash --norc run.sh a"}, {"-f sweep", "pipefail sweep"}} {
+		expectEqual(t, submitInWork(t, m, c.line).Code, 0)
+		pid, err := strconv.Atoi(strings.Fields(awaitWords(t, m, "pids", i+1))[i])
+		expectNoError(t, err)
+		if shell, _ := procinfo.Find(pid); !strings.HasSuffix(shell.Command, c.want) {
+			t.Errorf("submit %s is shown as %q", c.line, shell.Command)
+		}
+	}
+	letEnd(t, m, "all")
 	expect(t, m, 0, "wait")
 }

@@ -56,8 +56,8 @@ func (reader) identity(pid int) (Identity, bool) {
 	if err != nil {
 		return Identity{}, false
 	}
-	command, _ := (&process.Process{Pid: int32(pid)}).Cmdline() // other users' are private
-	return Identity{UID: int(info.Eproc.Pcred.P_ruid), Command: command}, true
+	args, _ := (&process.Process{Pid: int32(pid)}).CmdlineSlice() // other users' are private
+	return Identity{UID: int(info.Eproc.Pcred.P_ruid), Command: commandLine(args)}, true
 }
 
 func (reader) pids() ([]int, error) {

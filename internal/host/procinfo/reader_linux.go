@@ -127,7 +127,7 @@ func (r reader) identity(pid int) (Identity, bool) {
 		return Identity{}, false
 	}
 	id := workload(string(r.read(pid, "/cgroup", 16<<10)))
-	id.UID, id.Command = uid, strings.ReplaceAll(string(r.read(pid, "/cmdline", maxCommandBytes)), "\x00", " ")
+	id.UID, id.Command = uid, commandLine(strings.Split(string(r.read(pid, "/cmdline", maxCommandBytes)), "\x00"))
 	if uid == os.Geteuid() {
 		id.Directory, _ = os.Readlink(r.root + strconv.Itoa(pid) + "/cwd") // it may have just ended
 	}

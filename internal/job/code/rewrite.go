@@ -10,6 +10,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/devtop/devtop/internal/format/text"
+	"github.com/devtop/devtop/internal/host/procinfo"
 )
 
 // script is shell text, with the edits that make it run saved scripts and keep the hook. No edit
@@ -97,7 +98,7 @@ func (s *scope) runSaved(w word, called *script, shebang []string, shell []word)
 	}
 	start := func(failing string) string {
 		picked := fmt.Sprintf(`eval "$(%s run "$0" %s %s)"`, s.pickCommand(), otherwise, failing)
-		return s.script.quote(append(shebang, "-c", picked, "")...)
+		return s.script.quote(append(shebang, "-c", picked+procinfo.LoaderMark, "")...)
 	}
 	s.script.edits = append(s.script.edits, edit{
 		from: w.from, to: w.from, text: start("|| echo exit 126"), ifHeld: start("2>/dev/null || printf %s " + otherwise), called: called,

@@ -10,6 +10,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/devtop/devtop/internal/host/procinfo"
 	"github.com/devtop/devtop/internal/job/code"
 	"github.com/devtop/devtop/internal/job/store"
 	"github.com/devtop/devtop/internal/naming/mask"
@@ -24,7 +25,7 @@ type Process struct {
 
 // loader runs the script on its input, if all of that has arrived, and leaves the job an empty input.
 const (
-	loader   = `devtop_script=$(command -p cat) && exec </dev/null && case $devtop_script in *"` + lastLine + `") eval "$devtop_script" ;; *) exit 1 ;; esac`
+	loader   = `devtop_script=$(command -p cat) && exec </dev/null && case $devtop_script in *"` + lastLine + `") eval "$devtop_script" ;; *) exit 1 ;; esac` + procinfo.LoaderMark
 	lastLine = "# devtop: end"
 )
 
