@@ -19,7 +19,8 @@ import (
 )
 
 // endMark follows a program's last output through the pty, to show when all of it has been read.
-const endMark = "\x00\x00end\x00\x00"
+// It is a control string that terminals ignore.
+const endMark = "\x1b_end\x1b\\"
 
 // Terminal is a pseudo-terminal with an emulator on its far side, which answers queries.
 type Terminal struct {
@@ -51,7 +52,7 @@ func StartTerminal(t testing.TB, cmd *exec.Cmd, cols, rows int) *Terminal {
 	tm.before, err = term.GetState(int(slave.Fd()))
 	must(t, err)
 	must(t, StartOnPty(cmd, slave))
-	go tm.read()
+	go tm.read(master)
 	go tm.answer()
 	go func() {
 		_ = cmd.Wait()
@@ -106,15 +107,17 @@ func StartOnPty(cmd *exec.Cmd, slave *os.File) error {
 	return cmd.Start()
 }
 
-func (tm *Terminal) read() {
+func (tm *Terminal) read(from io.Reader) {
 	defer close(tm.drained)
 	buffer := make([]byte, 64<<10)
 	for {
-		n, err := tm.master.Read(buffer)
-		output, _, last := bytes.Cut(buffer[:n], []byte(endMark))
+		n, err := from.Read(buffer)
 		tm.mu.Lock()
-		tm.raw = append(tm.raw, output...)
-		_, _ = tm.emulator.Write(output)
+		searched := max(len(tm.raw)-len(endMark), 0) // the mark may come in two reads
+		tm.raw = append(tm.raw, buffer[:n]...)
+		output, _, last := bytes.Cut(tm.raw[searched:], []byte(endMark))
+		tm.raw = tm.raw[:searched+len(output)]
+		_, _ = tm.emulator.Write(buffer[:n])
 		tm.mu.Unlock()
 		if last || err != nil {
 			return
