@@ -191,7 +191,7 @@ func checkHostAgainstRun(t *testing.T, s *devices.System, sent devices.Snapshot,
 	}
 	fleet := service.Fleet{Members: []service.Member{{Service: stillHost{sent: sent}}}}
 	_, pickErr := fleet.Pick(t.Context(), r, false)
-	hasNoGPU := err == nil && ids(choice) == "cpu" && len(choice.Warnings) > 0
+	hasNoGPU := err == nil && len(r.Devices) == 0 && ids(choice) == "cpu" && len(choice.Warnings) > 0
 	mayQueue := r.Wait && errors.Is(err, devices.ErrBusy)
 	if !mayQueue && (pickErr == nil) != (err == nil && !hasNoGPU) {
 		t.Errorf("%+v\nrun says %s\nrun --host says %v", r, outcome(choice, err), pickErr)
