@@ -18,6 +18,8 @@ const (
 	UsualGrace = 30 * time.Second
 	// LastGrace is how long the rest of its processes then have between TERM and KILL.
 	LastGrace = 10 * time.Second
+	// drainTime is how long the later stages of a pipe have to end by themselves.
+	drainTime = 3 * time.Second
 	// A process in a driver call can outlast KILL for any length of time.
 	killTimeout  = 5 * time.Second
 	longestPause = 200 * time.Millisecond
@@ -60,24 +62,50 @@ func EndEach(processes []Process) {
 	left := func() ([]Process, error) {
 		return slices.DeleteFunc(slices.Clone(processes), func(p Process) bool { return !p.Running() }), nil
 	}
-	_ = endAll(left, LastGrace) // what outlasts KILL still shows as use of the device
+	running, _ := left()
+	terminate(running)
+	_ = killAfter(LastGrace, left) // what outlasts KILL still shows as use of the device
 }
 
+// endAll sends TERM only once, so that what a job starts in order to save its work is spared.
 func (t Tree) endAll(known map[int]uint64, grace time.Duration) error {
-	return endAll(func() ([]Process, error) {
+	began := time.Now()
+	all, _ := t.members(known) // killAfter says why it cannot
+	filters, others := t.filters(all)
+	terminate(others)
+	await(min(drainTime, grace/2), func() bool { return !slices.ContainsFunc(filters, Process.Running) })
+	terminate(filters)
+	return killAfter(grace-time.Since(began), func() ([]Process, error) {
 		members, err := t.members(known)
 		return processesOf(members), err
-	}, grace)
+	})
 }
 
-func endAll(list func() ([]Process, error), grace time.Duration) (err error) {
+// filters picks out the later stages of pipes, such as tee. They end with their input, and TERM would lose
+// what they have not passed on yet. A shell or a parent is none, since it might start a further command.
+func (t Tree) filters(all []member) (filters, others []Process) {
+	input := func(pid int) string { return procinfo.OpenFiles(pid, "pipe:")["0"] }
+	jobsInput, isParent := input(t.Root.PID), map[int]bool{}
+	for _, m := range all {
+		isParent[m.parent] = true
+	}
+	for _, m := range all {
+		if pipe := input(m.PID); pipe != "" && pipe != jobsInput && !isParent[m.PID] && !isShell(m) {
+			filters = append(filters, m.Process)
+		} else {
+			others = append(others, m.Process)
+		}
+	}
+	return filters, others
+}
+
+// killAfter kills what is still listed after grace.
+func killAfter(grace time.Duration, list func() ([]Process, error)) (err error) {
 	var left []Process
 	gone := func() bool {
 		left, err = list()
 		return len(left) == 0
 	}
-	gone()
-	terminate(left) // only once, so that what a job starts in order to save its work is spared
 	var failure error
 	if await(grace, gone) || await(killTimeout, func() bool {
 		for _, p := range left {

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/devtop/devtop/internal/dev/testrig"
+	"github.com/devtop/devtop/internal/host/procinfo"
 )
 
 // start runs a script that prints count PIDs, one a line.
@@ -116,5 +118,39 @@ func TestTheMainProgramSavesBeforeAnythingElseEnds(t *testing.T) {
 				t.Errorf("%v; saved: %v; went on to the next command: %v; left: %v", err, notSaved == nil, noNext == nil, left)
 			}
 		})
+	}
+}
+
+// sed holds its output back until its input ends, as tee does for a moment.
+func TestAJobsLastWordsGetThroughItsPipe(t *testing.T) {
+	python := testrig.Need(t, "python3")
+	for name, c := range map[string]struct{ script, want string }{
+		"of a program that saves": {`{ $main 2>&1 >&3 | sed s/s/S/ | sed s/d/D/ >$dir/log; } 3>&1`, "SaveD\n"},
+		"of one that does not":    {`{ sh -c 'echo words; echo $$ >&3; exec sleep 600' | sed s/w/W/ >$dir/log; } 3>&1`, "Words\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			if err := os.WriteFile(dir+"/main.py", []byte(saver), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			job, _, _ := start(t, "dir="+dir+"; main=\""+python+" $dir/main.py $dir\"; "+c.script, 1)
+			testrig.Eventually(t, "every stage to start", func() bool {
+				return !slices.ContainsFunc(job.Members()[1:], func(p Process) bool { return IsShell(procinfo.Executable(p.PID)) })
+			})
+			err := job.End(time.Minute)
+			if log, _ := os.ReadFile(dir + "/log"); err != nil || string(log) != c.want {
+				t.Errorf("%v; the log has %q", err, log)
+			}
+		})
+	}
+}
+
+func TestAProgramThatDoesNotEndWithItsInputStillGetsTERM(t *testing.T) {
+	t.Parallel()
+	job, _, all := start(t, `true | sh -c 'echo $$; exec sleep 600'`, 1)
+	testrig.Eventually(t, "sleep", func() bool { return procinfo.Executable(all[1].PID) == "sleep" })
+	if err := job.End(time.Hour); err != nil || all[1].Running() {
+		t.Errorf("%v; it is running: %v", err, all[1].Running())
 	}
 }
