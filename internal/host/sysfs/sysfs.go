@@ -116,14 +116,18 @@ func readWithTimeout(path string) string {
 	}
 	result := make(chan string, 1)
 	go func() { result <- string(Read(path, make([]byte, 0, 256), maxFileBytes)) }()
-	select {
-	case content := <-result:
-		return content
-	case <-time.After(readTimeout):
-		blocked.Store(path, true)
-		go func() { <-result; blocked.Delete(path) }()
-		return ""
+	// In steps, so that time in which this process got no core counts as one of them.
+	const steps = 15
+	for range steps {
+		select {
+		case content := <-result:
+			return content
+		case <-time.After(readTimeout / steps):
+		}
 	}
+	blocked.Store(path, true)
+	go func() { <-result; blocked.Delete(path) }()
+	return ""
 }
 
 // Read returns up to limit bytes of a file in buffer's storage, or nil. It makes one attempt,
