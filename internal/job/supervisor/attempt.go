@@ -98,7 +98,10 @@ func (a Attempt) Run(r Resources) (store.End, time.Time, error) {
 		why = s.until(inBackground(func() { s.awaitLeftovers(a.Keys) }))
 	}
 	s.limit.Time, s.reread = 0, nil
-	s.until(first.exited) // a process that is stuck in the driver outlasts KILL, and still has its devices
+	// A process that is stuck in the driver outlasts KILL, and still has its devices. A further cancel does not change that.
+	for again := true; again; {
+		again = s.until(first.exited) != exited
+	}
 	if r.Exited != nil {
 		s.until(inBackground(r.Exited))
 	}
