@@ -17,6 +17,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/devtop/devtop/internal/dev/testrig"
 )
 
@@ -95,11 +97,16 @@ func startDaemon(t testing.TB, cmd *exec.Cmd) func() string {
 	return output
 }
 
+// spareAddress keeps a port from other tests, by a socket that never listens. A server can bind it with SO_REUSEADDR.
 func spareAddress(t testing.TB) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	abortOn(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
+	t.Cleanup(func() { _ = unix.Close(fd) })
+	abortOn(t, unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1))
+	abortOn(t, unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}))
+	bound, err := unix.Getsockname(fd)
+	abortOn(t, err)
+	return fmt.Sprint("127.0.0.1:", bound.(*unix.SockaddrInet4).Port)
 }
 
 // sshServer is a machine behind a real sshd, reached through a cable that can be cut.
