@@ -93,7 +93,10 @@ func (s *scope) runSaved(w word, called *script, shebang []string, shell []word)
 	if i := slices.IndexFunc(shebang, IsShell); i >= 0 && wouldReadBashrc(shebang[i:]) {
 		shebang = slices.Insert(shebang, i+1, "--norc")
 	} else if wouldReadBashrc(texts) {
-		next, flag := append(shell[1:len(shell):len(shell)], w)[0].from, s.script.quote("--norc", "")
+		next, flag := w.from, s.script.quote("--norc", "")
+		if len(shell) > 1 { // a long option must come before the short ones
+			next = shell[1].from
+		}
 		s.script.edits = append(s.script.edits, edit{from: next, to: next, text: flag, ifHeld: flag, called: called})
 	}
 	start := func(failing string) string {

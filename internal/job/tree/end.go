@@ -86,11 +86,15 @@ func (t Tree) endAll(known map[int]uint64, grace time.Duration) error {
 func (t Tree) filters(all []member) (filters, others []Process) {
 	input := func(pid int) string { return procinfo.OpenFiles(pid, "pipe:")["0"] }
 	jobsInput, isParent := input(t.Root.PID), map[int]bool{}
+	readsInnerPipe := func(pid int) bool {
+		pipe := input(pid)
+		return pipe != "" && pipe != jobsInput
+	}
 	for _, m := range all {
 		isParent[m.parent] = true
 	}
 	for _, m := range all {
-		if pipe := input(m.PID); pipe != "" && pipe != jobsInput && !isParent[m.PID] && !isShell(m) {
+		if !isParent[m.PID] && !isShell(m) && readsInnerPipe(m.PID) {
 			filters = append(filters, m.Process)
 		} else {
 			others = append(others, m.Process)
